@@ -1,0 +1,131 @@
+//! From a program to something that runs: check, link, optimise, lower.
+
+use std::sync::OnceLock;
+
+use crate::cpu::{self, Findings};
+use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::ir::{Program, Scalar};
+use crate::launch::{Inputs, Plan};
+use crate::library::Library;
+use crate::optimize::{Level, optimize};
+use crate::outcome::Outcome;
+use crate::typed::Module;
+use crate::wgsl::{self, Shader};
+use crate::{check, syntax};
+
+/// The choices that compiling takes.
+#[derive(Clone)]
+pub struct Compiler<'l> {
+    pub library: &'l Library,
+    pub level: Level,
+    /// Choices for the program's generic types, by name.
+    pub types: Vec<(String, Scalar)>,
+}
+
+/// A program that has passed the checker.
+#[derive(Debug)]
+pub struct Compiled {
+    /// As it was written. Checks run on this, so they also test the optimiser.
+    pub checked: Module,
+    level: Level,
+    /// For devices without subgroups, and with them.
+    lowered: [OnceLock<Lowered>; 2],
+}
+
+/// An optimised module, and its WGSL.
+#[derive(Debug)]
+pub struct Lowered {
+    pub module: Module,
+    pub shader: Shader,
+}
+
+impl Default for Compiler<'static> {
+    fn default() -> Self {
+        Compiler::new(Library::standard())
+    }
+}
+
+impl<'l> Compiler<'l> {
+    pub fn new(library: &'l Library) -> Compiler<'l> {
+        Compiler { library, level: Level::O2, types: Vec::new() }
+    }
+
+    pub fn level(self, level: Level) -> Compiler<'l> {
+        Compiler { level, ..self }
+    }
+
+    pub fn with_type(mut self, generic: &str, scalar: Scalar) -> Compiler<'l> {
+        self.types.push((generic.into(), scalar));
+        self
+    }
+
+    /// Compiles text. What parses is still checked, so that all of a file's errors come at once.
+    pub fn compile(&self, source: &str) -> Result<Compiled> {
+        let parsed = syntax::parse(source);
+        match self.compile_program(&parsed.program) {
+            compiled if parsed.errors.is_empty() => compiled,
+            compiled => Err(Error(parsed.errors).with(compiled.err())),
+        }
+    }
+
+    pub fn compile_program(&self, program: &Program) -> Result<Compiled> {
+        Ok(Compiled {
+            checked: check::check(program, self.library, &self.types)?,
+            level: self.level,
+            lowered: Default::default(),
+        })
+    }
+}
+
+impl Compiled {
+    /// The WGSL, as browsers take it.
+    pub fn wgsl(&self) -> &str {
+        &self.lowered(true).shader.code
+    }
+
+    pub fn lowered(&self, has_subgroups: bool) -> &Lowered {
+        self.lowered[usize::from(has_subgroups)]
+            .get_or_init(|| Lowered::new(self.checked.clone(), self.level, has_subgroups))
+    }
+
+    /// Like [`Compiled::lowered`], without a copy of the module.
+    pub fn into_lowered(self) -> Lowered {
+        Lowered::new(self.checked, self.level, true)
+    }
+
+    pub fn run_on_cpu(&self, inputs: &Inputs) -> Result<Outcome> {
+        self.run(inputs, cpu::Options::default()).map(|(outcome, _)| outcome)
+    }
+
+    /// Runs on the CPU, looking for data races and for what is allowed but suspect.
+    pub fn check_on_cpu(&self, inputs: &Inputs, subgroup_size: u32) -> Result<(Outcome, Findings)> {
+        self.run(inputs, cpu::Options { checks: true, subgroup_size })
+    }
+
+    pub fn uses_subgroups(&self) -> bool {
+        self.checked.kernels.iter().any(|kernel| kernel.usage.uses_subgroups())
+    }
+
+    /// What a [`cpu::Run`] with some options should run.
+    pub fn module_for_cpu(&self, options: cpu::Options) -> &Module {
+        if options.checks { &self.checked } else { &self.lowered(true).module }
+    }
+
+    fn run(&self, inputs: &Inputs, options: cpu::Options) -> Result<(Outcome, Findings)> {
+        let module = self.module_for_cpu(options);
+        cpu::Run::new(module, &Plan::new(module, inputs)?, options).finish()
+    }
+}
+
+impl Lowered {
+    /// Places another compiler's complaint about an offset of the WGSL in the source.
+    pub fn blame(&self, message: String, offset: Option<u32>) -> Diagnostic {
+        let origin = offset.and_then(|offset| self.shader.origin_at(offset as usize));
+        Diagnostic { span: origin.map(|origin| self.module.user_span(origin)), ..Diagnostic::error(message) }
+    }
+
+    fn new(mut module: Module, level: Level, has_subgroups: bool) -> Lowered {
+        optimize(&mut module, level, has_subgroups);
+        Lowered { shader: wgsl::lower(&module), module }
+    }
+}

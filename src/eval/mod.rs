@@ -1,0 +1,102 @@
+//! What each operator means, written once for the constant folder, the host and the CPU engine.
+//!
+//! [`expand`] breaks a typed operation into [`Prim`]s on single words. Run on numbers, that evaluates it; run on
+//! registers, that compiles it.
+
+mod expand;
+mod prim;
+
+pub(crate) use expand::{Machine, expand, scalar_op};
+pub(crate) use prim::{Apply, Prim};
+use smallvec::{SmallVec, smallvec};
+
+use crate::typed::*;
+use crate::value::Words;
+
+/// The machine whose words are plain numbers.
+pub(crate) struct Numbers;
+
+impl Machine for Numbers {
+    type Word = u32;
+
+    fn constant(&mut self, bits: u32) -> u32 {
+        bits
+    }
+
+    fn prim(&mut self, prim: Prim, args: &[u32]) -> u32 {
+        prim.on(args)
+    }
+}
+
+/// What only the caller of [`evaluate`] knows.
+pub(crate) trait Known {
+    /// The value of a `Var`, `Param` or `Len`.
+    fn value(&mut self, kind: Kind) -> Option<Words>;
+}
+
+impl Known for () {
+    fn value(&mut self, _: Kind) -> Option<Words> {
+        None
+    }
+}
+
+/// Works out a node without a device, if all that it needs is known.
+pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option<Words> {
+    if let Some(words) = module.constant(id) {
+        return Some(words.into());
+    }
+    let operands = module.operands(id).iter().map(|&operand| evaluate(module, operand, known));
+    let operands: SmallVec<[Words; 3]> = operands.collect::<Option<_>>()?;
+    match module[id].kind {
+        kind @ (Kind::Var(_) | Kind::Param(_) | Kind::Len(_)) => known.value(kind),
+        Kind::Call(callee) => {
+            let locals = module[callee].params.iter().copied().zip(operands).collect();
+            let mut frame = Frame { locals, outer: known };
+            for stmt in &module[callee].body {
+                match stmt.kind {
+                    StmtKind::Let(var, value) => {
+                        let value = evaluate(module, value, &mut frame)?;
+                        frame.locals.insert(var, value);
+                    }
+                    StmtKind::Return(value) => return evaluate(module, value?, &mut frame),
+                    _ => break,
+                }
+            }
+            None
+        }
+        _ => apply(module, id, &operands),
+    }
+}
+
+/// Works out one node from the values of its operands, if it is pure and needs nothing else.
+pub(crate) fn apply(module: &Module, id: Id, operands: &[Words]) -> Option<Words> {
+    let part = |words: &[u32], index: u32| {
+        let size = module[id].ty.words();
+        words.chunks(size).nth(index as usize).map_or(smallvec![0; size], Words::from)
+    };
+    match module[id].kind {
+        Kind::Index => Some(part(&operands[0], operands[1][0])),
+        Kind::Load(memory) if let Space::Table { words, .. } = module[memory].space => {
+            Some(part(&module[words], operands[0][0]))
+        }
+        Kind::Op(op) if op.has_effect() => None,
+        Kind::Op(_) | Kind::Convert | Kind::Bitcast | Kind::Construct | Kind::Swizzle(_) => {
+            Some(expand(&mut Numbers, module, id, operands))
+        }
+        _ => None,
+    }
+}
+
+struct Frame<'k> {
+    locals: rustc_hash::FxHashMap<VarId, Words>,
+    outer: &'k mut dyn Known,
+}
+
+impl Known for Frame<'_> {
+    fn value(&mut self, kind: Kind) -> Option<Words> {
+        match kind {
+            Kind::Var(var) if let Some(value) = self.locals.get(&var) => Some(value.clone()),
+            _ => self.outer.value(kind),
+        }
+    }
+}

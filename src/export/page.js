@@ -1,0 +1,150 @@
+// Runs the plan at the end of this file with plain WebGPU. It is JavaScript, typed by comments, so that it needs no build.
+
+/** @typedef {{ groups: [number, number, number], launch: number[] }} Slice */
+/** @typedef {{ kernel: number, slots: number[], setLengths: [number, number][], copyLengths: [number, number][], slices: Slice[] }} Pass */
+/** @typedef {{ name: string, buffers: { binding: number, writable: boolean }[], reports: boolean }} Kernel */
+/** @typedef {{ name: string, type: string, scalar: string, bytes: number, slot: number, length: number, lengthAt: number | null }} Output */
+/** @typedef {{ holes: { text: string, scalar: string, words: number, radix: string }[], tail: string }} Message */
+/** @typedef {{ countAt: number, recordsAt: number, capacity: number }} Log */
+/**
+ * @type {{
+ *   wgsl: string, slots: number[], launchBinding: number, kernels: Kernel[], outputs: Output[], messages: Message[],
+ *   status: { binding: number, words: number, recordWords: number, logs: [Log, Log] },
+ *   steps: ({ clear: number } | { write: number, base64: string } | Pass)[],
+ * }}
+ */
+const plan = JSON.parse(document.getElementById("plan")?.textContent ?? "");
+const SHOWN = 100_000;
+
+/** @param {string} title @param {string} text @param {string} id */
+function show(title, text, id) {
+  const block = Object.assign(document.createElement("pre"), { textContent: text });
+  block.dataset.testid = id;
+  document.querySelector("main")?.append(Object.assign(document.createElement("h2"), { textContent: title }), block);
+}
+
+/** @param {string} scalar @param {ArrayBuffer} bytes @returns {(number | bigint)[]} */
+function numbers(scalar, bytes) {
+  if (scalar === "u64") return [...new BigUint64Array(bytes)];
+  if (scalar === "i32") return [...new Int32Array(bytes)];
+  if (scalar !== "f32") return [...(scalar === "byte" ? new Uint8Array(bytes) : new Uint32Array(bytes))];
+  // The fewest digits that give the same f32 back.
+  return [...new Float32Array(bytes)].map((x) => [6, 7, 8, 9].map((n) => Number(x.toPrecision(n))).find((y) => Math.fround(y) === x) ?? x);
+}
+
+/** The lines of a log, by pass and then by invocation. @param {Log} log @param {Uint32Array<ArrayBuffer>} words */
+function lines(log, words) {
+  const size = plan.status.recordWords;
+  const length = Math.min(words[log.countAt], log.capacity);
+  const records = Array.from({ length }, (_, k) => words.slice(log.recordsAt + k * size, log.recordsAt + (k + 1) * size));
+  return records.sort((a, b) => a[0] - b[0] || a[1] - b[1]).map((record) => {
+    let at = 3;
+    const { holes, tail } = plan.messages[record[2]];
+    const filled = holes.map(({ text, scalar, words, radix }) => {
+      const bytes = record.slice(at, (at += words)).buffer;
+      const parts = numbers(radix === "Hex" && scalar !== "u64" ? "u32" : scalar, bytes).map((x) => {
+        if (radix === "Hex") return `0x${x.toString(16)}`;
+        if (radix === "Character") return String.fromCharCode(Number(x));
+        return scalar === "bool" ? String(x !== 0) : String(x);
+      });
+      return text + (parts.length > 1 ? `(${parts.join(", ")})` : parts[0]);
+    });
+    return filled.join("") + tail;
+  });
+}
+
+async function run() {
+  const adapter = await navigator.gpu?.requestAdapter();
+  if (!adapter) throw new Error("This browser has no WebGPU, or it is turned off.");
+  /** @type {Record<string, number>} */
+  const requiredLimits = {};
+  for (const name in adapter.limits) requiredLimits[name] = Reflect.get(adapter.limits, name);
+  const device = await adapter.requestDevice({ requiredLimits, requiredFeatures: plan.wgsl.startsWith("enable subgroups") ? ["subgroups"] : [] });
+  /** @type {GPUErrorFilter[]} */
+  const scopes = ["internal", "out-of-memory", "validation"];
+  for (const scope of scopes) device.pushErrorScope(scope);
+
+  const { STORAGE, UNIFORM, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
+  /** @param {number} bytes @param {number} usage */
+  const create = (bytes, usage) => device.createBuffer({ size: Math.ceil(Math.max(bytes, 1) / 64) * 64, usage: usage | COPY_DST });
+  /** @param {(encoder: GPUCommandEncoder) => void} record */
+  const submit = (record) => {
+    const encoder = device.createCommandEncoder();
+    record(encoder);
+    device.queue.submit([encoder.finish()]);
+  };
+  /** @param {GPUBuffer} buffer @param {number} bytes */
+  const read = async (buffer, bytes) => {
+    const staging = create(bytes, MAP_READ);
+    submit((encoder) => encoder.copyBufferToBuffer(buffer, 0, staging, 0, staging.size));
+    await staging.mapAsync(GPUMapMode.READ);
+    return staging.getMappedRange().slice(0, bytes);
+  };
+
+  const slots = plan.slots.map((bytes) => create(bytes, STORAGE | COPY_SRC));
+  const status = create(4 * plan.status.words, STORAGE | COPY_SRC);
+  for (const log of plan.status.logs) device.queue.writeBuffer(status, 4 * log.countAt, new Uint32Array([0, 0xffffffff, 0]));
+  const module = device.createShaderModule({ code: plan.wgsl });
+  const pipelines = plan.kernels.map(({ name, buffers, reports }) => {
+    /** @type {[number, GPUBufferBindingType][]} */
+    const bindings = buffers.map(({ binding, writable }) => [binding, writable ? "storage" : "read-only-storage"]);
+    bindings.push([plan.launchBinding, "uniform"]);
+    if (reports) bindings.push([plan.status.binding, "storage"]);
+    const entries = bindings.map(([binding, type]) => ({ binding, visibility: GPUShaderStage.COMPUTE, buffer: { type } }));
+    const layout = device.createBindGroupLayout({ entries });
+    const pipeline = device.createComputePipeline({ layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }), compute: { module, entryPoint: name } });
+    return { pipeline, layout, numbers: bindings.map(([binding]) => binding) };
+  });
+
+  for (const step of plan.steps) {
+    if ("clear" in step) {
+      submit((encoder) => encoder.clearBuffer(slots[step.clear]));
+    } else if ("write" in step) {
+      device.queue.writeBuffer(slots[step.write], 0, Uint8Array.from(atob(step.base64), (c) => c.charCodeAt(0)));
+    } else {
+      const { pipeline, layout, numbers } = pipelines[step.kernel];
+      for (const [at, length] of step.setLengths) device.queue.writeBuffer(status, 4 * at, new Uint32Array([length]));
+      // Lengths that earlier kernels shortened go from the status buffer into each dispatch's uniform.
+      const launches = step.slices.map(({ launch }) => {
+        const uniform = create(4 * launch.length, UNIFORM);
+        device.queue.writeBuffer(uniform, 0, new Uint32Array(launch));
+        for (const [from, to] of step.copyLengths) submit((encoder) => encoder.copyBufferToBuffer(status, 4 * from, uniform, 4 * to, 4));
+        return uniform;
+      });
+      step.slices.forEach(({ groups }, k) => {
+        const buffers = [...step.slots.map((slot) => slots[slot]), launches[k], status];
+        const entries = numbers.map((binding, position) => ({ binding, resource: { buffer: buffers[position] } }));
+        submit((encoder) => {
+          const pass = encoder.beginComputePass();
+          pass.setPipeline(pipeline);
+          pass.setBindGroup(0, device.createBindGroup({ layout, entries }));
+          pass.dispatchWorkgroups(...groups);
+          pass.end();
+        });
+      });
+    }
+  }
+
+  const words = new Uint32Array(await read(status, 4 * plan.status.words));
+  // Errors arrive late and leave zeros behind, so nothing is shown until there are none.
+  for (const error of await Promise.all(scopes.map(() => device.popErrorScope()))) if (error) throw new Error(error.message);
+  const [failures, prints] = plan.status.logs.map((log) => lines(log, words));
+  if (prints.length > 0) show("Log", prints.join("\n"), "log");
+  if (failures.length > 0) throw new Error(failures[0]);
+  for (const { name, type, scalar, bytes, slot, length, lengthAt } of plan.outputs) {
+    const count = lengthAt === null ? length : words[lengthAt];
+    const contents = await read(slots[slot], Math.min(count, SHOWN) * bytes);
+    const text = scalar === "byte" ? new TextDecoder().decode(contents) : numbers(scalar, contents).join(", ");
+    show(`${name}: ${type}[${count}]`, text + (count > SHOWN ? " …" : ""), `buffer-${name}`);
+  }
+}
+
+/** @param {string} state @param {string} text */
+function finish(state, text) {
+  const line = document.querySelector("[role=status]");
+  line?.setAttribute("data-state", state);
+  line?.replaceChildren(text);
+  show("WGSL", plan.wgsl, "output");
+}
+
+run().then(() => finish("done", "Done."), (error) => finish("error", String(error.message)));

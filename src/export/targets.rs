@@ -1,0 +1,108 @@
+//! SPIR-V, MSL, HLSL and GLSL, made from our WGSL by naga.
+
+use naga::back::{glsl, hlsl, msl, spv};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use rspirv::binary::Disassemble;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    Spirv,
+    Msl,
+    Hlsl,
+    Glsl,
+}
+
+/// What naga could not do, and where in the WGSL, which [`Shader::origin_at`](crate::wgsl::Shader::origin_at) traces
+/// to the source.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Refusal {
+    pub message: String,
+    pub offset: Option<u32>,
+}
+
+fn refusal(error: impl std::error::Error) -> Refusal {
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    Refusal { message: causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), offset: None }
+}
+
+/// Translates [`Shader::code_for_naga`](crate::wgsl::Shader::code_for_naga). SPIR-V comes as bytes, the others as UTF-8.
+pub fn translate(wgsl: &str, target: Target) -> Result<Vec<u8>, Refusal> {
+    let module = naga::front::wgsl::parse_str(wgsl)
+        .map_err(|error| Refusal { offset: error.location(wgsl).map(|at| at.offset), ..refusal(error) })?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
+    let info = info.map_err(|error| Refusal {
+        offset: error.spans().last().and_then(|span| span.0.to_range()).map(|range| range.start as u32),
+        ..refusal(error)
+    })?;
+    let text = match target {
+        Target::Spirv => {
+            // Subgroups came with 1.3.
+            let options = spv::Options {
+                lang_version: (1, 3),
+                flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
+                ..Default::default()
+            };
+            return spv::write_vec(&module, &info, &options, None)
+                .map(|words| bytemuck::cast_slice(&words).to_vec())
+                .map_err(refusal);
+        }
+        Target::Msl => metal(&module, &info)?,
+        Target::Hlsl => {
+            let (options, pipeline, mut text) = (
+                hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() },
+                Default::default(),
+                String::new(),
+            );
+            hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).map_err(refusal)?;
+            text
+        }
+        Target::Glsl => module
+            .entry_points
+            .iter()
+            .map(|entry| open_gl(&module, &info, entry))
+            .collect::<Result<Vec<_>, _>>()?
+            .join("\n"),
+    };
+    Ok(text.into_bytes())
+}
+
+/// SPIR-V from [`translate`], as assembly.
+pub fn disassemble(spirv: &[u8]) -> Result<String, Refusal> {
+    rspirv::dr::load_bytes(spirv).map(|module| module.disassemble()).map_err(refusal)
+}
+
+/// Buffers keep their binding numbers, and the sizes that Metal needs come after the last.
+fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Refusal> {
+    let bindings = || module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
+    let slot = |number: u32| u8::try_from(number).ok();
+    let target = |binding: naga::ResourceBinding| {
+        (binding, msl::BindTarget { buffer: slot(binding.binding), mutable: true, ..Default::default() })
+    };
+    let sizes_buffer = slot(bindings().map(|binding| binding.binding + 1).max().unwrap_or(0));
+    let resources =
+        msl::EntryPointResources { resources: bindings().map(target).collect(), sizes_buffer, ..Default::default() };
+    let per_entry_point_map = module.entry_points.iter().map(|entry| (entry.name.clone(), resources.clone())).collect();
+    let options =
+        msl::Options { lang_version: (2, 4), per_entry_point_map, fake_missing_bindings: false, ..Default::default() };
+    let (text, translated) = msl::write_string(module, info, &options, &Default::default()).map_err(refusal)?;
+    translated.entry_point_names.into_iter().try_for_each(|name| name.map(drop).map_err(refusal)).map(|()| text)
+}
+
+/// GLSL has one entry point to a file, so each kernel becomes a file's worth of text.
+fn open_gl(module: &naga::Module, info: &ModuleInfo, entry: &naga::EntryPoint) -> Result<String, Refusal> {
+    let binding_map = module
+        .global_variables
+        .iter()
+        .filter_map(|(_, variable)| Some((variable.binding?, variable.binding?.binding.try_into().ok()?)))
+        .collect();
+    let options = glsl::Options { version: glsl::Version::Desktop(450), binding_map, ..Default::default() };
+    let pipeline =
+        glsl::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone(), multiview: None };
+    let mut text = if module.entry_points.len() > 1 { format!("// ---- {} ----\n", entry.name) } else { String::new() };
+    glsl::Writer::new(&mut text, module, info, &options, &pipeline, Default::default())
+        .and_then(|mut writer| writer.write())
+        .map_err(refusal)?;
+    Ok(text)
+}

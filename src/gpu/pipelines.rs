@@ -1,0 +1,117 @@
+//! Compiles a shader for a device, with explicit layouts, after checking that the device can run it.
+
+use std::sync::Arc;
+
+use super::Gpu;
+use crate::Lowered;
+use crate::diagnostic::{Diagnostic, Result, quoted};
+use crate::wgsl::{Entry, Layout};
+
+const CACHED_SHADERS: usize = 8;
+
+pub(super) struct Pipelines {
+    code: String,
+    /// By kernel.
+    pub kernels: Vec<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>,
+}
+
+impl Gpu {
+    pub(super) async fn pipelines(&self, lowered: &Lowered) -> Result<Arc<Pipelines>> {
+        let cache = || self.pipelines.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        if let Some(known) = cache().iter().find(|known| known.code == lowered.shader.code) {
+            return Ok(known.clone());
+        }
+        self.check_limits(lowered)?;
+        let compiled = Arc::new(self.scoped(self.compile(lowered)).await?);
+        let mut cache = cache();
+        cache.push(compiled.clone());
+        if cache.len() > CACHED_SHADERS {
+            cache.remove(0);
+        }
+        Ok(compiled)
+    }
+
+    fn check_limits(&self, Lowered { module, shader }: &Lowered) -> Result<()> {
+        let limits = self.device.limits();
+        for (kernel, entry) in module.kernels.iter().zip(&shader.layout.entries) {
+            let needs = [
+                (
+                    "invocations in a workgroup",
+                    kernel.invocations().into(),
+                    limits.max_compute_invocations_per_workgroup,
+                ),
+                ("invocations along x", kernel.workgroup[0].into(), limits.max_compute_workgroup_size_x),
+                ("invocations along y", kernel.workgroup[1].into(), limits.max_compute_workgroup_size_y),
+                ("invocations along z", kernel.workgroup[2].into(), limits.max_compute_workgroup_size_z),
+                ("bytes of workgroup memory", module.shared_bytes(kernel), limits.max_compute_workgroup_storage_size),
+                (
+                    "buffers",
+                    entry.buffers.len() as u64 + u64::from(entry.reports),
+                    limits.max_storage_buffers_per_shader_stage,
+                ),
+            ];
+            if let Some((what, needed, most)) = needs.into_iter().find(|need| need.1 > u64::from(need.2)) {
+                let message = format!("{} needs {needed} {what}, and this device allows {most}", quoted(&kernel.name));
+                return Err(Diagnostic::error(message).at(module.user_span(kernel.origin)).into());
+            }
+        }
+        Ok(())
+    }
+
+    async fn compile(&self, lowered: &Lowered) -> Result<Pipelines> {
+        let shader = &lowered.shader;
+        let code = if cfg!(target_arch = "wasm32") { shader.code.clone() } else { shader.code_for_naga() };
+        let compiled = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(code.into()),
+        });
+        let messages = compiled.get_compilation_info().await.messages;
+        if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
+        {
+            let message = format!("the device's compiler refused the WGSL: {}", error.message);
+            return Err(lowered.blame(message, error.location.map(|location| location.offset)).into());
+        }
+        let kernels =
+            shader.layout.entries.iter().map(|entry| self.pipeline(&compiled, &shader.layout, entry)).collect();
+        Ok(Pipelines { code: shader.code.clone(), kernels })
+    }
+
+    fn pipeline(
+        &self,
+        module: &wgpu::ShaderModule,
+        layout: &Layout,
+        entry: &Entry,
+    ) -> (wgpu::ComputePipeline, wgpu::BindGroupLayout) {
+        let storage = entry
+            .buffers
+            .iter()
+            .map(|binding| (binding.number, binding.writable))
+            .chain(entry.reports.then_some((layout.status.binding, true)));
+        let kinds =
+            storage.map(|(number, writable)| (number, wgpu::BufferBindingType::Storage { read_only: !writable }));
+        let describe = |(binding, ty)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty,
+                has_dynamic_offset: ty == wgpu::BufferBindingType::Uniform,
+                min_binding_size: None,
+            },
+            count: None,
+        };
+        let entries: Vec<_> =
+            kinds.chain([(layout.launch_binding, wgpu::BufferBindingType::Uniform)]).map(describe).collect();
+        let group =
+            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let groups = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&group)], ..Default::default() };
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: Some(&self.device.create_pipeline_layout(&groups)),
+            module,
+            entry_point: Some(&entry.name),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        (pipeline, group)
+    }
+}

@@ -1,0 +1,131 @@
+//! Tests the laws that a program declares, on edge cases and random values, and shrinks what refutes one.
+
+mod buffers;
+mod samples;
+mod values;
+
+use serde::{Deserialize, Serialize};
+
+use crate::diagnostic::{Diagnostic, Result, counted, quoted};
+use crate::ir::{ExprId, ExprKind, Function, ItemKind, Program, Scalar, Span, Type};
+use crate::library::Library;
+use crate::{Compiler, syntax};
+
+/// A law's name, how many functions or ops it is about, how many values follow them, and what it says.
+pub const LAWS: [(&str, usize, usize, &str); 13] = [
+    ("commutative", 1, 0, "f(a, b) == f(b, a)"),
+    ("associative", 1, 0, "f(f(a, b), c) == f(a, f(b, c))"),
+    ("identity", 1, 1, "f(a, e) == a and f(e, a) == a"),
+    ("right_identity", 1, 1, "f(a, e) == a"),
+    ("absorbing", 1, 1, "f(a, z) == z and f(z, a) == z"),
+    ("idempotent", 1, 0, "f(a, a) == a, or f(f(a)) == f(a)"),
+    ("involution", 1, 0, "f(f(a)) == a"),
+    ("self_inverse", 1, 1, "f(a, a) == e"),
+    ("distributive", 2, 0, "f(a, g(b, c)) == g(f(a, b), f(a, c))"),
+    ("de_morgan", 3, 0, "n(f(a, b)) == g(n(a), n(b))"),
+    ("monotone", 1, 0, "a larger argument never gives a smaller result"),
+    ("bounded", 1, 2, "low <= f(…) <= high"),
+    ("inverse_of", 2, 0, "f(g(a)) == a, or f(g(a, b), b) == a"),
+];
+
+pub(crate) struct Law<'p> {
+    name: &'p str,
+    pub subjects: &'p [ExprId],
+    values: &'p [ExprId],
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tested {
+    /// As it is written, with the generic type that it was tested for.
+    pub law: String,
+    pub span: Span,
+    pub cases: usize,
+    pub counterexample: Option<String>,
+}
+
+/// How many cases were tried, and what refutes the law, if anything does.
+type Trial = (usize, Option<String>);
+
+/// One law of one program, for one choice of its generic type.
+struct Subject<'a> {
+    source: &'a str,
+    program: &'a Program,
+    library: &'a Library,
+    law: &'a Law<'a>,
+    generic: Option<(&'a str, Scalar)>,
+}
+
+/// Tests each law in some text, for every choice of its generic type.
+pub fn test(source: &str, library: &Library) -> Result<Vec<Tested>> {
+    Compiler::new(library).compile(source)?;
+    let program = &syntax::parse(source).program;
+    let mut generics: Vec<_> = program
+        .generic()
+        .map_or(Vec::new(), |(name, choices)| choices.into_iter().map(|scalar| Some((name, scalar))).collect());
+    generics.resize(generics.len().max(1), None);
+    let mut tested = Vec::new();
+    for item in &program.items {
+        let ItemKind::Law(expr) = item.kind else { continue };
+        let (law, span) = (&Law::read(program, expr)?, program[expr].span);
+        for &generic in &generics {
+            let subject = Subject { source, program, library, law, generic };
+            let trial = subject
+                .function(law.subjects[0])
+                .map_or_else(|| buffers::test(&subject), |function| values::test(&subject, function));
+            let (cases, counterexample) = trial.map_err(|error| {
+                Diagnostic::error(format!("this law cannot be tested: {}", error.0[0].message)).at(span)
+            })?;
+            let choice = generic.map_or(String::new(), |(name, scalar)| format!(" for {name} = {}", scalar.name()));
+            tested.push(Tested { law: format!("{}{choice}", &source[span.range()]), span, cases, counterexample });
+        }
+    }
+    Ok(tested)
+}
+
+impl<'p> Law<'p> {
+    pub fn read(program: &'p Program, expr: ExprId) -> Result<Law<'p>, Diagnostic> {
+        let ExprKind::Call(name) = program[expr].kind else {
+            return Err(
+                Diagnostic::error("a law names what it is about").hint("write it as in `law commutative(gcd);`")
+            );
+        };
+        let (name, args) = (&program[name], program.operands(expr));
+        let Some(&(_, subjects, values, meaning)) = LAWS.iter().find(|law| law.0 == name) else {
+            return Err(
+                Diagnostic::error(format!("there is no law {}", quoted(name))).suggest(name, LAWS.map(|law| law.0))
+            );
+        };
+        if args.len() != subjects + values || args[..subjects].iter().any(|&subject| program.path(subject).is_none()) {
+            let message =
+                format!("`{name}` takes {} and then {}", counted(subjects, "function"), counted(values, "value"));
+            return Err(Diagnostic::error(message).hint(format!("it says: {meaning}")));
+        }
+        Ok(Law { name, subjects: &args[..subjects], values: &args[subjects..] })
+    }
+}
+
+impl Subject<'_> {
+    fn text(&self, expr: ExprId) -> &str {
+        &self.source[self.program[expr].span.range()]
+    }
+
+    /// The program that a law's subject names: this one, or an op.
+    fn home(&self, subject: ExprId) -> &Program {
+        let path = self.program.path(subject).unwrap_or_default();
+        let is_own = self.program.is_named(&path) || self.program.function(|name, _| name == path).is_some();
+        self.library.get(&path).filter(|_| !is_own).map_or(self.program, |op| op.program())
+    }
+
+    /// The function that a subject names, with its program and its name there, unless it is an op on buffers.
+    fn function(&self, subject: ExprId) -> Option<(&Program, &str, &Function)> {
+        let (home, path) = (self.home(subject), self.program.path(subject)?);
+        let (item, function) =
+            home.function(|name, _| name == path).or_else(|| home.function(|_, function| function.is_value))?;
+        Some((home, &home[home.items[item].name.name], function))
+    }
+
+    /// A type of `home`, whose generic type follows this program's.
+    fn ty(&self, home: &Program, name: &str) -> Option<Type> {
+        Type::parse(name, |_| self.generic.map(|generic| generic.1).or(home.generic()?.1.first().copied()))
+    }
+}

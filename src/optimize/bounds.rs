@@ -1,0 +1,148 @@
+//! Proves indices to be in range, so that their accesses need no guard.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Builtin, Op, Type};
+use crate::typed::range::Range;
+use crate::typed::*;
+
+/// Only the innermost conditions are consulted, which keeps the pass linear.
+const FACTS_CONSULTED: usize = 16;
+
+pub(super) fn prove_bounds(module: &mut Module, body: &[Stmt], workgroup: Option<[u32; 3]>) {
+    let mut prover = Prover { module, workgroup, ranges: FxHashMap::default(), facts: Vec::new(), proved: Vec::new() };
+    prover.block(body);
+    // A node that two statements share must be in range at both.
+    prover.proved.sort_by_key(|&(_, in_bounds)| !in_bounds);
+    for (id, in_bounds) in prover.proved {
+        module[id].in_bounds = in_bounds;
+    }
+}
+
+struct Prover<'m> {
+    module: &'m Module,
+    workgroup: Option<[u32; 3]>,
+    ranges: FxHashMap<VarId, Range>,
+    facts: Vec<Fact>,
+    proved: Vec<(Id, bool)>,
+}
+
+/// `value < limit` holds here, and neither changes.
+struct Fact {
+    value: Id,
+    limit: Id,
+    most: u32,
+}
+
+impl Prover<'_> {
+    fn block(&mut self, block: &[Stmt]) {
+        let outer = self.facts.len();
+        block.iter().for_each(|stmt| self.stmt(stmt));
+        self.facts.truncate(outer);
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        let ranges: smallvec::SmallVec<[Range; 2]> = stmt.roots().map(|root| self.range(root)).collect();
+        let outer = self.facts.len();
+        match &stmt.kind {
+            StmtKind::Let(var, _) if !self.module[*var].is_assigned && ranges[0] != Range::ANY => {
+                _ = self.ranges.insert(*var, ranges[0])
+            }
+            StmtKind::If { condition, then, otherwise } => {
+                for (block, truth) in [(then, true), (otherwise, false)] {
+                    self.assume(*condition, truth);
+                    self.block(block);
+                    self.facts.truncate(outer);
+                }
+                // After `if i >= len(xs) { return; }`, the rest of the block knows the opposite.
+                if then.last().is_some_and(Stmt::always_leaves) {
+                    self.assume(*condition, false);
+                }
+            }
+            StmtKind::For { var, to, body, .. } => {
+                if self.module[*var].ty == Type::U32 {
+                    self.ranges.insert(
+                        *var,
+                        Range { low: ranges[0].low, high: ranges[1].high.saturating_sub(1).max(ranges[0].low) },
+                    );
+                    self.counters_below(*var, *to, body);
+                }
+                self.block(body);
+                self.facts.truncate(outer);
+            }
+            _ => {}
+        }
+    }
+
+    /// Learns that a loop's counter is below its end, by way of some node that reads the counter.
+    fn counters_below(&mut self, counter: VarId, end: Id, body: &[Stmt]) {
+        let module = self.module;
+        if !matches!(module[module.resolve(end)].kind, Kind::Len(_)) {
+            return;
+        }
+        let mut reader = None;
+        each_stmt(body, &mut |stmt| {
+            let mut look = |id: Id| reader = reader.or((module[id].kind == Kind::Var(counter)).then_some(id));
+            stmt.roots().for_each(|root| module.each_node(root, &mut look));
+        });
+        reader.into_iter().for_each(|reader| self.learn(reader, end));
+    }
+
+    fn assume(&mut self, condition: Id, truth: bool) {
+        let Kind::Op(op) = self.module[condition].kind else { return };
+        match (op, truth, self.module.operands(condition)) {
+            (Op::Not, _, &[inner]) => self.assume(inner, !truth),
+            (Op::And | Op::Both | Op::BitAnd, true, &[a, b]) | (Op::Or | Op::Either | Op::BitOr, false, &[a, b]) => {
+                self.assume(a, truth);
+                self.assume(b, truth);
+            }
+            (Op::Lt, true, &[value, limit]) | (Op::Ge, false, &[value, limit]) => self.learn(value, limit),
+            (Op::Gt, true, &[limit, value]) | (Op::Le, false, &[limit, value]) => self.learn(value, limit),
+            _ => {}
+        }
+    }
+
+    fn learn(&mut self, value: Id, limit: Id) {
+        let module = self.module;
+        let mut is_steady = module[value].ty == Type::U32 && !module[value].reads;
+        module.each_node(value, &mut |id| {
+            is_steady &= !matches!(module[id].kind, Kind::Var(var) if module[var].is_assigned)
+        });
+        if is_steady {
+            let noted = self.proved.len();
+            let most = self.range(limit).high.saturating_sub(1);
+            self.proved.truncate(noted);
+            self.facts.push(Fact { value, limit: module.resolve(limit), most });
+        }
+    }
+
+    fn facts_about(&self, value: Id) -> impl Iterator<Item = &Fact> {
+        self.facts.iter().rev().take(FACTS_CONSULTED).filter(move |fact| self.module.same(fact.value, value))
+    }
+
+    /// The range of a node. On the way, notes whether each access in it is in bounds.
+    fn range(&mut self, id: Id) -> Range {
+        let module = self.module;
+        let operands = module.operands(id);
+        let ranges: smallvec::SmallVec<[Range; 4]> = operands.iter().map(|&operand| self.range(operand)).collect();
+        if let Some((memory, _)) =
+            module.access(id).filter(|access| access.1.any(Access::DATA) && module.breadth(id) == 1)
+        {
+            let is_guarded = self.facts_about(operands[0]).any(|fact| module[fact.limit].kind == Kind::Len(memory));
+            self.proved
+                .push((id, is_guarded || module[memory].fixed_length().is_some_and(|length| ranges[0].high < length)));
+        } else if module[id].kind == Kind::Index {
+            self.proved.push((id, module[operands[0]].ty.parts().is_some_and(|(_, length)| ranges[1].high < length)));
+        }
+        let mut range = match (module[id].kind, module.axis_of(id), self.workgroup) {
+            (Kind::Var(_), ..) if let Some(&[value]) = module.constant(id) => Range::exactly(value),
+            (Kind::Var(var), ..) => self.ranges.get(&var).copied().unwrap_or(Range::ANY),
+            (_, Some((Builtin::Lid, axis)), Some(size)) => Range::up_to(size[axis] - 1),
+            _ => Range::of(module, id, |position| ranges[position]),
+        };
+        if module[id].ty == Type::U32 && range.low < range.high {
+            range.high = self.facts_about(id).map(|fact| fact.most).fold(range.high, u32::min).max(range.low);
+        }
+        range
+    }
+}

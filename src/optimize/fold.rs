@@ -1,0 +1,66 @@
+//! Works out constants, in one forward loop over the nodes.
+
+use smallvec::SmallVec;
+
+use crate::eval::apply;
+use crate::ir::{Op, Scalar, Type};
+use crate::typed::*;
+use crate::value::Words;
+
+/// With `tidy`, also drops operations that change nothing, such as `x + 0`.
+pub(super) fn fold(module: &mut Module, tidy: bool) {
+    for id in (0..module.nodes.len() as u32).map(Id) {
+        let Node { kind, ty, origin, operands, .. } = module[id];
+        if let Kind::Var(var) = kind {
+            // Keeps a chain of copies one step from its end.
+            module[var].value = module[var]
+                .value
+                .map(|value| if module.constant(value).is_some() { module.resolve(value) } else { value });
+        } else if operands.is_empty() {
+        } else if let Some(words) = constant_value(module, id) {
+            let words = module.add_words(&words);
+            module[id] = module.node(Kind::Const(words), ty, &[], origin);
+        } else if let Some(operand) = settled(module, id).or_else(|| tidy.then(|| unchanged(module, id)).flatten()) {
+            module[id] = module[operand];
+        }
+    }
+}
+
+fn constant_value(module: &Module, id: Id) -> Option<Words> {
+    let operands = module.operands(id);
+    operands.iter().all(|&operand| module.constant(operand).is_some()).then(|| {
+        let values: SmallVec<[Words; 3]> =
+            operands.iter().filter_map(|&operand| module.constant(operand).map(Words::from)).collect();
+        apply(module, id, &values)
+    })?
+}
+
+/// The operand that a choice with a constant condition gives.
+fn settled(module: &Module, id: Id) -> Option<Id> {
+    let (Kind::Op(op), &[first, ref rest @ ..]) = (module[id].kind, module.operands(id)) else { return None };
+    match (op, module.constant(first)?) {
+        (Op::Choose, &[condition]) => Some(rest[usize::from(condition == 0)]),
+        (Op::And, [0]) | (Op::Or, [1]) => Some(first),
+        (Op::And | Op::Or, _) => Some(rest[0]),
+        _ => None,
+    }
+}
+
+/// The operand that an operation leaves as it is. Floats are left alone, for the sake of `-0.0`.
+fn unchanged(module: &Module, id: Id) -> Option<Id> {
+    let (Kind::Op(op), &[left, right]) = (module[id].kind, module.operands(id)) else { return None };
+    // A named constant stays, since the reader may change it.
+    let is = |id: Id, value: u32| matches!(module[id].kind, Kind::Const(words) if module[words].iter().all(|&word| word == value));
+    let (neutral, commutes) = match op {
+        _ if module[left].ty.scalar == Scalar::F32 => return None,
+        Op::Add | Op::BitOr | Op::BitXor | Op::Or | Op::Either => (0, true),
+        Op::Sub | Op::Shl | Op::Shr => (0, false),
+        Op::Mul | Op::Div if module[id].ty != Type::U64 => (1, op == Op::Mul),
+        Op::And | Op::Both => (1, true),
+        Op::Ne if let (Kind::Convert, true) = (module[left].kind, is(right, 0)) => {
+            return Some(module.operands(left)[0]).filter(|&truth| module[truth].ty == module[id].ty);
+        }
+        _ => return None,
+    };
+    if is(right, neutral) { Some(left) } else { (commutes && is(left, neutral)).then_some(right) }
+}

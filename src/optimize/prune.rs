@@ -1,0 +1,76 @@
+//! Removes code that never runs, and values that nothing uses.
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::Type;
+use crate::typed::*;
+
+pub(super) fn prune(module: &Module, body: &mut Vec<Stmt>) {
+    take_known_branches(module, body);
+    // A variable that is assigned lives if anything reads it, since the read may come on a later pass of a loop.
+    let mut read = FxHashSet::default();
+    each_stmt(body, &mut |stmt| {
+        let own = stmt.assigned();
+        mark_reads(module, stmt, &mut read, |var| module[var].is_assigned && Some(var) != own);
+    });
+    drop_unused(module, body, &mut read);
+}
+
+fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
+    for mut stmt in std::mem::replace(block, Vec::with_capacity(block.len())) {
+        stmt.blocks_mut().for_each(|inner| take_known_branches(module, inner));
+        match &mut stmt.kind {
+            StmtKind::If { condition, then, otherwise } if let Some(&[truth]) = module.constant(*condition) => {
+                block.append(if truth != 0 { then } else { otherwise });
+            }
+            &mut StmtKind::For { var, from, to, .. }
+                if let (Some(&[from]), Some(&[to])) = (module.constant(from), module.constant(to))
+                    && if module[var].ty == Type::I32 {
+                        from.cast_signed() >= to.cast_signed()
+                    } else {
+                        from >= to
+                    } => {}
+            _ => block.push(stmt),
+        }
+        if block.last().is_some_and(Stmt::always_leaves) {
+            return;
+        }
+    }
+}
+
+fn mark_reads(module: &Module, stmt: &Stmt, read: &mut FxHashSet<VarId>, wanted: impl Fn(VarId) -> bool) {
+    for root in stmt.roots() {
+        module.each_node(root, &mut |id| match module[id].kind {
+            Kind::Var(var) if wanted(var) => drop(read.insert(var)),
+            _ => {}
+        });
+    }
+}
+
+/// Goes backwards, so that a value that only dead code reads is dead too.
+fn drop_unused(module: &Module, block: &mut Vec<Stmt>, read: &mut FxHashSet<VarId>) {
+    block.reverse();
+    block.retain_mut(|stmt| {
+        stmt.blocks_mut().for_each(|inner| drop_unused(module, inner, read));
+        let stays = match stmt.kind {
+            StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::AssignPart { var, .. }
+                if read.contains(&var) =>
+            {
+                true
+            }
+            StmtKind::Let(_, value) if module.has_effect(value) && !matches!(module[value].kind, Kind::Op(_)) => {
+                stmt.kind = StmtKind::Eval(value);
+                true
+            }
+            StmtKind::Let(..) | StmtKind::Assign(..) | StmtKind::AssignPart { .. } => false,
+            StmtKind::Eval(value) => module.has_effect(value),
+            StmtKind::If { .. } | StmtKind::For { .. } => stmt.blocks().iter().any(|block| !block.is_empty()),
+            StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => true,
+        };
+        if stays {
+            mark_reads(module, stmt, read, |_| true);
+        }
+        stays
+    });
+    block.reverse();
+}

@@ -1,0 +1,22 @@
+//! The text language: [`parse`] makes a program of it, and [`print`] makes it of a program.
+
+mod expressions;
+mod items;
+mod layout;
+mod lexer;
+mod literals;
+mod parser;
+mod print;
+mod print_expr;
+mod statements;
+
+pub use lexer::{Highlight, KEYWORDS, highlight};
+pub(crate) use literals::name_text;
+pub use parser::{Parsed, parse};
+pub use print::{format, print};
+
+/// The comment at the top of some text, without its slashes. Lines are joined, and an empty one ends a paragraph.
+pub fn description(source: &str) -> String {
+    let lines: Vec<&str> = source.lines().map_while(|line| line.strip_prefix("//")).map(str::trim).collect();
+    lines.split(|line| line.is_empty()).map(|paragraph| paragraph.join(" ")).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,514 @@
+//! A checked program: names resolved, library ops linked in, every conversion spelled out.
+//!
+//! The optimiser, the WGSL writer and the CPU engine rely on these invariants:
+//! - Operands are pure. A node with an effect is the whole value of a `Let` or an `Eval`.
+//! - An operand other than a constant is older than its user, a variable's first value than its uses, and a function than its callers.
+//! - Every variable has one declaration, and no statement follows one that always leaves its block.
+
+pub(crate) mod flow;
+mod message;
+pub(crate) mod range;
+mod usage;
+
+use std::ops::Index;
+use std::sync::Arc;
+
+pub use message::Message;
+pub use usage::{Access, Usage};
+
+use crate::ir::{Builtin, Effect, Element, Extension, List, Op, Role, Span, Type, handle};
+
+handle!(/** A value or an action. */ Id => Module.nodes: Node);
+handle!(VarId => Module.vars: Var);
+handle!(MemoryId => Module.memories: Memory);
+handle!(ParamId => Module.params: Param);
+handle!(FunctionId => Module.functions: Function);
+handle!(KernelId => Module.kernels: Kernel);
+handle!(MessageId => Module.messages: Message);
+handle!(InitId => Module.inits: Init);
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub nodes: Vec<Node>,
+    pub vars: Vec<Var>,
+    pub memories: Vec<Memory>,
+    pub params: Vec<Param>,
+    pub functions: Vec<Function>,
+    pub kernels: Vec<Kernel>,
+    /// What the host does: the `run` block, with those of the ops it calls in line.
+    pub run: Vec<Stmt>,
+    pub messages: Vec<Message>,
+    pub inits: Vec<Init>,
+    pub extensions: Vec<Arc<dyn Extension>>,
+    /// The ops linked in. File 0 is the program itself, so file `n` is entry `n - 1`.
+    pub linked: Vec<Linked>,
+    operands: Vec<Id>,
+    words: Vec<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Linked {
+    pub id: String,
+    pub called_at: Origin,
+}
+
+/// A place in the program or in an op that it calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin {
+    pub file: u32,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub kind: Kind,
+    pub ty: Type,
+    pub operands: List<Id>,
+    pub origin: Origin,
+    /// The earliest time at which its value is known.
+    pub stage: Stage,
+    /// Whether it or an operand reads memory.
+    pub reads: bool,
+    /// Whether it or an operand calls a function that loops.
+    pub loops: bool,
+    /// Its index is proved to be in range.
+    pub in_bounds: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Compile,
+    /// Before a pass starts, from params and lengths.
+    Host,
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Const(List<u32>),
+    Var(VarId),
+    Param(ParamId),
+    Builtin(Builtin),
+    Len(MemoryId),
+    /// Operands have the types that the operator's rule asks for. Every choice is `Choose` or `Pick`, condition first.
+    Op(Op),
+    /// To another scalar type, component by component.
+    Convert,
+    Bitcast,
+    /// Joins its operands, or repeats a single scalar across a vector.
+    Construct,
+    Swizzle([u8; 4]),
+    /// Operands: a vector, matrix or array, and an index.
+    Index,
+    Call(FunctionId),
+    /// Like each node that reaches memory, it has the index as its first operand.
+    Load(MemoryId),
+    Store(MemoryId),
+    /// A word of `bytes`, or 16 bytes of any buffer, as the type of the value says. The index counts such parts.
+    LoadWide(MemoryId),
+    StoreWide(MemoryId),
+    UniformLoad(MemoryId),
+    Atomic(MemoryId, Op),
+    Opaque(u32, Option<MemoryId>),
+    Truncate(MemoryId),
+    Log(MessageId),
+    // The rest appear only in `Module::run`.
+    Set(ParamId),
+    Dispatch(KernelId),
+    Swap(MemoryId, MemoryId),
+    Clear(MemoryId),
+    /// Gives a buffer its starting contents, at the length in the operand, if there is one.
+    Reset(MemoryId, Option<InitId>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum StmtKind {
+    Let(VarId, Id),
+    Assign(VarId, Id),
+    /// Assigns to a part of a variable. `part` is the `Index` node that would read it.
+    AssignPart {
+        var: VarId,
+        part: Id,
+        value: Id,
+    },
+    Eval(Id),
+    If {
+        condition: Id,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
+    For {
+        var: VarId,
+        from: Id,
+        to: Id,
+        body: Vec<Stmt>,
+    },
+    Break,
+    Continue,
+    Return(Option<Id>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Var {
+    pub name: Arc<str>,
+    pub ty: Type,
+    /// Its first value. Parameters and loop counters have none.
+    pub value: Option<Id>,
+    pub is_assigned: bool,
+    /// A `const`, which no statement declares.
+    pub is_global: bool,
+    /// Made by the compiler, and not worth showing.
+    pub is_hidden: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Memory {
+    pub name: Arc<str>,
+    pub element: Element,
+    pub space: Space,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Space {
+    Buffer(Buffer),
+    Shared {
+        length: u32,
+    },
+    /// A `const` array.
+    Table {
+        length: u32,
+        words: List<u32>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub role: Role,
+    pub binding: u32,
+    pub length: Option<Id>,
+    pub init: Option<InitId>,
+    pub view: Option<(View, Option<Id>)>,
+}
+
+/// How the page shows a buffer. Heat maps and images have a width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum View {
+    Table,
+    Hex,
+    Text,
+    Plot,
+    Histogram,
+    Heatmap,
+    Image,
+}
+
+/// Starting contents, from values that the host can work out.
+#[derive(Clone, Debug)]
+pub enum Init {
+    Bytes(Vec<u8>),
+    List(Vec<Id>),
+    Fill(Id),
+    Range { from: Id, to: Id, inclusive: bool },
+    Random { seed: Id, min: Option<Id>, max: Option<Id> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: Arc<str>,
+    pub ty: Type,
+    pub default: Option<Id>,
+    /// Its least value, its limit, and whether the limit is allowed.
+    pub range: Option<(Id, Id, bool)>,
+    /// Declared by the program itself, so its user may set it.
+    pub is_public: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: Arc<str>,
+    pub params: Vec<VarId>,
+    pub result: Type,
+    pub body: Vec<Stmt>,
+    pub usage: Usage,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: Arc<str>,
+    pub workgroup: [u32; 3],
+    pub params: Vec<ParamId>,
+    /// Invocations wanted along each axis. Empty where the host must give the grid.
+    pub over: Vec<Id>,
+    pub body: Vec<Stmt>,
+    pub usage: Usage,
+    pub origin: Origin,
+}
+
+impl Module {
+    pub fn add(&mut self, kind: Kind, ty: Type, operands: &[Id], origin: Origin) -> Id {
+        let node = self.node(kind, ty, operands, origin);
+        self.nodes.push(node);
+        Id(self.nodes.len() as u32 - 1)
+    }
+
+    /// Makes a node without placing it, so that it can replace another.
+    pub(crate) fn node(&mut self, kind: Kind, ty: Type, operands: &[Id], origin: Origin) -> Node {
+        let (mut stage, mut reads, mut loops) = match kind {
+            Kind::Var(var) => (
+                self[var].value.filter(|_| self[var].is_global).map_or(Stage::Device, |id| self[id].stage),
+                false,
+                false,
+            ),
+            Kind::Param(_) | Kind::Len(_) => (Stage::Host, false, false),
+            Kind::Builtin(_) => (Stage::Device, false, false),
+            Kind::Load(memory) if matches!(self[memory].space, Space::Table { .. }) => (Stage::Compile, true, false),
+            Kind::Call(callee) => {
+                (self[callee].usage.stage(), !self[callee].usage.memories.is_empty(), self[callee].usage.loops)
+            }
+            Kind::Load(_) | Kind::LoadWide(_) | Kind::UniformLoad(_) | Kind::Atomic(..) | Kind::Opaque(..) => {
+                (Stage::Device, true, false)
+            }
+            Kind::Op(op) if op.has_effect() => (Stage::Device, false, false),
+            _ => (Stage::Compile, false, false),
+        };
+        for operand in operands.iter().map(|&operand| &self.nodes[operand.index()]) {
+            (stage, reads, loops) = (stage.max(operand.stage), reads | operand.reads, loops | operand.loops);
+        }
+        let operands = List::push(&mut self.operands, operands);
+        Node { kind, ty, operands, origin, stage, reads, loops, in_bounds: false }
+    }
+
+    pub(crate) fn add_words(&mut self, words: &[u32]) -> List<u32> {
+        List::push(&mut self.words, words)
+    }
+
+    pub fn add_const(&mut self, ty: Type, words: &[u32], origin: Origin) -> Id {
+        let words = self.add_words(words);
+        self.add(Kind::Const(words), ty, &[], origin)
+    }
+
+    pub fn add_u32(&mut self, value: u32, origin: Origin) -> Id {
+        self.add_const(Type::U32, &[value], origin)
+    }
+
+    pub fn add_var(&mut self, name: Arc<str>, ty: Type, value: Option<Id>) -> VarId {
+        self.vars.push(Var { name, ty, value, is_assigned: false, is_global: false, is_hidden: false });
+        VarId(self.vars.len() as u32 - 1)
+    }
+
+    pub fn operands(&self, id: Id) -> &[Id] {
+        self[id].operands.of(&self.operands)
+    }
+
+    /// What a node stands for, looking through variables that keep their first value.
+    pub fn resolve(&self, mut id: Id) -> Id {
+        // A long chain of copies is cut short; the folder has put any constant at its near end.
+        for _ in 0..8 {
+            match self[id].kind {
+                Kind::Var(var) if let (Some(value), false) = (self[var].value, self[var].is_assigned) => id = value,
+                _ => break,
+            }
+        }
+        id
+    }
+
+    /// The words of a literal, or of a name for one.
+    pub fn constant(&self, id: Id) -> Option<&[u32]> {
+        match self[self.resolve(id)].kind {
+            Kind::Const(words) => Some(&self[words]),
+            _ => None,
+        }
+    }
+
+    pub fn has_effect(&self, id: Id) -> bool {
+        match self[id].kind {
+            Kind::Op(op) => op.has_effect(),
+            Kind::Call(callee) => self[callee].usage.has_effect(),
+            Kind::Opaque(_, memory) => memory.is_some(),
+            Kind::Store(_)
+            | Kind::StoreWide(_)
+            | Kind::UniformLoad(_)
+            | Kind::Atomic(..)
+            | Kind::Truncate(_)
+            | Kind::Log(_) => true,
+            Kind::Set(_) | Kind::Dispatch(_) | Kind::Swap(..) | Kind::Clear(_) | Kind::Reset(..) => true,
+            _ => false,
+        }
+    }
+
+    /// The memory that a node itself reaches, and how.
+    pub fn access(&self, id: Id) -> Option<(MemoryId, Access)> {
+        Some(match self[id].kind {
+            Kind::Len(memory) => (memory, Access::LEN),
+            Kind::Load(memory) | Kind::UniformLoad(memory) => (memory, Access::LOAD),
+            Kind::Store(memory) => (memory, Access::STORE_ELEMENT),
+            Kind::LoadWide(memory) => {
+                (memory, if self[id].ty.is_vector() { Access::LOAD | Access::QUAD } else { Access::LOAD })
+            }
+            Kind::StoreWide(memory) if self[self.operands(id)[1]].ty.is_vector() => (memory, Access::STORE_QUAD),
+            Kind::StoreWide(memory) => (memory, Access::STORE_WORD),
+            Kind::Atomic(memory, _) => (memory, Access::ATOMIC),
+            Kind::Truncate(memory) => (memory, Access::TRUNCATE),
+            Kind::Opaque(extension, Some(memory)) => match self.extensions[extension as usize].effect() {
+                Effect::Atomic(_) => (memory, Access::ATOMIC),
+                _ => (memory, Access::LOAD | Access::STORE_ELEMENT),
+            },
+            _ => return None,
+        })
+    }
+
+    /// How many elements of its memory an access covers.
+    pub fn breadth(&self, id: Id) -> u32 {
+        let (memory, value) = match self[id].kind {
+            Kind::LoadWide(memory) => (memory, id),
+            Kind::StoreWide(memory) => (memory, self.operands(id)[1]),
+            _ => return 1,
+        };
+        (4 * self[value].ty.words() / self[memory].element.bytes()) as u32
+    }
+
+    /// Whether a node waits for its whole workgroup.
+    pub fn is_barrier(&self, id: Id) -> bool {
+        matches!(self[id].kind, Kind::Op(Op::Barrier | Op::WorkgroupBarrier) | Kind::UniformLoad(_))
+    }
+
+    /// Calls `visit` for a node and all its operands, operands first.
+    pub fn each_node(&self, id: Id, visit: &mut impl FnMut(Id)) {
+        for &operand in self.operands(id) {
+            self.each_node(operand, visit);
+        }
+        visit(id);
+    }
+
+    /// The buffers that live on the device, with their ids.
+    pub fn buffers(&self) -> impl Iterator<Item = (MemoryId, &Memory, &Buffer)> {
+        self.memories.iter().zip(0..).filter_map(|(memory, id)| Some((MemoryId(id), memory, memory.buffer()?)))
+    }
+
+    /// The workgroup memory that a kernel needs, counted as WebGPU does: each variable in steps of 16 bytes.
+    pub fn shared_bytes(&self, kernel: &Kernel) -> u64 {
+        let bytes = |memory: &Memory| match (memory.element, &memory.space) {
+            (Element::Value(ty @ Type { rows: 3, .. }), &Space::Shared { length }) => {
+                u64::from(length) * 16 * u64::from(ty.columns)
+            }
+            (element, &Space::Shared { length }) => u64::from(length) * element.bytes() as u64,
+            _ => 0,
+        };
+        kernel.usage.memories.iter().map(|&(memory, _)| bytes(&self[memory]).next_multiple_of(16)).sum()
+    }
+
+    /// Where the user's own text leads to `origin`: the place itself, or the call of the op that holds it.
+    pub fn user_span(&self, mut origin: Origin) -> Span {
+        while let Some(linked) = self.linked_op(origin) {
+            origin = linked.called_at;
+        }
+        origin.span
+    }
+
+    pub fn linked_op(&self, origin: Origin) -> Option<&Linked> {
+        self.linked.get((origin.file as usize).checked_sub(1)?)
+    }
+}
+
+impl Index<List<u32>> for Module {
+    type Output = [u32];
+    fn index(&self, words: List<u32>) -> &[u32] {
+        words.of(&self.words)
+    }
+}
+
+impl Memory {
+    pub fn buffer(&self) -> Option<&Buffer> {
+        if let Space::Buffer(buffer) = &self.space { Some(buffer) } else { None }
+    }
+
+    /// Its length, unless the host decides that.
+    pub fn fixed_length(&self) -> Option<u32> {
+        match self.space {
+            Space::Buffer(_) => None,
+            Space::Shared { length } | Space::Table { length, .. } => Some(length),
+        }
+    }
+}
+
+impl Kernel {
+    pub fn invocations(&self) -> u32 {
+        self.workgroup.iter().product()
+    }
+}
+
+impl View {
+    pub const ALL: [View; 7] =
+        [View::Table, View::Hex, View::Text, View::Plot, View::Histogram, View::Heatmap, View::Image];
+
+    pub fn name(self) -> &'static str {
+        ["table", "hex", "text", "plot", "histogram", "heatmap", "image"][self as usize]
+    }
+}
+
+impl Stmt {
+    /// The nodes that it evaluates itself, in order.
+    pub fn roots(&self) -> impl Iterator<Item = Id> + use<> {
+        let roots = match self.kind {
+            StmtKind::Let(_, id) | StmtKind::Assign(_, id) | StmtKind::Eval(id) => [Some(id), None],
+            StmtKind::AssignPart { part, value, .. } => [Some(part), Some(value)],
+            StmtKind::If { condition, .. } => [Some(condition), None],
+            StmtKind::For { from, to, .. } => [Some(from), Some(to)],
+            StmtKind::Return(value) => [value, None],
+            StmtKind::Break | StmtKind::Continue => [None, None],
+        };
+        roots.into_iter().flatten()
+    }
+
+    pub fn blocks(&self) -> [&[Stmt]; 2] {
+        match &self.kind {
+            StmtKind::If { then, otherwise, .. } => [then, otherwise],
+            StmtKind::For { body, .. } => [body, &[]],
+            _ => [&[], &[]],
+        }
+    }
+
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
+        let blocks = match &mut self.kind {
+            StmtKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            StmtKind::For { body, .. } => [Some(body), None],
+            _ => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// Whether no path through it reaches the next statement.
+    pub fn always_leaves(&self) -> bool {
+        match self.kind {
+            StmtKind::If { .. } => self.blocks().iter().all(|block| block.last().is_some_and(Stmt::always_leaves)),
+            StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => true,
+            _ => false,
+        }
+    }
+
+    /// The variable that it changes.
+    pub fn assigned(&self) -> Option<VarId> {
+        match self.kind {
+            StmtKind::Assign(var, _) | StmtKind::AssignPart { var, .. } => Some(var),
+            _ => None,
+        }
+    }
+}
+
+/// Calls `visit` for each statement of a block, nested ones too, in order.
+pub fn each_stmt<'m>(block: &'m [Stmt], visit: &mut impl FnMut(&'m Stmt)) {
+    for stmt in block {
+        visit(stmt);
+        stmt.blocks().into_iter().for_each(|block| each_stmt(block, visit));
+    }
+}

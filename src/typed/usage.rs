@@ -1,0 +1,143 @@
+//! What a kernel or a function touches, counting the functions that it calls.
+
+use std::ops::BitOr;
+
+use super::*;
+use crate::ir::Rule;
+
+/// The ways in which some memory is reached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Access(u8);
+
+impl Access {
+    pub const LEN: Access = Access(1);
+    pub const LOAD: Access = Access(2);
+    pub const ATOMIC: Access = Access(4);
+    pub const STORE_ELEMENT: Access = Access(8);
+    pub const STORE_WORD: Access = Access(16);
+    pub const STORE_QUAD: Access = Access(32);
+    /// Marks a load of 16 bytes.
+    pub const QUAD: Access = Access(64);
+    pub const TRUNCATE: Access = Access(128);
+    pub const STORE: Access = Access(8 | 16 | 32);
+    pub const WRITE: Access = Access(Access::STORE.0 | Access::ATOMIC.0);
+    /// Any access to the elements.
+    pub const DATA: Access = Access(Access::WRITE.0 | Access::LOAD.0);
+
+    pub fn any(self, wanted: Access) -> bool {
+        self.0 & wanted.0 != 0
+    }
+}
+
+impl BitOr for Access {
+    type Output = Access;
+    fn bitor(self, other: Access) -> Access {
+        Access(self.0 | other.0)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    /// Sorted by id.
+    pub memories: Vec<(MemoryId, Access)>,
+    pub params: Vec<ParamId>,
+    builtins: u8,
+    pub barriers: bool,
+    pub subgroup_ops: bool,
+    pub logs: bool,
+    pub loops: bool,
+    /// It has more than `let` and `return`, or reads what only the device has.
+    needs_device: bool,
+}
+
+impl Usage {
+    pub fn of(module: &Module, body: &[Stmt]) -> Usage {
+        let mut usage = Usage::default();
+        each_stmt(body, &mut |stmt| {
+            usage.loops |= matches!(stmt.kind, StmtKind::For { .. });
+            usage.needs_device |= !matches!(stmt.kind, StmtKind::Let(..) | StmtKind::Return(_));
+            stmt.roots().for_each(|root| module.each_node(root, &mut |id| usage.add(module, id)));
+        });
+        usage
+    }
+
+    pub fn access(&self, memory: MemoryId) -> Access {
+        self.memories.binary_search_by_key(&memory, |entry| entry.0).map_or(Access::default(), |at| self.memories[at].1)
+    }
+
+    pub fn uses(&self, builtin: Builtin) -> bool {
+        self.builtins & 1 << builtin as u8 != 0
+    }
+
+    pub fn uses_subgroups(&self) -> bool {
+        self.subgroup_ops || self.uses(Builtin::Lane) || self.uses(Builtin::SubgroupSize)
+    }
+
+    /// Whether it writes to the status buffer: the log, a failure or a length.
+    pub fn reports(&self) -> bool {
+        self.logs || self.memories.iter().any(|entry| entry.1.any(Access::TRUNCATE))
+    }
+
+    pub fn has_effect(&self) -> bool {
+        self.barriers
+            || self.subgroup_ops
+            || self.reports()
+            || self.memories.iter().any(|entry| entry.1.any(Access::WRITE))
+    }
+
+    /// When a call can be worked out, given its arguments.
+    pub fn stage(&self) -> Stage {
+        if self.needs_device || self.builtins != 0 || self.has_effect() {
+            Stage::Device
+        } else if self.params.is_empty() && !self.memories.iter().any(|entry| entry.1.any(Access::LEN)) {
+            Stage::Compile
+        } else {
+            Stage::Host
+        }
+    }
+
+    fn add(&mut self, module: &Module, id: Id) {
+        match module[id].kind {
+            Kind::Const(_) | Kind::Var(_) => return,
+            Kind::Param(param) => self.add_param(param),
+            Kind::Builtin(builtin) => self.builtins |= 1 << builtin as u8,
+            _ if module.is_barrier(id) => (self.barriers, self.needs_device) = (true, true),
+            Kind::Op(op) => self.subgroup_ops |= matches!(op.rule(), Rule::Subgroup(_)),
+            Kind::Log(_) => {
+                self.logs = true;
+                self.builtins |= 1 << Builtin::Invocation as u8;
+            }
+            Kind::Load(memory) => self.needs_device |= !matches!(module[memory].space, Space::Table { .. }),
+            Kind::LoadWide(_) | Kind::Opaque(..) => self.needs_device = true,
+            Kind::Call(callee) => self.merge(&module[callee].usage),
+            _ => {}
+        }
+        if let Some((memory, access)) = module.access(id) {
+            self.add_access(memory, access);
+        }
+    }
+
+    fn merge(&mut self, callee: &Usage) {
+        callee.memories.iter().for_each(|&(memory, access)| self.add_access(memory, access));
+        callee.params.iter().for_each(|&param| self.add_param(param));
+        self.builtins |= callee.builtins;
+        self.barriers |= callee.barriers;
+        self.subgroup_ops |= callee.subgroup_ops;
+        self.logs |= callee.logs;
+        self.loops |= callee.loops;
+        self.needs_device |= callee.needs_device;
+    }
+
+    fn add_access(&mut self, memory: MemoryId, access: Access) {
+        match self.memories.binary_search_by_key(&memory, |entry| entry.0) {
+            Ok(at) => self.memories[at].1 = self.memories[at].1 | access,
+            Err(at) => self.memories.insert(at, (memory, access)),
+        }
+    }
+
+    fn add_param(&mut self, param: ParamId) {
+        if let Err(at) = self.params.binary_search(&param) {
+            self.params.insert(at, param);
+        }
+    }
+}

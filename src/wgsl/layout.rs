@@ -1,0 +1,173 @@
+//! What a host must bind for a shader. The GPU runner and exported pages both follow it.
+
+use crate::ir::Builtin;
+use crate::launch::Dispatch;
+use crate::limits;
+use crate::typed::*;
+
+/// Everything is in bind group 0.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// By kernel.
+    pub entries: Vec<Entry>,
+    /// The binding of the uniform that describes each dispatch.
+    pub launch_binding: u32,
+    /// The members of that uniform, each with its offset in words.
+    pub fields: Vec<(Field, usize)>,
+    pub status: Status,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    pub buffers: Vec<Binding>,
+    /// Whether the status buffer is bound too.
+    pub reports: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Binding {
+    pub memory: MemoryId,
+    pub number: u32,
+    pub writable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Field {
+    /// The position in the whole grid of this dispatch's first workgroup.
+    FirstGroup,
+    /// The size of the whole grid.
+    Groups,
+    /// How many passes came before.
+    Pass,
+    /// A buffer's true length: its binding may be padded.
+    Length(MemoryId),
+    /// Which of the status buffer's lengths is a buffer's, now that it may have been swapped.
+    Slot(MemoryId),
+    Param(ParamId),
+}
+
+/// The buffer through which kernels report to the host: for each log a count and a bound (a pass and an invocation,
+/// below which records are taken), then a length for each slot, then the records of each log.
+#[derive(Clone, Copy, Debug)]
+pub struct Status {
+    pub binding: u32,
+    pub slots: usize,
+    /// A record is a pass, an invocation, a message and the message's values. 0 where nothing is logged.
+    pub record_words: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Log {
+    Failures,
+    Prints,
+}
+
+impl Layout {
+    pub(super) fn new(module: &Module) -> Layout {
+        let mut free = (0..).filter(|&number| module.buffers().all(|(_, _, buffer)| buffer.binding != number));
+        let [launch_binding, binding] = [(); 2].map(|()| free.next().unwrap_or_default());
+        let record_words =
+            module.messages.iter().map(|message| Status::RECORD_HEADER + message.words().max(1)).max().unwrap_or(0);
+        let mut fields = vec![(Field::FirstGroup, 0)];
+        if module
+            .kernels
+            .iter()
+            .any(|kernel| kernel.usage.uses(Builtin::Groups) || kernel.usage.uses(Builtin::Invocation))
+        {
+            fields.push((Field::Groups, 4));
+        }
+        Layout {
+            entries: Vec::new(),
+            launch_binding,
+            fields,
+            status: Status { binding, slots: module.memories.len().max(1), record_words },
+        }
+    }
+
+    pub(super) fn add_field(&mut self, field: Field) {
+        if !field.is_vector() {
+            self.fields.push((field, self.launch_words()));
+        }
+    }
+
+    pub(super) fn add_entry(&mut self, module: &Module, kernel: &Kernel, name: String) {
+        let bound = kernel.usage.memories.iter().filter(|(_, access)| access.any(Access::DATA)).filter_map(
+            |&(memory, access)| {
+                Some(Binding { memory, number: module[memory].buffer()?.binding, writable: access.any(Access::WRITE) })
+            },
+        );
+        self.entries.push(Entry { name, buffers: bound.collect(), reports: kernel.usage.reports() });
+    }
+
+    /// The launch uniform for the part of a pass that begins at `first_group`. A shortened length is the host's bound,
+    /// over which the device's own must be copied.
+    pub fn launch(&self, dispatch: &Dispatch, pass: u32, first_group: [u32; 3]) -> Vec<u32> {
+        let mut words = vec![0; self.launch_words()];
+        for &(field, offset) in &self.fields {
+            match field {
+                Field::FirstGroup => words[offset..][..3].copy_from_slice(&first_group),
+                Field::Groups => words[offset..][..3].copy_from_slice(&dispatch.groups),
+                Field::Pass => words[offset] = pass,
+                Field::Length(memory) => words[offset] = dispatch.buffer(memory).map_or(0, |bound| bound.length),
+                Field::Slot(memory) => words[offset] = dispatch.buffer(memory).map_or(0, |bound| bound.slot as u32),
+                Field::Param(param) => words[offset] = dispatch.param(param),
+            }
+        }
+        words
+    }
+
+    /// The size of the launch uniform, without its final padding.
+    pub fn launch_words(&self) -> usize {
+        self.fields.last().map_or(0, |&(field, offset)| offset + if field.is_vector() { 3 } else { 1 })
+    }
+}
+
+impl Field {
+    pub fn is_vector(self) -> bool {
+        matches!(self, Field::FirstGroup | Field::Groups)
+    }
+}
+
+impl Status {
+    pub const RECORD_HEADER: usize = 3;
+
+    /// The offset in words of a log's count. Its bound follows.
+    pub fn count(&self, log: Log) -> usize {
+        3 * log as usize
+    }
+
+    pub fn length(&self, slot: usize) -> usize {
+        6 + slot
+    }
+
+    pub fn records(&self, log: Log) -> usize {
+        self.length(self.slots) + log.first_record() * self.record_words
+    }
+
+    pub fn words(&self) -> usize {
+        self.records(Log::Prints) + Log::Prints.capacity() * self.record_words
+    }
+}
+
+impl Log {
+    pub const ALL: [Log; 2] = [Log::Failures, Log::Prints];
+
+    pub fn of(message: &Message) -> Log {
+        if message.fails { Log::Failures } else { Log::Prints }
+    }
+
+    /// How many records are reported.
+    pub fn kept(self) -> usize {
+        if self == Log::Failures { 1 } else { limits::LOG_LINES }
+    }
+
+    /// How many records the device can hold. The spare room lets the host find the earliest after an overflow.
+    pub fn capacity(self) -> usize {
+        if self == Log::Failures { 1024 } else { 4 * limits::LOG_LINES }
+    }
+
+    pub(super) fn first_record(self) -> usize {
+        if self == Log::Failures { 0 } else { Log::Failures.capacity() }
+    }
+}

@@ -1,0 +1,65 @@
+//! Finds a wire file in the forms that people pass around: binary, vyre's hex envelope, plain hex, base64.
+
+use std::borrow::Cow;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+
+use crate::diagnostic::{Diagnostic, Result};
+
+/// The binary file that some bytes hold, or nothing if they are not a wire file in any form.
+pub fn extract(bytes: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
+    if bytes.starts_with(b"VIR0") || bytes.starts_with(b"VYRE") {
+        return Ok(Some(bytes.into()));
+    }
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
+    let packed = |text: &[u8]| {
+        text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect::<Vec<_>>()
+    };
+    let begins = |prefixes: &[&str]| {
+        prefixes.iter().any(|prefix| packed(&text[..text.len().min(32)]).starts_with(prefix.as_bytes()))
+    };
+    let unhex = |text| {
+        hex::decode(packed(text)).map_err(|error| Diagnostic::error(format!("the hex is cut off or damaged: {error}")))
+    };
+    let file = if let Some(rest) = text.strip_prefix(b"vyre_ir") {
+        let (declared, body) = envelope_header(rest)?;
+        match unhex(body)? {
+            file if file.len() == declared => file,
+            file => {
+                return Err(Diagnostic::error(format!(
+                    "the envelope declares {declared} bytes, but holds {}",
+                    file.len()
+                ))
+                .into());
+            }
+        }
+    } else if begins(&["56495230", "56595245"]) {
+        unhex(text)?
+    } else if begins(&["VklSM", "VllSR"]) {
+        let engine = if text.contains(&b'-') || text.contains(&b'_') { URL_SAFE_NO_PAD } else { STANDARD_NO_PAD };
+        engine
+            .decode(packed(text))
+            .map_err(|error| Diagnostic::error(format!("the base64 is cut off or damaged: {error}")))?
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(file.into()))
+}
+
+/// The byte count and the body, from what follows `vyre_ir`.
+fn envelope_header(mut rest: &[u8]) -> Result<(usize, &[u8]), Diagnostic> {
+    let mut word = || {
+        let trimmed = rest.trim_ascii_start();
+        let word;
+        (word, rest) = trimmed.split_at(trimmed.iter().position(u8::is_ascii_whitespace).unwrap_or(trimmed.len()));
+        String::from_utf8_lossy(&word[..word.len().min(40)])
+    };
+    match (&*word(), &*word(), word().parse()) {
+        ("v0.1", "wire_bytes", Ok(declared)) => Ok((declared, rest)),
+        ("v0.1", ..) => Err(Diagnostic::error("the envelope's second line is not `wire_bytes` and a count")),
+        (version, ..) => {
+            Err(Diagnostic::error(format!("unknown envelope version {}", crate::diagnostic::quoted(version))))
+        }
+    }
+}
