@@ -34,6 +34,7 @@ pub struct Compiled {
 
 /// An optimised module, and its WGSL.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Lowered {
     pub module: Module,
     pub shader: Shader,

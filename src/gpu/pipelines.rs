@@ -60,11 +60,7 @@ impl Gpu {
 
     async fn compile(&self, lowered: &Lowered) -> Result<Pipelines> {
         let shader = &lowered.shader;
-        let code = if cfg!(target_arch = "wasm32") { shader.code.clone() } else { shader.code_for_naga() };
-        let compiled = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(code.into()),
-        });
+        let compiled = self.shader_module(lowered);
         let messages = compiled.get_compilation_info().await.messages;
         if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
         {
@@ -74,6 +70,21 @@ impl Gpu {
         let kernels =
             shader.layout.entries.iter().map(|entry| self.pipeline(&compiled, &shader.layout, entry)).collect();
         Ok(Pipelines { code: shader.code.clone(), kernels })
+    }
+
+    #[allow(unsafe_code)]
+    fn shader_module(&self, Lowered { module, shader }: &Lowered) -> wgpu::ShaderModule {
+        let code = if cfg!(target_arch = "wasm32") { shader.code.clone() } else { shader.code_for_naga() };
+        let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(code.into()) };
+        let is_foreign = !module.extensions.is_empty();
+        let checks = wgpu::ShaderRuntimeChecks {
+            bounds_checks: is_foreign,
+            force_loop_bounding: is_foreign,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: the lowering guards every access that it has not proved in range, and every loop is bounded. Only
+        // the WGSL of an extension is not ours, and a shader with any keeps wgpu's checks.
+        unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
     }
 
     fn pipeline(
