@@ -24,6 +24,7 @@ mod compiler;
 pub mod cpu;
 pub mod data;
 mod diagnostic;
+pub mod editor;
 mod eval;
 pub mod export;
 #[cfg(feature = "gpu")]

@@ -21,15 +21,18 @@ impl Link {
         self.view.iter().fold(format!("#v1.{packed}"), |fragment, (key, value)| format!("{fragment}&{key}={value}"))
     }
 
-    /// Reads a URL or a fragment. Gives nothing for text that is not a share link.
-    pub fn read(text: &str) -> Result<Option<Link>> {
+    /// The version of a URL or a fragment, and what follows it, if the text is meant as a share link.
+    pub fn split(text: &str) -> Option<(&str, &str)> {
         let text = text.trim_start_matches('\u{feff}').trim();
         let (before, fragment) = text.split_once('#').unwrap_or(("", text));
         let is_url = !before.contains(char::is_whitespace) && !before.starts_with("//") && !before.starts_with("/*");
         let versioned = fragment.strip_prefix('v').and_then(|rest| rest.split_once('.'));
-        let Some((version, rest)) = versioned.filter(|(version, _)| is_url && version.parse::<u32>().is_ok()) else {
-            return Ok(None);
-        };
+        versioned.filter(|(version, _)| is_url && version.parse::<u32>().is_ok())
+    }
+
+    /// Gives nothing for text that is not a share link.
+    pub fn read(text: &str) -> Result<Option<Link>> {
+        let Some((version, rest)) = Link::split(text) else { return Ok(None) };
         if version != "1" {
             return Err(Diagnostic::error(format!("this link is of version {version}, from a newer Warpline")).into());
         }

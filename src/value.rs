@@ -23,7 +23,7 @@ pub fn show(ty: Type, words: &[u32], radix: Radix) -> String {
     match (radix, ty.scalar) {
         (Radix::Hex, _) => format!("{bits:#x}"),
         (Radix::Character, _) => {
-            char::from_u32(words[0]).unwrap_or(char::REPLACEMENT_CHARACTER).escape_debug().to_string()
+            u8::try_from(bits).map_or_else(|_| format!("{bits:#x}"), |byte| byte.escape_ascii().to_string())
         }
         (_, Scalar::Bool) => (bits != 0).to_string(),
         (_, Scalar::I32) => (bits as i32).to_string(),

@@ -24,11 +24,10 @@ impl<'p> Checker<'p> {
             Some(_) => Err(Reported),
             None if let Some(extension) = library.extension(name) => self.opaque(extension, args, span),
             None if let Some(op) = library.get(name) => {
-                let takes_buffers = args.iter().any(|&arg| self.memory_named(arg).is_some());
+                let takes_buffers =
+                    self.frame.context == Context::Run && args.iter().any(|&arg| self.memory_named(arg).is_some());
                 match op.program().function(|_, function| function.is_value) {
-                    Some((item, _)) if !(takes_buffers && self.frame.context == Context::Run) => {
-                        self.value_op(op, item, args, hint, span)
-                    }
+                    Some((item, _)) if !takes_buffers => self.value_op(op, item, args, hint, span),
                     _ => self.link(op, args, span).map(|()| self.zero(Type::NONE, span)),
                 }
             }
@@ -98,7 +97,12 @@ impl<'p> Checker<'p> {
     ) -> Check<Id> {
         let program = op.program();
         let ItemKind::Function(function) = &program.items[item].kind else { return Err(Reported) };
-        self.arity(&op.id, function.params.len(), args, span)?;
+        let name = if function.is_value {
+            op.id.to_string()
+        } else {
+            format!("{}.{}", op.id, &program[program.items[item].name.name])
+        };
+        self.arity(&name, function.params.len(), args, span)?;
         let type_of = |position: usize| &program[function.params[position].1.base.name];
         let concrete = |position| Type::parse(type_of(position), |_| None).map(|ty| Want::Scalar(ty.scalar));
         let mut ids = self.operands(args, hint, |position| concrete(position).unwrap_or(Want::Alike))?;
@@ -148,6 +152,7 @@ impl<'p> Checker<'p> {
     /// Checks that a law is well formed and names what exists. Whether it holds is for `laws` to find.
     pub(super) fn law(&mut self, expr: ExprId) -> Check<()> {
         let program = self.frame.program;
+        self.module.has_laws = true;
         let law = Law::read(program, expr).map_err(|error| self.report(error, self.span(expr)))?;
         for &subject in law.subjects {
             let path = program.path(subject).unwrap_or_default();

@@ -200,6 +200,18 @@ impl<'p> Checker<'p> {
                 let (from, to) = (self.host_value(operands[0], ty, WHAT)?, self.host_value(operands[1], ty, WHAT)?);
                 Ok(Init::Range { from, to, inclusive })
             }
+            ExprKind::Call(callee)
+                if matches!(&program[callee], "patterns" | "literals") && element == Type::U32.into() =>
+            {
+                let text = |&arg: &ExprId| match program[arg].kind {
+                    ExprKind::String(text) => String::from_utf8(program.strings[text as usize].clone()).ok(),
+                    _ => None,
+                };
+                let Some(patterns) = operands.iter().map(text).collect() else {
+                    return self.fail("each pattern is a string of UTF-8", span);
+                };
+                Ok(Init::Patterns(Patterns { patterns, literal: &program[callee] == "literals" }))
+            }
             ExprKind::Call(callee) if &program[callee] == "random" => {
                 let scalar = Type::scalar(ty.scalar);
                 let mut args = [("seed", Type::U32, None), ("min", scalar, None), ("max", scalar, None)];

@@ -14,7 +14,7 @@ use warpline::{Compiled, Inputs, Library, Source, limits};
 
 /// A program's bytes. A share link may stand in place of a path.
 pub fn program(path: &str) -> Result<Vec<u8>> {
-    if !Path::new(path).exists() && !matches!(Link::read(path), Ok(None)) {
+    if !Path::new(path).exists() && Link::split(path).is_some() {
         return Ok(path.into());
     }
     read(path, Source::MOST_BYTES as u64).with_context(|| path.to_string())

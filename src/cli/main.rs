@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser};
-use warpline::export::targets::{self, Target};
+use warpline::export::targets::Target;
 use warpline::link::Link;
 use warpline::{Compiler, Diagnostic, Library, Source, gpu, syntax, wire};
 
@@ -124,11 +124,7 @@ fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> Resu
         Emitted::Hlsl => Target::Hlsl,
         Emitted::Glsl => Target::Glsl,
     };
-    let lowered = compiled.into_lowered();
-    script.or_report(
-        targets::translate(&lowered.shader.code_for_naga(), target)
-            .map_err(|refusal| lowered.blame(refusal.message, refusal.offset).into()),
-    )
+    script.or_report(compiled.into_lowered().translate(target))
 }
 
 fn bench(script: &Script, repeats: usize, json: bool, settings: &Settings, library: &Library) -> Result<()> {

@@ -16,7 +16,7 @@ use self::memory::Storage;
 use self::watch::Watcher;
 pub use self::watch::{Finding, Findings};
 use crate::diagnostic::Result;
-use crate::launch::{Command, Plan};
+use crate::launch::{Command, Fill, Plan};
 use crate::outcome::{Outcome, Record};
 use crate::typed::Module;
 
@@ -81,9 +81,12 @@ impl<'r> Run<'r> {
             };
             self.next += 1;
             match command {
-                Command::Fill { slot, length, fill } => {
+                Command::Fill { slot, length, fill, is_for_op } => {
                     self.world.storage[*slot].fill(*length, fill)?;
-                    self.world.watcher.iter_mut().for_each(|watcher| watcher.filled(*slot, *length, fill));
+                    self.world
+                        .watcher
+                        .iter_mut()
+                        .for_each(|watcher| watcher.filled(*slot, *length, matches!(fill, Fill::Zero) && !is_for_op));
                     fuel -= i64::from(*length);
                 }
                 Command::Clear(slot) => {

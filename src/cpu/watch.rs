@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::memory::{Storage, zeroed};
 use crate::diagnostic::{Diagnostic, Result, Severity, counted, quoted};
 use crate::ir::{Op, Role};
-use crate::launch::{Dispatch, Fill, Plan};
+use crate::launch::{Dispatch, Plan};
 use crate::outcome::Invocation;
 use crate::typed::*;
 
@@ -109,9 +109,9 @@ impl Watcher {
         }
     }
 
-    pub fn filled(&mut self, slot: usize, length: u32, fill: &Fill) {
-        self.written[slot] = match (&self.written[slot], fill) {
-            (Written::Unfilled, Fill::Zero) => zeroed(length.into()).map_or(Written::Ignored, Written::Tracked),
+    pub fn filled(&mut self, slot: usize, length: u32, is_blank: bool) {
+        self.written[slot] = match (&self.written[slot], is_blank) {
+            (Written::Unfilled, true) => zeroed(length.into()).map_or(Written::Ignored, Written::Tracked),
             _ => Written::Ignored,
         };
     }

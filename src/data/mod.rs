@@ -1,10 +1,13 @@
 //! Buffers to and from the files that people have. The command line and the page share this.
 
+#[cfg(feature = "formats")]
+pub mod dfa;
 pub mod image;
 #[cfg(feature = "formats")]
 mod npy;
 #[cfg(feature = "formats")]
 mod table;
+pub mod view;
 
 #[cfg(feature = "formats")]
 pub use self::formats::*;

@@ -20,7 +20,7 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     for command in &plan.commands {
         match command {
             Command::Fill { slot, fill: Fill::Zero, .. } | Command::Clear(slot) => steps.push(json!({ "clear": slot })),
-            Command::Fill { slot, length, fill } => {
+            Command::Fill { slot, length, fill, .. } => {
                 let element = module.memories[*slot].element;
                 let size = u64::from(*length) * element.bytes() as u64;
                 data_bytes += size;

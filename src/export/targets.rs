@@ -5,6 +5,9 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use rspirv::binary::Disassemble;
 use serde::{Deserialize, Serialize};
 
+use crate::Lowered;
+use crate::diagnostic::{Diagnostic, Result};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Target {
@@ -14,28 +17,28 @@ pub enum Target {
     Glsl,
 }
 
-/// What naga could not do, and where in the WGSL, which [`Shader::origin_at`](crate::wgsl::Shader::origin_at) traces
-/// to the source.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Refusal {
-    pub message: String,
-    pub offset: Option<u32>,
-}
-
-fn refusal(error: impl std::error::Error) -> Refusal {
+fn refusal(error: impl std::error::Error) -> Diagnostic {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    Refusal { message: causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), offset: None }
+    Diagnostic::error(format!("naga: {}", causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")))
 }
 
-/// Translates [`Shader::code_for_naga`](crate::wgsl::Shader::code_for_naga). SPIR-V comes as bytes, the others as UTF-8.
-pub fn translate(wgsl: &str, target: Target) -> Result<Vec<u8>, Refusal> {
-    let module = naga::front::wgsl::parse_str(wgsl)
-        .map_err(|error| Refusal { offset: error.location(wgsl).map(|at| at.offset), ..refusal(error) })?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
-    let info = info.map_err(|error| Refusal {
-        offset: error.spans().last().and_then(|span| span.0.to_range()).map(|range| range.start as u32),
-        ..refusal(error)
-    })?;
+impl Lowered {
+    /// SPIR-V comes as bytes, and the others as UTF-8.
+    pub fn translate(&self, target: Target) -> Result<Vec<u8>> {
+        let wgsl = self.shader.code_for_naga();
+        let module = naga::front::wgsl::parse_str(&wgsl).map_err(|error| {
+            let offset = error.location(&wgsl).map(|at| at.offset);
+            self.blame(refusal(error).message, offset)
+        })?;
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
+            let offset = error.spans().last().and_then(|span| span.0.to_range()).map(|range| range.start as u32);
+            self.blame(refusal(error).message, offset)
+        })?;
+        Ok(write(module, info, target)?)
+    }
+}
+
+fn write(module: naga::Module, info: ModuleInfo, target: Target) -> Result<Vec<u8>, Diagnostic> {
     let text = match target {
         Target::Spirv => {
             // Subgroups came with 1.3.
@@ -68,13 +71,13 @@ pub fn translate(wgsl: &str, target: Target) -> Result<Vec<u8>, Refusal> {
     Ok(text.into_bytes())
 }
 
-/// SPIR-V from [`translate`], as assembly.
-pub fn disassemble(spirv: &[u8]) -> Result<String, Refusal> {
+/// SPIR-V from [`Lowered::translate`], as assembly.
+pub fn disassemble(spirv: &[u8]) -> Result<String, Diagnostic> {
     rspirv::dr::load_bytes(spirv).map(|module| module.disassemble()).map_err(refusal)
 }
 
 /// Buffers keep their binding numbers, and the sizes that Metal needs come after the last.
-fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Refusal> {
+fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic> {
     let bindings = || module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
     let slot = |number: u32| u8::try_from(number).ok();
     let target = |binding: naga::ResourceBinding| {
@@ -91,7 +94,7 @@ fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Refusal> {
 }
 
 /// GLSL has one entry point to a file, so each kernel becomes a file's worth of text.
-fn open_gl(module: &naga::Module, info: &ModuleInfo, entry: &naga::EntryPoint) -> Result<String, Refusal> {
+fn open_gl(module: &naga::Module, info: &ModuleInfo, entry: &naga::EntryPoint) -> Result<String, Diagnostic> {
     let binding_map = module
         .global_variables
         .iter()

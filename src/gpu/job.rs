@@ -144,7 +144,7 @@ impl<'j> Job<'j> {
             for command in &plan.commands {
                 match command {
                     Command::Fill { slot, .. } if self.has_run && self.is_steady[*slot] => {}
-                    Command::Fill { slot, length, fill } => self.fill(*slot, *length, fill).await?,
+                    Command::Fill { slot, length, fill, .. } => self.fill(*slot, *length, fill).await?,
                     Command::Clear(slot) => encoder(gpu, &mut self.batch).clear_buffer(&self.slots[*slot], 0, None),
                     Command::Dispatch(dispatch) => {
                         self.dispatch(dispatch, pass, &mut |done| progress((pass as f32 + done) / passes)).await?;

@@ -37,6 +37,7 @@ pub enum Command<'i> {
         slot: Slot,
         length: u32,
         fill: Fill<'i>,
+        is_for_op: bool,
     },
     /// Zeroes a slot, and leaves its length as it is.
     Clear(Slot),

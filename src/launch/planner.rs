@@ -1,6 +1,6 @@
 //! Runs the host's part of a module, writing down what the device is to do.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::*;
 use crate::diagnostic::{Diagnostic, Error, counted, quoted};
@@ -22,8 +22,17 @@ pub(super) fn plan<'i>(module: &Module, inputs: &'i Inputs) -> Result<Plan<'i>> 
         buffers: vec![None; module.memories.len()],
         ..State::default()
     };
-    let mut planner =
-        Planner { module, inputs, plan, state, rooms: vec![None; module.memories.len()], steps: 0, passes: 0 };
+    let mut planner = Planner {
+        module,
+        inputs,
+        plan,
+        state,
+        rooms: vec![None; module.memories.len()],
+        unseen: FxHashMap::default(),
+        overwritten: FxHashSet::default(),
+        steps: 0,
+        passes: 0,
+    };
     let errors = planner.start();
     if !errors.is_empty() {
         return Err(Error(errors));
@@ -37,6 +46,8 @@ pub(super) fn plan<'i>(module: &Module, inputs: &'i Inputs) -> Result<Plan<'i>> 
         let width = buffer.view.and_then(|view| evaluate(module, view.1?, &mut planner.state));
         planner.plan.widths.extend(width.map(|width| (memory, width[0])));
     }
+    let mut numbers = 0..;
+    planner.plan.commands.retain(|_| numbers.next().is_some_and(|number| !planner.overwritten.contains(&number)));
     Ok(planner.plan)
 }
 
@@ -47,6 +58,9 @@ struct Planner<'m, 'i> {
     state: State,
     /// The length that the program or the host gave each buffer, which an op may not exceed.
     rooms: Vec<Option<u32>>,
+    /// By slot, the `Fill` since which no kernel has had it; and those that another `Fill` then followed.
+    unseen: FxHashMap<Slot, usize>,
+    overwritten: FxHashSet<usize>,
     steps: usize,
     passes: usize,
 }
@@ -232,6 +246,17 @@ impl<'i> Planner<'_, 'i> {
                     .collect();
                 (Fill::Data(std::borrow::Cow::Owned(data)), Some(values.len() as u64))
             }
+            // A page loads the crate that builds these only when it meets one, and passes the table as data.
+            #[cfg(any(not(feature = "formats"), target_arch = "wasm32"))]
+            Init::Patterns(_) => {
+                return Err(self.error("the table for these patterns must be given as data", module[id].origin));
+            }
+            #[cfg(all(feature = "formats", not(target_arch = "wasm32")))]
+            Init::Patterns(Patterns { ref patterns, literal }) => {
+                let table = crate::data::dfa::table(patterns, literal)
+                    .map_err(|error| error.at(module.user_span(module[id].origin)))?;
+                (Fill::Data(bytemuck::cast_slice(&table).to_vec().into()), Some(table.len() as u64))
+            }
             Init::Fill(value) => (Fill::Repeat(bytes(self.value(value)?).collect()), None),
             Init::Range { from, to, inclusive } => {
                 let (from, to) = (self.value(from)?, self.value(to)?);
@@ -282,7 +307,9 @@ impl<'i> Planner<'_, 'i> {
         let slot = self.state.buffers[id.index()].map_or(id.index(), |bound| bound.slot);
         self.plan.slots[slot] = self.plan.slots[slot].max(bytes);
         self.state.buffers[id.index()] = Some(Bound { memory: id, slot, length: length as u32, is_shortened: false });
-        self.plan.commands.push(Command::Fill { slot, length: length as u32, fill });
+        // Contents that nothing has seen need never be written.
+        self.overwritten.extend(self.unseen.insert(slot, self.plan.commands.len()));
+        self.plan.commands.push(Command::Fill { slot, length: length as u32, fill, is_for_op: origin.file != 0 });
         Ok(())
     }
 
@@ -418,9 +445,12 @@ impl<'i> Planner<'_, 'i> {
             Kind::Reset(memory, init) => {
                 let (fill, room) = (self.fill(memory, init)?, self.rooms[memory.index()].map(u64::from));
                 let length = values.first().map(|words| u64::from(words[0])).or(fill.1).or(room);
-                if let Some((length, room)) =
-                    length.zip(room).filter(|(length, room)| length > room && module[memory].origin.file == 0)
-                {
+                // An op may leave the length of an output to another op that it calls.
+                let Some(length) = length.or(self.state.buffers[memory.index()].map(|bound| bound.length.into()))
+                else {
+                    return Ok(());
+                };
+                if let Some(room) = room.filter(|&room| length > room && module[memory].origin.file == 0) {
                     let message = format!(
                         "{} needs room for {}, but has {room}",
                         quoted(&module[memory].name),
@@ -428,7 +458,7 @@ impl<'i> Planner<'_, 'i> {
                     );
                     return Err(self.error(message, origin).hint("leave its length out, and the op sets it"));
                 }
-                self.reset(memory, length, fill, origin)?;
+                self.reset(memory, Some(length), fill, origin)?;
             }
             Kind::Log(message) => return Err(self.error(module[message].render(&values.concat()), origin)),
             _ => {}
@@ -463,6 +493,7 @@ impl<'i> Planner<'_, 'i> {
         }
         let params =
             kernel.usage.params.iter().map(|&param| (param, self.state.params[param.index()].unwrap_or(0))).collect();
+        buffers.iter().for_each(|bound| _ = self.unseen.remove(&bound.slot));
         self.plan.commands.push(Command::Dispatch(Dispatch { kernel: id, groups, buffers, params }));
         for &(memory, _) in used.filter(|used| used.1.any(Access::TRUNCATE)) {
             self.state.buffers[memory.index()].iter_mut().for_each(|bound| bound.is_shortened = true);

@@ -73,7 +73,11 @@ pub fn test(source: &str, library: &Library) -> Result<Vec<Tested>> {
                 .function(law.subjects[0])
                 .map_or_else(|| buffers::test(&subject), |function| values::test(&subject, function));
             let (cases, counterexample) = trial.map_err(|error| {
-                Diagnostic::error(format!("this law cannot be tested: {}", error.0[0].message)).at(span)
+                Diagnostic::error(format!(
+                    "this law cannot be tested: {}",
+                    error.0[0].message.trim_start_matches("in `law.under_test`: ")
+                ))
+                .at(span)
             })?;
             let choice = generic.map_or(String::new(), |(name, scalar)| format!(" for {name} = {}", scalar.name()));
             tested.push(Tested { law: format!("{}{choice}", &source[span.range()]), span, cases, counterexample });
@@ -120,7 +124,7 @@ impl Subject<'_> {
     fn function(&self, subject: ExprId) -> Option<(&Program, &str, &Function)> {
         let (home, path) = (self.home(subject), self.program.path(subject)?);
         let (item, function) =
-            home.function(|name, _| name == path).or_else(|| home.function(|_, function| function.is_value))?;
+            home.function(|name, function| if home.is_named(&path) { function.is_value } else { name == path })?;
         Some((home, &home[home.items[item].name.name], function))
     }
 

@@ -7,8 +7,17 @@ use crate::ir::{Op, Scalar, Type};
 use crate::typed::*;
 use crate::value::Words;
 
-/// With `tidy`, also drops operations that change nothing, such as `x + 0`.
-pub(super) fn fold(module: &mut Module, tidy: bool) {
+pub(super) fn fold(module: &mut Module) {
+    rewrite(module, false);
+    super::each_body(module, |_, _, _| {});
+}
+
+/// Also drops operations that change nothing, such as `x + 0`.
+pub(super) fn simplify(module: &mut Module) {
+    rewrite(module, true);
+}
+
+fn rewrite(module: &mut Module, tidy: bool) {
     for id in (0..module.nodes.len() as u32).map(Id) {
         let Node { kind, ty, origin, operands, .. } = module[id];
         if let Kind::Var(var) = kind {

@@ -18,19 +18,35 @@ pub enum Level {
     O2,
 }
 
+pub struct Pass {
+    pub name: &'static str,
+    /// The lowest level at which it runs.
+    pub level: Level,
+    pub run: fn(&mut Module),
+}
+
+/// In order. WGSL would work out constant expressions by its own rules, some of which are errors, so every level folds.
+pub const PASSES: &[Pass] = &[
+    Pass { name: "fold constants", level: Level::O0, run: fold::fold },
+    Pass { name: "simplify", level: Level::O1, run: fold::simplify },
+    Pass {
+        name: "remove dead code",
+        level: Level::O1,
+        run: |module| each_body(module, |module, body, _| prune::prune(module, body)),
+    },
+    Pass {
+        name: "prove bounds",
+        level: Level::O1,
+        run: |module| each_body(module, |module, body, size| bounds::prove_bounds(module, body, size)),
+    },
+];
+
 /// `has_subgroups` says whether the device that will run it has them.
 pub fn optimize(module: &mut Module, level: Level, has_subgroups: bool) {
     if !has_subgroups {
         subgroups::remove_subgroups(module);
     }
-    // WGSL would work out constant expressions by its own rules, some of which are errors, so every level folds.
-    fold::fold(module, level > Level::O0);
-    each_body(module, |module, body, workgroup| {
-        if level > Level::O0 {
-            prune::prune(module, body);
-            bounds::prove_bounds(module, body, workgroup);
-        }
-    });
+    PASSES.iter().filter(|pass| pass.level <= level).for_each(|pass| (pass.run)(module));
 }
 
 /// Rewrites each function and then each kernel, which comes with its workgroup size, and renews what they use.

@@ -65,7 +65,7 @@ pub(super) enum Token {
 pub const KEYWORDS: [&str; 10] = ["let", "var", "if", "else", "for", "break", "continue", "return", "true", "false"];
 
 /// Words that are keywords only where a declaration begins.
-pub(super) const DECLARATIONS: [&str; 14] =
+pub const DECLARATIONS: [&str; 14] =
     ["op", "type", "const", "param", "in", "uniform", "out", "inout", "temp", "shared", "fn", "kernel", "run", "law"];
 
 /// Block comments nest, as in WGSL. One that never closes is invalid to the end of the text.

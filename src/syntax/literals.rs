@@ -39,7 +39,7 @@ pub(super) fn number(spelling: &str, negative: bool) -> Result<Literal, &'static
     }
 }
 
-pub(super) fn literal_text(literal: Literal) -> String {
+pub(crate) fn literal_text(literal: Literal) -> String {
     match literal {
         Literal::Integer(value)
             if value > 0xffff && (value.is_power_of_two() || value & value.wrapping_add(1) == 0) =>
@@ -104,6 +104,10 @@ pub(super) fn escape(bytes: &[u8], quote: char) -> String {
     }
     text.push(quote);
     text
+}
+
+pub(crate) fn string_text(bytes: &[u8]) -> String {
+    escape(bytes, '"')
 }
 
 /// Whether a word can be a name without backticks.

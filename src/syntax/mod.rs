@@ -10,8 +10,8 @@ mod print;
 mod print_expr;
 mod statements;
 
-pub use lexer::{Highlight, KEYWORDS, highlight};
-pub(crate) use literals::name_text;
+pub use lexer::{DECLARATIONS, Highlight, KEYWORDS, highlight};
+pub(crate) use literals::{literal_text, name_text, string_text};
 pub use parser::{Parsed, parse};
 pub use print::{format, print};
 

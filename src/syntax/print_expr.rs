@@ -1,7 +1,7 @@
 //! Prints expressions, with the parentheses that WGSL would need.
 
 use super::layout::Break;
-use super::literals::{escape, literal_text, name_text, path_text};
+use super::literals::{literal_text, name_text, path_text, string_text};
 use super::print::Printer;
 use crate::ir::*;
 
@@ -17,7 +17,7 @@ impl Printer<'_> {
         match program[id].kind {
             ExprKind::Literal(_) | ExprKind::String(_) if let Some(spelling) = spelling => self.line.push(spelling),
             ExprKind::Literal(literal) => self.line.push(&literal_text(literal)),
-            ExprKind::String(string) => self.line.push(&escape(&program.strings[string as usize], '"')),
+            ExprKind::String(string) => self.line.push(&string_text(&program.strings[string as usize])),
             ExprKind::Name(name) => self.name(name),
             ExprKind::Builtin(builtin) => {
                 let is_hidden = program.names.find(builtin.name()).is_some_and(|name| self.declared[name.index()]);

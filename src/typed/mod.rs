@@ -42,6 +42,7 @@ pub struct Module {
     pub extensions: Vec<Arc<dyn Extension>>,
     /// The ops linked in. File 0 is the program itself, so file `n` is entry `n - 1`.
     pub linked: Vec<Linked>,
+    pub has_laws: bool,
     operands: Vec<Id>,
     words: Vec<u32>,
 }
@@ -216,8 +217,25 @@ pub enum Init {
     Bytes(Vec<u8>),
     List(Vec<Id>),
     Fill(Id),
-    Range { from: Id, to: Id, inclusive: bool },
-    Random { seed: Id, min: Option<Id>, max: Option<Id> },
+    /// The table of `match.dfa_scan`.
+    Patterns(Patterns),
+    Range {
+        from: Id,
+        to: Id,
+        inclusive: bool,
+    },
+    Random {
+        seed: Id,
+        min: Option<Id>,
+        max: Option<Id>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Patterns {
+    pub patterns: Vec<String>,
+    /// Plain strings, and not regular expressions.
+    pub literal: bool,
 }
 
 #[derive(Clone, Debug)]

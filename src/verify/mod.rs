@@ -78,7 +78,8 @@ impl std::fmt::Display for Difference {
     }
 }
 
-fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
+/// How two versions of a buffer differ, if they do.
+pub fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
     if gpu.bytes == cpu.bytes {
         return None;
     }

@@ -7,22 +7,38 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
 use crate::diagnostic::{Diagnostic, Result};
 
+const ENVELOPE: &str = "vyre_ir";
+/// The two magic numbers, as hex and as base64.
+const HEX: [&str; 2] = ["56495230", "56595245"];
+const BASE64: [&str; 2] = ["VklSM", "VllSR"];
+
+/// Whether some text is meant as a wire file.
+pub fn is_encoded(text: &str) -> bool {
+    [[ENVELOPE; 2], HEX, BASE64].into_iter().any(|prefixes| begins(trimmed(text.as_bytes()), prefixes))
+}
+
+fn trimmed(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii()
+}
+
+fn packed(text: &[u8]) -> Vec<u8> {
+    text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect()
+}
+
+fn begins(text: &[u8], prefixes: [&str; 2]) -> bool {
+    prefixes.iter().any(|prefix| packed(&text[..text.len().min(32)]).starts_with(prefix.as_bytes()))
+}
+
 /// The binary file that some bytes hold, or nothing if they are not a wire file in any form.
 pub fn extract(bytes: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
     if bytes.starts_with(b"VIR0") || bytes.starts_with(b"VYRE") {
         return Ok(Some(bytes.into()));
     }
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
-    let packed = |text: &[u8]| {
-        text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect::<Vec<_>>()
-    };
-    let begins = |prefixes: &[&str]| {
-        prefixes.iter().any(|prefix| packed(&text[..text.len().min(32)]).starts_with(prefix.as_bytes()))
-    };
+    let text = trimmed(bytes);
     let unhex = |text| {
         hex::decode(packed(text)).map_err(|error| Diagnostic::error(format!("the hex is cut off or damaged: {error}")))
     };
-    let file = if let Some(rest) = text.strip_prefix(b"vyre_ir") {
+    let file = if let Some(rest) = text.strip_prefix(ENVELOPE.as_bytes()) {
         let (declared, body) = envelope_header(rest)?;
         match unhex(body)? {
             file if file.len() == declared => file,
@@ -34,9 +50,9 @@ pub fn extract(bytes: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
                 .into());
             }
         }
-    } else if begins(&["56495230", "56595245"]) {
+    } else if begins(text, HEX) {
         unhex(text)?
-    } else if begins(&["VklSM", "VllSR"]) {
+    } else if begins(text, BASE64) {
         let engine = if text.contains(&b'-') || text.contains(&b'_') { URL_SAFE_NO_PAD } else { STANDARD_NO_PAD };
         engine
             .decode(packed(text))

@@ -8,7 +8,7 @@ mod sample;
 mod vir0;
 mod write;
 
-pub use envelope::extract;
+pub use envelope::{extract, is_encoded};
 use rustc_hash::FxHashMap;
 pub use sample::add_sample_data;
 pub use write::{Written, write};

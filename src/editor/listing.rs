@@ -1,0 +1,69 @@
+use std::fmt::Write;
+
+use super::Positions;
+use crate::diagnostic::Result;
+use crate::{Library, Lowered, wire};
+
+/// Generated text, tied to the source that it came from.
+#[derive(Default)]
+pub struct Listing {
+    pub text: String,
+    /// A line of the source, and a line of the text that comes from it.
+    pub lines: Vec<[u32; 2]>,
+}
+
+impl Listing {
+    pub fn wgsl(source: &str, Lowered { module, shader }: &Lowered) -> Listing {
+        let (from, to) = (Positions::new(source), Positions::new(&shader.code));
+        let lines =
+            shader.map.iter().map(|&(offset, origin)| [from.line(module.user_span(origin).start), to.line(offset)]);
+        Listing { text: shader.code.clone(), lines: lines.collect() }
+    }
+
+    /// What each pass of the optimiser does to the WGSL of a checked module, as a diff.
+    #[cfg(feature = "targets")]
+    pub fn passes(mut module: crate::typed::Module, level: crate::Level) -> Listing {
+        let (mut text, mut before) = (String::new(), None::<String>);
+        for pass in crate::optimize::PASSES.iter().filter(|pass| pass.level <= level) {
+            (pass.run)(&mut module);
+            let after = crate::wgsl::lower(&module).code;
+            let _ = match before.replace(after.clone()) {
+                None => writeln!(text, "// {}: always runs, and gives the WGSL of -O0\n", pass.name),
+                Some(before) if before == after => writeln!(text, "// {}: no change\n", pass.name),
+                Some(before) => writeln!(
+                    text,
+                    "// {}\n{}",
+                    pass.name,
+                    similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(1)
+                ),
+            };
+        }
+        Listing { text, lines: Vec::new() }
+    }
+
+    /// The bytes of a VIR0 file, each field and statement with what it is.
+    pub fn vir0(source: &str, library: &Library) -> Result<Listing> {
+        const ROW: usize = 16;
+        let wire::Written { file, dropped, landmarks } = wire::write(&crate::parse(source)?, library)?;
+        let (positions, mut listing) = (Positions::new(source), Listing::default());
+        let mut numbers = 1 + u32::from(dropped.is_some())..;
+        listing.text.extend(dropped.map(|note| format!("// {note}.\n")));
+        let ends = landmarks.iter().skip(1).map(|next| next.0).chain([file.len()]);
+        for (&(start, span, what), end) in landmarks.iter().zip(ends) {
+            let written = source[span.range()].lines().next().filter(|_| what == "statement" || what == "buffer");
+            for (row, bytes) in file[start..end].chunks(ROW).enumerate() {
+                let bytes: Vec<String> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+                let comment = if row == 0 { format!("// {}", written.unwrap_or(what)) } else { String::new() };
+                let _ = writeln!(
+                    listing.text,
+                    "{}",
+                    format!("{:06x}  {:48} {comment}", start + row * ROW, bytes.join(" ")).trim_end()
+                );
+                listing
+                    .lines
+                    .extend(numbers.next().filter(|_| span.end > 0).map(|line| [positions.line(span.start), line]));
+            }
+        }
+        Ok(listing)
+    }
+}

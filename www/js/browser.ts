@@ -1,0 +1,56 @@
+type Bytes = Uint8Array<ArrayBuffer>;
+
+function image(pixels: Bytes, width: number): ImageData {
+  return new ImageData(new Uint8ClampedArray(pixels.buffer), width);
+}
+
+export function drawPixels(canvas: HTMLCanvasElement, pixels: Bytes, width: number): void {
+  [canvas.width, canvas.height] = [width, pixels.length / 4 / width];
+  if (pixels.length > 0) canvas.getContext("2d")?.putImageData(image(pixels, width), 0, 0);
+}
+
+export async function encodePng(pixels: Bytes, width: number): Promise<Bytes> {
+  const canvas = new OffscreenCanvas(width, pixels.length / 4 / width);
+  canvas.getContext("2d")?.putImageData(image(pixels, width), 0, 0);
+  return new Uint8Array(await (await canvas.convertToBlob()).arrayBuffer());
+}
+
+/** RGBA bytes, the width and the height. */
+export async function decodeImage(file: Blob): Promise<[Bytes, number, number]> {
+  const bitmap = await createImageBitmap(file);
+  const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d")!;
+  context.drawImage(bitmap, 0, 0);
+  return [new Uint8Array(context.getImageData(0, 0, bitmap.width, bitmap.height).data.buffer), bitmap.width, bitmap.height];
+}
+
+export function download(name: string, bytes: Bytes): void {
+  const href = URL.createObjectURL(new Blob([bytes]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export async function copyText(text: string): Promise<void> {
+  await navigator.clipboard.writeText(text);
+}
+
+/** Reports an element's width whenever it changes, for as long as the element lives. */
+export function observeWidth(element: Element, report: (width: number) => void): void {
+  new ResizeObserver(() => report(element.clientWidth)).observe(element);
+}
+
+/** Installs the offline copy. When a newer one is ready, offers a function that switches to it. */
+export async function watchUpdates(offer: (update: () => void) => void): Promise<void> {
+  const workers = navigator.serviceWorker;
+  const registration = await workers?.register("./offline.js").catch(() => undefined);
+  if (!registration || !workers.controller) return;
+  let wanted = false;
+  const check = (): void => {
+    const waiting = registration.waiting;
+    if (waiting) offer(() => ((wanted = true), waiting.postMessage("activate")));
+  };
+  // Another tab may be the one that switched.
+  workers.addEventListener("controllerchange", () => (wanted ? location.reload() : offer(() => location.reload())));
+  registration.addEventListener("updatefound", () => registration.installing?.addEventListener("statechange", check));
+  registration.installing?.addEventListener("statechange", check);
+  check();
+}

@@ -1,0 +1,194 @@
+//! One output buffer, in the view that the user chooses. The data stays in the worker, which sends only what shows.
+
+use std::rc::Rc;
+
+use leptos::html::{Canvas, Div};
+use leptos::prelude::*;
+use serde::de::DeserializeOwned;
+use warpline::data::Format;
+use warpline::data::view::Rows;
+use warpline::ir::Element;
+use warpline::typed::View;
+use wasm_bindgen::prelude::*;
+
+use super::state::*;
+use super::widgets::*;
+use super::{chart, files, glue};
+use crate::protocol::{Engine, Look, Picture};
+
+const TITLES: [&str; 7] = ["Table", "Hex", "Text", "Plot", "Histogram", "Heat map", "Image"];
+const DOWNLOADS: [(&str, (Option<Format>, &str)); 6] = [
+    ("CSV", (Some(Format::Csv), "csv")),
+    ("TSV", (Some(Format::Tsv), "tsv")),
+    ("NumPy", (Some(Format::Npy), "npy")),
+    ("PNG", (None, "png")),
+    ("Text", (Some(Format::Raw), "txt")),
+    ("Raw bytes", (Some(Format::Raw), "bin")),
+];
+/// The style sheet's row height and character width, and the tallest element that every browser can scroll.
+const ROW: usize = 20;
+const CHARACTER: f64 = 7.6;
+const TALLEST: usize = 4_000_000;
+
+#[derive(Clone, Copy)]
+pub struct Shown {
+    pub name: StoredValue<String>,
+    pub length: Memo<usize>,
+}
+
+impl Shown {
+    /// Asks the worker for a view whenever what `wanted` reads changes, or a run ends.
+    pub fn follow<T: DeserializeOwned + 'static>(
+        self,
+        wanted: impl Fn() -> Look + 'static,
+        show: impl Fn(T) + 'static,
+    ) {
+        let (turn, show, buffer) = (Rc::new(Turn::default()), Rc::new(show), self.name.get_value());
+        Effect::new(move || {
+            app().results.track();
+            let (at, turn, show, buffer) = (wanted(), turn.clone(), show.clone(), buffer.clone());
+            wasm_bindgen_futures::spawn_local(async move {
+                turn.take(at, async |at| {
+                    backstage()
+                        .running
+                        .call(&Engine::Look { buffer: buffer.clone(), at })
+                        .await
+                        .into_iter()
+                        .for_each(&*show)
+                })
+                .await;
+            });
+        });
+    }
+}
+
+pub fn buffer(name: String, element: Element) -> AnyView {
+    let (app, key, width) = (app(), StoredValue::new(name.clone()), RwSignal::new(None::<usize>));
+    let described = Memo::new(move |_| {
+        app.results.with(|results| results.buffers.iter().find(|buffer| buffer.name == key.get_value()).cloned())
+    });
+    let shown = Shown { name: key, length: Memo::new(move |_| described.get().map_or(0, |buffer| buffer.length)) };
+    let view = Memo::new(move |_| {
+        let chosen = app
+            .views
+            .with(|views| views.get(&key.get_value()).copied())
+            .or(described.get().and_then(|buffer| buffer.view));
+        chosen.unwrap_or(if element == Element::Byte { View::Text } else { View::Table })
+    });
+    let picture_of = move |longest| Look::Picture { as_heat: view.get() == View::Heatmap, width: width.get(), longest };
+    let choose = move |at: usize| app.views.update(|views| _ = views.insert(key.get_value(), View::ALL[at]));
+    // Choosing an entry downloads, and the list goes back to its title.
+    let downloads = RwSignal::new(0);
+    let download = move |at: usize| {
+        downloads.set(0);
+        files::download(
+            key.get_value(),
+            element,
+            DOWNLOADS[at.saturating_sub(1)].1,
+            untrack(|| picture_of(usize::MAX)),
+        );
+    };
+    let width_field = move || {
+        let set = move |event| width.set(event_target_value(&event).parse().ok());
+        let is_wanted = matches!(view.get(), View::Heatmap | View::Image);
+        is_wanted.then(|| view! { <input class="number" inputmode="numeric" placeholder="width" aria-label="Width" on:change=set /> }.into_any())
+    };
+    let bar = row(
+        "bar",
+        vec![
+            row(
+                "head",
+                vec![
+                    text("h2", "name", &name),
+                    live(move || Some(text("span", "kind", format!("{element}[{}]", grouped(shown.length.get()))))),
+                ],
+            ),
+            row(
+                "actions",
+                vec![
+                    live(width_field),
+                    select(
+                        format!("View of {name}"),
+                        TITLES.map(String::from).into(),
+                        move || view.get() as usize,
+                        choose,
+                    ),
+                    select(
+                        format!("Download {name}"),
+                        ["Download"].into_iter().chain(DOWNLOADS.map(|entry| entry.0)).map(String::from).collect(),
+                        move || downloads.get(),
+                        download,
+                    ),
+                ],
+            ),
+        ],
+    );
+    let body = live(move || {
+        Some(match view.get() {
+            view @ (View::Table | View::Hex) => rows(shown, view == View::Hex),
+            view @ (View::Plot | View::Histogram) => chart::chart(shown, view == View::Histogram),
+            View::Text => letters(shown),
+            View::Heatmap | View::Image => picture(shown, move || picture_of(1600)),
+        })
+    });
+    row("card", vec![bar, view! { <div class="body" data-testid=format!("buffer-{name}")>{body}</div> }.into_any()])
+}
+
+fn rows(shown: Shown, as_hex: bool) -> AnyView {
+    let (scroller, columns, position, rows) =
+        (NodeRef::<Div>::new(), RwSignal::new(64), RwSignal::new(0.0), RwSignal::new(Rows::default()));
+    scroller.on_load(move |scroller| {
+        let resized = move |width: f64| refresh(columns, ((width - 90.0) / CHARACTER) as usize);
+        glue::observe_width(&scroller, &Closure::<dyn Fn(f64)>::new(resized).into_js_value());
+    });
+    shown.follow(
+        move || Look::Rows { as_hex, columns: columns.get(), position: position.get() },
+        move |found| refresh(rows, found),
+    );
+    // Past what a browser can scroll, each pixel stands for more than one pixel of rows.
+    let is_window = Memo::new(move |_| rows.with(|rows| rows.lines.len() < rows.total));
+    let on_scroll = move |_| {
+        if let Some(scroller) = scroller.get_untracked().filter(|_| is_window.get_untracked()) {
+            let (total, fitting) =
+                (rows.with_untracked(|rows| rows.total) as f64, f64::from(scroller.client_height()) / ROW as f64 - 1.0);
+            let share = f64::from(scroller.scroll_top())
+                / f64::from((scroller.scroll_height() - scroller.client_height()).max(1));
+            position.set(share * (total - fitting.floor()) / total + 0.5 / total);
+        }
+    };
+    let lines = move || {
+        let Rows { first, lines, step, .. } = rows.get();
+        let label = move |row: usize| if as_hex { format!("{:x}", row * step) } else { (row * step).to_string() };
+        lines
+            .into_iter()
+            .zip(first..)
+            .map(|(line, row)| view! { <div data-index=label(row)>{line}</div> })
+            .collect::<Vec<_>>()
+    };
+    let height = move || rows.with(|rows| format!("height: {}px", rows.total.min(TALLEST / ROW) * ROW));
+    view! {
+        <div class="rows" class:window=is_window tabindex="0" role="group" aria-label=format!("Values of {}", shown.name.get_value()) node_ref=scroller on:scroll=on_scroll>
+            <div class="track" style=height><div class="lines">{lines}</div></div>
+        </div>
+    }
+    .into_any()
+}
+
+fn letters(shown: Shown) -> AnyView {
+    let letters = RwSignal::new(String::new());
+    shown.follow(|| Look::Text, move |found| refresh(letters, found));
+    view! { <pre class="letters" tabindex="0" role="group" aria-label=format!("Text of {}", shown.name.get_value())>{letters}</pre> }.into_any()
+}
+
+fn picture(shown: Shown, wanted: impl Fn() -> Look + 'static) -> AnyView {
+    let canvas = NodeRef::<Canvas>::new();
+    shown.follow(wanted, move |picture: Picture| {
+        canvas
+            .try_get_untracked()
+            .flatten()
+            .iter()
+            .for_each(|canvas| glue::draw_pixels(canvas, &picture.pixels.0, picture.width))
+    });
+    view! { <canvas role="img" aria-label=format!("Picture of {}", shown.name.get_value()) node_ref=canvas /> }
+        .into_any()
+}

@@ -1,0 +1,125 @@
+//! The gallery, the drafts, and filling a buffer.
+
+use leptos::prelude::*;
+use warpline::editor::Filling;
+
+use super::drafts::Draft;
+use super::state::*;
+use super::widgets::*;
+use super::{documents, editor, files, library};
+use crate::protocol::{Engine, Example, Tools};
+
+const BLANK: &str = "in xs: u32[] = [1, 2, 3, 4];\nout ys: u32[len(xs)];\n\nkernel main over len(xs) {\n    let i = gid.x;\n    if i < len(xs) {\n        ys[i] = xs[i];\n    }\n}\n";
+
+pub fn dialog() -> AnyView {
+    live(|| {
+        let (title, class, body) = match app().dialog.get()? {
+            Dialog::Examples => ("Examples".into(), "wide", examples()),
+            Dialog::Drafts => ("Drafts".into(), "", drafts()),
+            Dialog::Library(id) => ("Library".into(), "wide tall", library::library(id)),
+            Dialog::Fill(buffer) => (format!("Fill {buffer}"), "", fill(buffer)?),
+        };
+        let node = NodeRef::<leptos::html::Dialog>::new();
+        node.on_load(|dialog| _ = dialog.show_modal());
+        let close = move || node.get_untracked().iter().for_each(|dialog| dialog.close());
+        let bar = row("bar", vec![text("h2", "", &title), button("Close", "Escape", close)]);
+        Some(view! { <dialog class=class aria-label=title closedby="any" node_ref=node on:close=|_| app().dialog.set(None)>{bar}{body}</dialog> }.into_any())
+    })
+}
+
+pub fn entry(title: &str, detail: &str, press: impl Fn() + 'static) -> AnyView {
+    fn boxed(parts: Vec<AnyView>, press: Box<dyn Fn()>) -> AnyView {
+        view! { <button type="button" class="entry" on:click=move |_| press()>{parts}</button> }.into_any()
+    }
+    boxed(vec![text("strong", "", title), text("span", "", detail.replace('`', ""))], Box::new(press))
+}
+
+fn examples() -> AnyView {
+    let examples = RwSignal::new(Vec::<Example>::new());
+    attempt(async move { backstage().editing.call(&Engine::Examples).await.map(|found| refresh(examples, found)) });
+    let card = |example: Example| {
+        let description = example.description.clone();
+        let (title, rest) = description.split_once("\n\n").unwrap_or((&description, ""));
+        entry(title, rest.lines().next().unwrap_or_default(), move || documents::open_example(&example))
+    };
+    live(move || Some(row("gallery", examples.get().into_iter().map(card).collect())))
+}
+
+fn drafts() -> AnyView {
+    let drafts = RwSignal::new(Draft::all());
+    let line = move |draft: Draft| {
+        let saved = js_sys::Date::new(&(draft.saved as f64).into())
+            .to_locale_string("default", &wasm_bindgen::JsValue::UNDEFINED);
+        let (opened, detail) =
+            (draft.clone(), format!("{} · {} lines", String::from(saved), draft.source.lines().count()));
+        let open = entry(&draft.name, &detail, move || documents::open_draft(opened.clone()));
+        let delete = move || {
+            if window().confirm_with_message(&format!("Delete “{}”?", draft.name)) == Ok(true) {
+                draft.delete();
+                if app().is_unsaved.get_untracked() {
+                    documents::save();
+                }
+                drafts.set(Draft::all());
+            }
+        };
+        row("draft", vec![open, button("Delete", "", delete)])
+    };
+    row(
+        "form",
+        vec![
+            row(
+                "actions",
+                vec![
+                    button("New program", "", || documents::open("Untitled", BLANK, "")),
+                    file_button("Open a file", "Open a .warp or vyre file".into(), files::open),
+                ],
+            ),
+            prose("hint", "Whatever you edit is saved here, in this browser. Name it at the top of the page."),
+            live(move || Some(row("stack", drafts.get().into_iter().map(line).collect()))),
+        ],
+    )
+}
+
+fn fill(buffer: String) -> Option<AnyView> {
+    let element = app().signature.get_untracked().inputs.into_iter().find(|input| input.0 == buffer)?.1;
+    let (buffer, typed, count, refusal) = (
+        StoredValue::new(buffer),
+        StoredValue::new(String::new()),
+        StoredValue::new(1000),
+        RwSignal::new(String::new()),
+    );
+    let apply = move |filling: Filling| {
+        wasm_bindgen_futures::spawn_local(async move {
+            let buffer = buffer.get_value();
+            match editor::edit(|source| Tools::Fill { source, buffer, element, filling }).await {
+                Ok(()) => app().dialog.set(None),
+                Err(error) => refresh(refusal, error.0[0].to_string()),
+            }
+        });
+    };
+    let generator =
+        move |label, filling: fn(u32) -> Filling| button(label, "", move || apply(filling(count.get_value())));
+    let hint = if element.bytes() == 1 {
+        "Type or paste text"
+    } else {
+        "Type or paste numbers, with spaces, commas or new lines between them"
+    };
+    let set_count = move |event| count.set_value(event_target_value(&event).parse().unwrap_or(0));
+    let mut generators = vec![
+        view! { <input class="number" type="number" min="0" aria-label="How many" value="1000" on:input=set_count /> }
+            .into_any(),
+        generator("Random", Filling::Random),
+        generator("Ones", Filling::Ones),
+    ];
+    generators.extend(
+        (element.bytes() <= 4 && element.ty() != warpline::ir::Type::BOOL)
+            .then(|| generator("0, 1, 2…", Filling::Count)),
+    );
+    Some(row("form", vec![
+        view! { <textarea rows="7" autofocus aria-label="Values" placeholder=hint on:input=move |event| typed.set_value(event_target_value(&event)) /> }.into_any(),
+        live(move || refusal.with(|refusal| (!refusal.is_empty()).then(|| prose("warning", refusal)))),
+        row("actions", vec![button("Use these values", "", move || apply(Filling::Typed(typed.get_value())))]),
+        prose("hint", "Or generate them. Either way the data goes into the source, so a link carries it."),
+        row("actions", generators),
+    ]))
+}

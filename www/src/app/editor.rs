@@ -1,0 +1,153 @@
+//! The two panes of code, and the hooks through which the editor learns the language.
+
+use js_sys::{Object, Promise, Reflect};
+use leptos::prelude::*;
+use serde::Deserialize;
+use warpline::editor::{Definition, Positions};
+use warpline::link::Link;
+use warpline::{Result, syntax, wire};
+use wasm_bindgen::prelude::*;
+
+use super::documents::{self, LEVELS, PANES};
+use super::glue::{self, Panes};
+use super::session;
+use super::state::*;
+use super::widgets::{button, live, problem, row, tabs, text};
+use crate::protocol::{Engine, Tools};
+use crate::rpc::Bytes;
+
+/// A reply that goes on to the editor unread.
+#[derive(Deserialize)]
+pub struct Raw(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
+
+pub fn panes_of_code() -> (AnyView, AnyView) {
+    let (app, source, output) = (app(), NodeRef::<leptos::html::Div>::new(), NodeRef::<leptos::html::Div>::new());
+    Effect::new(move || {
+        if let (Some(source), Some(output)) = (source.get(), output.get()) {
+            backstage().panes.get_or_init(|| Panes::new(&source, &output, &hooks()));
+            documents::follow_address();
+        }
+    });
+    let source_bar =
+        row("bar", vec![text("h2", "", "Source"), row("actions", vec![button("Format", "Shift+Alt+F", format)])]);
+    let pane = move || PANES.iter().position(|pane| pane.0 == app.pane.get()).unwrap_or(0);
+    let choose_pane = move |at: usize| {
+        app.pane.set(PANES[at].0);
+        session::list();
+    };
+    let choose_level = move |at: usize| {
+        app.level.set(LEVELS[at]);
+        session::compile();
+    };
+    let output_bar = row(
+        "bar",
+        vec![
+            tabs("Target".into(), PANES.iter().map(|pane| pane.2).collect(), pane, choose_pane),
+            row(
+                "actions",
+                vec![
+                    tabs("Optimisation".into(), vec!["O0", "O1", "O2"], move || app.level.get() as usize, choose_level),
+                    button("Save", "Download this target", save_target),
+                ],
+            ),
+        ],
+    );
+    let refusals = live(move || {
+        Some(row("refusals", app.pane_errors.get().iter().take(5).map(|error| problem(error, Vec::new())).collect()))
+    });
+    let is_stale = move || app.phase.get() == Phase::Invalid;
+    (
+        view! { <section class="pane source" aria-label="Source">{source_bar}<div class="editor" data-testid="editor" node_ref=source /></section> }.into_any(),
+        view! { <section class="pane" aria-label="Generated code">{output_bar}{refusals}<div class="editor" class:stale=is_stale node_ref=output /></section> }.into_any(),
+    )
+}
+
+fn hooks() -> JsValue {
+    let at_cursor = |request: fn(String, u32) -> Engine| {
+        let ask = move |at: u32| -> Promise {
+            let reply = backstage().editing.call(&request(app().source.get_untracked(), at));
+            wasm_bindgen_futures::future_to_promise(async {
+                Ok(reply.await.map_or(JsValue::UNDEFINED, |Raw(reply)| reply))
+            })
+        };
+        Closure::<dyn Fn(u32) -> Promise>::new(ask).into_js_value()
+    };
+    let hooks = [
+        ("highlight", Closure::<dyn Fn(String) -> Vec<u32>>::new(highlight).into_js_value()),
+        ("change", Closure::<dyn Fn(String)>::new(change).into_js_value()),
+        ("paste", Closure::<dyn Fn(String) -> bool>::new(paste).into_js_value()),
+        ("define", Closure::<dyn Fn(u32)>::new(define).into_js_value()),
+        ("complete", at_cursor(|source, at| Engine::Complete { source, at })),
+        ("hover", at_cursor(|source, at| Engine::Hover { source, at })),
+    ];
+    let object = Object::new();
+    hooks.iter().for_each(|(name, hook)| _ = Reflect::set(&object, &(*name).into(), hook));
+    object.into()
+}
+
+fn highlight(text: String) -> Vec<u32> {
+    let positions = Positions::new(&text);
+    syntax::highlight(&text)
+        .flat_map(|(span, colour)| [positions.units(span.start), positions.units(span.end), colour as u32])
+        .collect()
+}
+
+fn change(text: String) {
+    app().source.set(text);
+    session::compile();
+    // After the request has gone, so that the worker compiles while this saves.
+    wasm_bindgen_futures::spawn_local(async { documents::save() });
+}
+
+fn paste(text: String) -> bool {
+    if wire::is_encoded(&text) {
+        documents::import("Pasted vyre program".into(), text.as_bytes().into());
+    } else if Link::split(&text).is_some() && text.contains("#v") {
+        attempt(async { documents::follow(text).await.map(drop) });
+    } else {
+        return false;
+    }
+    true
+}
+
+fn define(at: u32) {
+    attempt(async move {
+        match backstage().editing.call(&Engine::Definition { source: app().source.get_untracked(), at }).await? {
+            Some(Definition::Here(span)) => panes().select(span.start, span.end),
+            Some(Definition::Op(id)) => app().dialog.set(Some(Dialog::Library(id))),
+            None => {}
+        }
+        Ok(())
+    });
+}
+
+/// Asks the tools about the source. Their answer is dropped if the user has typed since.
+async fn about_source<T: serde::de::DeserializeOwned>(request: impl FnOnce(String) -> Tools) -> Result<Option<T>> {
+    let source = app().source.get_untracked();
+    let answer = tools(request(source.clone())).await?;
+    Ok(app().source.with_untracked(|now| *now == source).then_some(answer))
+}
+
+pub fn format() {
+    attempt(async {
+        about_source(Tools::Format).await.map(|text| text.iter().for_each(|text: &String| panes().replace(text)))
+    });
+}
+
+/// Applies the edits that the tools give for a request, as one step of the undo history.
+pub async fn edit(request: impl FnOnce(String) -> Tools) -> Result<()> {
+    about_source(request).await.map(|edits| edits.iter().for_each(|Raw(edits)| panes().edit(edits)))
+}
+
+fn save_target() {
+    attempt(async {
+        let (app, pane) = (app(), app().pane.get_untracked());
+        let file: Bytes =
+            tools(Tools::Export { source: app.source.get_untracked(), level: app.level.get_untracked(), pane }).await?;
+        PANES
+            .iter()
+            .filter(|entry| entry.0 == pane)
+            .for_each(|entry| glue::download(&documents::file_name(entry.3), &file.0));
+        Ok(())
+    });
+}

@@ -1,0 +1,284 @@
+//! From an edit to its WGSL, and on to a run.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use leptos::prelude::*;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::spawn_local;
+
+use super::drafts::storage;
+use super::glue::watch_updates;
+use super::state::*;
+use crate::protocol::*;
+use crate::rpc::{Bytes, to_js};
+
+/// A pause in typing, after which a small program runs.
+const PAUSE: Duration = Duration::from_millis(180);
+/// Holds a mark of the program that is on the GPU. One that is found there on loading took the device with it.
+const SUSPECT: &str = "warpline.suspect";
+
+/// The source or the level has changed.
+pub fn compile() {
+    outdate(false);
+    spawn_local(backstage().compiling.take((), async |()| {
+        let (app, revision) = (app(), backstage().revision.get());
+        let (source, level, with_wgsl) =
+            (app.source.get_untracked(), app.level.get_untracked(), app.pane.get_untracked() == Pane::Wgsl);
+        let compiled = backstage().editing.call(&Engine::Compile { source: source.clone(), level, with_wgsl }).await;
+        let is_current = app.source.with_untracked(|now| *now == source);
+        match compiled {
+            Ok(Compiled { signature, wgsl }) => {
+                wgsl.map_or_else(list, |wgsl| show(Pane::Wgsl, Ok(wgsl)));
+                adopt(signature);
+                if is_current {
+                    report(Vec::new());
+                    refresh(app.phase, Phase::Ready);
+                    let pause = if app.device.with_untracked(Option::is_none) { Duration::ZERO } else { PAUSE };
+                    set_timeout(
+                        move || {
+                            if backstage().revision.get() == revision {
+                                run(Urge::Edit)
+                            }
+                        },
+                        pause,
+                    );
+                }
+            }
+            Err(error) if is_current => {
+                report(error.0);
+                app.phase.set(Phase::Invalid);
+            }
+            Err(_) => {}
+        }
+    }));
+}
+
+/// Fills the open pane.
+pub fn list() {
+    spawn_local(backstage().listing.take((), async |()| {
+        let (source, level, pane) =
+            (app().source.get_untracked(), app().level.get_untracked(), app().pane.get_untracked());
+        let listed = match pane {
+            Pane::Wgsl => backstage()
+                .editing
+                .call(&Engine::Compile { source, level, with_wgsl: true })
+                .await
+                .map(|compiled: Compiled| compiled.wgsl),
+            _ => tools(Tools::List { source, level, pane }).await.map(Some),
+        };
+        listed.transpose().into_iter().for_each(|listed| show(pane, listed));
+    }));
+}
+
+fn show(pane: Pane, listed: warpline::Result<Listed>) {
+    if app().pane.get_untracked() == pane {
+        refresh(app().pane_errors, listed.as_ref().err().map_or(Vec::new(), |error| error.0.clone()));
+        let Listed { text, lines } = listed.unwrap_or_else(|_| Listed { text: String::new(), lines: Bytes::new(&[]) });
+        panes().list(&text, &lines.0, pane == Pane::Passes);
+    }
+}
+
+/// Takes a new signature. A param whose default has been edited follows the text again.
+fn adopt(signature: warpline::editor::Signature) {
+    let (app, old) = (app(), app().signature.get_untracked());
+    let is_edited = |name: &String| {
+        old.params
+            .iter()
+            .any(|was| was.name == *name && signature.params.iter().any(|now| now.name == *name && now != was))
+    };
+    refresh(app.params, app.params.get_untracked().into_iter().filter(|(name, _)| !is_edited(name)).collect());
+    refresh(app.signature, signature);
+}
+
+fn report(errors: Vec<warpline::Diagnostic>) {
+    panes().report(&to_js(&errors));
+    refresh(app().errors, errors);
+}
+
+/// What has been run no longer stands for what is on the page.
+fn outdate(only_check: bool) {
+    let (app, backstage) = (app(), backstage());
+    backstage.revision.set(backstage.revision.get() + 1);
+    if app.report.with_untracked(Option::is_some) {
+        app.report.set(None);
+    }
+    if app.phase.get_untracked() != Phase::Invalid {
+        refresh(app.phase, Phase::Ready);
+    }
+    if backstage.runs.is_busy() {
+        backstage.running.tell(&Engine::Stop { only_check });
+    }
+}
+
+/// A param, a file or the mode has changed.
+pub fn rerun() {
+    outdate(true);
+    run(Urge::Edit);
+}
+
+/// The user has asked for a run.
+pub fn start(urge: Urge) {
+    outdate(false);
+    run(urge);
+}
+
+pub fn stop() {
+    backstage().running.tell(&Engine::Stop { only_check: false });
+}
+
+pub fn job(urge: Urge) -> Job {
+    let app = app();
+    let mut params = app.params.get_untracked();
+    for size in app.files.get_untracked().into_values().filter_map(|loaded| loaded.size) {
+        ["width", "height"]
+            .into_iter()
+            .zip(size)
+            .for_each(|(name, value)| _ = params.insert(name.into(), value.to_string()));
+    }
+    app.signature
+        .with_untracked(|signature| params.retain(|name, _| signature.params.iter().any(|param| param.name == *name)));
+    Job {
+        source: app.source.get_untracked(),
+        level: app.level.get_untracked(),
+        params,
+        mode: app.mode.get_untracked(),
+        urge,
+    }
+}
+
+/// The user's files that the program has buffers for.
+pub fn data() -> Vec<(String, js_sys::Uint8Array)> {
+    let inputs = app().signature.get_untracked().inputs;
+    let fits = |(name, loaded): &(String, Loaded)| inputs.contains(&(name.clone(), loaded.element));
+    app()
+        .files
+        .get_untracked()
+        .into_iter()
+        .filter(fits)
+        .filter_map(|(name, loaded)| Some((name, loaded.data?)))
+        .collect()
+}
+
+/// Those files, and the tables for the program's patterns.
+pub async fn all_data() -> warpline::Result<Vec<(String, js_sys::Uint8Array)>> {
+    let (mut data, mut tables) = (data(), Vec::new());
+    for (buffer, patterns) in app().signature.get_untracked().patterns {
+        let known = backstage().tables.borrow().iter().find(|known| known.0 == patterns).map(|known| known.1.clone());
+        let table = match known {
+            Some(table) => table,
+            None => tools::<Bytes>(Tools::Table(patterns.clone())).await?.0,
+        };
+        data.extend(data.iter().all(|file| file.0 != buffer).then(|| (buffer, table.clone())));
+        tables.push((patterns, table));
+    }
+    backstage().tables.replace(tables);
+    Ok(data)
+}
+
+fn send(data: Vec<(String, js_sys::Uint8Array)>) {
+    let (running, wanted) =
+        (&backstage().running, data.into_iter().map(|(name, data)| (name, data.into())).collect::<Vec<_>>());
+    let (crashes, sent) = backstage().sent.replace((running.crashes.get(), wanted.clone()));
+    let sent = if crashes == running.crashes.get() { sent } else { Vec::new() };
+    for (buffer, _) in sent.iter().filter(|old| !wanted.contains(old)) {
+        running.tell(&Engine::Load { buffer: buffer.clone(), data: None });
+    }
+    for (buffer, data) in wanted.iter().filter(|new| !sent.contains(new)) {
+        running.tell(&Engine::Load { buffer: buffer.clone(), data: Some(Bytes::copy(data.unchecked_ref())) });
+    }
+}
+
+fn mark() -> String {
+    let mut hasher = DefaultHasher::new();
+    app().source.with_untracked(|source| source.hash(&mut hasher));
+    hasher.finish().to_string()
+}
+
+fn suspect(mark: Option<&str>) {
+    let _ = storage()
+        .map(|storage| mark.map_or_else(|| storage.remove_item(SUSPECT), |mark| storage.set_item(SUSPECT, mark)));
+}
+
+fn run(urge: Urge) {
+    spawn_local(backstage().runs.take(urge, async |urge| {
+        let (app, revision, mark) = (app(), backstage().revision.get(), mark());
+        let is_suspect =
+            storage().and_then(|storage| storage.get_item(SUSPECT).ok()?).is_some_and(|suspect| suspect == mark);
+        if app.phase.get_untracked() == Phase::Invalid && urge == Urge::Edit {
+            return;
+        } else if is_suspect && urge == Urge::Edit {
+            return app
+                .phase
+                .set(Phase::Waiting("This program lost the GPU device when it last ran, so it waits for Run."));
+        }
+        match all_data().await {
+            Ok(data) => send(data),
+            Err(error) => return finish(Err(error)),
+        }
+        app.phase.set(Phase::Running { on_cpu: false, done: 0.0 });
+        // Only a run that lasts is marked, so that a reload in the midst of a quick one blames nothing.
+        let marked = std::rc::Rc::new(std::cell::Cell::new(is_suspect));
+        let (flag, own) = (marked.clone(), mark.clone());
+        let timer = set_timeout_with_handle(
+            move || {
+                flag.set(true);
+                suspect(Some(&own));
+            },
+            Duration::from_secs(2),
+        );
+        let ending = backstage().running.call(&Engine::Run(job(urge))).await;
+        timer.iter().for_each(TimeoutHandle::clear);
+        match &ending {
+            Ok(Ending::Lost(_)) => suspect(Some(&mark)),
+            _ if marked.get() => suspect(None),
+            _ => {}
+        }
+        go_offline();
+        if backstage().revision.get() == revision {
+            finish(ending);
+        }
+    }));
+}
+
+fn finish(ending: warpline::Result<Ending>) {
+    let app = app();
+    let (phase, errors) = match ending {
+        Ok(Ending::Waiting) => (Phase::Waiting("This program may do a lot of work, so it waits for Run."), Vec::new()),
+        Ok(Ending::Stopped) => (Phase::Waiting("Stopped."), Vec::new()),
+        Ok(Ending::Lost(error)) => (Phase::Failed, vec![error]),
+        Err(error) => (Phase::Failed, error.0),
+        Ok(Ending::Done(done)) => {
+            let failure = app.results.with_untracked(|results| results.failure.clone());
+            let ended = (
+                if failure.is_some() { Phase::Failed } else { Phase::Done },
+                failure.into_iter().chain(done.findings.clone()).collect(),
+            );
+            app.report.set(Some(done));
+            ended
+        }
+    };
+    report(errors);
+    app.phase.set(phase);
+}
+
+pub fn on_event(event: JsValue) {
+    let app = app();
+    match serde_wasm_bindgen::from_value(event) {
+        Ok(Event::Device(device)) => refresh(app.device, Some(device)),
+        Ok(Event::Results(results)) => app.results.set(results),
+        Ok(Event::Progress { on_cpu, done }) if matches!(app.phase.get_untracked(), Phase::Running { .. }) => {
+            app.phase.set(Phase::Running { on_cpu, done })
+        }
+        _ => {}
+    }
+}
+
+/// Fetches the rest of the site, once the first result is out of the way.
+fn go_offline() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        let offer = Closure::<dyn Fn(js_sys::Function)>::new(|update| app().update.set(Some(update))).into_js_value();
+        set_timeout(move || watch_updates(offer.unchecked_ref()), Duration::from_secs(1));
+    });
+}

@@ -1,0 +1,121 @@
+//! The line that says how the run stands, and whether its answer is right.
+
+use leptos::prelude::*;
+use warpline::Severity;
+use warpline::verify::{ABSOLUTE_TOLERANCE, Cause, RELATIVE_TOLERANCE};
+
+use super::documents::MODES;
+use super::session;
+use super::state::*;
+use super::widgets::*;
+use crate::protocol::{Check, Device, Engine, Report, Urge};
+
+pub fn status() -> AnyView {
+    let app = app();
+    let state = move || match app.phase.get() {
+        Phase::Ready | Phase::Waiting(_) => "ready",
+        Phase::Running { .. } => "running",
+        Phase::Done => "done",
+        Phase::Invalid | Phase::Failed => "error",
+    };
+    let device = move || app.device.get().map(|device| if let Device::Gpu(_) = device { "gpu" } else { "cpu" });
+    let said = Memo::new(move |_| match app.phase.get() {
+        Phase::Ready => ("none", "Ready".into()),
+        Phase::Waiting(why) => ("none", why.into()),
+        Phase::Running { on_cpu, .. } => ("none", if on_cpu { "Running on the CPU…" } else { "Running…" }.into()),
+        Phase::Invalid => (
+            "wrong",
+            app.errors.with(|errors| format!("{} error{}", errors.len(), if errors.len() == 1 { "" } else { "s" })),
+        ),
+        Phase::Failed => ("wrong", "The run failed".into()),
+        Phase::Done => app.report.with(|report| report.as_ref().map_or(("none", String::new()), verdict)),
+    });
+    let place = move || match app.device.get()? {
+        Device::Gpu(name) => Some(text("span", "device", format!("WebGPU · {name}"))),
+        Device::Cpu | Device::Fallback => Some(text("span", "device", "CPU")),
+    };
+    let tolerance = format!(
+        "Integers must be equal. Floats may differ by {} of their size, plus {}.",
+        rounded(RELATIVE_TOLERANCE.into(), 1),
+        rounded(ABSOLUTE_TOLERANCE.into(), 1)
+    );
+    let done = move || {
+        if let Phase::Running { done, .. } = app.phase.get() {
+            format!("width: {}%", (done * 100.0) as u32)
+        } else {
+            "width: 0".into()
+        }
+    };
+    let choose_mode = move |at: usize| {
+        app.mode.set(MODES[at].0);
+        session::rerun();
+    };
+    let is_unchecked =
+        move || app.report.with(|report| matches!(report, Some(Report { check: Check::TooLong | Check::Stopped, .. })));
+    let is_running = Memo::new(move |_| matches!(app.phase.get(), Phase::Running { .. }));
+    let actions = vec![
+        live(move || is_running.get().then(|| row("stop", vec![button("Stop", "", session::stop)]))),
+        live(move || is_unchecked().then(|| button("Check anyway", "", || session::start(Urge::Check)))),
+        select(
+            "Where to run".into(),
+            MODES.iter().map(|mode| mode.2.into()).collect(),
+            move || app.mode.get() as usize,
+            choose_mode,
+        ),
+        button("Time", "Measure each kernel on the GPU", || session::start(Urge::Time)),
+        live(move || {
+            Some(if app.pinned.with(Option::is_some) {
+                button("Unpin", "", || pin(false))
+            } else {
+                button("Pin", "Keep this run, to compare later ones with", || pin(true))
+            })
+        }),
+    ];
+    view! {
+        <div class="bar status-bar">
+            <div class="status" role="status" data-testid="status" data-state=state data-device=device data-verdict=move || said.get().0 title=tolerance>
+                <span class="verdict">{move || said.get().1}</span>
+                {live(place)}
+            </div>
+            {row("actions", actions)}
+            <div class="progress" style=done />
+        </div>
+    }
+    .into_any()
+}
+
+fn pin(keep: bool) {
+    let app = app();
+    backstage().running.tell(&Engine::Pin(keep));
+    app.pinned.set(keep.then(|| app.report.get_untracked().and_then(|report| report.timing)));
+    app.results.update(|results| results.changes = keep.then(Vec::new));
+}
+
+/// A word for the style sheet and for tests, and a sentence for the user.
+fn verdict(report: &Report) -> (&'static str, String) {
+    let has_race = report.findings.iter().any(|finding| finding.severity == Severity::Error);
+    let (word, sentence) = match &report.check {
+        _ if has_race => ("race", "Data race: the answer cannot be trusted"),
+        Check::Compared(differences) if differences.is_empty() => ("match", "Matches the CPU, with no data race"),
+        Check::Compared(differences) if differences.iter().any(|difference| difference.is_wrong()) => {
+            ("wrong", "Differs from the CPU")
+        }
+        Check::Compared(differences) => {
+            let is_order = differences.iter().any(|difference| difference.cause == Some(Cause::AtomicOrder));
+            let count = grouped(differences.iter().map(|difference| difference.count).sum());
+            return (
+                "explained",
+                format!(
+                    "Matches the CPU, but for {} ({count})",
+                    if is_order { "the order of atomics" } else { "float rounding" }
+                ),
+            );
+        }
+        Check::CpuOnly => ("cpu", "Ran on the CPU, with no data race"),
+        Check::GpuOnly => ("unchecked", "Not checked: it ran on the GPU only"),
+        Check::TooLong => ("unchecked", "Not checked: the CPU would take long"),
+        Check::Stopped => ("unchecked", "Not checked: you stopped the check"),
+        Check::Failed(why) => return ("unchecked", format!("Not checked: {why}")),
+    };
+    (word, sentence.into())
+}

@@ -1,0 +1,249 @@
+//! What the page and its workers say to each other. Positions are in UTF-16 units, as the editor counts them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use warpline::data::Format;
+use warpline::editor::{Filling, Signature};
+use warpline::export::targets::Target;
+use warpline::gpu::Timing;
+use warpline::ir::Element;
+use warpline::link::Link;
+use warpline::typed::{Patterns, View};
+use warpline::verify::Difference;
+use warpline::{Diagnostic, Level};
+
+use crate::rpc::Bytes;
+
+/// For the engine. One instance answers the editor, and another runs programs, so that typing never waits on a run.
+#[derive(Serialize, Deserialize)]
+pub enum Engine {
+    Compile {
+        source: String,
+        level: Level,
+        with_wgsl: bool,
+    },
+    Complete {
+        source: String,
+        at: u32,
+    },
+    Hover {
+        source: String,
+        at: u32,
+    },
+    Definition {
+        source: String,
+        at: u32,
+    },
+    ReadLink(String),
+    WriteLink(Link),
+    Examples,
+    /// Gives a buffer data of the user's, or takes it away.
+    Load {
+        buffer: String,
+        data: Option<Bytes>,
+    },
+    Run(Job),
+    /// Ends the run or, with `only_check`, just the check that follows its results.
+    Stop {
+        only_check: bool,
+    },
+    Pin(bool),
+    Look {
+        buffer: String,
+        at: Look,
+    },
+}
+
+/// For what is needed only now and then, and loads when it first is.
+#[derive(Serialize, Deserialize)]
+pub enum Tools {
+    List {
+        source: String,
+        level: Level,
+        pane: Pane,
+    },
+    /// The file that a pane stands for.
+    Export {
+        source: String,
+        level: Level,
+        pane: Pane,
+    },
+    Html(Job, Vec<(String, Bytes)>),
+    Format(String),
+    Import(Bytes),
+    Ops,
+    Laws(String),
+    InsertCall {
+        source: String,
+        at: u32,
+        op: String,
+    },
+    Fill {
+        source: String,
+        buffer: String,
+        element: Element,
+        filling: Filling,
+    },
+    Table(Patterns),
+    Columns(Bytes),
+    Decode {
+        file: Bytes,
+        name: String,
+        buffer: String,
+        element: Element,
+        column: Option<String>,
+    },
+    Pixels(Bytes, Element),
+    Encode(Bytes, Element, Format),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pane {
+    Wgsl,
+    Naga(Target),
+    Vir0,
+    /// What each pass of the optimiser changed.
+    Passes,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Compiled {
+    pub signature: Signature,
+    pub wgsl: Option<Listed>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Listed {
+    pub text: String,
+    /// Pairs of `u32`: a line of the source, and a line of the text.
+    pub lines: Bytes,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Job {
+    pub source: String,
+    pub level: Level,
+    pub params: BTreeMap<String, String>,
+    pub mode: Mode,
+    pub urge: Urge,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Mode {
+    #[default]
+    Checked,
+    Gpu,
+    Cpu,
+}
+
+/// How much the user has asked for.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub enum Urge {
+    /// Nothing, so only a small program runs.
+    #[default]
+    Edit,
+    Run,
+    Time,
+    /// The check, however long it takes.
+    Check,
+}
+
+/// What a run tells the page before it ends.
+#[derive(Serialize, Deserialize)]
+pub enum Event {
+    Device(Device),
+    Progress { on_cpu: bool, done: f32 },
+    Results(Results),
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub enum Device {
+    Gpu(String),
+    Cpu,
+    /// The CPU, for want of WebGPU.
+    Fallback,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Results {
+    pub buffers: Vec<Buffer>,
+    /// Each line, with the invocation that printed it.
+    pub log: Vec<(String, String)>,
+    pub log_is_cut: bool,
+    pub failure: Option<Diagnostic>,
+    /// The value that each param had.
+    pub params: Vec<(String, String)>,
+    /// How the outputs differ from those of the pinned run, if there is one.
+    pub changes: Option<Vec<String>>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Buffer {
+    pub name: String,
+    pub element: Element,
+    pub length: usize,
+    pub view: Option<View>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Ending {
+    /// Too large to run unasked.
+    Waiting,
+    Stopped,
+    Done(Report),
+    /// The run failed because the device was lost.
+    Lost(Diagnostic),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub check: Check,
+    pub findings: Vec<Diagnostic>,
+    pub timing: Option<Timing>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Check {
+    Compared(Vec<Difference>),
+    CpuOnly,
+    GpuOnly,
+    TooLong,
+    Stopped,
+    Failed(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Look {
+    Rows { as_hex: bool, columns: usize, position: f64 },
+    Text,
+    Plot { from: usize, to: usize },
+    Histogram,
+    Picture { as_heat: bool, width: Option<usize>, longest: usize },
+    Bytes,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Picture {
+    pub pixels: Bytes,
+    pub width: usize,
+    pub step: usize,
+    pub row: usize,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub name: String,
+    pub description: String,
+    pub source: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct OpEntry {
+    pub id: String,
+    pub summary: String,
+    pub description: String,
+    pub signature: String,
+    pub laws: Vec<String>,
+    pub source: String,
+}

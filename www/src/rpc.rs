@@ -1,0 +1,191 @@
+//! Calls between the page and a worker. A message is `[id, body]`, and byte arrays in it are transferred, not copied.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use futures_channel::oneshot;
+use js_sys::{Array, Uint8Array};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use warpline::{Diagnostic, Result};
+use wasm_bindgen::prelude::*;
+use web_sys::{DedicatedWorkerGlobalScope, MessageEvent, Worker};
+
+/// Ids that are not those of calls.
+const READY: i32 = -1;
+const EVENT: i32 = -2;
+const CRASH: i32 = -3;
+
+thread_local! {
+    static TRANSFERS: Array = Array::new();
+}
+
+#[derive(Deserialize)]
+pub struct Bytes(#[serde(with = "serde_wasm_bindgen::preserve")] pub Uint8Array);
+
+impl Bytes {
+    pub fn new(bytes: &[u8]) -> Bytes {
+        Bytes(bytes.into())
+    }
+
+    /// Sending an array takes it away, so one that is still needed goes as a copy.
+    pub fn copy(array: &Uint8Array) -> Bytes {
+        Bytes(array.slice(0, array.length()))
+    }
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        TRANSFERS.with(|transfers| transfers.push(&self.0.buffer()));
+        serde_wasm_bindgen::preserve::serialize(&self.0, serializer)
+    }
+}
+
+pub fn to_js(value: &impl Serialize) -> JsValue {
+    serde_wasm_bindgen::to_value(value).expect("every message is plain data")
+}
+
+/// A message, and what to transfer with it.
+fn packet(id: i32, body: &JsValue) -> (JsValue, JsValue) {
+    (
+        Array::of2(&id.into(), body).into(),
+        TRANSFERS.with(|transfers| transfers.splice_many(0, transfers.length(), &[])).into(),
+    )
+}
+
+fn unpack(event: &MessageEvent) -> (i32, JsValue) {
+    let message: Array = event.data().unchecked_into();
+    (message.get(0).as_f64().unwrap_or_default() as i32, message.get(1))
+}
+
+fn post(id: i32, body: &JsValue) {
+    let (message, transfers) = packet(id, body);
+    let _ = js_sys::global()
+        .unchecked_into::<DedicatedWorkerGlobalScope>()
+        .post_message_with_transfer(&message, &transfers);
+}
+
+pub fn emit(event: &impl Serialize) {
+    post(EVENT, &to_js(event));
+}
+
+/// Makes this worker answer requests, each with a value or an error.
+pub fn serve<R: DeserializeOwned + 'static, F: Future<Output = Result<JsValue>> + 'static>(answer: fn(R) -> F) {
+    std::panic::set_hook(Box::new(|panic| post(CRASH, &panic.to_string().into())));
+    let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| {
+        let (id, body) = unpack(&event);
+        wasm_bindgen_futures::spawn_local(async move {
+            let reply = answer(serde_wasm_bindgen::from_value(body).expect("the page is of the same build")).await;
+            post(
+                id,
+                &reply.map_or_else(|error| Array::of2(&JsValue::NULL, &to_js(&error)), |value| Array::of1(&value)),
+            );
+        });
+    });
+    js_sys::global()
+        .unchecked_into::<DedicatedWorkerGlobalScope>()
+        .set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
+    // What is posted before a worker's code has started is lost, so the page waits for this.
+    post(READY, &JsValue::NULL);
+}
+
+/// A worker that starts when it is first called, and again after a crash.
+pub struct Remote {
+    script: &'static str,
+    on_event: Box<dyn Fn(JsValue)>,
+    worker: RefCell<Option<Worker>>,
+    /// Messages that wait for it to be ready. Nothing once it is.
+    unsent: RefCell<Option<Vec<(JsValue, JsValue)>>>,
+    calls: RefCell<Vec<(i32, oneshot::Sender<Result<JsValue>>)>>,
+    next: Cell<i32>,
+    /// How often it has crashed, and so forgotten all that it was told.
+    pub crashes: Cell<u32>,
+}
+
+impl Remote {
+    pub fn new(script: &'static str, on_event: impl Fn(JsValue) + 'static) -> Rc<Remote> {
+        let (worker, unsent, calls, next, crashes) = Default::default();
+        Rc::new(Remote { script, on_event: Box::new(on_event), worker, unsent, calls, next, crashes })
+    }
+
+    /// Sends a request at once, whether or not its reply is awaited.
+    pub fn call<R: Serialize, T: DeserializeOwned>(
+        self: &Rc<Self>,
+        request: &R,
+    ) -> impl Future<Output = Result<T>> + use<R, T> {
+        let reply = self.send(&to_js(request));
+        async move {
+            let value = reply.await.unwrap_or_else(|_| Err(Diagnostic::error("the worker gave no answer").into()))?;
+            serde_wasm_bindgen::from_value(value)
+                .map_err(|_| Diagnostic::error("the page has been updated; reload it").into())
+        }
+    }
+
+    pub fn tell(self: &Rc<Self>, request: &impl Serialize) {
+        drop(self.send(&to_js(request)));
+    }
+
+    fn send(self: &Rc<Self>, body: &JsValue) -> oneshot::Receiver<Result<JsValue>> {
+        let ((sender, receiver), id) = (oneshot::channel(), self.next.replace(self.next.get() + 1));
+        self.calls.borrow_mut().push((id, sender));
+        let (message, transfers) = packet(id, body);
+        self.start();
+        match (&mut *self.unsent.borrow_mut(), &*self.worker.borrow()) {
+            (Some(unsent), _) => unsent.push((message, transfers)),
+            (None, Some(worker)) => _ = worker.post_message_with_transfer(&message, &transfers),
+            (None, None) => {}
+        }
+        receiver
+    }
+
+    pub fn start(self: &Rc<Self>) {
+        if self.worker.borrow().is_some() {
+            return;
+        }
+        let Ok(worker) = Worker::new(self.script) else { return self.crash("this browser would not start it") };
+        let (receiver, mourner) = (self.clone(), self.clone());
+        let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| receiver.receive(&event));
+        let on_error = Closure::<dyn Fn(web_sys::Event)>::new(move |event: web_sys::Event| {
+            event.prevent_default();
+            mourner.crash(
+                &event
+                    .dyn_ref::<web_sys::ErrorEvent>()
+                    .map_or("it could not be loaded".into(), web_sys::ErrorEvent::message),
+            );
+        });
+        worker.set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
+        worker.set_onerror(Some(on_error.into_js_value().unchecked_ref()));
+        self.unsent.replace(Some(Vec::new()));
+        self.worker.replace(Some(worker));
+    }
+
+    fn receive(&self, event: &MessageEvent) {
+        match unpack(event) {
+            (READY, _) => {
+                for (message, transfers) in self.unsent.take().unwrap_or_default() {
+                    self.worker
+                        .borrow()
+                        .iter()
+                        .for_each(|worker| _ = worker.post_message_with_transfer(&message, &transfers));
+                }
+            }
+            (EVENT, body) => (self.on_event)(body),
+            (CRASH, reason) => self.crash(&reason.as_string().unwrap_or_default()),
+            (id, body) => {
+                let (reply, mut calls) = (body.unchecked_into::<Array>(), self.calls.borrow_mut());
+                let reply = serde_wasm_bindgen::from_value(reply.get(1)).map_or_else(|_| Ok(reply.get(0)), Err);
+                if let Some(position) = calls.iter().position(|call| call.0 == id) {
+                    let _ = calls.swap_remove(position).1.send(reply);
+                }
+            }
+        }
+    }
+
+    fn crash(&self, reason: &str) {
+        self.worker.take().iter().for_each(Worker::terminate);
+        self.crashes.set(self.crashes.get() + 1);
+        let error = Diagnostic::error(format!("a worker crashed: {reason}"))
+            .hint("your program is safe, and a new worker starts when you try again");
+        self.calls.take().into_iter().for_each(|call| _ = call.1.send(Err(error.clone().into())));
+    }
+}

@@ -1,0 +1,27 @@
+//! The workers. They only carry requests to the `warpline` crate, and put its places in the editor's terms.
+
+pub mod engine;
+mod runner;
+pub mod tools;
+
+use warpline::editor::{Listing, Positions};
+use warpline::{Compiled, Compiler, Error, Level, Result};
+
+use crate::protocol::Listed;
+use crate::rpc::Bytes;
+
+/// Puts an error's places in the editor's terms.
+fn placed<T>(source: &str, result: Result<T>) -> Result<T> {
+    result.map_err(|error| {
+        let positions = Positions::new(source);
+        Error(error.0.into_iter().map(|diagnostic| positions.diagnostic(diagnostic)).collect())
+    })
+}
+
+fn compile(source: &str, level: Level) -> Result<Compiled> {
+    Compiler::default().level(level).compile(source)
+}
+
+fn listed(listing: Listing) -> Listed {
+    Listed { text: listing.text, lines: Bytes::new(bytemuck::cast_slice(&listing.lines)) }
+}

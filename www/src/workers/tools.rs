@@ -1,0 +1,87 @@
+//! The worker for all that a first result does not need: naga, file formats, laws, edits.
+
+use warpline::data::{self, Format};
+use warpline::editor::{self, Edit, Listing, Positions};
+use warpline::export::targets::{self, Target};
+use warpline::{Diagnostic, Inputs, Level, Library, Result, Source, laws, syntax, wire};
+use wasm_bindgen::JsValue;
+
+use super::{compile, listed, placed};
+use crate::protocol::{OpEntry, Pane, Tools};
+use crate::rpc::{Bytes, serve, to_js};
+
+pub fn start() {
+    serve(|request| std::future::ready(answer(request)));
+}
+
+fn answer(request: Tools) -> Result<JsValue> {
+    let library = Library::standard();
+    Ok(match request {
+        Tools::List { source, level, pane } => to_js(&listed(placed(&source, list(&source, level, pane))?)),
+        Tools::Export { source, level, pane } => to_js(&Bytes::new(&placed(&source, export(&source, level, pane))?)),
+        Tools::Html(job, data) => {
+            let inputs = Inputs {
+                params: job.params,
+                data: data.into_iter().map(|(name, bytes)| (name, bytes.0.to_vec())).collect(),
+                ..Inputs::new()
+            };
+            to_js(&Bytes::new(
+                warpline::export::html::page(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes(),
+            ))
+        }
+        Tools::Format(source) => to_js(&syntax::format(&source)?),
+        Tools::Import(file) => to_js(&Source::read(&file.0.to_vec(), library)?.into_runnable_text(library)?),
+        Tools::Ops => {
+            let entry = |op: &warpline::library::Operation| OpEntry {
+                id: op.id.to_string(),
+                summary: op.summary(),
+                description: op.description() + &op.generic().map_or(String::new(), |generic| format!(" {generic}.")),
+                signature: op.signature(),
+                laws: op.laws().into_iter().map(String::from).collect(),
+                source: op.source.to_string(),
+            };
+            to_js(&library.ops().map(entry).collect::<Vec<_>>())
+        }
+        Tools::Laws(source) => to_js(&laws::test(&source, library)?),
+        Tools::InsertCall { source, at, op } => {
+            let op = library.get(&op).ok_or_else(|| Diagnostic::error("the page has been updated; reload it"))?;
+            edits(&source, editor::insert_call(&source, Positions::new(&source).offset(at), op, library)?)
+        }
+        Tools::Fill { source, buffer, element, filling } => {
+            edits(&source, editor::fill(&source, &buffer, element, &filling)?)
+        }
+        Tools::Table(wanted) => {
+            to_js(&Bytes::new(bytemuck::cast_slice(&data::dfa::table(&wanted.patterns, wanted.literal)?)))
+        }
+        Tools::Columns(file) => to_js(&data::columns(&file.0.to_vec())),
+        Tools::Decode { file, name, buffer, element, column } => to_js(&Bytes::new(
+            &Format::of(&name, element).decode(file.0.to_vec(), element, &buffer, column.as_deref())?,
+        )),
+        Tools::Pixels(pixels, element) => to_js(&Bytes::new(&data::image::from_pixels(&pixels.0.to_vec(), element)?)),
+        Tools::Encode(bytes, element, format) => to_js(&Bytes::new(&format.encode(&bytes.0.to_vec(), element))),
+    })
+}
+
+fn edits(source: &str, edits: Vec<Edit>) -> JsValue {
+    let positions = Positions::new(source);
+    to_js(&edits.into_iter().map(|edit| Edit { span: positions.span(edit.span), ..edit }).collect::<Vec<_>>())
+}
+
+fn list(source: &str, level: Level, pane: Pane) -> Result<Listing> {
+    let text = match pane {
+        Pane::Wgsl => return Ok(Listing::wgsl(source, &compile(source, level)?.into_lowered())),
+        Pane::Vir0 => return Listing::vir0(source, Library::standard()),
+        Pane::Passes => return Ok(Listing::passes(compile(source, level)?.checked, level)),
+        Pane::Naga(Target::Spirv) => targets::disassemble(&export(source, level, pane)?)?,
+        Pane::Naga(_) => String::from_utf8_lossy(&export(source, level, pane)?).into(),
+    };
+    Ok(Listing { text, lines: Vec::new() })
+}
+
+fn export(source: &str, level: Level, pane: Pane) -> Result<Vec<u8>> {
+    match pane {
+        Pane::Vir0 => Ok(wire::write(&warpline::parse(source)?, Library::standard())?.file),
+        Pane::Naga(target) => compile(source, level)?.into_lowered().translate(target),
+        Pane::Wgsl | Pane::Passes => Ok(list(source, level, pane)?.text.into_bytes()),
+    }
+}
