@@ -95,7 +95,8 @@ int main(int argc, char **argv) {
     // The default mode keeps full f32 precision: TF32 has to be asked for.
     CHECK(cublasSetMathMode(blas, CUBLAS_DEFAULT_MATH));
     const float matmul = median_microseconds([&] {
-        return cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, side, side, side, &one, b, side, a, side, &zero, product, side);
+        const cublasOperation_t plain = CUBLAS_OP_N;
+        return cublasSgemm(blas, plain, plain, side, side, side, &one, b, side, a, side, &zero, product, side);
     });
 
     std::printf(R"({"copy": %.1f, "reduce": %.1f, "scan": %.1f, "histogram": %.1f, "sort": %.1f, "matmul": %.1f})" "\n",
