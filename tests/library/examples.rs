@@ -24,8 +24,8 @@ macro_rules! gallery {
 }
 
 gallery!(
-    base64, blur, heat, hello, histogram, life, mandelbrot, matmul, nbody, pi, prefix_sum, primes, race, raymarch,
-    sort, spectrum, tokenizer, voronoi
+    base64, blur, heat, hello, histogram, life, log_scan, mandelbrot, matmul, nbody, pi, prefix_sum, primes, race,
+    raymarch, sort, spectrum, tokenizer, voronoi
 );
 
 struct Example {
@@ -197,6 +197,25 @@ fn life(example: &Example) {
         cells = (0..width * height).map(next).collect();
     }
     example.gives(&inputs, "cells", &cells);
+}
+
+fn log_scan(example: &Example) {
+    let finds = [
+        ("url", "http://example.com/a?b=ada@example.com"),
+        ("email", "ada.l+logs@mail.example.com"),
+        ("ip", "198.51.100.255"),
+        ("uuid", "3F2B8C1E-7a4d-4e9b-b6f0-52c9d81a07e3"),
+        ("jwt", "eyJhbGciOiJub25lIn0.eyJzdWIiOiJhIn0."),
+    ];
+    let misses = "http:/ ada@host 192.0.2.256 1.2.3 3f2b8c1e-7a4d-4e9b-b6f0-52c9d81a07e keyJa.b.c";
+    for lines in [0, 1, 60] {
+        let chosen = random(lines, |rng| finds[rng.usize(..5)]);
+        let log: String = chosen.iter().map(|(_, text)| format!("{misses} \"{text}\"\n")).collect();
+        let report: String = chosen.iter().map(|(label, text)| format!("{label:6}{text}\n")).collect();
+        example.gives(&Inputs::new().with("log", log.as_bytes()), "report", report.as_bytes());
+    }
+    let shortest = Inputs::new().with("log", "a@b.c ".repeat(200).as_bytes());
+    example.gives(&shortest, "report", "email a@b.c\n".repeat(200).as_bytes());
 }
 
 fn mandelbrot(example: &Example) {
