@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, Error, Result};
 use crate::ir::{Program, Scalar};
 use crate::launch::{Inputs, Plan};
 use crate::library::Library;
-use crate::optimize::{Level, optimize};
+use crate::optimize::{Device, Level, optimize};
 use crate::outcome::Outcome;
 use crate::typed::Module;
 use crate::wgsl::{self, Shader};
@@ -30,6 +30,7 @@ pub struct Compiled {
     level: Level,
     /// For devices without subgroups, and with them.
     lowered: [OnceLock<Lowered>; 2],
+    for_cpu: OnceLock<Module>,
 }
 
 /// An optimised module, and its WGSL.
@@ -74,6 +75,7 @@ impl<'l> Compiler<'l> {
             checked: check::check(program, self.library, &self.types)?,
             level: self.level,
             lowered: Default::default(),
+            for_cpu: OnceLock::new(),
         })
     }
 }
@@ -109,7 +111,12 @@ impl Compiled {
 
     /// What a [`cpu::Run`] with some options should run.
     pub fn module_for_cpu(&self, options: cpu::Options) -> &Module {
-        if options.checks { &self.checked } else { &self.lowered(true).module }
+        let optimised = || {
+            let mut module = self.checked.clone();
+            optimize(&mut module, self.level, Device::Cpu);
+            module
+        };
+        if options.checks { &self.checked } else { self.for_cpu.get_or_init(optimised) }
     }
 
     fn run(&self, inputs: &Inputs, options: cpu::Options) -> Result<(Outcome, Findings)> {
@@ -126,7 +133,7 @@ impl Lowered {
     }
 
     fn new(mut module: Module, level: Level, has_subgroups: bool) -> Lowered {
-        optimize(&mut module, level, has_subgroups);
+        optimize(&mut module, level, Device::Gpu { has_subgroups });
         Lowered { shader: wgsl::lower(&module), module }
     }
 }

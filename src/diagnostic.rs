@@ -57,10 +57,10 @@ impl Diagnostic {
     /// Hints at the candidate that `typed` most likely misspells, if there is one.
     pub fn suggest<'a>(self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Diagnostic {
         let reach = (typed.len() / 3).clamp(1, 4);
-        let lower = typed.to_lowercase();
+        let lower = typed.to_ascii_lowercase();
         let comparable = |name: &&str| name.len() <= 64 && name.len().abs_diff(typed.len()) <= reach;
         let scored = candidates.into_iter().filter(comparable).take(2000);
-        match scored.map(|name| (strsim::osa_distance(&lower, &name.to_lowercase()), name)).min() {
+        match scored.map(|name| (strsim::osa_distance(&lower, &name.to_ascii_lowercase()), name)).min() {
             Some((distance, name)) if distance <= reach && distance < typed.len() && name != typed => {
                 self.hint(format!("did you mean {}?", quoted(name)))
             }

@@ -80,7 +80,7 @@ impl<'p> Checker<'p> {
         let callee = &self.module[function];
         let (result, name) = (callee.result, callee.name.clone());
         if callee.usage.stage() == Stage::Device {
-            self.on_device(format_args!("{}, which is more than `let` and `return`,", quoted(&name)), span)?;
+            self.on_device(format_args!("{}, which loops or needs the device,", quoted(&name)), span)?;
         }
         let id = self.add(Kind::Call(function), result, args, span);
         Ok(if self.module.has_effect(id) { self.effect(id, "result") } else { id })

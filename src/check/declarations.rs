@@ -289,7 +289,7 @@ impl<'p> Checker<'p> {
     pub(super) fn host_value(&mut self, expr: ExprId, ty: Type, what: &str) -> Check<Id> {
         let id = self.expr_as(expr, ty)?;
         if self.module[id].stage == Stage::Device {
-            let hint = "it can use constants, params, `len` and functions made only of `let` and `return`";
+            let hint = "it can use constants, params, `len` and functions without loops";
             return self.fail_with(format!("{what} must be known before the kernels run"), hint, self.span(expr));
         }
         Ok(id)
@@ -302,7 +302,7 @@ impl<'p> Checker<'p> {
 
     fn compile_time(&mut self, id: Id, what: &str) -> Check<Words> {
         evaluate(&self.module, id, &mut ()).ok_or_else(|| {
-            let hint = "it can use literals, constants and functions made only of `let` and `return`";
+            let hint = "it can use literals, constants and functions without loops";
             self.report_at(Diagnostic::error(format!("{what} must be constant")).hint(hint), self.module[id].origin)
         })
     }

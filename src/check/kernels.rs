@@ -60,6 +60,7 @@ impl Checker<'_> {
             workgroup: workgroup?,
             params: params.into_iter().collect::<Check<_>>()?,
             over: over.into_iter().collect::<Check<_>>()?,
+            coarse: None,
             usage: Usage::of(&self.module, &body),
             body,
             origin: self.origin(span),

@@ -77,7 +77,16 @@ fn shorten_after_resets(module: &mut Module, block: &mut Vec<Stmt>, shortened: &
             }];
             let (name, over) = (format!("shorten_{}", module[memory].name).into(), vec![module.add_u32(1, origin)]);
             let usage = Usage::of(module, &body);
-            module.kernels.push(Kernel { name, workgroup: [1; 3], params: Vec::new(), over, body, usage, origin });
+            module.kernels.push(Kernel {
+                name,
+                workgroup: [1; 3],
+                params: Vec::new(),
+                over,
+                coarse: None,
+                body,
+                usage,
+                origin,
+            });
             let dispatch =
                 module.add(Kind::Dispatch(KernelId(module.kernels.len() as u32 - 1)), Type::NONE, &[], origin);
             block.push(Stmt { kind: StmtKind::Eval(dispatch), origin });

@@ -142,9 +142,10 @@ impl Checker<'_> {
         });
         let var = bounds.as_ref().map(|ids| self.module.add_var(self.text(name.name).clone(), self.ty(ids[0]), None));
         let (var, mark) = (var.map_err(|reported| *reported), self.frame.scope.mark());
-        (self.frame.loops, self.frame.blocks) = (self.frame.loops + 1, self.frame.blocks + 1);
+        // The counter has a level that no block has, so it may hide a name and be hidden by one.
+        let level = std::mem::replace(&mut self.frame.blocks, usize::MAX - self.frame.loops);
         self.declare(name, var.map(|var| Meaning::Fixed(var, "a loop's counter")));
-        self.frame.blocks -= 1;
+        (self.frame.loops, self.frame.blocks) = (self.frame.loops + 1, level);
         let (body, ()) = self.detached(|checker| checker.block(body));
         self.frame.loops -= 1;
         self.frame.scope.restore(mark);

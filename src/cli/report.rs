@@ -8,6 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use anyhow::Result;
 use warpline::ir::Element;
 use warpline::outcome::Output;
+use warpline::typed::View;
 use warpline::value::show_element;
 use warpline::{Diagnostic, Library, Severity, Source};
 
@@ -120,6 +121,9 @@ pub fn output(output: &Output) -> String {
         String::new()
     };
     let contents = match output.element {
+        Element::Byte if output.view.is_some_and(|view| view.0 == View::Hex) => {
+            hex::encode(&output.bytes[..length.min(SHOWN)])
+        }
         Element::Byte => {
             let chunks = output.bytes[..length.min(SHOWN)].utf8_chunks();
             let text: String = chunks

@@ -102,7 +102,9 @@ impl<'r> Machine<'r> {
             match input {
                 Input::Const(bits) => lanes.fill(bits),
                 Input::Param(param) => lanes.fill(self.dispatch.param(param)),
-                Input::Length(memory) => lanes.fill(world.storage[self.slots[memory.index()]].length),
+                Input::Length(memory) if let Some(bound) = self.dispatch.buffer(memory) => {
+                    lanes.fill(if bound.is_shortened { world.storage[bound.slot].length } else { bound.length });
+                }
                 Input::Builtin(Builtin::Groups, axis) => lanes.fill(self.dispatch.groups[usize::from(axis)]),
                 Input::Builtin(Builtin::SubgroupSize, _) => lanes.fill(size),
                 Input::Builtin(Builtin::Lane, _) => {

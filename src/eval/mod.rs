@@ -6,6 +6,8 @@
 mod expand;
 mod prim;
 
+use std::ops::ControlFlow;
+
 pub(crate) use expand::{Machine, expand, scalar_op};
 pub(crate) use prim::{Apply, Prim};
 use smallvec::{SmallVec, smallvec};
@@ -30,7 +32,7 @@ impl Machine for Numbers {
 
 /// What only the caller of [`evaluate`] knows.
 pub(crate) trait Known {
-    /// The value of a `Var`, `Param` or `Len`.
+    /// The value of a `Var`, a `Param`, a `Len`, or a `Load` from a buffer.
     fn value(&mut self, kind: Kind) -> Option<Words>;
 }
 
@@ -45,6 +47,9 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
     if let Some(words) = module.constant(id) {
         return Some(words.into());
     }
+    if matches!(module[id].kind, Kind::Load(memory) if module[memory].buffer().is_some()) {
+        return known.value(module[id].kind);
+    }
     let operands = module.operands(id).iter().map(|&operand| evaluate(module, operand, known));
     let operands: SmallVec<[Words; 3]> = operands.collect::<Option<_>>()?;
     match module[id].kind {
@@ -52,17 +57,7 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
         Kind::Call(callee) => {
             let locals = module[callee].params.iter().copied().zip(operands).collect();
             let mut frame = Frame { locals, outer: known };
-            for stmt in &module[callee].body {
-                match stmt.kind {
-                    StmtKind::Let(var, value) => {
-                        let value = evaluate(module, value, &mut frame)?;
-                        frame.locals.insert(var, value);
-                    }
-                    StmtKind::Return(value) => return evaluate(module, value?, &mut frame),
-                    _ => break,
-                }
-            }
-            None
+            frame.block(module, &module[callee].body)?.break_value()
         }
         _ => apply(module, id, &operands),
     }
@@ -90,6 +85,28 @@ pub(crate) fn apply(module: &Module, id: Id, operands: &[Words]) -> Option<Words
 struct Frame<'k> {
     locals: rustc_hash::FxHashMap<VarId, Words>,
     outer: &'k mut dyn Known,
+}
+
+impl Frame<'_> {
+    /// Runs the statements of a function without loops. Breaks with what it returns.
+    fn block(&mut self, module: &Module, block: &[Stmt]) -> Option<ControlFlow<Words>> {
+        for stmt in block {
+            let value = evaluate(module, stmt.roots().next()?, self)?;
+            match stmt.kind {
+                StmtKind::Let(var, _) | StmtKind::Assign(var, _) => _ = self.locals.insert(var, value),
+                StmtKind::Return(_) => return Some(ControlFlow::Break(value)),
+                StmtKind::If { .. } => {
+                    if let returned @ ControlFlow::Break(_) =
+                        self.block(module, stmt.blocks()[usize::from(value[0] == 0)])?
+                    {
+                        return Some(returned);
+                    }
+                }
+                _ => return None,
+            }
+        }
+        Some(ControlFlow::Continue(()))
+    }
 }
 
 impl Known for Frame<'_> {

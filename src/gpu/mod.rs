@@ -12,7 +12,7 @@ pub use self::job::Job;
 use self::pipelines::Pipelines;
 pub use self::timing::{KernelTime, Timing};
 use crate::diagnostic::{Diagnostic, Error, Result};
-use crate::{Compiled, Inputs, Outcome};
+use crate::{Compiled, Compiler, Inputs, Library, Outcome};
 
 /// A device. Methods that wait on it are `async`, since a browser cannot block; natively, [`block_on`] drives them.
 pub struct Gpu {
@@ -88,7 +88,8 @@ impl Gpu {
 
     /// The size that kernels see. An adapter only states a range, so this asks a kernel.
     pub async fn subgroup_size(&self) -> Result<u32> {
-        let probe = crate::compile("out size: u32[1]; kernel probe over 1 { atomic_max(size[0], subgroup_size); }")?;
+        let probe = Compiler::new(&Library::default())
+            .compile("out size: u32[1]; kernel probe over 1 { atomic_max(size[0], subgroup_size); }")?;
         Ok(self.run(&probe, &Inputs::new()).await?.get("size")?[0])
     }
 
@@ -127,6 +128,8 @@ impl Gpu {
     async fn wait<T: Send + 'static>(&self, start: impl FnOnce(futures_channel::oneshot::Sender<T>)) -> Result<T> {
         let (sender, receiver) = futures_channel::oneshot::channel();
         start(sender);
+        // A browser calls back by itself.
+        #[cfg(not(target_arch = "wasm32"))]
         self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(|error| lost(&error.to_string()))?;
         receiver.await.map_err(|_| lost("it gave no answer"))
     }

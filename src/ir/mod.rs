@@ -255,7 +255,7 @@ pub enum Literal {
 }
 
 /// A run of ids in one of a program's pools.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct List<T> {
     start: u32,
     len: u32,

@@ -46,8 +46,19 @@ pub(super) fn plan<'i>(module: &Module, inputs: &'i Inputs) -> Result<Plan<'i>> 
         let width = buffer.view.and_then(|view| evaluate(module, view.1?, &mut planner.state));
         planner.plan.widths.extend(width.map(|width| (memory, width[0])));
     }
+    // Nor need those that no kernel reaches and the host never reads, such as a `temp` that was fused away.
+    let outputs: Vec<Slot> = planner.plan.outputs(module).map(|bound| bound.slot).collect();
+    planner
+        .overwritten
+        .extend(planner.unseen.iter().filter(|(slot, _)| !outputs.contains(slot)).map(|(_, &number)| number));
     let mut numbers = 0..;
     planner.plan.commands.retain(|_| numbers.next().is_some_and(|number| !planner.overwritten.contains(&number)));
+    for command in &planner.plan.commands {
+        if let &Command::Fill { slot, length, .. } = command {
+            let bytes = &mut planner.plan.slots[slot];
+            *bytes = (*bytes).max(u64::from(length) * module.memories[slot].element.bytes() as u64);
+        }
+    }
     Ok(planner.plan)
 }
 
@@ -150,7 +161,7 @@ impl<'i> Planner<'_, 'i> {
         let buffers: Vec<&str> = self
             .module
             .buffers()
-            .filter(|(_, memory, _)| memory.origin.file == 0)
+            .filter(|(_, _, buffer)| buffer.role.is_public())
             .map(|(_, memory, _)| &*memory.name)
             .collect();
         let params: Vec<&str> =
@@ -203,7 +214,9 @@ impl<'i> Planner<'_, 'i> {
     fn start_buffer(&mut self, id: MemoryId) -> Planned<()> {
         let memory = &self.module[id];
         let Some(buffer) = memory.buffer() else { return Ok(()) };
-        let (data, size) = (self.inputs.data.get(&*memory.name), self.inputs.sizes.get(&*memory.name));
+        let name = Some(&*memory.name).filter(|_| buffer.role.is_public());
+        let (data, size) =
+            (name.and_then(|name| self.inputs.data.get(name)), name.and_then(|name| self.inputs.sizes.get(name)));
         let length = match size.copied().or(data.map(|data| data.len() as u64)) {
             Some(bytes) => Some(self.elements(id, bytes)?),
             None => buffer.length.map(|length| self.value(length).map(|words| u64::from(words[0]))).transpose()?,
@@ -235,7 +248,7 @@ impl<'i> Planner<'_, 'i> {
         let bytes = |words: Words| words.into_iter().flat_map(u32::to_le_bytes).take(element.bytes());
         let Some(init) = init else { return Ok((Fill::Zero, None)) };
         Ok(match module[init] {
-            Init::Bytes(ref text) => (Fill::Data(text.clone().into()), Some(text.len() as u64)),
+            Init::Bytes(ref text) => (Fill::Data(text.clone().into()), Some((text.len() / element.bytes()) as u64)),
             Init::List(ref values) => {
                 let data = values
                     .iter()
@@ -305,7 +318,6 @@ impl<'i> Planner<'_, 'i> {
             return Err(error.at(self.module.user_span(origin)));
         }
         let slot = self.state.buffers[id.index()].map_or(id.index(), |bound| bound.slot);
-        self.plan.slots[slot] = self.plan.slots[slot].max(bytes);
         self.state.buffers[id.index()] = Some(Bound { memory: id, slot, length: length as u32, is_shortened: false });
         // Contents that nothing has seen need never be written.
         self.overwritten.extend(self.unseen.insert(slot, self.plan.commands.len()));
@@ -474,7 +486,7 @@ impl<'i> Planner<'_, 'i> {
         }
         let used = kernel.usage.memories.iter().filter(|used| module[used.0].buffer().is_some());
         let buffers = used.clone().map(|&(memory, _)| self.bound(memory, origin)).collect::<Planned<Vec<_>>>()?;
-        let mut groups = [1; 3];
+        let (mut groups, written) = ([1; 3], kernel.coarse.map_or(kernel.workgroup, |coarse| [coarse.written, 1, 1]));
         if let Some(given) = self.inputs.groups.filter(|_| kernel.origin.file == 0) {
             groups = given;
         } else if kernel.over.is_empty() {
@@ -482,18 +494,33 @@ impl<'i> Planner<'_, 'i> {
             return Err(error.hint("add `over` with the invocations wanted, or use `--groups X,Y,Z`"));
         } else {
             for (axis, &wanted) in kernel.over.iter().enumerate() {
-                groups[axis] = self.run_value(wanted)?[0].div_ceil(kernel.workgroup[axis]);
+                groups[axis] = self.run_value(wanted)?[0].div_ceil(written[axis]);
             }
         }
-        let invocations =
-            groups.iter().map(|&count| u128::from(count)).product::<u128>() * u128::from(kernel.invocations());
+        let invocations = groups.iter().chain(&written).map(|&count| u128::from(count)).product::<u128>();
         if invocations > 1 << 32 {
             return Err(Diagnostic::past_limit(&format!("a grid of {invocations} invocations"), 1u64 << 32)
                 .at(module.user_span(kernel.origin)));
         }
+        if let Some(coarse) = kernel.coarse {
+            let extent = u64::from(groups[0]) * u64::from(coarse.written);
+            if extent > coarse.most {
+                return Err(self
+                    .error(
+                        format!("in a grid of {extent} invocations, this kernel's indices would wrap"),
+                        kernel.origin,
+                    )
+                    .hint("run it at -O1"));
+            }
+            groups[0] = extent.div_ceil((coarse.count * kernel.invocations()).into()) as u32;
+            self.state.params[coarse.last.index()] = Some(extent.saturating_sub(1) as u32);
+        }
         let params =
             kernel.usage.params.iter().map(|&param| (param, self.state.params[param.index()].unwrap_or(0))).collect();
-        buffers.iter().for_each(|bound| _ = self.unseen.remove(&bound.slot));
+        buffers
+            .iter()
+            .filter(|bound| kernel.usage.access(bound.memory).any(Access::DATA | Access::TRUNCATE))
+            .for_each(|bound| _ = self.unseen.remove(&bound.slot));
         self.plan.commands.push(Command::Dispatch(Dispatch { kernel: id, groups, buffers, params }));
         for &(memory, _) in used.filter(|used| used.1.any(Access::TRUNCATE)) {
             self.state.buffers[memory.index()].iter_mut().for_each(|bound| bound.is_shortened = true);

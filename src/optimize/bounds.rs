@@ -1,4 +1,4 @@
-//! Proves indices to be in range, so that their accesses need no guard.
+//! Proves indices to be in range, divisors not to be zero, and shift counts to be small, so that they need no guard.
 
 use rustc_hash::FxHashMap;
 
@@ -9,14 +9,18 @@ use crate::typed::*;
 /// Only the innermost conditions are consulted, which keeps the pass linear.
 const FACTS_CONSULTED: usize = 16;
 
-pub(super) fn prove_bounds(module: &mut Module, body: &[Stmt], workgroup: Option<[u32; 3]>) {
-    let mut prover = Prover { module, workgroup, ranges: FxHashMap::default(), facts: Vec::new(), proved: Vec::new() };
-    prover.block(body);
-    // A node that two statements share must be in range at both.
-    prover.proved.sort_by_key(|&(_, in_bounds)| !in_bounds);
-    for (id, in_bounds) in prover.proved {
-        module[id].in_bounds = in_bounds;
-    }
+pub(super) fn prove_bounds(module: &mut Module) {
+    super::each_body(module, |module, body, kernel| {
+        let workgroup = kernel.map(|kernel| module[kernel].workgroup);
+        let mut prover =
+            Prover { module, workgroup, ranges: FxHashMap::default(), facts: Vec::new(), proved: Vec::new() };
+        prover.block(body);
+        // A node that two statements share must be in range at both.
+        let proved = prover.proved;
+        for outcome in [true, false] {
+            proved.iter().filter(|found| found.1 == outcome).for_each(|&(id, _)| module[id].in_bounds = outcome);
+        }
+    });
 }
 
 struct Prover<'m> {
@@ -131,6 +135,11 @@ impl Prover<'_> {
             let is_guarded = self.facts_about(operands[0]).any(|fact| module[fact.limit].kind == Kind::Len(memory));
             self.proved
                 .push((id, is_guarded || module[memory].fixed_length().is_some_and(|length| ranges[0].high < length)));
+        } else if let (Kind::Op(op @ (Op::Div | Op::Rem | Op::Shl | Op::Shr)), Type::U32) =
+            (module[id].kind, module[id].ty)
+        {
+            self.proved
+                .push((id, if matches!(op, Op::Div | Op::Rem) { ranges[1].low > 0 } else { ranges[1].high < 32 }));
         } else if module[id].kind == Kind::Index {
             self.proved.push((id, module[operands[0]].ty.parts().is_some_and(|(_, length)| ranges[1].high < length)));
         }

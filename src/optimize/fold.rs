@@ -9,10 +9,9 @@ use crate::value::Words;
 
 pub(super) fn fold(module: &mut Module) {
     rewrite(module, false);
-    super::each_body(module, |_, _, _| {});
 }
 
-/// Also drops operations that change nothing, such as `x + 0`.
+/// Also drops operations that change nothing, such as `x + 0`, and divides by powers of two with shifts.
 pub(super) fn simplify(module: &mut Module) {
     rewrite(module, true);
 }
@@ -31,6 +30,15 @@ fn rewrite(module: &mut Module, tidy: bool) {
             module[id] = module.node(Kind::Const(words), ty, &[], origin);
         } else if let Some(operand) = settled(module, id).or_else(|| tidy.then(|| unchanged(module, id)).flatten()) {
             module[id] = module[operand];
+        } else if let (Kind::Op(op @ (Op::Div | Op::Rem)), &[value, divisor], true) =
+            (kind, module.operands(id), tidy && ty == Type::U32)
+            && let Kind::Const(words) = module[divisor].kind
+            && let [power] = module[words]
+            && power.is_power_of_two()
+        {
+            let (op, number) = if op == Op::Div { (Op::Shr, power.ilog2()) } else { (Op::BitAnd, power - 1) };
+            let number = module.add_u32(number, origin);
+            module[id] = module.node(Kind::Op(op), ty, &[value, number], origin);
         }
     }
 }

@@ -1,19 +1,22 @@
 //! Removes code that never runs, and values that nothing uses.
 
-use rustc_hash::FxHashSet;
-
 use crate::ir::Type;
 use crate::typed::*;
 
-pub(super) fn prune(module: &Module, body: &mut Vec<Stmt>) {
+pub(super) fn prune(module: &mut Module) {
+    let mut read = vec![false; module.vars.len()];
+    super::each_body(module, |module, body, _| prune_body(module, body, &mut read));
+    super::renew_usage(module);
+}
+
+fn prune_body(module: &Module, body: &mut Vec<Stmt>, read: &mut [bool]) {
     take_known_branches(module, body);
     // A variable that is assigned lives if anything reads it, since the read may come on a later pass of a loop.
-    let mut read = FxHashSet::default();
     each_stmt(body, &mut |stmt| {
         let own = stmt.assigned();
-        mark_reads(module, stmt, &mut read, |var| module[var].is_assigned && Some(var) != own);
+        mark_reads(module, stmt, read, |var| module[var].is_assigned && Some(var) != own);
     });
-    drop_unused(module, body, &mut read);
+    drop_unused(module, body, read);
 }
 
 fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
@@ -38,23 +41,23 @@ fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
     }
 }
 
-fn mark_reads(module: &Module, stmt: &Stmt, read: &mut FxHashSet<VarId>, wanted: impl Fn(VarId) -> bool) {
+fn mark_reads(module: &Module, stmt: &Stmt, read: &mut [bool], wanted: impl Fn(VarId) -> bool) {
     for root in stmt.roots() {
         module.each_node(root, &mut |id| match module[id].kind {
-            Kind::Var(var) if wanted(var) => drop(read.insert(var)),
+            Kind::Var(var) if wanted(var) => read[var.index()] = true,
             _ => {}
         });
     }
 }
 
 /// Goes backwards, so that a value that only dead code reads is dead too.
-fn drop_unused(module: &Module, block: &mut Vec<Stmt>, read: &mut FxHashSet<VarId>) {
+fn drop_unused(module: &Module, block: &mut Vec<Stmt>, read: &mut [bool]) {
     block.reverse();
     block.retain_mut(|stmt| {
         stmt.blocks_mut().for_each(|inner| drop_unused(module, inner, read));
         let stays = match stmt.kind {
             StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::AssignPart { var, .. }
-                if read.contains(&var) =>
+                if read[var.index()] =>
             {
                 true
             }

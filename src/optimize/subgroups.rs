@@ -22,4 +22,5 @@ pub(super) fn remove_subgroups(module: &mut Module) {
             _ => continue,
         };
     }
+    super::renew_usage(module);
 }

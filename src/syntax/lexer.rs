@@ -156,7 +156,9 @@ pub fn highlight(source: &str) -> impl Iterator<Item = (Span, Highlight)> {
 }
 
 fn word_colour(word: &str, before: Token, next: Token) -> Option<Highlight> {
-    let introduces = matches!(next, Token::Word | Token::QuotedName | Token::Number) || word == "run";
+    let introduces = matches!(next, Token::Word | Token::QuotedName | Token::Number)
+        || word == "run"
+        || (word == "in" && next == Token::Operator);
     let is_contextual = DECLARATIONS.contains(&word) || matches!(word, "over" | "as" | "struct" | "enable");
     if KEYWORDS.contains(&word) || (is_contextual && introduces) {
         Some(Highlight::Keyword)

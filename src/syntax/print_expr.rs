@@ -65,10 +65,10 @@ impl Printer<'_> {
 
     pub(super) fn range(&mut self, from: ExprId, to: ExprId, inclusive: bool) {
         let ends_in_dot = |printer: &Self| printer.line.text.ends_with('.');
-        self.expr(from, 0);
+        self.operand(from, self.op_of(from) == Some(Op::Choose), 0);
         self.line.push(if ends_in_dot(self) { " .." } else { ".." });
         self.line.push(if inclusive { "=" } else { "" });
-        self.expr(to, 0);
+        self.operand(to, self.op_of(to) == Some(Op::Choose), 0);
     }
 
     pub(super) fn exprs(&mut self, exprs: &[ExprId], tightness: usize) {

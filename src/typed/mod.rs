@@ -72,7 +72,7 @@ pub struct Node {
     pub reads: bool,
     /// Whether it or an operand calls a function that loops.
     pub loops: bool,
-    /// Its index is proved to be in range.
+    /// Its index, divisor or shift count is proved to be in range.
     pub in_bounds: bool,
 }
 
@@ -84,7 +84,7 @@ pub enum Stage {
     Device,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Const(List<u32>),
     Var(VarId),
@@ -267,9 +267,22 @@ pub struct Kernel {
     pub params: Vec<ParamId>,
     /// Invocations wanted along each axis. Empty where the host must give the grid.
     pub over: Vec<Id>,
+    pub coarse: Option<Coarse>,
     pub body: Vec<Stmt>,
     pub usage: Usage,
     pub origin: Origin,
+}
+
+/// Each invocation of a kernel does the work of several of those that were written.
+#[derive(Clone, Copy, Debug)]
+pub struct Coarse {
+    /// The workgroup size that was written, by which the grid is still counted.
+    pub written: u32,
+    pub count: u32,
+    /// Takes the last `gid.x` of that grid.
+    pub last: ParamId,
+    /// The most invocations for which no index wraps.
+    pub most: u64,
 }
 
 impl Module {
@@ -406,6 +419,43 @@ impl Module {
             self.each_node(operand, visit);
         }
         visit(id);
+    }
+
+    /// Calls `visit` for every node of a block.
+    pub fn each_node_in(&self, block: &[Stmt], visit: &mut impl FnMut(Id)) {
+        each_stmt(block, &mut |stmt| stmt.roots().for_each(|root| self.each_node(root, visit)));
+    }
+
+    /// The values that the host works out, other than grids.
+    pub(crate) fn host_values(&self) -> Vec<Id> {
+        let mut values: Vec<Id> = self
+            .buffers()
+            .flat_map(|(_, _, buffer)| [buffer.length, buffer.view.and_then(|view| view.1)])
+            .flatten()
+            .collect();
+        values.extend(
+            self.params
+                .iter()
+                .flat_map(|param| [param.default, param.range.map(|range| range.0), param.range.map(|range| range.1)])
+                .flatten(),
+        );
+        each_stmt(&self.run, &mut |stmt| values.extend(stmt.roots()));
+        for init in &self.inits {
+            match *init {
+                Init::List(ref list) => values.extend(list),
+                Init::Fill(value) => values.push(value),
+                Init::Range { from, to, .. } => values.extend([from, to]),
+                Init::Random { seed, min, max } => values.extend([Some(seed), min, max].into_iter().flatten()),
+                Init::Bytes(_) | Init::Patterns(_) => {}
+            }
+        }
+        values
+    }
+
+    /// Whether a buffer surely has the length that it declares: a `temp` in a run that shortens, swaps and resets nothing.
+    pub(crate) fn keeps_declared_length(&self, memory: MemoryId) -> bool {
+        let changes_lengths = |node: &Node| matches!(node.kind, Kind::Truncate(_) | Kind::Swap(..) | Kind::Reset(..));
+        self[memory].buffer().is_some_and(|buffer| buffer.role == Role::Temp) && !self.nodes.iter().any(changes_lengths)
     }
 
     /// The buffers that live on the device, with their ids.

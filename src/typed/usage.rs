@@ -46,7 +46,7 @@ pub struct Usage {
     pub subgroup_ops: bool,
     pub logs: bool,
     pub loops: bool,
-    /// It has more than `let` and `return`, or reads what only the device has.
+    /// It loops, assigns to a part of a variable, or reads what only the device has.
     needs_device: bool,
 }
 
@@ -55,7 +55,8 @@ impl Usage {
         let mut usage = Usage::default();
         each_stmt(body, &mut |stmt| {
             usage.loops |= matches!(stmt.kind, StmtKind::For { .. });
-            usage.needs_device |= !matches!(stmt.kind, StmtKind::Let(..) | StmtKind::Return(_));
+            usage.needs_device |=
+                matches!(stmt.kind, StmtKind::For { .. } | StmtKind::AssignPart { .. } | StmtKind::Eval(_));
             stmt.roots().for_each(|root| module.each_node(root, &mut |id| usage.add(module, id)));
         });
         usage
@@ -76,6 +77,12 @@ impl Usage {
     /// Whether it writes to the status buffer: the log, a failure or a length.
     pub fn reports(&self) -> bool {
         self.logs || self.memories.iter().any(|entry| entry.1.any(Access::TRUNCATE))
+    }
+
+    /// How many storage buffers a kernel binds.
+    pub fn bindings(&self, module: &Module) -> usize {
+        self.memories.iter().filter(|used| used.1.any(Access::DATA) && module[used.0].buffer().is_some()).count()
+            + usize::from(self.reports())
     }
 
     pub fn has_effect(&self) -> bool {

@@ -38,6 +38,11 @@ impl Writer<'_> {
             Kind::Len(memory) => self.field(Field::Length(memory)).into(),
             Kind::Param(param) if ty == Type::BOOL => format!("bool({})", self.field(Field::Param(param))).into(),
             Kind::Param(param) => self.field(Field::Param(param)).into(),
+            Kind::Op(op @ (Op::Div | Op::Rem | Op::Shl | Op::Shr))
+                if self.is_in_bounds(id) && module.constant(operands[1]).is_none() =>
+            {
+                return self.infix(op, operands[0], operands[1]);
+            }
             Kind::Op(op) => return self.op(op, ty, operands),
             Kind::Convert => return self.convert(ty, operands[0]),
             Kind::Bitcast if ty == Type::U64 && module[operands[0]].ty.scalar == Scalar::U32 => {

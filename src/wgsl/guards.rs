@@ -1,5 +1,6 @@
 //! Writes the functions through which an access goes when its index is not proved in range, or it takes several steps.
 
+use super::literals::Wgsl;
 use super::memory::{Action, Helper, Mode};
 use super::{Field, Name, Writer};
 use crate::ir::{Element, Op, Type};
@@ -35,99 +36,128 @@ impl Writer<'_> {
             .collect();
         self.signature(name, &parameters, result);
         let value = &parameters[parameters.len() - 1].0;
-        match action {
+        // Memory that nothing writes can be read at any valid index without a race, so its loads need no branch.
+        let is_steady = matches!(mode, Mode::Read | Mode::ReadQuads) || action == Action::UniformLoad;
+        let within = match action {
             Action::LoadWide(words) | Action::StoreWide(words) => {
-                let stored = (result == Type::NONE).then_some(&**value);
-                self.wide_access(&Wide { view: &view, mode, index: &index, length: &length, element, words }, stored);
+                let breadth = usize::from(words) * 4 / element.bytes();
+                format!("{index} < {length} / {breadth}u + u32({length} % {breadth}u != 0u)")
             }
-            Action::UniformLoad => {
-                // The workgroup still meets when the index is out of bounds.
+            _ => format!("{index} < {length}"),
+        };
+        let (inside, safe) = (self.namer.local("inside"), self.namer.local("at"));
+        if is_steady {
+            self.put(format_args!("    let {inside} = {within};\n    let {safe} = select(0u, {index}, {inside});\n"));
+        }
+        let at = if is_steady { &safe } else { &index };
+        let mut steps = match action {
+            Action::LoadWide(words) => {
+                self.wide_load(&Wide { view: &view, mode, index: at, length: &length, element, words })
+            }
+            Action::StoreWide(words) => {
+                wide_store(&Wide { view: &view, mode, index: at, length: &length, element, words }, value)
+            }
+            _ => self.element_access(memory, mode, action, at, &parameters),
+        };
+        match steps.pop_if(|_| result != Type::NONE) {
+            Some(found) if is_steady && result.is_plain() => {
+                steps.push(format!("return select({}(), {found}, {inside});", Wgsl(result)));
+                steps.iter().for_each(|step| self.put(format_args!("    {step}\n")));
+            }
+            // A barrier must stay outside the condition.
+            Some(found) if is_steady => {
                 let loaded = self.namer.local("loaded");
-                self.put(format_args!(
-                    "    let {loaded} = workgroupUniformLoad(&{view}[min({index}, {length} - 1u)]);\n"
-                ));
-                self.guard(&index, &length, result);
-                self.put(format_args!("    return {loaded};\n"));
+                self.put(format_args!("    let {loaded} = {found};\n"));
+                self.guarded(&inside, &[], Some((&loaded, result)));
             }
-            _ => {
-                self.guard(&index, &length, result);
-                self.element_access(memory, mode, action, &parameters);
-            }
+            found => self.guarded(&within, &steps, found.as_deref().map(|found| (found, result))),
         }
         self.push("}\n");
         self.namer.restore(outer);
     }
 
-    fn element_access(&mut self, memory: MemoryId, mode: Mode, action: Action, parameters: &[(Name, Type)]) {
-        let (view, index, value) = (self.view(memory, mode), &parameters[0].0, &parameters[parameters.len() - 1].0);
+    /// Writes steps under a condition, with one `return` at the end: SwiftShader takes exponential time to compile a
+    /// loop that calls functions with several.
+    fn guarded(&mut self, condition: &str, steps: &[String], found: Option<(&str, Type)>) {
+        let result = self.namer.local("result");
+        found.iter().for_each(|&(_, ty)| self.put(format_args!("    var {result} = {}();\n", Wgsl(ty))));
+        self.put(format_args!("    if {condition} {{\n"));
+        steps.iter().for_each(|step| self.put(format_args!("        {step}\n")));
+        match found {
+            Some((found, _)) => self.put(format_args!("        {result} = {found};\n    }}\n    return {result};\n")),
+            None => self.push("    }\n"),
+        }
+    }
+
+    /// The statements of an access, and then the expression for its value, if it has one.
+    fn element_access(
+        &mut self,
+        memory: MemoryId,
+        mode: Mode,
+        action: Action,
+        index: &str,
+        parameters: &[(Name, Type)],
+    ) -> Vec<String> {
+        let (view, value) = (self.view(memory, mode), &parameters[parameters.len() - 1].0);
         let (word, shift) = (format!("{index} / 4u"), format!("({index} % 4u * 8u)"));
         match (self.module[memory].element, action) {
-            (Element::Byte, Action::Load) => {
-                self.put(format_args!("    return ({} >> {shift}) & 255u;\n", load_word(&view, mode, &word)))
-            }
+            (Element::Byte, Action::Load) => vec![format!("({} >> {shift}) & 255u", load_word(&view, mode, &word))],
             (Element::Byte, _) => {
-                self.put(format_args!("    atomicAnd(&{view}[{word}], ~(255u << {shift}));\n"));
-                self.put(format_args!("    atomicOr(&{view}[{word}], ({value} & 255u) << {shift});\n"));
+                vec![
+                    format!("atomicAnd(&{view}[{word}], ~(255u << {shift}));"),
+                    format!("atomicOr(&{view}[{word}], ({value} & 255u) << {shift});"),
+                ]
             }
-            _ if mode.has_quads() => self.put(format_args!("    return {};\n", load_word(&view, mode, index))),
+            _ if mode.has_quads() => vec![load_word(&view, mode, index)],
             (_, Action::Atomic(Op::AtomicCompareExchange)) => {
                 // WGSL's exchange may fail although the values match, and only then is it tried again.
                 let (attempt, expected) = (self.namer.local("attempt"), &parameters[1].0);
-                let exchange = format!("atomicCompareExchangeWeak(&{view}[{index}], {expected}, {value})");
-                self.put(format_args!("    var {attempt} = {exchange};\n"));
-                self.put(format_args!("    while !{attempt}.exchanged && {attempt}.old_value == {expected} {{\n"));
-                self.put(format_args!("        {attempt} = {exchange};\n    }}\n    return {attempt}.old_value;\n"));
+                let exchange = format!("{attempt} = atomicCompareExchangeWeak(&{view}[{index}], {expected}, {value});");
+                let again = format!("while !{attempt}.exchanged && {attempt}.old_value == {expected} {{");
+                vec![
+                    format!("var {exchange}"),
+                    again,
+                    format!("    {exchange}"),
+                    "}".into(),
+                    format!("{attempt}.old_value"),
+                ]
             }
             _ => {
-                self.push(if action == Action::Store { "    " } else { "    return " });
-                self.plain_access(memory, mode, action, |writer, position| writer.push(&parameters[position].0));
-                self.push(";\n");
+                let start = self.out.code.len();
+                self.plain_access(memory, mode, action, |writer, position| writer.push([index, value][position]));
+                vec![self.out.code.split_off(start) + if action == Action::Store { ";" } else { "" }]
             }
         }
     }
 
-    /// A buffer's allocation is padded to whole parts, so a store may run past its length. A load masks what it finds there.
-    fn wide_access(&mut self, &Wide { view, mode, index, length, element, words }: &Wide, stored: Option<&str>) {
-        let (ty, per_word) = (Type::vector(element.ty().scalar, words), 4 / element.bytes());
-        let (breadth, whole) = (usize::from(words) * per_word, (words == 4) == mode.has_quads());
-        let word_index = |word: u8| if words == 1 { index.into() } else { format!("4u * {index} + {word}u") };
-        self.put(format_args!("    if {index} >= {length} / {breadth}u + u32({length} % {breadth}u != 0u) {{ return"));
-        let Some(value) = stored else {
-            let parts =
-                || (0..words).map(|word| load_word(view, mode, &word_index(word))).collect::<Vec<_>>().join(", ");
-            let loaded =
-                if whole && mode != Mode::Atomic { format!("{view}[{index}]") } else { format!("{ty}({})", parts()) };
-            let [part, left] = ["part", "left"].map(|name| self.namer.local(name));
-            self.put(format_args!(
-                " {ty}(); }}\n    let {part} = {loaded};\n    let {left} = {length} - {index} * {breadth}u;\n"
-            ));
-            self.put(format_args!("    if {left} >= {breadth}u {{ return {part}; }}\n"));
-            return match (element, words) {
-                (Element::Byte, 1) => self.put(format_args!("    return {part} & ~(0xffffffffu << ({left} * 8u));\n")),
-                (Element::Byte, _) => self.put(format_args!(
-                    "    let kept = min(max(vec4u({left}), vec4u(0, 4, 8, 12)) - vec4u(0, 4, 8, 12), vec4u(4)) * 4u;\n    return {part} & ~((vec4u(0xffffffffu) << kept) << kept);\n"
-                )),
-                _ => self.put(format_args!("    return select({ty}(), {part}, vec4u(0, 1, 2, 3) < vec4u({left}));\n")),
-            };
+    /// A buffer's allocation is padded to whole parts, so a load masks what it finds past the length.
+    fn wide_load(&mut self, wide @ &Wide { view, mode, index, length, element, words }: &Wide) -> Vec<String> {
+        let (ty, breadth) = (Type::vector(element.ty().scalar, words), usize::from(words) * 4 / element.bytes());
+        let parts =
+            || (0..words).map(|word| load_word(view, mode, &wide.word_index(word))).collect::<Vec<_>>().join(", ");
+        let loaded = if wide.is_whole() && mode != Mode::Atomic {
+            format!("{view}[{index}]")
+        } else {
+            format!("{ty}({})", parts())
         };
-        self.push("; }\n");
-        for word in 0..if whole { 1 } else { words } {
-            let (at, value) =
-                if whole { (index.into(), value.into()) } else { (word_index(word), format!("{value}[{word}]")) };
-            match mode {
-                Mode::Atomic => self.put(format_args!("    atomicStore(&{view}[{at}], {value});\n")),
-                _ => self.put(format_args!("    {view}[{at}] = {value};\n")),
+        let [part, left] = ["part", "left"].map(|name| self.namer.local(name));
+        let mask = match (element, words) {
+            (Element::Byte, 1) => format!("{part} &= ~(0xffffffffu << ({left} * 8u));"),
+            (Element::Byte, _) => {
+                let (starts, kept) = ("vec4u(0, 4, 8, 12)", self.namer.local("kept"));
+                format!(
+                    "let {kept} = min(max(vec4u({left}), {starts}) - {starts}, vec4u(4)) * 4u; {part} &= ~((vec4u(0xffffffffu) << {kept}) << {kept});"
+                )
             }
-        }
-    }
-
-    fn guard(&mut self, index: &str, length: &str, result: Type) {
-        self.put(format_args!("    if {index} >= {length} {{ return"));
-        if result != Type::NONE {
-            self.push(" ");
-            self.literal(result, &vec![0; result.words()]);
-        }
-        self.push("; }\n");
+            _ => format!("{part} = select({ty}(), {part}, vec4u(0, 1, 2, 3) < vec4u({left}));"),
+        };
+        let left_over = format!("let {left} = {length} - {index} * {breadth}u;");
+        vec![
+            format!("var {part} = {loaded};"),
+            left_over,
+            format!("if {left} < {breadth}u {{ {mask} }}"),
+            part.to_string(),
+        ]
     }
 
     fn write_extension(&mut self, name: &str, extension: u32, element: Option<(Name, Name, String)>) {
@@ -141,7 +171,9 @@ impl Writer<'_> {
         };
         let passed: Vec<_> = own.clone().map(|(_, ty)| (self.namer.local("passed"), ty)).collect();
         self.signature(name, &[&[(index.clone(), Type::U32)], &passed[..]].concat(), extension.result());
-        self.guard(&index, &length, extension.result());
+        let nothing =
+            if extension.result() == Type::NONE { String::new() } else { format!(" {}()", Wgsl(extension.result())) };
+        self.put(format_args!("    if {index} >= {length} {{ return{nothing}; }}\n"));
         let element = self.namer.local("extension_element");
         self.put(format_args!("    let {element} = &{view}[{index}];\n    {{\n"));
         for ((name, _), (passed, _)) in own.zip(&passed) {
@@ -161,6 +193,30 @@ struct Wide<'a> {
     length: &'a str,
     element: Element,
     words: u8,
+}
+
+impl Wide<'_> {
+    /// Whether a part is one element of the array as it is declared.
+    fn is_whole(&self) -> bool {
+        (self.words == 4) == self.mode.has_quads()
+    }
+
+    fn word_index(&self, word: u8) -> String {
+        if self.words == 1 { self.index.into() } else { format!("4u * {} + {word}u", self.index) }
+    }
+}
+
+/// The allocation is padded to whole parts, so a store may run past the length.
+fn wide_store(wide: &Wide, value: &str) -> Vec<String> {
+    let store = |at: &str, value: &str| match wide.mode {
+        Mode::Atomic => format!("atomicStore(&{}[{at}], {value});", wide.view),
+        _ => format!("{}[{at}] = {value};", wide.view),
+    };
+    if wide.is_whole() {
+        vec![store(wide.index, value)]
+    } else {
+        (0..4).map(|word| store(&wide.word_index(word), &format!("{value}[{word}]"))).collect()
+    }
 }
 
 /// The word with some index, however the buffer is declared.

@@ -28,15 +28,17 @@ impl Writer<'_> {
         self.put(format_args!(
             "
 fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
-    if {pass} > {own}.end_pass || ({pass} == {own}.end_pass && {who} >= {own}.end_invocation) {{ return; }}
-    let {taken} = atomicAdd(&{own}.count, 1u);
-    if {taken} >= {capacity}u {{ return; }}
-    let {at} = ({first}u + {taken}) * {words}u;
-    {status}.records[{at}] = {pass};
-    {status}.records[{at} + 1u] = {who};
-    {status}.records[{at} + 2u] = {message};
-    for (var {k} = 0u; {k} < {room}u; {k}++) {{
-        {status}.records[{at} + {header}u + {k}] = {values}[{k}];
+    if {pass} < {own}.end_pass || ({pass} == {own}.end_pass && {who} < {own}.end_invocation) {{
+        let {taken} = atomicAdd(&{own}.count, 1u);
+        if {taken} < {capacity}u {{
+            let {at} = ({first}u + {taken}) * {words}u;
+            {status}.records[{at}] = {pass};
+            {status}.records[{at} + 1u] = {who};
+            {status}.records[{at} + 2u] = {message};
+            for (var {k} = 0u; {k} < {room}u; {k}++) {{
+                {status}.records[{at} + {header}u + {k}] = {values}[{k}];
+            }}
+        }}
     }}
 }}
 "

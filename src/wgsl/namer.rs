@@ -82,7 +82,7 @@ fn cleaned(name: &str) -> Cow<'_, str> {
     }
     let kept: String = name.chars().take(LONGEST).map(|c| if is_inner(c) { c } else { '_' }).collect();
     match kept.trim_start_matches('_') {
-        "" => "unnamed".into(),
+        "" => "n".into(),
         rest if rest.starts_with(is_letter) => rest.to_string().into(),
         rest => format!("n{rest}").into(),
     }

@@ -22,9 +22,6 @@ const TEMPLATES: &[(&str, Option<Scalar>, &str)] = &[
         "divide",
         Some(Scalar::U64),
         "(a: T, b: T) -> vec4u {
-if all(b == T()) {
-    return vec4u();
-}
 var quotient = a;
 var rest = T();
 for (var bit = 0u; bit < 64u; bit++) {
@@ -36,7 +33,7 @@ for (var bit = 0u; bit < 64u; bit++) {
         quotient.x |= 1u;
     }
 }
-return vec4u(quotient, rest);",
+return select(vec4u(quotient, rest), vec4u(), all(b == T()));",
     ),
     ("negate", Some(Scalar::U64), "(a: T) -> T {\nreturn $sub(T(), a);"),
     (

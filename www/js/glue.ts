@@ -1,4 +1,6 @@
-// The page's one script module: CodeMirror, and the few browser calls that are shorter here than in Rust.
+// What the page's Rust calls: CodeMirror, and the few browser calls that are shorter here.
 
-export { Panes } from "./panes.ts";
-export { copyText, decodeImage, download, drawPixels, encodePng, observeWidth, watchUpdates } from "./browser.ts";
+import * as browser from "./browser.ts";
+import { Panes } from "./panes.ts";
+
+Object.assign(globalThis, { glue: { ...browser, Panes } });

@@ -1,20 +1,15 @@
 // The source editor and the generated code beside it. All that they know of the language comes through the hooks.
 
-import { acceptCompletion, autocompletion, type CompletionContext, type CompletionResult } from "@codemirror/autocomplete";
-import { defaultKeymap, history, historyKeymap, indentWithTab, redo, undo } from "@codemirror/commands";
-import { type Diagnostic, lintKeymap, setDiagnostics } from "@codemirror/lint";
-import { searchKeymap } from "@codemirror/search";
-import { type ChangeSpec, EditorState, type Extension } from "@codemirror/state";
-import { drawSelection, EditorView, hoverTooltip, keymap, lineNumbers, type Tooltip } from "@codemirror/view";
-import { indentUnit } from "@codemirror/language";
+import { type ChangeSpec, EditorState, type Extension, StateEffect } from "@codemirror/state";
+import { drawSelection, EditorView, lineNumbers } from "@codemirror/view";
 import { type Highlighter, highlighting, linkedLines, type Links, setLinks } from "./decorations.ts";
 
-interface Span {
+export interface Span {
   start: number;
   end: number;
 }
 
-interface Report {
+export interface Report {
   severity: "error" | "note";
   message: string;
   span?: Span;
@@ -22,7 +17,7 @@ interface Report {
   related: [Span, string][];
 }
 
-interface Hooks {
+export interface Hooks {
   highlight: Highlighter;
   change(text: string): void;
   /** Says whether it took the text as a file to open. */
@@ -30,13 +25,6 @@ interface Hooks {
   complete(at: number): Promise<[number, { label: string; kind: string; detail: string; help: string }[]] | undefined>;
   hover(at: number): Promise<{ span: Span; code: string; help: string } | undefined>;
   define(at: number): void;
-}
-
-/** Text in which backticks mark code. It only ever becomes text nodes. */
-function prose(text: string, className: string): HTMLElement {
-  const block = Object.assign(document.createElement("div"), { className });
-  block.append(...text.split("`").map((part, at) => (at % 2 ? Object.assign(document.createElement("code"), { textContent: part }) : part)));
-  return block;
 }
 
 /** The smallest single change that turns a pane's text into another, so that its scroll and cursor stay. */
@@ -52,68 +40,48 @@ function difference(view: EditorView, text: string): ChangeSpec {
 export class Panes {
   private readonly source: EditorView;
   private readonly output: EditorView;
-  private readonly extensions: Extension;
+  private readonly hooks: Hooks;
+  private readonly extensions: Extension[];
+  private equipment?: ReturnType<Panes["equip"]>;
   private links: Links = { pairs: new Uint32Array(), active: 0, current: 0, isDiff: false };
 
   constructor(sourceParent: Element, outputParent: Element, hooks: Hooks) {
     const common = (side: 0 | 1): Extension => [
       lineNumbers(),
       drawSelection(),
+      EditorView.lineWrapping,
       highlighting(hooks.highlight),
       linkedLines(side),
-      keymap.of(searchKeymap),
       EditorView.domEventHandlers({
         mousemove: (event, view) => this.point(side, view.posAtCoords(event)),
         click: (event, view) => this.reveal(side, view.posAtCoords(event)),
       }),
     ];
-    this.extensions = [common(0), this.editing(hooks), EditorView.contentAttributes.of({ "aria-label": "Program", tabindex: "0" })];
-    this.source = new EditorView({ parent: sourceParent, extensions: this.extensions });
-    const attributes = EditorView.contentAttributes.of({ "aria-label": "Generated code", "data-testid": "output", inputmode: "none", tabindex: "0" });
-    this.output = new EditorView({ parent: outputParent, extensions: [common(1), attributes, EditorState.readOnly.of(true), EditorView.lineWrapping] });
-  }
-
-  private editing(hooks: Hooks): Extension {
-    const complete = async (context: CompletionContext): Promise<CompletionResult | null> => {
-      const found = context.explicit || context.matchBefore(/(^|\W)[A-Za-z_][\w.]*/) ? await hooks.complete(context.pos) : undefined;
-      if (!found) return null;
-      const options = found[1].map(({ label, kind, detail, help }) => ({ label, type: kind, detail, boost: kind === "variable" ? 1 : 0, info: help ? () => prose(help, "help") : undefined }));
-      return { from: found[0], options, validFor: /^\w+(\.\w*)*$/ };
-    };
-    const hover = async (_: EditorView, at: number, side: number): Promise<Tooltip | null> => {
-      const found = await hooks.hover(side < 0 ? Math.max(0, at - 1) : at);
-      if (!found) return null;
-      const dom = Object.assign(document.createElement("div"), { className: "hover" });
-      dom.append(Object.assign(document.createElement("pre"), { textContent: found.code }), prose(found.help, "help"));
-      return { pos: at, above: true, create: () => ({ dom }) };
-    };
-    const define = (at: number | null): boolean => at !== null && (hooks.define(at), true);
-    return [
-      history(),
-      indentUnit.of("    "),
-      EditorState.languageData.of(() => [{ commentTokens: { line: "//" } }]),
-      autocompletion({ override: [complete], icons: false }),
-      hoverTooltip(hover, { hideOnChange: true }),
-      keymap.of([
-        { key: "Tab", run: acceptCompletion },
-        { key: "F12", run: (view) => define(view.state.selection.main.head) },
-        // The page itself runs the program on this.
-        { key: "Mod-Enter", run: () => true },
-        ...defaultKeymap,
-        ...historyKeymap,
-        ...lintKeymap,
-        indentWithTab,
-      ]),
+    this.hooks = hooks;
+    this.extensions = [
+      common(0),
+      EditorView.contentAttributes.of({ "aria-label": "Program", tabindex: "0" }),
       EditorView.domEventHandlers({
+        focus: () => void this.equip(),
         paste: (event) => hooks.paste(event.clipboardData?.getData("text/plain") ?? ""),
-        mousedown: (event, view) => (event.ctrlKey || event.metaKey) && define(view.posAtCoords(event)),
         // The page opens dropped files.
         drop: (event) => (event.dataTransfer?.files.length ?? 0) > 0,
       }),
-      EditorView.updateListener.of((update) => {
-        if (update.docChanged) hooks.change(update.state.doc.toString());
-      }),
+      EditorView.updateListener.of((update) => update.docChanged && hooks.change(update.state.doc.toString())),
     ];
+    this.source = new EditorView({ parent: sourceParent, extensions: this.extensions });
+    const attributes = EditorView.contentAttributes.of({ "aria-label": "Generated code", "data-testid": "output", inputmode: "none", tabindex: "0" });
+    this.output = new EditorView({ parent: outputParent, extensions: [common(1), attributes, EditorState.readOnly.of(true)] });
+  }
+
+  /** Loads the editing extensions, once. */
+  equip(): Promise<typeof import("./editing.ts")> {
+    return (this.equipment ??= import("./editing.ts").then((loaded) => {
+      this.extensions.push(loaded.editing(this.hooks));
+      this.source.dispatch({ effects: StateEffect.appendConfig.of(this.extensions.slice(-1)) });
+      this.output.dispatch({ effects: StateEffect.appendConfig.of(loaded.searching) });
+      return loaded;
+    }));
   }
 
   private link(change: Partial<Links>): void {
@@ -160,7 +128,7 @@ export class Panes {
   }
 
   travel(back: boolean): void {
-    (back ? undo : redo)(this.source);
+    void this.equip().then(({ undo, redo }) => (back ? undo : redo)(this.source));
   }
 
   cursor(): number {
@@ -174,15 +142,8 @@ export class Panes {
   }
 
   report(reports: Report[]): void {
-    const length = this.source.state.doc.length;
-    const mark = (span: Span, severity: Diagnostic["severity"], message: string): Diagnostic => {
-      return { from: Math.min(span.start, length), to: Math.min(span.end, length), severity, message, renderMessage: () => prose(message, "help") };
-    };
-    const marks = reports.flatMap(({ severity, message, span, hint, related }) => [
-      ...(span ? [mark(span, severity === "error" ? "error" : "info", hint ? `${message}\n${hint}` : message)] : []),
-      ...related.map(([other, label]) => mark(other, "warning", label)),
-    ]);
-    this.source.dispatch(setDiagnostics(this.source.state, marks));
+    const { doc } = this.source.state;
+    if (reports.length > 0 || this.equipment) void this.equip().then(({ report }) => this.source.state.doc === doc && report(this.source, reports));
   }
 
   list(text: string, lines: Uint8Array, isDiff: boolean): void {

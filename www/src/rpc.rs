@@ -89,9 +89,29 @@ pub fn serve<R: DeserializeOwned + 'static, F: Future<Output = Result<JsValue>> 
     post(READY, &JsValue::NULL);
 }
 
+#[wasm_bindgen]
+extern "C" {
+    /// The address of the script that loads this module.
+    #[wasm_bindgen(thread_local_v2, js_namespace = ["import", "meta"], js_name = url)]
+    static OWN_SCRIPT: JsValue;
+}
+
+pub enum Script {
+    Engine,
+    Tools,
+}
+
+impl Script {
+    fn start(&self) -> Result<Worker, JsValue> {
+        let Script::Engine = self else { return Worker::new("./tools_loader.js") };
+        let worker = Worker::new("./engine.js")?;
+        OWN_SCRIPT.with(|script| worker.post_message(&Array::of2(script, &wasm_bindgen::module()))).map(|()| worker)
+    }
+}
+
 /// A worker that starts when it is first called, and again after a crash.
 pub struct Remote {
-    script: &'static str,
+    script: Script,
     on_event: Box<dyn Fn(JsValue)>,
     worker: RefCell<Option<Worker>>,
     /// Messages that wait for it to be ready. Nothing once it is.
@@ -103,7 +123,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(script: &'static str, on_event: impl Fn(JsValue) + 'static) -> Rc<Remote> {
+    pub fn new(script: Script, on_event: impl Fn(JsValue) + 'static) -> Rc<Remote> {
         let (worker, unsent, calls, next, crashes) = Default::default();
         Rc::new(Remote { script, on_event: Box::new(on_event), worker, unsent, calls, next, crashes })
     }
@@ -142,7 +162,7 @@ impl Remote {
         if self.worker.borrow().is_some() {
             return;
         }
-        let Ok(worker) = Worker::new(self.script) else { return self.crash("this browser would not start it") };
+        let Ok(worker) = self.script.start() else { return self.crash("this browser would not start it") };
         let (receiver, mourner) = (self.clone(), self.clone());
         let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| receiver.receive(&event));
         let on_error = Closure::<dyn Fn(web_sys::Event)>::new(move |event: web_sys::Event| {

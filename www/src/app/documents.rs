@@ -14,7 +14,7 @@ use super::state::*;
 use crate::protocol::*;
 use crate::rpc::Bytes;
 
-const FIRST_EXAMPLE: &str = "mandelbrot";
+const FIRST_EXAMPLE: &str = include_str!("../../../examples/mandelbrot.warp");
 const EXAMPLE: &str = "#example=";
 
 /// Each pane's key in a link, its title, and how the name of its file ends.
@@ -87,7 +87,9 @@ pub fn follow_address() {
         if !matches!(followed, Ok(true)) && app().title.with_untracked(String::is_empty) {
             match Draft::resume() {
                 Some(draft) => open_draft(draft),
-                None => follow(format!("{EXAMPLE}{FIRST_EXAMPLE}")).await.map(|_| set_fragment(""))?,
+                None => {
+                    open(FIRST_EXAMPLE.lines().next().unwrap_or_default().trim_start_matches("// "), FIRST_EXAMPLE, "")
+                }
             }
         }
         followed.map(drop)

@@ -4,13 +4,16 @@ use js_sys::{Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, Element};
 
-#[wasm_bindgen(raw_module = "./glue.js")]
+// By way of a global, since the workers load this module too and must not import the editor.
+#[wasm_bindgen(js_namespace = glue)]
 extern "C" {
     #[derive(Clone)]
     pub type Panes;
 
     #[wasm_bindgen(constructor)]
     pub fn new(source: &Element, output: &Element, hooks: &JsValue) -> Panes;
+    #[wasm_bindgen(method)]
+    pub fn equip(this: &Panes);
     #[wasm_bindgen(method)]
     pub fn open(this: &Panes, text: &str) -> String;
     #[wasm_bindgen(method)]

@@ -278,6 +278,7 @@ pub fn on_event(event: JsValue) {
 fn go_offline() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
+        panes().equip();
         let offer = Closure::<dyn Fn(js_sys::Function)>::new(|update| app().update.set(Some(update))).into_js_value();
         set_timeout(move || watch_updates(offer.unchecked_ref()), Duration::from_secs(1));
     });

@@ -15,7 +15,7 @@ use warpline::{Diagnostic, Level, Result};
 use super::drafts::Draft;
 use super::glue::Panes;
 use crate::protocol::*;
-use crate::rpc::Remote;
+use crate::rpc::{Remote, Script};
 
 #[derive(Clone, Copy)]
 pub struct App {
@@ -107,9 +107,9 @@ pub struct Backstage {
 thread_local! {
     static APP: OnceCell<App> = const { OnceCell::new() };
     static BACKSTAGE: &'static Backstage = Box::leak(Box::new(Backstage {
-        editing: Remote::new("./engine_loader.js", drop),
-        running: Remote::new("./engine_loader.js", super::session::on_event),
-        tools: Remote::new("./tools_loader.js", drop),
+        editing: Remote::new(Script::Engine, drop),
+        running: Remote::new(Script::Engine, super::session::on_event),
+        tools: Remote::new(Script::Tools, drop),
         panes: OnceCell::new(),
         draft: RefCell::default(),
         revision: Cell::default(),

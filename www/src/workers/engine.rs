@@ -1,13 +1,12 @@
 //! The worker that a first result needs.
 
+use warpline::Result;
 use warpline::editor::{self, Definition, Hover, Listing, Positions, Signature};
-use warpline::library::EXAMPLES;
 use warpline::link::Link;
-use warpline::{Library, Result, syntax};
 use wasm_bindgen::JsValue;
 
-use super::{compile, listed, placed, runner};
-use crate::protocol::{Compiled, Engine, Example};
+use super::{listed, placed, runner, shelf};
+use crate::protocol::{Compiled, Engine};
 use crate::rpc::{serve, to_js};
 
 pub fn start() {
@@ -15,10 +14,9 @@ pub fn start() {
 }
 
 async fn answer(request: Engine) -> Result<JsValue> {
-    let library = Library::standard();
     Ok(match request {
         Engine::Compile { source, level, with_wgsl } => {
-            let compiled = placed(&source, compile(&source, level))?;
+            let compiled = placed(&source, shelf::compile(&source, level).await)?;
             let signature = Signature::of(&compiled.checked);
             to_js(&Compiled {
                 signature,
@@ -27,33 +25,26 @@ async fn answer(request: Engine) -> Result<JsValue> {
         }
         Engine::Complete { source, at } => {
             let positions = Positions::new(&source);
-            let (start, options) = editor::complete(&source, positions.offset(at), library);
+            let (start, options) = editor::complete(&source, positions.offset(at), &*shelf::library().await?);
             to_js(&(positions.units(start), options))
         }
         Engine::Hover { source, at } => {
             let positions = Positions::new(&source);
             to_js(
-                &editor::hover(&source, positions.offset(at), library)
+                &editor::hover(&source, positions.offset(at), &*shelf::library().await?)
                     .map(|hover| Hover { span: positions.span(hover.span), ..hover }),
             )
         }
         Engine::Definition { source, at } => {
             let positions = Positions::new(&source);
-            to_js(&match editor::definition(&source, positions.offset(at), library) {
+            to_js(&match editor::definition(&source, positions.offset(at), &*shelf::library().await?) {
                 Some(Definition::Here(span)) => Some(Definition::Here(positions.span(span))),
                 elsewhere => elsewhere,
             })
         }
         Engine::ReadLink(fragment) => to_js(&Link::read(&fragment)?),
         Engine::WriteLink(link) => to_js(&link.fragment()),
-        Engine::Examples => {
-            let example = |&(name, source): &(&str, &str)| Example {
-                name: name.into(),
-                description: syntax::description(source),
-                source: source.into(),
-            };
-            to_js(&EXAMPLES.iter().map(example).collect::<Vec<_>>())
-        }
+        Engine::Examples => to_js(&shelf::examples().await?),
         Engine::Load { buffer, data } => to_js(&runner::load(buffer, data.map(|data| data.0.to_vec()))),
         Engine::Run(job) => to_js(&placed(&job.source, runner::run(&job).await)?),
         Engine::Stop { only_check } => to_js(&runner::stop(only_check)),

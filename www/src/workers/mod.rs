@@ -2,10 +2,11 @@
 
 pub mod engine;
 mod runner;
+mod shelf;
 pub mod tools;
 
 use warpline::editor::{Listing, Positions};
-use warpline::{Compiled, Compiler, Error, Level, Result};
+use warpline::{Error, Result};
 
 use crate::protocol::Listed;
 use crate::rpc::Bytes;
@@ -16,10 +17,6 @@ fn placed<T>(source: &str, result: Result<T>) -> Result<T> {
         let positions = Positions::new(source);
         Error(error.0.into_iter().map(|diagnostic| positions.diagnostic(diagnostic)).collect())
     })
-}
-
-fn compile(source: &str, level: Level) -> Result<Compiled> {
-    Compiler::default().level(level).compile(source)
 }
 
 fn listed(listing: Listing) -> Listed {

@@ -85,7 +85,7 @@ pub fn look(buffer: &str, look: Look) -> Result<JsValue> {
 pub async fn run(job: &Job) -> Result<Ending> {
     STOPPED.set(false);
     CHECK_STOPPED.set(false);
-    let compiled = super::compile(&job.source, job.level)?;
+    let compiled = super::shelf::compile(&job.source, job.level).await?;
     let inputs = INPUTS.with_borrow_mut(|inputs| {
         Rc::make_mut(inputs).params = job.params.clone();
         inputs.clone()

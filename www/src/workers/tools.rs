@@ -3,10 +3,10 @@
 use warpline::data::{self, Format};
 use warpline::editor::{self, Edit, Listing, Positions};
 use warpline::export::targets::{self, Target};
-use warpline::{Diagnostic, Inputs, Level, Library, Result, Source, laws, syntax, wire};
+use warpline::{Compiled, Compiler, Diagnostic, Inputs, Level, Library, Result, Source, laws, syntax, wire};
 use wasm_bindgen::JsValue;
 
-use super::{compile, listed, placed};
+use super::{listed, placed};
 use crate::protocol::{OpEntry, Pane, Tools};
 use crate::rpc::{Bytes, serve, to_js};
 
@@ -60,6 +60,10 @@ fn answer(request: Tools) -> Result<JsValue> {
         Tools::Pixels(pixels, element) => to_js(&Bytes::new(&data::image::from_pixels(&pixels.0.to_vec(), element)?)),
         Tools::Encode(bytes, element, format) => to_js(&Bytes::new(&format.encode(&bytes.0.to_vec(), element))),
     })
+}
+
+fn compile(source: &str, level: Level) -> Result<Compiled> {
+    Compiler::default().level(level).compile(source)
 }
 
 fn edits(source: &str, edits: Vec<Edit>) -> JsValue {

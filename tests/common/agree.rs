@@ -1,0 +1,150 @@
+//! Checks that run the same natively and in a browser.
+
+use warpline::gpu::Gpu;
+use warpline::launch::Plan;
+use warpline::value::show_element;
+use warpline::{Compiler, Inputs, Level, Outcome, cpu};
+
+pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
+
+/// Programs whose results were worked out by hand. A line of dashes parts one from the next.
+const CASES: [&str; 3] = [
+    include_str!("../cases/meaning.warp"),
+    include_str!("../cases/language.warp"),
+    include_str!("../cases/traps.warp"),
+];
+
+/// Requires the GPU and the CPU, at every level, to give just what the plain interpreter does, which must find no race.
+pub async fn everywhere(gpu: &Gpu, source: &str, inputs: &Inputs) -> Result<Outcome, String> {
+    let compile = |level| Compiler::default().level(level).compile(source).map_err(|error| format!("{error}"));
+    let plain = compile(Level::O0)?;
+    let subgroup_size = if plain.uses_subgroups() { gpu.subgroup_size().await.unwrap() } else { 32 };
+    let (expected, findings) = plain.check_on_cpu(inputs, subgroup_size).map_err(|error| error.to_string())?;
+    if findings.has_race() {
+        return Err(findings.list[0].diagnostic.to_string());
+    }
+    for level in LEVELS {
+        let (compiled, options) = (compile(level)?, cpu::Options { checks: false, subgroup_size });
+        let module = compiled.module_for_cpu(options);
+        let on_cpu = cpu::Run::new(module, &Plan::new(module, inputs).unwrap(), options).finish().map(|ran| ran.0);
+        for (device, outcome) in [("CPU", on_cpu), ("GPU", gpu.run(&compiled, inputs).await)] {
+            let outcome = outcome.map_err(|error| format!("{device} at {level:?}: {error}"))?;
+            if outcome != expected {
+                let buffers = outcome
+                    .buffers
+                    .iter()
+                    .zip(&expected.buffers)
+                    .filter_map(|(found, expected)| warpline::verify::compare(found, expected));
+                return Err(format!(
+                    "{device} at {level:?} differs: {:?}, {:?}",
+                    buffers.collect::<Vec<_>>(),
+                    outcome.failure
+                ));
+            }
+        }
+    }
+    Ok(expected)
+}
+
+pub async fn random_programs(gpu: &Gpu, seeds: impl Iterator<Item = u64>) {
+    let mut faults = Vec::new();
+    for seed in seeds {
+        if let Err(fault) = everywhere(gpu, &crate::generator::program(seed), &Inputs::new()).await {
+            faults.push(format!("seed {seed}: {fault}"));
+        }
+    }
+    assert!(faults.is_empty(), "{} programs disagree:\n{}", faults.len(), faults[..faults.len().min(12)].join("\n"));
+}
+
+/// Each case states its results in lines such as `// => name: 1, 2`, `// => prints: text` and `// => fails: why`.
+pub async fn written_cases(gpu: &Gpu) {
+    let mut faults = Vec::new();
+    for case in CASES.iter().flat_map(|file| file.split("// ----\n")) {
+        let (title, mut found) = (case.lines().next().unwrap(), Vec::new());
+        let expected: Vec<&str> = case.lines().filter_map(|line| line.strip_prefix("// => ")).collect();
+        match everywhere(gpu, case, &Inputs::new()).await {
+            Ok(outcome) => {
+                for output in &outcome.buffers {
+                    let values: Vec<String> =
+                        (0..output.length()).map(|index| show_element(output.element, &output.bytes, index)).collect();
+                    found.push(format!("{}: {}", output.name, values.join(", ")).trim_end().to_string());
+                }
+                found.extend(outcome.log.iter().map(|line| format!("prints: {}", line.text)));
+                found.extend(outcome.failure.map(|failure| format!("fails: {}", failure.diagnostic.message)));
+            }
+            Err(fault) => found.push(fault),
+        }
+        if expected.is_empty() || found != expected {
+            faults.push(format!("{title}\n  expected {expected:?}\n  found    {found:?}"));
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// The deepest programs that the limits allow compile and run, and those beyond them are refused by name.
+pub async fn limits(gpu: &Gpu) {
+    let kernel = |body: String| {
+        format!(
+            "in xs: u32[] = [0, 1]; out y: u32[1]; @workgroup(1) kernel k over 1 {{ let x = xs[1]; var a: u32[2]; {body} }}"
+        )
+    };
+    let nested = |open: &str, inner: &str, close: &str, depth: usize| {
+        format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
+    };
+    let deep = format!("a[x] = {}; y[0] = a[x];", nested("xs[min(1, 2 - (", "x", "))]", 100));
+    let allowed = [
+        (format!("y[0] = {};", nested("(x + ", "x", ")", 1023)), 1024),
+        (format!("y[0] = x{};", " + x".repeat(1023)), 1024),
+        (format!("y[0] = {};", nested("x == 0 ? 0 : ", "7", "", 1020)), 7),
+        (nested("if x { ", &deep, "}", 61), 1),
+        (nested("for i in 0..x { ", &deep, "}", 61), 1),
+        (nested("if x == 0 { y[0] = 2; } else ", "{ y[0] = 3; }", "", 120), 3),
+        (nested("{", "y[0] = 4;", "}", 250), 4),
+    ];
+    for (body, expected) in allowed {
+        let outcome = everywhere(gpu, &kernel(body.clone()), &Inputs::new())
+            .await
+            .unwrap_or_else(|fault| panic!("{}: {fault}", &body[..40]));
+        assert_eq!(outcome.get::<u32>("y").unwrap(), [expected]);
+        let formatted = warpline::syntax::format(&kernel(body)).unwrap();
+        assert_eq!(warpline::syntax::format(&formatted).unwrap(), formatted);
+    }
+    let doubling: String = (1..40).map(|n| format!("fn f{n}() {{ f{0}(); f{0}(); }}", n - 1)).collect();
+    let chain: String = (1..5000).map(|n| format!("fn f{}() {{ f{n}(); }}", n - 1)).collect();
+    let refused = [
+        (kernel(format!("y[0] = {};", nested("(", "x", ")", 100_000))), "depth is past the limit of 1024"),
+        (kernel(format!("y[0] = {};", nested("-", "x", "", 100_000))), "depth is past the limit of 1024"),
+        (kernel(format!("y[0] = {};", nested("xs[", "x", "]", 100_000))), "depth is past the limit of 1024"),
+        (kernel(format!("y[0] = x{};", " + x".repeat(100_000))), "depth is past the limit of 1024"),
+        (kernel(nested("if x { ", "", "}", 62)), "nesting of blocks is past the limit"),
+        (kernel(nested("{", "", "}", 100_000)), "nesting of blocks is past the limit"),
+        (kernel(nested("if x {} else ", "{}", "", 100_000)), "nesting of blocks is past the limit"),
+        (kernel("y[0] = 1;".repeat(200_001)), "number of statements"),
+        (format!("fn f0() {{ barrier(); }} {doubling}"), "number of statements"),
+        (chain, "chain of declarations"),
+        (" ".repeat((16 << 20) + 1), "16 MiB"),
+        ("@workgroup(1025) kernel k {}".into(), "past the limit of 1024"),
+        ("@workgroup(64, 32) kernel k {}".into(), "2048 invocations"),
+        ("shared s: u32[4000000000]; kernel k { s[0] = 1; }".into(), "workgroup memory"),
+        ("kernel k { var a: u32[100000]; }".into(), "array's length"),
+    ];
+    for (source, wanted) in refused {
+        let error = warpline::compile(&source).expect_err(wanted).to_string();
+        assert!(error.contains(wanted), "{wanted}: {error}");
+    }
+    // A header with no buffers, then one `let` of a deep value, deep blocks, or a count with nothing behind it.
+    let wire = |body: Vec<u8>| [&b"VIR0\x01\0\0\0\0\0\0\x01\0\0\0\x01\0\0\0\x01\0\0\0"[..], &body].concat();
+    let damaged = [
+        (wire([&b"\x01\0\0\0\0\x01\0\0\0x"[..], &b"\x0a\x00".repeat(100_000)].concat()), "depth is past the limit"),
+        (wire(b"\x01\0\0\0\x06".repeat(100_000)), "nesting of blocks"),
+        (wire(b"\xff\xff\xff\xff".to_vec()), "count of statements is 4294967295"),
+        (wire([b"\x00\x00\x01\0\x06".repeat(200), vec![5; 70_000]].concat()), "cut off"),
+        (wire(b"\x01\0\0\0\x63".to_vec()), "unknown statement tag 99"),
+        (b"VIR0\x02\0".to_vec(), "version 2"),
+        (b"VYRE\x09\0\x04\0".to_vec(), "version 9"),
+    ];
+    for (file, wanted) in damaged {
+        let error = warpline::wire::read(&file, warpline::Library::standard()).expect_err(wanted).to_string();
+        assert!(error.contains(wanted), "{wanted}: {error}");
+    }
+}

@@ -1,0 +1,606 @@
+//! Random programs that are well typed and free of races, and whose results no device may round differently.
+//!
+//! Every invocation folds all that it computes into a checksum. It writes only its own elements, but for atomics that
+//! commute and workgroup memory between barriers. Floats stay small multiples of a quarter.
+
+use fastrand::Rng;
+
+use Ty::*;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ty {
+    U,
+    I,
+    F,
+    B,
+    Wide,
+    V2,
+    V4,
+    I3,
+    F3,
+}
+
+const TYPES: [Ty; 12] = [U, U, U, I, I, F, B, Wide, V2, V4, I3, F3];
+const NAMES: [&str; 24] = [
+    "a",
+    "b",
+    "x",
+    "i",
+    "value",
+    "min",
+    "loop",
+    "target",
+    "filter",
+    "storage",
+    "vec4f",
+    "launch",
+    "status",
+    "div_u32",
+    "load_xs",
+    "__x",
+    "_",
+    "größe",
+    "`a b`",
+    "`\\u{2028}*/`",
+    "`if`",
+    "main",
+    "array",
+    "slice_gid",
+];
+const EDGES: [u32; 16] = [0, 1, 2, 3, 7, 8, 31, 32, 33, 64, 255, 256, 65_536, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff];
+
+impl Ty {
+    fn name(self) -> &'static str {
+        ["u32", "i32", "f32", "bool", "u64", "vec2u", "vec4u", "vec3i", "vec3f"][self as usize]
+    }
+}
+
+pub fn program(seed: u64) -> String {
+    let mut generator = Generator {
+        rng: Rng::with_seed(seed),
+        out: String::new(),
+        vars: Vec::new(),
+        functions: Vec::new(),
+        place: Place::default(),
+        names: 0,
+    };
+    if seed % 3 == 2 {
+        generator.pipeline()
+    } else {
+        generator.general()
+    }
+    generator.out
+}
+
+struct Generator {
+    rng: Rng,
+    out: String,
+    /// Each with whether it can be assigned to.
+    vars: Vec<(String, Ty, bool)>,
+    functions: Vec<(String, Ty, Ty)>,
+    place: Place,
+    names: usize,
+}
+
+/// What the code being written may do.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// Reach the buffers and ids of a general program.
+    has_memory: bool,
+    is_uniform: bool,
+    in_loop: bool,
+    returns: Option<Ty>,
+}
+
+impl Generator {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    fn line(&mut self, text: impl AsRef<str>) {
+        self.out.extend([text.as_ref(), "\n"]);
+    }
+
+    /// Fills a template, in which `$u`, `$i` and so on are expressions of a type, and `$t` one of `ty`.
+    fn fill(&mut self, template: &str, ty: Ty, depth: u32) -> String {
+        let mut parts = template.split('$');
+        let first = parts.next().unwrap().to_string();
+        parts.fold(first, |text, part| {
+            let ty = "uifbw24jg".find(&part[..1]).map_or(ty, |at| [U, I, F, B, Wide, V2, V4, I3, F3][at]);
+            text + &self.expr(ty, depth) + &part[1..]
+        })
+    }
+
+    fn literal(&mut self, ty: Ty) -> String {
+        let word = if self.chance(75) { self.pick(&EDGES) } else { self.rng.u32(..) };
+        match ty {
+            U => format!("{word}u"),
+            I => format!("({}i)", word as i32),
+            F => format!("({:?})", self.rng.i32(-16..=16) as f32 / 4.0),
+            B => (word % 2 == 1).to_string(),
+            Wide => format!("{}u64", u64::from(self.pick(&EDGES)) << 32 | u64::from(word)),
+            V2 | V4 => format!("{}({word}u)", ty.name()),
+            I3 => format!("vec3i({}, 0, -1)", self.literal(I)),
+            F3 => format!("vec3f({}, 1, -2)", self.literal(F)),
+        }
+    }
+
+    fn leaf(&mut self, ty: Ty) -> String {
+        let visible = |at: usize| self.vars[at + 1..].iter().all(|later| later.0 != self.vars[at].0);
+        let vars: Vec<usize> = (0..self.vars.len()).filter(|&at| self.vars[at].1 == ty && visible(at)).collect();
+        if vars.is_empty() || self.chance(30) {
+            return self.literal(ty);
+        }
+        let at = self.pick(&vars);
+        self.vars[at].0.clone()
+    }
+
+    fn expr(&mut self, ty: Ty, depth: u32) -> String {
+        const INTEGER: &[&str] = &[
+            "($t + $t)",
+            "($t - $t)",
+            "($t * $t)",
+            "($t / $t)",
+            "($t % $t)",
+            "($t & $t)",
+            "($t | $t)",
+            "($t ^ $t)",
+            "($t << $u)",
+            "($t >> $u)",
+            "($t >> $i)",
+            "(-$t)",
+            "(~$t)",
+            "min($t, $t)",
+            "max($t, $t)",
+            "clamp($t, $t, $t)",
+        ];
+        const WORD: &[&str] = &[
+            "count_one_bits($t)",
+            "count_leading_zeros($t)",
+            "count_trailing_zeros($t)",
+            "reverse_bits($t)",
+            "first_leading_bit($t)",
+            "first_trailing_bit($t)",
+            "extract_bits($t, $u, $u)",
+            "insert_bits($t, $t, $u, $u)",
+            "extract_bits($t, $u % 32, 9)",
+            "abs($t)",
+        ];
+        const ANY: &[&str] =
+            &["($b ? $t : $t)", "($u ? $t : $t)", "select($t, $t, $b)", "pick($b, $t, $t)", "[$t, $t, $t][$u % 4]"];
+        // Those of floats keep them exact: a product of two is cut back to quarters.
+        const FLOAT: &[&str] = &[
+            "(clamp($t + $t, -64.0, 64.0))",
+            "(floor(clamp($t * $t, -64.0, 64.0) * 4) * 0.25)",
+            "min($t, $t)",
+            "max($t, $t)",
+            "abs($t)",
+            "floor($t)",
+            "ceil($t)",
+            "round($t)",
+            "trunc($t)",
+            "fract($t)",
+            "sign($t)",
+            "(-$t)",
+            "step($t, $t)",
+            "saturate($t)",
+            "trunc(fma($t, 0.5, $t) * 0.5)",
+        ];
+        let own: &[&str] = match ty {
+            U => &[
+                "u32($i)",
+                "u32($b)",
+                "($b + $u)",
+                "u32($w)",
+                "u32($w >> 32)",
+                "u32($f)",
+                "u32($f * 1073741824.0)",
+                "mul_high($u, $u)",
+                "abs_diff($u, $u)",
+                "abs_diff($i, $i)",
+                "$4.w",
+                "$2[$u]",
+                "$4[$u & 3]",
+                "dot($2, $2)",
+                "u32($4)",
+                "TABLE[$u % 80]",
+                "($u / 8)",
+                "($u % 16)",
+                "u32(0f7fc00000)",
+                "u32(f32.max)",
+                "(SEVEN * $u)",
+                "rotl($u, $u)",
+            ],
+            I => &[
+                "i32($u)",
+                "i32($f)",
+                "i32($f * 1073741824.0)",
+                "i32($w)",
+                "i32($b)",
+                "sign($i)",
+                "$j.z",
+                "bitcast<i32>($u)",
+                "($i % -3)",
+                "($i / -1)",
+                "i32(0fff800000)",
+            ],
+            F => &[
+                "f32($u & 63)",
+                "f32($i % 64)",
+                "f32($b)",
+                "$g.y",
+                "f32($w & 63)",
+                "floor(dot($g, vec3f(0.25, 0.25, 0.5)))",
+                "trunc((mat2x2f($f, 1, 0, -1) * vec2f(0.5, $f)).y * 0.5)",
+            ],
+            B => &[
+                "($u < $u)",
+                "($i < $i)",
+                "($i >= $i)",
+                "($f <= $f)",
+                "($f != $f)",
+                "($u == $u)",
+                "($w < $w)",
+                "($w >= $w)",
+                "($w == $w)",
+                "($b && $b)",
+                "($b || $u)",
+                "(!$u)",
+                "(!$b)",
+                "($b ^ $b)",
+                "($b & $b)",
+                "($b > $b)",
+                "both($b, $b)",
+                "either($i, $b)",
+                "any($4 < $4)",
+                "all($j != $j)",
+                "bool($w)",
+                "bool($2)",
+                "is_nan(bitcast<f32>($u))",
+                "is_finite(bitcast<f32>($u))",
+                "is_inf(0f7f800000)",
+                "($u < $u >> 1u)",
+            ],
+            Wide => &[
+                "u64($u)",
+                "u64($i)",
+                "u64($2)",
+                "u64($4)",
+                "u64($b)",
+                "u64($f * 1099511627776.0)",
+                "bitcast<u64>($2)",
+            ],
+            V2 => &[
+                "vec2u($u, $i)",
+                "vec2u($w)",
+                "$4.zx",
+                "vec2u($4)",
+                "vec2u($b)",
+                "($2 * $u)",
+                "($2 << $2)",
+                "mul_high($2, $2)",
+            ],
+            V4 => &[
+                "vec4u($2, $u, $u)",
+                "vec4u($i)",
+                "$2.xyyx",
+                "select($4, $4, $4 > $4)",
+                "vec4u($4 == $4)",
+                "($u - $4)",
+            ],
+            I3 => &["vec3i($i, $u, $i)", "vec3i($g)", "vec3i($4)", "($j >> vec3u($4))", "sign($j)"],
+            F3 => &[
+                "vec3f($f)",
+                "vec3f($j % 32)",
+                "$g.zxy",
+                "floor(cross($g, vec3f(0.5, 0, -0.5)))",
+                "(floor($g) * 0.25)",
+            ],
+        };
+        let memory: &[&str] = match ty {
+            U => &[
+                "xs[$u]",
+                "xs[$u % 50]",
+                "text[$u % 40]",
+                "text[$i]",
+                "len(xs)",
+                "gid.x",
+                "gid.y",
+                "lid.x",
+                "wid.x",
+                "groups.x",
+                "scale",
+                "own[me]",
+                "own[me]",
+                "atomic_add(own[me], $u)",
+                "atomic_exchange(own[me], $u)",
+                "atomic_max(own[me + ($b ? 0x40000000 : 0)], $u)",
+                "atomic_compare_exchange(own[me], own[me] + $b, $u)",
+                "touch($u)",
+                "letters[me]",
+                "load_word(text, $u % 12)",
+            ],
+            I => &["atomic_min(signed[me], $i)", "signed[me]"],
+            F => &["(floor(floats[$u % 9]) * 0.25)"],
+            B => &["flags[$u % 9]", "(touch($u) > $u)", "is_on"],
+            Wide => &["longs[$u % 6]"],
+            V4 => &["load4(xs, $u % 12)", "load4(text, $u % 4)"],
+            _ => &[],
+        };
+        if depth == 0 || self.chance(12) {
+            return self.leaf(ty);
+        }
+        let callable: Vec<usize> = (0..self.functions.len()).filter(|&at| self.functions[at].2 == ty).collect();
+        let template = match self.rng.u32(..100) {
+            0..8 if !callable.is_empty() => {
+                let at = self.pick(&callable);
+                let (name, param, _) = self.functions[at].clone();
+                return format!("{name}({})", self.expr(param, depth - 1));
+            }
+            0..25 if self.place.has_memory && !memory.is_empty() => self.pick(memory),
+            25..35 => self.pick(ANY),
+            35..70 if matches!(ty, F | F3) => self.pick(FLOAT),
+            35..45 if !matches!(ty, B | Wide) => self.pick(WORD),
+            35..75 if !matches!(ty, B | F | F3) => self.pick(INTEGER),
+            _ => self.pick(own),
+        };
+        self.fill(template, ty, depth - 1)
+    }
+
+    /// A value as a `u32`. A zero may have either sign, so floats go by their value.
+    fn digest(value: &str, ty: Ty) -> String {
+        let template = [
+            "@",
+            "u32(@)",
+            "u32(i32(@ * 4))",
+            "u32(@)",
+            "dot(vec2u(@), vec2u(3, 5))",
+            "dot(@, vec2u(3, 5))",
+            "dot(@, vec4u(3, 5, 7, 11))",
+            "u32(dot(@, vec3i(3, 5, 7)))",
+            "u32(dot(vec3i(@ * 4), vec3i(3, 5, 7)))",
+        ];
+        template[ty as usize].replace('@', value)
+    }
+
+    fn name(&mut self, scope: usize) -> String {
+        let name = self.pick(&NAMES);
+        self.names += 1;
+        if self.vars[scope..].iter().any(|var| var.0 == name) || self.chance(40) {
+            format!("v{}", self.names)
+        } else {
+            name.into()
+        }
+    }
+
+    fn block(&mut self, head: String, place: Place, depth: u32) {
+        let (scope, outer) = (self.vars.len(), std::mem::replace(&mut self.place, place));
+        self.line(head + " {");
+        (0..self.rng.u32(1..=3)).for_each(|_| self.stmt(scope, depth));
+        self.line("}");
+        self.vars.truncate(scope);
+        self.place = outer;
+    }
+
+    fn stmt(&mut self, scope: usize, depth: u32) {
+        let (ty, place) = (self.pick(&TYPES), self.place);
+        let inner = Place { is_uniform: false, ..place };
+        let text = match self.rng.u32(..100) {
+            0..10 if depth > 0 => {
+                let head = self.fill("if $b", B, 2);
+                self.block(head, inner, depth - 1);
+                for head in ["else if $u", "else"] {
+                    let head = self.fill(head, B, 1);
+                    if !self.chance(45) {
+                        break;
+                    }
+                    self.block(head, inner, depth - 1);
+                }
+                return;
+            }
+            10..20 if depth > 0 => {
+                let (range, ty) = self.pick(&[("0..3", U), ("1..12", U), ("$u % 3..$u % 5", U), ("-2i..$i % 3", I), ("5..2", U), ("0xfffffffd..0xffffffff", U)]);
+                let (name, is_uniform) = (self.name(0), place.is_uniform && !range.contains('$'));
+                let head = format!("for {name} in {}", self.fill(range, U, 1));
+                self.vars.push((name, ty, false));
+                // A loop is either left early or has barriers.
+                let leaves = !is_uniform || self.chance(50);
+                self.block(head, Place { in_loop: leaves, is_uniform: !leaves, ..place }, depth - 1);
+                self.vars.pop();
+                return;
+            }
+            20..26 if place.in_loop => self.pick(&["if $b { break; }", "if $b { sum += 1; continue; }"]).into(),
+            26..30 if let Some(result) = place.returns => format!("if $b {{ return {}; }}", self.expr(result, 1)),
+            26..38 if place.is_uniform => self
+                .pick(&[
+                    "tile[local] = $u; barrier(); sum += tile[$u % (len(tile) + 1)]; barrier();",
+                    "tile[local] = $u; sum ^= workgroup_uniform_load(tile[scale]);",
+                    "mail[me] = $u; barrier(); sum += mail[me - local + $u % SIZE]; barrier();",
+                    "atomic_add(tally[$u % 3], $u); workgroup_barrier(); sum += atomic_load(tally[1]); workgroup_barrier();",
+                    "crumbs[local] = $u; barrier(); sum += crumbs[$u % SIZE]; barrier();",
+                    "if wid.x % 2 == 0 { tile[local] = sum; barrier(); sum += tile[0]; barrier(); }",
+                ])
+                .into(),
+            38..50 if place.has_memory => self
+                .pick(&["own[me] = $u;", "own[me] += $u;", "letters[me] = $u;", "signed[me] ^= $i;", "atomic_add(sums[$u % 5], $u);", "atomic_or(masks[$u % 3], $u);",
+                    "own[me + 0x40000000] = $u;", "truths[me] = $u;", "pairs[me] = $2;", "pairs[me].y += $u;", "store4(quads, me, $4);", "touch($u);",
+                    "if me % 5 == 1 { print(\"{} {x} {}\", $i, $w, $4); }", "truncate(sums, 3 + $u % 4);"])
+                .into(),
+            50..56 => self.pick(&["stack[$u % 5] = $u; sum += stack[$u % 5];", "stack[2] -= $u; sum += stack[2] + stack[7];", "{ var v = $4; v[$u % 5] = 9; v.xy = v.yx; sum += v.x ^ v.w; }"]).into(),
+            // Deeper than WGSL's parsers go.
+            56..57 => format!("sum += {}sum{};", "(3u * ".repeat(70), " + 1u)".repeat(70)),
+            57..70 if let Some((name, ty, _)) = self.vars.last().filter(|var| var.2).cloned() => format!("{name} = {};", self.expr(ty, 3)),
+            _ => {
+                let (value, name, mutable) = (self.expr(ty, 3), self.name(scope), self.chance(40));
+                self.line(format!("{} {name} = {value}; sum = sum * 31 + {};", if mutable { "var" } else { "let" }, Self::digest(&name, ty)));
+                return self.vars.push((name, ty, mutable));
+            }
+        };
+        let text = self.fill(&text, U, 2);
+        self.line(text);
+    }
+
+    fn preamble(&mut self) {
+        let table: Vec<String> = (0..70).map(|_| self.rng.u32(..).to_string()).collect();
+        self.line(format!("const SEVEN = 7; const TABLE = [{}];", table.join(", ")));
+        for number in 0..self.rng.usize(..3) {
+            let (param, result) = (self.pick(&TYPES), self.pick(&TYPES));
+            (self.vars, self.place) =
+                (vec![("given".into(), param, false)], Place { returns: Some(result), ..Place::default() });
+            self.line(format!(
+                "fn f{number}(given: {}) -> {} {{ var sum = 1; var stack: u32[4];",
+                param.name(),
+                result.name()
+            ));
+            self.vars.push(("sum".into(), U, false));
+            (0..self.rng.u32(..3)).for_each(|_| self.stmt(0, 1));
+            let value = self.expr(result, 2);
+            self.line(format!("return {value}; }}"));
+            self.functions.push((format!("f{number}"), param, result));
+        }
+    }
+
+    /// One kernel that may use the whole language. A device binds only so many buffers, so each program reaches a few.
+    fn general(&mut self) {
+        let (size, over) = self.pick(&[
+            ([1, 1], "5"),
+            ([4, 1], "9"),
+            ([8, 1], "24"),
+            ([64, 1], "70"),
+            ([4, 2], "7, 3"),
+            ([32, 1], "64"),
+        ]);
+        self.preamble();
+        let (start, has_subgroups) = (self.out.len(), size[1] == 1 && size[0] >= 32 && self.chance(60));
+        loop {
+            self.out.truncate(start);
+            (self.vars, self.place) = (
+                vec![("me".into(), U, false), ("sum".into(), U, false)],
+                Place { has_memory: true, is_uniform: true, ..Place::default() },
+            );
+            self.line(format!("@workgroup({}, {}) kernel main over {over} {{", size[0], size[1]));
+            self.line("let me = invocation; let local = me % SIZE; var sum = me; var stack: u32[4];");
+            (0..self.rng.u32(4..10)).for_each(|_| self.stmt(0, 2));
+            for _ in (0..3).filter(|_| has_subgroups) {
+                let template = self.pick(&[
+                    "subgroup_add($u)",
+                    "u32(subgroup_min($i))",
+                    "subgroup_xor($2).y",
+                    "subgroup_exclusive_add($u)",
+                    "subgroup_inclusive_mul($u)",
+                    "subgroup_ballot($b).x",
+                    "subgroup_shuffle($u, $u)",
+                    "subgroup_shuffle_up($u, 1)",
+                    "subgroup_shuffle_xor($u, $u)",
+                    "u32(subgroup_any($b))",
+                    "subgroup_broadcast_first($u)",
+                    "u32(subgroup_max($f))",
+                    "lane + subgroup_size",
+                ]);
+                let value = self.fill(template, U, 1);
+                self.line(format!("sum = sum * 31 + {value};"));
+            }
+            self.line("out[me] = sum; }");
+            let names = [
+                "xs", "text", "floats", "flags", "longs", "letters", "signed", "sums", "masks", "truths", "pairs",
+                "quads", "mail", "print",
+            ];
+            let words: Vec<&str> = self.out[start..].split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+            if names.iter().filter(|name| words.contains(name)).count() <= 7 {
+                break;
+            }
+        }
+        let (xs, text) = (self.pick(&[0, 1, 37, 41]), self.pick(&[0, 3, 21, 38]));
+        self.line(format!(
+            "const SIZE = {}; param scale: u32 = {}; param is_on: bool = true;
+            in xs: u32[{xs}] = random(); in text: bytes[{text}] = random(); in floats: f32[8] = random(min: -99, max: 99);
+            in flags: bool[8] = random(); uniform longs: u64[5] = random(); inout own: u32[128] = random(); inout letters: bytes[61] = random();
+            inout signed: i32[60] = random(); out sums: u32[4]; out masks: u32[2]; out truths: bool[128]; out pairs: vec2u[20]; out quads: u32[77];
+            temp mail: u32[128]; out out: u32[128]; shared tile: u32[SIZE]; shared tally: u32[2]; shared crumbs: bytes[SIZE];
+            fn touch(by: u32) -> u32 {{ own[invocation] = own[invocation] * 3 + by; return own[invocation]; }}",
+            size[0] * size[1],
+            xs % 3,
+        ));
+    }
+
+    /// A chain of element-wise kernels that meet the optimiser's conditions, or just miss them.
+    fn pipeline(&mut self) {
+        self.preamble();
+        let (count, stages) = (self.pick(&[0, 1, 63, 64, 257, 1000, 1027, 4100]), self.rng.usize(1..=3));
+        let workgroup = self.pick(&["", "", "@workgroup(1) ", "@workgroup(48) ", "@workgroup(256) "]);
+        let (mut from, mut from_scale) = (self.pick(&["bytes", "bytes", "u32", "i32"]), self.pick(&[1, 1, 1, 2, 3, 4]));
+        let slack = self.pick(&["", "", " + 3", " / 2"]);
+        self.line(format!("param n: u32 = {count}; in s0: {from}[n * {from_scale}{slack}] = random();"));
+        for stage in 1..=stages {
+            let (to, scale) =
+                (self.pick(&["bytes", "bytes", "u32", "i32", "f32"]), self.pick(&[1, 1, 1, 1, 2, 3, 4, 5]));
+            let (role, init) = if stage < stages && self.chance(80) {
+                ("temp", "")
+            } else {
+                self.pick(&[("out", ""), ("inout", " = 77")])
+            };
+            let slack = self.pick(&["", "", "", " + 5", " * 2 / 3"]);
+            self.line(format!("{role} s{stage}: {to}[n * {scale}{slack}]{init};"));
+            let over = self.pick(&["n", "n", "n", "n", "n / 2"]);
+            self.line(format!(
+                "{workgroup}kernel k{stage} over {over} {{ let at = gid.x; var sum = 0; var stack: u32[4];"
+            ));
+            let guard = self.pick(&[
+                "{",
+                "if at < n {",
+                "if at >= n { return; } {",
+                "if at > 0 && at + 1 < n {",
+                "if at % 3 != 1 {",
+                "if at == 0 { sum = 5; } if n - 2 >= at {",
+                "if lid.x != 7 {",
+                "for once in 0..1 { if at >= n { return; }",
+            ]);
+            self.line(guard);
+            (self.vars, self.place) = (Vec::new(), Place::default());
+            for number in 0..self.rng.u32(1..=from_scale.min(3)) {
+                let offset =
+                    self.pick(&[number as i32, number as i32, number as i32, number as i32, -1, from_scale as i32]);
+                let index = if self.chance(5) {
+                    "at * at".into()
+                } else {
+                    format!("at * {from_scale} {} {}", if offset < 0 { '-' } else { '+' }, offset.abs())
+                };
+                self.line(format!(
+                    "let e{number} = {}(s{}[{index}]);",
+                    if from == "bytes" { "" } else { "u32" },
+                    stage - 1
+                ));
+                self.vars.push((format!("e{number}"), U, false));
+            }
+            if self.chance(30) {
+                self.stmt(0, 1);
+            }
+            for offset in 0..scale {
+                let (element, value) = (format!("s{stage}[at * {scale} + {offset}]"), self.expr(U, 3));
+                let value = if to == "f32" {
+                    format!("f32(({value} + sum) & 1023)")
+                } else {
+                    format!("{}({value} + sum)", if to == "i32" { "i32" } else { "u32" })
+                };
+                let template = self.pick(&[
+                    "# = @;",
+                    "# = @;",
+                    "# = @;",
+                    "# = @;",
+                    "# = @;",
+                    "# += @;",
+                    "if e0 & 1 { # = @; }",
+                    "",
+                    "# = @; sum += u32(#);",
+                ]);
+                self.line(template.replace('#', &element).replace('@', &value));
+            }
+            self.line("} }");
+            (from, from_scale) = (to, scale);
+        }
+    }
+}

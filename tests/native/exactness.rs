@@ -1,0 +1,129 @@
+//! The GPU and the interpreter agree, at every level.
+
+use std::collections::BTreeMap;
+
+use warpline::gpu::block_on;
+use warpline::ir::{Domain, Op, Rule};
+use warpline::optimize::PASSES;
+use warpline::{Compiler, Inputs, wgsl};
+
+use crate::gpu::gpu;
+use crate::{agree, generator};
+
+/// `WARPLINE_SEEDS=0..20000` asks for more than the quick run.
+fn seeds() -> std::ops::Range<u64> {
+    let range = std::env::var("WARPLINE_SEEDS").unwrap_or("0..240".into());
+    let (from, to) = range.split_once("..").expect("WARPLINE_SEEDS is a range");
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
+#[test]
+fn written_cases_give_their_results() {
+    block_on(agree::written_cases(gpu()));
+}
+
+#[test]
+fn limits_hold_on_both_sides() {
+    block_on(agree::limits(gpu()));
+}
+
+#[test]
+fn random_programs_agree() {
+    let threads = std::thread::available_parallelism().unwrap().get();
+    println!("{} programs on {}", seeds().count(), gpu().name());
+    std::thread::scope(|scope| {
+        for thread in 0..threads {
+            scope.spawn(move || block_on(agree::random_programs(gpu(), seeds().skip(thread).step_by(threads))));
+        }
+    });
+}
+
+#[test]
+fn random_programs_both_trigger_and_miss_every_pass() {
+    let mut fired: BTreeMap<&str, usize> = BTreeMap::new();
+    for seed in 0..600 {
+        let mut module = warpline::compile(&generator::program(seed)).unwrap().checked;
+        (PASSES[0].run)(&mut module);
+        let mut before = wgsl::lower(&module).code;
+        for pass in &PASSES[1..] {
+            (pass.run)(&mut module);
+            let after = wgsl::lower(&module).code;
+            *fired.entry(pass.name).or_default() += usize::from(after != std::mem::replace(&mut before, after.clone()));
+        }
+    }
+    println!("of 600 programs: {fired:#?}");
+    assert!(
+        fired.iter().all(|(name, count)| *count >= 8 && (*count < 595 || !name.contains("element-wise"))),
+        "{fired:#?}"
+    );
+}
+
+/// Against `std`'s f64 functions, within WGSL's accuracy.
+#[test]
+fn float_builtins_are_accurate() {
+    type Reference = fn(f64, f64, f64) -> f64;
+    let references: &[(&str, Reference)] = &[
+        ("a / b", |a, b, _| a / b),
+        ("(a + 7) % (b + 9) + 0.0", |a, b, _| (a + 7.0) % (b + 9.0)),
+        ("sqrt(a)", |a, _, _| a.sqrt()),
+        ("inverse_sqrt(a)", |a, _, _| 1.0 / a.sqrt()),
+        ("pow(a, b)", |a, b, _| a.powf(b)),
+        ("exp(a)", |a, _, _| a.exp()),
+        ("exp2(a)", |a, _, _| a.exp2()),
+        ("log(a)", |a, _, _| a.ln()),
+        ("log2(a)", |a, _, _| a.log2()),
+        ("sin(a)", |a, _, _| a.sin()),
+        ("cos(a)", |a, _, _| a.cos()),
+        ("tan(a)", |a, _, _| a.tan()),
+        ("asin(a)", |a, _, _| a.asin()),
+        ("acos(a)", |a, _, _| a.acos()),
+        ("atan(a)", |a, _, _| a.atan()),
+        ("atan2(a, -b)", |a, b, _| a.atan2(-b)),
+        ("sinh(a)", |a, _, _| a.sinh()),
+        ("cosh(a)", |a, _, _| a.cosh()),
+        ("tanh(a)", |a, _, _| a.tanh()),
+        ("asinh(a)", |a, _, _| a.asinh()),
+        ("acosh(a + 1)", |a, _, _| (a + 1.0).acosh()),
+        ("atanh(a)", |a, _, _| a.atanh()),
+        ("degrees(a)", |a, _, _| a.to_degrees()),
+        ("radians(a)", |a, _, _| a.to_radians()),
+        ("ldexp(a, -3)", |a, _, _| a / 8.0),
+        ("abs_diff(a, b)", |a, b, _| (a - b).abs()),
+        ("mix(a, b, c)", |a, b, c| a + (b - a) * c),
+        ("smoothstep(0, 2, a)", |a, _, _| 3.0 * (a / 2.0).powi(2) - 2.0 * (a / 2.0).powi(3)),
+        ("length(vec2f(a, b))", |a, b, _| a.hypot(b)),
+        ("distance(vec2f(a, b), vec2f(c))", |a, b, c| (a - c).hypot(b - c)),
+        ("normalize(vec2f(a, b)).y", |a, b, _| b / a.hypot(b)),
+        ("refract(vec2f(sin(a), -cos(a)), vec2f(0, 1), b).y", |a, b, _| -(1.0 - (b * a.sin()).powi(2)).sqrt()),
+        ("face_forward(vec2f(a), vec2f(b), vec2f(c)).x", |a, _, _| -a),
+        ("determinant(mat3x3f(a, 1, 0, b, 2, 1, c, 0, 3))", |a, b, c| 6.0 * a - 3.0 * b + c),
+        ("unpack4x8unorm(pack4x8unorm(vec4f(a, 0.2, 0, 0))).y", |_, _, _| 0.2),
+        ("f32(u64(a * 1e12)) * 1e-12", |a, _, _| a),
+    ];
+    let exact_in_generator = [Op::Floor, Op::Ceil, Op::Round, Op::Trunc, Op::Fract, Op::Saturate, Op::Step, Op::Fma];
+    for op in Op::ALL.iter().filter(|op| op.rule() == Rule::Same(Domain::Float) && !exact_in_generator.contains(op)) {
+        assert!(
+            references.iter().any(|reference| reference.0.starts_with(&format!("{}(", op.spelling()))),
+            "no reference for {op:?}"
+        );
+    }
+    let mut rng = fastrand::Rng::with_seed(1);
+    let xs: Vec<f32> = (0..600).map(|_| 0.05 + 0.9 * rng.f32()).collect();
+    for (code, reference) in references {
+        let source = format!(
+            "in xs: f32[]; out ys: f32[200]; kernel k over 200 {{ let a = xs[gid.x]; let b = xs[gid.x + 200]; let c = xs[gid.x + 400]; ys[gid.x] = {code}; }}"
+        );
+        let (compiled, inputs) = (Compiler::default().compile(&source).unwrap(), Inputs::new().with("xs", &xs));
+        for (outcome, tolerance) in
+            [(compiled.run_on_cpu(&inputs), 2e-6), (block_on(gpu().run(&compiled, &inputs)), 2e-3)]
+        {
+            for (at, found) in outcome.unwrap().get::<f32>("ys").unwrap().into_iter().enumerate() {
+                let expected = reference(xs[at].into(), xs[at + 200].into(), xs[at + 400].into());
+                assert!(
+                    (f64::from(found) - expected).abs() <= tolerance * (1.0 + expected.abs()),
+                    "{code}: {found}, not {expected}"
+                );
+            }
+        }
+    }
+}

@@ -1,3 +1,0 @@
-fn main() {
-    www::workers::engine::start();
-}
