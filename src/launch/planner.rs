@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::*;
 use crate::diagnostic::{Diagnostic, Error, counted, quoted};
 use crate::eval::{Known, evaluate};
-use crate::ir::{Element, Role, Scalar, Type};
+use crate::ir::{Element, Op, Role, Scalar, Type};
 use crate::limits;
 use crate::value::{self, Radix, Words, number};
 
@@ -219,7 +219,7 @@ impl<'i> Planner<'_, 'i> {
             (name.and_then(|name| self.inputs.data.get(name)), name.and_then(|name| self.inputs.sizes.get(name)));
         let length = match size.copied().or(data.map(|data| data.len() as u64)) {
             Some(bytes) => Some(self.elements(id, bytes)?),
-            None => buffer.length.map(|length| self.value(length).map(|words| u64::from(words[0]))).transpose()?,
+            None => buffer.length.map(|length| self.value(length).and_then(|_| self.count(length))).transpose()?,
         };
         let fill = match data {
             Some(data) => (Fill::Data(data.into()), Some(self.elements(id, data.len() as u64)?)),
@@ -367,6 +367,23 @@ impl<'i> Planner<'_, 'i> {
             .ok_or_else(|| self.lacking(self.state.missing.unwrap_or(Kind::Index)))
     }
 
+    /// A length or a grid, whose value is known. One that wrapped would silently be too small.
+    fn count(&mut self, id: Id) -> Planned<u64> {
+        let value = self.value(id)?[0];
+        if let (Kind::Op(op @ (Op::Add | Op::Mul | Op::Div | Op::Max)), Type::U32, &[a, b]) =
+            (self.module[id].kind, self.module[id].ty, self.module.operands(id))
+        {
+            let (a, b) = (self.count(a)?, self.count(b)?);
+            if (op == Op::Add && a + b != u64::from(value)) || (op == Op::Mul && a * b != u64::from(value)) {
+                return Err(self.error(
+                    format!("{a} {} {b} is past the limit of {} for a length or a grid", op.spelling(), u32::MAX),
+                    self.module[id].origin,
+                ));
+            }
+        }
+        Ok(value.into())
+    }
+
     /// Like [`Planner::value`], in `run`, where a buffer that was waiting can start.
     fn run_value(&mut self, id: Id) -> Planned<Words> {
         loop {
@@ -456,7 +473,8 @@ impl<'i> Planner<'_, 'i> {
             }
             Kind::Reset(memory, init) => {
                 let (fill, room) = (self.fill(memory, init)?, self.rooms[memory.index()].map(u64::from));
-                let length = values.first().map(|words| u64::from(words[0])).or(fill.1).or(room);
+                let length =
+                    module.operands(id).first().map(|&length| self.count(length)).transpose()?.or(fill.1).or(room);
                 // An op may leave the length of an output to another op that it calls.
                 let Some(length) = length.or(self.state.buffers[memory.index()].map(|bound| bound.length.into()))
                 else {
@@ -494,7 +512,8 @@ impl<'i> Planner<'_, 'i> {
             return Err(error.hint("add `over` with the invocations wanted, or use `--groups X,Y,Z`"));
         } else {
             for (axis, &wanted) in kernel.over.iter().enumerate() {
-                groups[axis] = self.run_value(wanted)?[0].div_ceil(written[axis]);
+                groups[axis] =
+                    self.run_value(wanted).and_then(|_| self.count(wanted))?.div_ceil(written[axis].into()) as u32;
             }
         }
         let invocations = groups.iter().chain(&written).map(|&count| u128::from(count)).product::<u128>();

@@ -141,22 +141,18 @@ impl Writer<'_> {
             format!("{ty}({})", parts())
         };
         let [part, left] = ["part", "left"].map(|name| self.namer.local(name));
-        let mask = match (element, words) {
-            (Element::Byte, 1) => format!("{part} &= ~(0xffffffffu << ({left} * 8u));"),
+        let masked = match (element, words) {
+            (Element::Byte, 1) => format!("{part} & ~((0xffffffffu << ({left} * 4u)) << ({left} * 4u))"),
             (Element::Byte, _) => {
-                let (starts, kept) = ("vec4u(0, 4, 8, 12)", self.namer.local("kept"));
-                format!(
-                    "let {kept} = min(max(vec4u({left}), {starts}) - {starts}, vec4u(4)) * 4u; {part} &= ~((vec4u(0xffffffffu) << {kept}) << {kept});"
-                )
+                let kept = format!("(min(max(vec4u({left}), vec4u(0, 4, 8, 12)) - vec4u(0, 4, 8, 12), vec4u(4)) * 4u)");
+                format!("{part} & ~((vec4u(0xffffffffu) << {kept}) << {kept})")
             }
-            _ => format!("{part} = select({ty}(), {part}, vec4u(0, 1, 2, 3) < vec4u({left}));"),
+            _ => format!("select({ty}(), {part}, vec4u(0, 1, 2, 3) < vec4u({left}))"),
         };
-        let left_over = format!("let {left} = {length} - {index} * {breadth}u;");
         vec![
-            format!("var {part} = {loaded};"),
-            left_over,
-            format!("if {left} < {breadth}u {{ {mask} }}"),
-            part.to_string(),
+            format!("let {part} = {loaded};"),
+            format!("let {left} = min({length} - {index} * {breadth}u, {breadth}u);"),
+            masked,
         ]
     }
 

@@ -55,6 +55,12 @@ impl Ty {
     }
 }
 
+/// Reads a range such as `0..2000`.
+pub fn seeds(range: &str) -> std::ops::Range<u64> {
+    let (from, to) = range.split_once("..").expect("seeds are a range");
+    from.parse().unwrap()..to.parse().unwrap()
+}
+
 pub fn program(seed: u64) -> String {
     let mut generator = Generator {
         rng: Rng::with_seed(seed),

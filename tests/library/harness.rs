@@ -38,7 +38,8 @@ impl Op {
         if self.0.uses_subgroups() {
             let module = &self.0.lowered(false).module;
             let plan = Plan::new(module, inputs).unwrap();
-            let (without, findings) = cpu::Run::new(module, &plan, cpu::Options { checks: true, subgroup_size: 1 }).finish().unwrap();
+            let (without, findings) =
+                cpu::Run::new(module, &plan, cpu::Options { checks: true, subgroup_size: 1 }).finish().unwrap();
             self.agree(&outcome, &without, &findings, "without subgroups");
         }
         outcome
@@ -65,7 +66,12 @@ impl Op {
             let output = difference.buffer.as_ref().map(|name| cpu.buffer(name).unwrap());
             let is_float = output.is_some_and(|output| output.element.ty().scalar == Scalar::F32);
             let is_near = difference.examples.iter().all(|(_, a, b)| matches!((a.parse::<f32>(), b.parse::<f32>()), (Ok(a), Ok(b)) if (a - b).abs() <= 1e-3 * (1.0 + a.abs())));
-            assert!(is_float && is_near && !difference.is_wrong(), "{}, {how}: {difference}: {:?}", self.1, difference.examples);
+            assert!(
+                is_float && is_near && !difference.is_wrong(),
+                "{}, {how}: {difference}: {:?}",
+                self.1,
+                difference.examples
+            );
         }
     }
 }

@@ -12,9 +12,7 @@ use crate::{agree, generator};
 
 /// `WARPLINE_SEEDS=0..20000` asks for more than the quick run.
 fn seeds() -> std::ops::Range<u64> {
-    let range = std::env::var("WARPLINE_SEEDS").unwrap_or("0..240".into());
-    let (from, to) = range.split_once("..").expect("WARPLINE_SEEDS is a range");
-    from.parse().unwrap()..to.parse().unwrap()
+    generator::seeds(&std::env::var("WARPLINE_SEEDS").unwrap_or("0..400".into()))
 }
 
 #[test]

@@ -6,5 +6,18 @@ mod agree;
 mod generator;
 #[path = "../common/gpu.rs"]
 mod gpu;
+#[path = "../../fuzz/properties.rs"]
+mod properties;
 
+mod api;
+mod cli;
+mod data;
+mod diagnostics;
+mod editor;
 mod exactness;
+mod findings;
+mod manual;
+mod round_trips;
+mod runner;
+mod shaders;
+mod wire;

@@ -1,0 +1,105 @@
+//! The compiler, the wire format and the interpreter, beside vyre 0.4.0's, on one thread.
+
+use vyre_reference::value::Value;
+use warpline::{Compiler, Inputs, Level, Library, wire};
+
+use crate::{class, median, random_words, text, vyre_file};
+
+/// A wire file of arithmetic on earlier values, with loads, stores and branches.
+pub fn synthetic(statements: usize) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut source = String::from("in xs: u32[]; out ys: u32[]; kernel main { let v0 = gid.x;");
+    let (mut values, mut written) = (1usize, 1);
+    while written < statements {
+        let (a, b, op) =
+            (values - 1, rng.usize(values.saturating_sub(20)..values), rng.choice(["+", "^", "*", "|", "-"]).unwrap());
+        let (text, lets, count) = match rng.u32(..10) {
+            0 => (format!("ys[v0 + {written}] = v{a} {op} v{b};"), 0, 1),
+            1 => (format!("if v{a} < v{b} {{ ys[v{b}] = v{a}; }}"), 0, 2),
+            2 => (format!("let v{values} = xs[v{b}] {op} v{a};"), 1, 1),
+            _ => (format!("let v{values} = (v{a} {op} v{b}) + {};", rng.u32(1..1000)), 1, 1),
+        };
+        (source, values, written) = (source + &text, values + lets, written + count);
+    }
+    to_wire(&(source + "}"))
+}
+
+fn to_wire(source: &str) -> Vec<u8> {
+    wire::write(&warpline::parse(source).unwrap(), Library::standard()).unwrap().file
+}
+
+pub fn report() {
+    let library = Library::standard();
+    let named =
+        ["primitive.bitwise.xor", "string.tokenize_gpu", "decode.base64"].map(|id| (id.to_string(), vyre_file(id)));
+    let made = [1000, 10_000, 100_000, 200_000].map(|count| (format!("{count} statements"), synthetic(count)));
+    println!(
+        "| Program | Check and lower, µs | vyre | Ratio | Decode, µs | vyre | Ratio | Encode, µs | vyre | Ratio |\n|{}",
+        "---|".repeat(10)
+    );
+    for (name, file) in named.into_iter().chain(made) {
+        let (ours, theirs) = (wire::read(&file, library).unwrap(), vyre::Program::from_wire(&file).unwrap());
+        let lower =
+            || Compiler::new(library).level(Level::O1).compile_program(&ours).unwrap().into_lowered().shader.code;
+        assert!(lower().contains("@compute") && wire::write(&ours, library).unwrap().file == file);
+        let their_lower = || (vyre::validate(&theirs), vyre::lower::wgsl::lower_anonymous(&theirs));
+        // vyre refuses the largest, and takes many seconds over the one before.
+        let their_time = if file.len() < 1 << 20 { median(their_lower) } else { f64::NAN };
+        let pairs = [
+            (median(lower), their_time),
+            (median(|| wire::read(&file, library)), median(|| vyre::Program::from_wire(&file))),
+            (median(|| wire::encode(&ours, library)), median(|| theirs.to_wire())),
+        ];
+        let cells =
+            pairs.map(|(ours, theirs)| format!("{:.2} | {:.2} | {:.1}x", ours * 1e6, theirs * 1e6, theirs / ours));
+        println!("| {name} | {} |", cells.join(" | "));
+    }
+    interpreters();
+}
+
+fn interpreters() {
+    const OURS: usize = 1 << 22;
+    const THEIRS: usize = 1 << 14;
+    let (a, b, source) = (random_words(OURS, 1), random_words(OURS, 2), text(OURS));
+    let xors: Vec<u32> = a.iter().zip(&b).map(|(a, b)| a ^ b).collect();
+    let classes: Vec<u32> = source.iter().copied().map(class).collect();
+    let widened: Vec<u32> = source.iter().map(|&byte| byte.into()).collect();
+    let rows = [
+        ("primitive.bitwise.xor", Inputs::new().with("a", &a).with("b", &b), "out", vec![&a, &b], xors),
+        ("string.tokenize_gpu", Inputs::new().with("source", &source), "tokens", vec![&widened], classes),
+    ];
+    println!("\n| Interpreted | ns an invocation | With checks | vyre | Ratio |\n|---|---|---|---|---|");
+    for (id, inputs, output, their_inputs, expected) in rows {
+        let program = wire::read(&vyre_file(id), Library::standard()).unwrap();
+        let compiled = Compiler::default().compile_program(&program).unwrap();
+        let inputs = inputs.sized(output, 4 * OURS as u64).groups([OURS as u32 / 64, 1, 1]);
+        assert!(compiled.run_on_cpu(&inputs).unwrap().get::<u32>(output).unwrap() == expected);
+        let [plain, checked] = [median(|| compiled.run_on_cpu(&inputs)), median(|| compiled.check_on_cpu(&inputs, 32))]
+            .map(|time| time / OURS as f64);
+        // vyre's interpreter refuses `bytes`, and a number beside a comparison, so it gets a word for each byte.
+        let runnable = wire::text(program, Library::standard())
+            .unwrap()
+            .replace(": bytes", ": u32[]")
+            .replace("= 0 || ", "= ")
+            .replace(": 0 || ", ": ");
+        let theirs = vyre::Program::from_wire(&to_wire(&runnable)).unwrap();
+        let zeros = vec![0; THEIRS];
+        let values: Vec<Value> = their_inputs
+            .into_iter()
+            .chain([&zeros])
+            .map(|words| Value::Bytes(bytemuck::cast_slice(&words[..THEIRS]).to_vec()))
+            .collect();
+        assert!(
+            vyre_reference::run(&theirs, &values).unwrap()
+                == [Value::Bytes(bytemuck::cast_slice(&expected[..THEIRS]).to_vec())]
+        );
+        let their_time = median(|| vyre_reference::run(&theirs, &values)) / THEIRS as f64;
+        println!(
+            "| {id} | {:.2} | {:.2} | {:.0} | {:.0}x |",
+            plain * 1e9,
+            checked * 1e9,
+            their_time * 1e9,
+            their_time / plain
+        );
+    }
+}

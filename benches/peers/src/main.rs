@@ -1,0 +1,95 @@
+//! Times Warpline beside its peers, checks every timed output, and prints Markdown tables.
+
+mod batch;
+mod compiler;
+mod kernels;
+mod vyre_gpu;
+
+use std::time::{Duration, Instant};
+
+use warpline::gpu::{Gpu, block_on};
+use warpline::{Compiled, Inputs, Outcome};
+
+fn main() {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["compiler"] => compiler::report(),
+        ["synthetic", statements, path] => {
+            std::fs::write(path, compiler::synthetic(statements.parse().unwrap())).unwrap()
+        }
+        ["gpu", ref parts @ ..] => {
+            let gpu = block_on(Gpu::new()).unwrap();
+            println!("On {}.", gpu.name());
+            let wanted = |part| parts.is_empty() || parts.contains(&part);
+            // A software adapter only shows that the benchmark works.
+            let sizes = if gpu.is_software() { [1 << 16, 30_001] } else { [1 << 25, 30_000_001] };
+            for items in sizes.into_iter().filter(|_| wanted("kernels")) {
+                kernels::report(&gpu, items);
+            }
+            if wanted("batch") {
+                batch::report(&gpu, sizes[0] * 8);
+            }
+        }
+        _ => eprintln!("usage: peers compiler | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
+    }
+}
+
+/// The median seconds of some work, repeated for about half a second.
+fn median<T>(mut work: impl FnMut() -> T) -> f64 {
+    let started = Instant::now();
+    std::hint::black_box(work());
+    let batch = (2e-4 / started.elapsed().as_secs_f64()).ceil() as usize;
+    let mut samples = Vec::new();
+    while samples.len() < 3 || started.elapsed() < Duration::from_millis(500) {
+        let start = Instant::now();
+        (0..batch).for_each(|_| drop(std::hint::black_box(work())));
+        samples.push(start.elapsed().as_secs_f64() / batch as f64);
+    }
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// The outputs of a run, and the median GPU seconds from its first pass to its last.
+fn on_gpu(gpu: &Gpu, compiled: &Compiled, inputs: &Inputs) -> (Outcome, f64) {
+    let mut job = block_on(gpu.prepare(compiled, inputs)).unwrap();
+    let go_on = &mut |_| std::ops::ControlFlow::Continue(());
+    let timing = block_on(job.time(21, Duration::from_secs(3), go_on)).unwrap();
+    (block_on(job.run(go_on)).unwrap(), timing.seconds)
+}
+
+fn random_bytes(count: usize, seed: u64) -> Vec<u8> {
+    let mut bytes = vec![0; count];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+fn random_words(count: usize, seed: u64) -> Vec<u32> {
+    bytemuck::pod_collect_to_vec(&random_bytes(4 * count, seed))
+}
+
+/// Source code, as text of any length.
+fn text(length: usize) -> Vec<u8> {
+    [include_str!("compiler.rs"), include_str!("kernels.rs"), include_str!("batch.rs")]
+        .concat()
+        .bytes()
+        .cycle()
+        .take(length)
+        .collect()
+}
+
+/// One of vyre's own programs, as its file.
+fn vyre_file(id: &str) -> Vec<u8> {
+    vyre::ops::registry::lookup_program(id).unwrap().to_wire().unwrap()
+}
+
+/// The class that vyre's tokenizer gives a byte.
+fn class(byte: u8) -> u32 {
+    match byte {
+        b'"' | b'\'' | b'`' => 0,
+        b'a'..=b'z' | b'A'..=b'Z' | b'_' => 1,
+        b'0'..=b'9' => 2,
+        b' ' | b'\n' | b'\r' | b'\t' => 6,
+        _ if b"+-*/%=!<>|&^~?:;,.(){}[]".contains(&byte) => 5,
+        _ => 7,
+    }
+}

@@ -1,0 +1,5 @@
+#![no_main]
+
+pub mod properties;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| properties::link(bytes));

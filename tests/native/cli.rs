@@ -1,0 +1,142 @@
+//! The command line, as a process.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use crate::findings::{COUNT, SUM};
+
+struct Shell(tempfile::TempDir);
+
+struct Ran {
+    status: i32,
+    bytes: Vec<u8>,
+    out: String,
+    err: String,
+}
+
+impl Shell {
+    fn with(files: &[(&str, &[u8])]) -> Shell {
+        let shell = Shell(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, bytes)| std::fs::write(shell.0.path().join(name), bytes).unwrap());
+        shell
+    }
+
+    fn run(&self, args: &str, input: impl AsRef<[u8]>) -> Ran {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_warpline"));
+        let mut child = command
+            .args(args.split(' '))
+            .current_dir(&self.0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input.as_ref());
+        let output = child.wait_with_output().unwrap();
+        let (out, err) =
+            (String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into());
+        Ran { status: output.status.code().unwrap(), bytes: output.stdout, out, err }
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[test]
+fn the_status_tells_a_fault_from_bad_usage() {
+    let shell = Shell::with(&[]);
+    assert_eq!(shell.run("check -", SUM).status, 0);
+    let faulty = shell.run("check -", "kernel k {\n  let x = y;\n}");
+    assert!(faulty.status == 1 && faulty.err.contains("<stdin>:2:11"), "{}", faulty.err);
+    for (args, status) in [
+        ("check missing.warp", 1),
+        ("run - --on tpu", 2),
+        ("emit -", 2),
+        ("op scan.inclusiv -", 2),
+        ("op data.gather -", 2),
+        ("run - --groups 1,1,1,1", 2),
+    ] {
+        assert_eq!(shell.run(args, SUM).status, status, "{args}");
+    }
+}
+
+#[test]
+fn a_program_goes_through_each_of_its_forms() {
+    let shell = Shell::with(&[("sum.warp", SUM.as_bytes()), ("xs.bin", &[1, 0, 0, 0, 2, 0, 0, 0])]);
+    let link = shell.run("link sum.warp --base https://example.org/play/", "").out;
+    assert!(link.starts_with("https://example.org/play/#v1."));
+    assert_eq!(shell.run("run - --on gpu", &link).out, "sums: u32[1] = [31]\n");
+    assert!(shell.run("emit sum.warp --to vir0 -o sum.vir", "").err.contains("left out"));
+    assert_eq!(shell.run("emit - --to vir0", shell.run("fmt sum.vir", "").out).bytes, shell.read("sum.vir"));
+    assert!(shell.run("run sum.vir --in xs=xs.bin --size sums=4", "").err.contains("--groups"));
+    let ran = shell.run("run sum.vir --in xs=xs.bin --size sums=4 --groups 1,1,1 --on cpu --json", "");
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&ran.out).unwrap()["buffers"]["sums"], "03000000");
+    assert!(shell.run("bench sum.warp --repeats 3", "").out.contains("GB/s"));
+    assert_eq!(shell.run("emit sum.vir --to spirv", "").bytes[..4], 0x0723_0203u32.to_le_bytes());
+}
+
+#[test]
+fn both_fails_on_a_race() {
+    let shell = Shell::with(&[]);
+    for (clean, racy) in [
+        (SUM, SUM.replace("barrier();", "")),
+        (COUNT, COUNT.replace("atomic_add(counts[text[i]], 1)", "counts[text[i]] += 1")),
+    ] {
+        let (clean, racy) = (shell.run("run - --on both", clean), shell.run("run - --on both", racy));
+        assert!(
+            clean.status == 0
+                && clean.err.contains("matches the CPU")
+                && racy.status == 1
+                && racy.err.contains("data race"),
+            "{}",
+            racy.err
+        );
+    }
+}
+
+#[test]
+fn every_case_is_run_and_judged() {
+    let case = |expected| {
+        format!(
+            r#"{{"program": "p.warp", "workgroups": [1, 1, 1], "inputs": {{"xs": "0200000003000000"}}, "expect": {{"sums": "{expected}"}}}}"#
+        )
+    };
+    let shell = Shell::with(&[
+        ("p.warp", SUM.as_bytes()),
+        ("wrong.json", case("06000000").as_bytes()),
+        ("right.json", case("05000000").as_bytes()),
+    ]);
+    let ran = shell.run("run wrong.json right.json --on gpu", "");
+    assert_eq!((ran.status, &*ran.out), (1, "FAILED wrong.json\nok     right.json\n1 passed, 1 failed\n"));
+    assert_eq!(shell.run("run right.json right.json --json --on cpu", "").out.lines().count(), 2);
+}
+
+#[test]
+fn ops_are_filters() {
+    let data: Vec<u8> = (0..10_000u32).map(|index| (index * index / 7) as u8).collect();
+    let shell = Shell::with(&[("prices.csv", b"day,price\nmon,1.5\ntue,2\n")]);
+    assert_eq!(shell.run("op decode.base64 -", data_encoding::BASE64_MIME.encode(&data)).bytes, data);
+    let bad = shell.run("op decode.base64 -", "QUJD!A==");
+    assert!(bad.status == 1 && bad.bytes.is_empty() && bad.err.contains("offset 4"), "{}", bad.err);
+    assert!(shell.run("op scan.inclusive prices.csv", "").err.contains("row 2, column 2"));
+    shell.run("op scan.inclusive prices.csv --set T=f32 -o totals.npy", "");
+    shell.run("op reduce.max totals.npy -o most.csv", "");
+    assert_eq!(shell.read("most.csv"), b"3.5\n");
+    assert!(
+        shell.run("ops", "").out.contains("sort.radix") && shell.run("ops gcd", "").out.contains("law commutative")
+    );
+    let refuted = shell.run("laws -", "fn sub(a: u32, b: u32) -> u32 { return a - b; } law commutative(sub);");
+    assert!(refuted.status == 1 && refuted.out.contains("sub(1, 0) is 1"));
+}
+
+#[test]
+fn images_go_out_and_come_back() {
+    let shell = Shell::with(&[]);
+    shell.run("run - --on cpu --out p=p.png", "@view(image(3)) inout p: u32[] = [1, 2, 3, 4, 5, 0xff000006];");
+    let ran = shell.run(
+        "run - --on cpu --in p=p.png",
+        "param width: u32; param height: u32; inout p: u32[]; inout size: u32[] = [width, height];",
+    );
+    assert_eq!(ran.out, "p: u32[6] = [1, 2, 3, 4, 5, 4278190086]\nsize: u32[2] = [3, 2]\n");
+}

@@ -1,0 +1,66 @@
+//! The wording and the places of errors.
+
+use expect_test::expect;
+
+/// Each error, with the text that it points at.
+fn errors(source: &str) -> String {
+    let errors = warpline::compile(source).err().map_or(Vec::new(), |error| error.0);
+    errors.iter().map(|error| format!("[{}] {error}\n", error.span.map_or("", |span| &source[span.range()]))).collect()
+}
+
+fn in_kernel(body: &str) -> String {
+    errors(&format!(
+        "in xs: u32[]; inout ys: u32[]; shared tile: u32[4];\nfn wait() {{ barrier(); }}\nkernel k {{\n{body}\n}}"
+    ))
+}
+
+#[test]
+fn the_parser_recovers_and_the_checker_goes_on() {
+    let source = "in xs: u32[] = [1, 2;\nout ys: u32[len(xs)];\nkernal a {}\nkernel b over 4 {\n let x = (1 + ;\n ys[x] = 1\n ys[0] = totl;\n \
+        let total = 1.5;\n ys[1] = totl;\n for (var i = 0; i < 4; i++) { ys[i] = \"; }\n }\n while true { }\n ys[2] = 1 < 2 < 3;\n";
+    expect![""].assert_eq(&errors(source));
+}
+
+#[test]
+fn types_do_not_mix() {
+    let body = "let a = 1u + 1i; ys[0] = 1.5; xs[0] = 1; let b = 1; b = 2; let c = sqrt(2u); if 1.5 {} let d: i32 = 3000000000; \
+        let e = vec2f(1, 2).z; ys[1.5] = 1; atomic_add(b, 1); min(1, 2); let f = mni(1, 2); let g = vec3u(1, 2); break; print(\"{}\");";
+    expect![""].assert_eq(&in_kernel(body));
+}
+
+#[test]
+fn declarations_are_judged() {
+    let source = "const A = B; const B = A; in p: vec3f[]; in q: flaot[]; @binding(0) in r: u32[]; in r: u32[]; fn f() -> u32 { return f(); } \
+        fn g(x: u32) -> u32 { if x { return 1; } } out o: u32[r[0]]; law comutative(g); out t: f32[]; in w: bytes; \
+        run { scan.inclusiv(r, o); scan.inclusive(r, t); scan.inclusive(o, o); scan.inclusive(w, o); scan.inclusive(r); }";
+    expect![""].assert_eq(&errors(source));
+}
+
+#[test]
+fn barriers_need_uniform_control_flow() {
+    let refused = [
+        "if lid.x == 0 { barrier(); }",
+        "if gid.x >= len(xs) { return; } barrier();",
+        "for i in 0..xs[lid.x] { wait(); }",
+        "if tile[0] > 0 { barrier(); }",
+        "ys[1] = 1; if ys[0] > 0 { barrier(); }",
+        "for i in 0..4 { barrier(); if lid.x == i { break; } }",
+        "for i in 0..4 { if lid.x == i { continue; } barrier(); }",
+        "var n = 1; for i in 0..4 { if n > 0 { barrier(); } n = lid.x; }",
+        "var n = 0; if lid.x > 0 { n = 1; } if n > 0 { barrier(); }",
+        "let x = lid.x > 0 && subgroup_any(true);",
+        "if atomic_add(ys[0], 1) > 0 { barrier(); }",
+        "let x = workgroup_uniform_load(tile[lid.x]);",
+    ];
+    let allowed = [
+        "if wid.x == 0 { barrier(); }",
+        "for i in 0..len(xs) + xs[wid.x] + ys[0] { wait(); }",
+        "if lid.x == 0 { tile[0] = 1; } barrier();",
+        "for i in 0..4 { if lid.x == i { break; } } barrier();",
+        "var n = 2; for i in 0..n { barrier(); } n = lid.x;",
+        "var n = lid.x; n = 2; if n > 0 { barrier(); }",
+        "if workgroup_uniform_load(tile[0]) > 0 { barrier(); }",
+    ];
+    refused.iter().for_each(|body| assert!(in_kernel(body).contains("only part of a workgroup"), "{body}"));
+    allowed.iter().for_each(|body| assert_eq!(in_kernel(body), "", "{body}"));
+}

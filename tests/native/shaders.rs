@@ -1,0 +1,59 @@
+//! What the generated code looks like, and that other tools take it.
+
+use std::process::Command;
+
+use expect_test::expect_file;
+use warpline::export::targets::{Target, disassemble};
+use warpline::library::EXAMPLES;
+use warpline::{Compiler, Level, Library};
+
+use crate::findings::{COUNT, SUM};
+
+#[test]
+fn wgsl_reads_well() {
+    let upper = include_str!("../../benches/kernels/grey.warp");
+    let shaders = [(COUNT, Level::O0), (SUM, Level::O1), (upper, Level::O2)]
+        .map(|(source, level)| Compiler::default().level(level).compile(source).unwrap().wgsl().to_string());
+    expect_file!["../cases/expected.wgsl"].assert_eq(&shaders.join("\n// ----\n\n"));
+}
+
+#[test]
+fn the_source_map_leads_back_to_the_statement() {
+    let lowered = Compiler::default().level(Level::O1).compile(SUM).unwrap().into_lowered();
+    let blamed = lowered.blame(String::new(), lowered.shader.code.find("total += ").map(|offset| offset as u32));
+    assert_eq!(&SUM[blamed.span.unwrap().range()], "total += tile[k];");
+}
+
+#[test]
+fn every_example_and_op_is_valid_spirv() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, source) in EXAMPLES.iter().copied().chain(Library::standard().ops().map(|op| (&*op.id, &*op.source))) {
+        let path = folder.path().join("module.spv");
+        let lowered = Compiler::default().level(Level::O1).compile(source).unwrap().into_lowered();
+        std::fs::write(&path, lowered.translate(Target::Spirv).unwrap_or_else(|error| panic!("{name}: {error}")))
+            .unwrap();
+        let checked = Command::new("spirv-val")
+            .args(["--target-env", "vulkan1.1"])
+            .arg(&path)
+            .output()
+            .expect("`./dev test` installs spirv-val");
+        assert!(checked.status.success(), "{name}: {}", String::from_utf8_lossy(&checked.stderr));
+    }
+}
+
+#[test]
+fn every_example_becomes_every_target() {
+    for (name, source) in EXAMPLES {
+        let lowered = Compiler::default().level(Level::O1).compile(source).unwrap().into_lowered();
+        let text = |target| {
+            String::from_utf8(lowered.translate(target).unwrap_or_else(|error| panic!("{name}: {error}"))).unwrap()
+        };
+        assert!(
+            text(Target::Msl).contains("kernel void")
+                && text(Target::Hlsl).contains("[numthreads(")
+                && text(Target::Glsl).contains("local_size_x"),
+            "{name}"
+        );
+        assert!(disassemble(&lowered.translate(Target::Spirv).unwrap()).unwrap().contains("OpEntryPoint GLCompute"));
+    }
+}

@@ -1,0 +1,47 @@
+//! The native harness's cases, as wasm in a worker of headless Chromium, whose compiler refuses some of what naga takes.
+#![cfg(target_arch = "wasm32")]
+
+#[path = "../../tests/common/agree.rs"]
+mod agree;
+#[path = "../../tests/common/generator.rs"]
+mod generator;
+
+use warpline::gpu::Gpu;
+use warpline::{Inputs, Library};
+use wasm_bindgen_test::{wasm_bindgen_test, wasm_bindgen_test_configure};
+
+wasm_bindgen_test_configure!(run_in_dedicated_worker);
+
+async fn gpu() -> Gpu {
+    Gpu::new().await.expect("the tests need WebGPU")
+}
+
+#[wasm_bindgen_test]
+async fn written_cases_give_their_results() {
+    agree::written_cases(&gpu().await).await;
+}
+
+#[wasm_bindgen_test]
+async fn limits_hold_on_both_sides() {
+    agree::limits(&gpu().await).await;
+}
+
+#[wasm_bindgen_test]
+async fn random_programs_agree() {
+    agree::random_programs(&gpu().await, generator::seeds(option_env!("WARPLINE_SEEDS").unwrap_or("1000..1150"))).await;
+}
+
+#[wasm_bindgen_test]
+async fn every_op_runs_as_it_stands() {
+    let gpu = gpu().await;
+    for op in Library::standard().ops() {
+        let (compiled, inputs) = (warpline::compile(&op.source).unwrap(), Inputs::new());
+        let found = gpu.run(&compiled, &inputs).await.unwrap_or_else(|error| panic!("{}: {error}", op.id));
+        let (expected, findings) = compiled.check_on_cpu(&inputs, gpu.subgroup_size().await.unwrap()).unwrap();
+        assert!(
+            !warpline::verify::Verdict::of(&compiled.checked, &found, &expected, &findings).is_wrong(),
+            "{}",
+            op.id
+        );
+    }
+}
