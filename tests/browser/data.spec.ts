@@ -1,0 +1,156 @@
+import type { Page } from "@playwright/test";
+import { expect, fragment, test } from "./playground.ts";
+import { scale, scaled, TUNABLE } from "./programs.ts";
+
+const words = (values: number[]): Buffer => Buffer.from(new Uint32Array(values).buffer);
+
+function npy(values: number[]): Buffer {
+  const header = `{'descr': '<u4', 'fortran_order': False, 'shape': (${values.length},), }`.padEnd(117) + "\n";
+  return Buffer.concat([Buffer.from("\x93NUMPY\x01\x00\x76\x00" + header, "latin1"), words(values)]);
+}
+
+/** A PNG whose left half is black, and whose right half is white. */
+async function edge(page: Page, width: number, height: number): Promise<Buffer> {
+  const url = await page.evaluate((size) => {
+    const canvas = Object.assign(document.createElement("canvas"), size);
+    const context = canvas.getContext("2d")!;
+    context.fillRect(0, 0, size.width, size.height);
+    context.fillStyle = "white";
+    context.fillRect(size.width / 2, 0, size.width, size.height);
+    return canvas.toDataURL();
+  }, { width, height });
+  return Buffer.from(url.split(",")[1], "base64");
+}
+
+/** The red of each pixel in a PNG's first row. */
+function firstRow(page: Page, png: Buffer): Promise<number[]> {
+  return page.evaluate(async (bytes) => {
+    const image = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+    const context = new OffscreenCanvas(image.width, image.height).getContext("2d")!;
+    context.drawImage(image, 0, 0);
+    return [...context.getImageData(0, 0, image.width, 1).data].filter((_, at) => at % 4 === 0);
+  }, [...png]);
+}
+
+for (const [device, viewport] of Object.entries({ desktop: { width: 1360, height: 860 }, phone: { width: 390, height: 844 } })) {
+  test.describe(`on a ${device}`, () => {
+    test.use({ viewport });
+
+    test("a CSV column's running total is plotted, downloaded and shared", async ({ app, page, stranger }) => {
+      await app.open(scale(2));
+      await app.press("Examples");
+      await app.dialog.getByRole("button", { name: "Running totals" }).click();
+      const rain = Array.from({ length: 300 }, (_, day) => ((day * 7) % 11) / 4);
+      await app.load("values", "weather.csv", `day,rain,town\n${rain.map((depth, day) => `${day},${depth},"Ely, Cambs"\n`).join("")}`);
+      await app.choose("Column for values", "rain");
+      let sum = 0;
+      const totals = rain.map((depth) => (sum += depth));
+      await expect(app.buffer("totals").locator(".y-axis")).toContainText(String(Number(sum.toPrecision(4))));
+      await expect(app.notice).toBeEmpty();
+      expect(String(await app.download("totals", "CSV")).trim().split("\n").map(Number)).toEqual(totals);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(viewport.width);
+
+      await stranger.page.goto(await app.share());
+      await expect(page.getByText("are left out")).toBeVisible();
+      await expect(stranger.notice).toContainText("without the files");
+      await stranger.done();
+    });
+
+    test("a photo is blurred, downloaded and shared", async ({ app, page, stranger }) => {
+      const [width, radius] = [40, 8];
+      await app.visit("#example=blur");
+      await expect(app.buffer("picture")).toBeVisible();
+      await app.drop("photo.png", await edge(page, width, 30), "image/png");
+      await expect(app.buffer("picture").locator("canvas")).toHaveAttribute("width", String(width));
+      const row = await firstRow(page, await app.download("picture", "PNG"));
+      const weights = Array.from({ length: 2 * radius + 1 }, (_, tap) => Math.exp(-2 * (tap / radius - 1) ** 2));
+      const light = (x: number): number => weights.reduce((sum, weight, tap) => sum + (x + tap - radius >= width / 2 ? weight : 0), 0);
+      expect(row).toHaveLength(width);
+      row.forEach((red, x) => expect(Math.abs(red - (255 * light(x)) / light(width))).toBeLessThanOrEqual(1));
+
+      await stranger.page.goto(await app.share());
+      await expect(stranger.buffer("picture").locator("canvas")).toHaveAttribute("width", "384");
+    });
+  });
+}
+
+test("a param follows its slider and its field", async ({ app, page }) => {
+  await app.open(TUNABLE);
+  await page.getByLabel("factor slider").press("ArrowRight");
+  await app.shows("ys", scaled(3));
+  await page.getByRole("textbox", { name: "factor" }).fill("9");
+  await page.keyboard.press("Enter");
+  await app.shows("ys", scaled(9));
+});
+
+test("a buffer is filled by typing, or by a generator", async ({ app, page }) => {
+  await app.open(scale(2));
+  await app.press("Fill");
+  await page.getByLabel("Values", { exact: true }).fill("7, 8\n9");
+  await app.press("Use these values");
+  await app.shows("ys", [14, 16, 18]);
+  await app.press("Fill");
+  await page.getByLabel("How many").fill("4");
+  await app.press("0, 1, 2…");
+  await app.shows("ys", [0, 2, 4, 6]);
+});
+
+test("a buffer is filled from text, raw bytes, TSV and NumPy", async ({ app }) => {
+  await app.open(scale(2));
+  const files = [["a.txt", "1 2\n3"], ["a.bin", words([1, 2, 3])], ["a.tsv", "xs\tother\n1\t9\n2\t9\n3\t9\n"], ["a.npy", npy([1, 2, 3])]] as const;
+  for (const [name, contents] of files) {
+    await app.load("xs", name, contents);
+    await app.shows("ys", [2, 4, 6]);
+    await app.press("Remove");
+    await app.shows("ys", scaled(2));
+  }
+});
+
+test("a file that does not fit is refused, with its row and column", async ({ app }) => {
+  await app.open(scale(2));
+  await app.load("xs", "float.csv", "1\n2.5\n");
+  await expect(app.notice).toContainText(/float\.csv.*row 2, column 1/);
+  await app.load("xs", "ragged.csv", "a,b\n1,2\n3\n");
+  await expect(app.notice).toContainText(/ragged\.csv.*row 3/);
+  await app.shows("ys", scaled(2));
+});
+
+test("a result downloads as TSV, NumPy and raw bytes", async ({ app }) => {
+  await app.open(scale(2));
+  expect(String(await app.download("ys", "TSV")).trim().split("\n").map(Number)).toEqual(scaled(2));
+  expect(await app.download("ys", "Raw bytes")).toEqual(words(scaled(2)));
+  const file = await app.download("ys", "NumPy");
+  expect(file.toString("latin1")).toMatch(/^\x93NUMPY[^]*'<u4'.*\(5,\)/);
+  expect(file.subarray(10 + file.readUInt16LE(8))).toEqual(words(scaled(2)));
+});
+
+test("a buffer shows in each view, starting with the one that the program names", async ({ app, page }) => {
+  await app.open("@view(histogram) out ys: u32[64]; kernel k over 64 { ys[gid.x] = 0x41424300 + 64 + gid.x; }");
+  const ys = app.buffer("ys");
+  await expect(ys.locator(".bars path")).toBeVisible();
+  await app.choose("View of ys", "Hex");
+  await expect(ys).toContainText(/41424340|40 43 42 41/);
+  await app.choose("View of ys", "Text");
+  await expect(ys).toContainText("@CBAACBABCBA");
+  for (const view of ["Heat map", "Image"]) {
+    await app.choose("View of ys", view);
+    await expect(ys.locator("canvas")).toHaveAttribute("width", "8");
+  }
+  expect(await ys.locator("canvas").evaluate((canvas: HTMLCanvasElement) => canvas.getContext("2d")!.getImageData(0, 0, 1, 1).data[3])).toBe(0x41);
+  await app.choose("View of ys", "Plot");
+  await expect(ys.locator(".x-axis span").first()).toHaveText("0");
+  const { width } = (await ys.locator(".area").boundingBox())!;
+  await ys.locator(".area").dragTo(ys.locator(".area"), { sourcePosition: { x: width * 0.51, y: 50 }, targetPosition: { x: width * 0.75, y: 50 } });
+  await expect(ys.locator(".x-axis span").first()).toHaveText("32");
+  await page.getByRole("button", { name: "Show all" }).click();
+  await expect(ys.locator(".x-axis span").first()).toHaveText("0");
+});
+
+test("a table of 16 million elements scrolls to its end", async ({ app }) => {
+  await app.visit(fragment("out ys: u32[16000000]; kernel k over len(ys) { ys[gid.x] = gid.x; }"));
+  await app.choose("Where to run", "GPU only");
+  await app.press("Run");
+  await expect.poll(async () => (await app.numbers("ys")).slice(0, 3)).toEqual([0, 1, 2]);
+  await app.page.getByRole("group", { name: "Values of ys" }).press("End");
+  await expect(app.buffer("ys").getByText("15999999")).toBeInViewport();
+});

@@ -1,0 +1,186 @@
+import { inflateRawSync } from "node:zlib";
+import { expect, fragment, Playground, test, warpline } from "./playground.ts";
+import { scale, scaled, TUNABLE } from "./programs.ts";
+
+test("a link gives the same program, view and numbers in another profile", async ({ app, stranger }) => {
+  await app.open(scale(1));
+  await app.write(TUNABLE);
+  await app.page.getByLabel("factor slider").fill("7");
+  await app.press("HLSL");
+  await app.press("O2");
+  await app.choose("View of ys", "Hex");
+  const link = await app.share();
+  expect(inflateRawSync(Buffer.from(/#v1\.([\w-]+)/.exec(link)![1], "base64url")).toString()).toBe(TUNABLE);
+  await expect.poll(() => app.page.evaluate(() => navigator.clipboard.readText())).toBe(link);
+
+  await stranger.page.goto(link);
+  await expect(stranger.output).toContainText("numthreads");
+  await expect(stranger.button("O2")).toHaveAttribute("aria-pressed", "true");
+  await expect(stranger.page.getByLabel("View of ys")).toHaveValue("Hex");
+  await stranger.choose("View of ys", "Table");
+  await stranger.shows("ys", scaled(7));
+});
+
+test("a cut-off link gives a message, and keeps the draft", async ({ app }) => {
+  await app.open(scale(1));
+  await app.write(scale(41));
+  await app.page.goto("about:blank");
+  await app.visit(fragment(TUNABLE).slice(0, -20));
+  await expect(app.notice).toContainText("cut off");
+  await app.shows("ys", scaled(41));
+  expect(await app.source()).toBe(scale(41));
+});
+
+test("a pasted link opens", async ({ app, site }) => {
+  await app.open(scale(1));
+  await app.paste(site.url + fragment(scale(9)));
+  await app.shows("ys", scaled(9));
+});
+
+test("a vyre file opens when dropped, or pasted as hex or base64", async ({ app }) => {
+  const file = (factor: number): Buffer => warpline(["emit", "--to", "vir0", "-"], scale(factor));
+  await app.open(scale(1));
+  await app.drop("scale.vir", file(101));
+  await expect(app.output).toContainText("101u");
+  await app.load("xs", "xs.txt", "1 2 3 4 5");
+  await app.shows("ys", [101, 202, 303, 404, 505]);
+  await app.paste(file(102).toString("hex"));
+  await expect(app.output).toContainText("102u");
+  await app.paste(file(103).toString("base64"));
+  await expect(app.output).toContainText("103u");
+  await app.drop("cut.vir", file(104).subarray(0, 30));
+  await expect(app.notice).toContainText(/\w/);
+  await expect(app.output).toContainText("103u");
+});
+
+test("exported HTML gives the same numbers, with no request", async ({ app, site, stranger }) => {
+  await app.open(TUNABLE, "&set.factor=6");
+  await app.shows("ys", scaled(6));
+  await app.share();
+  site.files.set("export.html", await app.saved(() => app.press("Export HTML")));
+  const requests: string[] = [];
+  stranger.page.on("request", (request) => requests.push(request.url()));
+  await stranger.visit("export.html");
+  await expect(stranger.buffer("ys")).toHaveText(scaled(6).join(", "));
+  expect(requests).toEqual([`${site.url}export.html`]);
+});
+
+test("the embed code gives a frame that runs, without the menus", async ({ app, site, stranger }) => {
+  await app.open(scale(11));
+  await app.share();
+  await app.press("Copy embed code");
+  await expect(app.page.getByText("The embed code is copied")).toBeVisible();
+  site.files.set("blog.html", Buffer.from(await app.page.evaluate(() => navigator.clipboard.readText())));
+  await stranger.visit("blog.html");
+  const frame = stranger.page.frameLocator("iframe");
+  await expect(frame.getByTestId("buffer-ys")).toContainText("55");
+  await expect(frame.getByRole("button", { name: "Open in Warpline" })).toBeVisible();
+  await expect(frame.getByRole("button", { name: "Examples" })).toBeHidden();
+});
+
+test("a named draft outlasts a reload and an example, until it is deleted", async ({ app, page }) => {
+  await app.open(scale(1));
+  await app.write(scale(12));
+  await page.getByLabel("Name of the program").fill("Dozens");
+  await page.keyboard.press("Enter");
+  await page.reload();
+  await app.shows("ys", scaled(12));
+  await app.visit("#example=hello");
+  await expect(page.getByTestId("log")).toContainText("8 squared is 64");
+  await app.press("Drafts");
+  await app.dialog.getByRole("button", { name: "Dozens" }).click();
+  await app.shows("ys", scaled(12));
+  await app.press("Drafts");
+  page.once("dialog", (question) => question.accept());
+  await app.press("Delete");
+  await expect(app.dialog).not.toContainText("Dozens");
+});
+
+test("two tabs that edit one draft keep both versions", async ({ app, context, site }) => {
+  await app.open(scale(1));
+  await app.write(scale(2));
+  const other = new Playground(await context.newPage(), site);
+  await other.visit();
+  await other.shows("ys", scaled(2));
+  await other.write(scale(3));
+  await other.shows("ys", scaled(3));
+  await app.write(scale(4));
+  await app.shows("ys", scaled(4));
+  for (const [tab, factor] of [[app, 4], [other, 3]] as const) {
+    await tab.page.reload();
+    await tab.shows("ys", scaled(factor));
+  }
+});
+
+test("with storage full, the page says so, runs, and offers a download", async ({ app, page }) => {
+  await app.open(scale(1));
+  await page.evaluate(() => {
+    for (let [size, key] = [1 << 22, 0]; size >= 1; key++) {
+      try {
+        localStorage.setItem(String(key), "x".repeat(size));
+      } catch {
+        size >>= 1;
+      }
+    }
+  });
+  await app.write(scale(5));
+  await expect(app.notice).toContainText("storage is full");
+  await app.shows("ys", scaled(5));
+  expect(String(await app.saved(() => app.press("Download")))).toBe(scale(5));
+  await page.evaluate(() => localStorage.clear());
+  await app.write(scale(6));
+  await expect(app.notice).toBeEmpty();
+});
+
+test("markup in names and strings stays text", async ({ app, site, stranger }) => {
+  const markup = "</script><img src=x id=injected>";
+  await app.open(`// ${markup}
+in text: bytes = "${markup}";
+out copy: bytes[len(text)];
+kernel main over len(text) {
+    copy[gid.x] = text[gid.x];
+    if gid.x == 0 { print("${markup}"); }
+}`, `&title=${encodeURIComponent(markup)}&without=${encodeURIComponent(markup)}`);
+  for (const place of [app.buffer("copy"), app.page.getByTestId("log"), app.notice]) await expect(place).toContainText(markup);
+  await app.share();
+  site.files.set("export.html", await app.saved(() => app.press("Export HTML")));
+  await stranger.visit("export.html");
+  await expect(stranger.buffer("copy")).toHaveText(markup);
+  await app.load("text", `${markup}.txt`, "a");
+  await expect(app.page.locator(".file")).toContainText("<img src=x id=injected>");
+  await app.editor.press("Space");
+  await app.press("Drafts");
+  await expect(app.dialog).toContainText(markup);
+  for (const { page } of [app, stranger]) await expect(page.locator("#injected")).toHaveCount(0);
+});
+
+test.describe("with a service worker", () => {
+  test.use({ serviceWorkers: "allow" });
+  test.beforeEach(async ({ app, page }) => {
+    await app.open(scale(2));
+    await page.waitForFunction(() => navigator.serviceWorker.controller);
+  });
+
+  test("the whole site works offline after one visit", async ({ app, page, site }) => {
+    site.stop();
+    await page.reload();
+    await app.shows("ys", scaled(2));
+    await app.press("GLSL");
+    await expect(app.output).toContainText("#version");
+    await app.visit("#example=prefix_sum");
+    await expect(app.buffer("totals").locator("path")).toBeVisible();
+  });
+
+  test("a new version is offered, and replaces the old", async ({ app, page, site }) => {
+    await app.write(scale(8));
+    site.files.set("index.html", Buffer.from(String(site.files.get("index.html")).replace("<html", "<html data-new")));
+    site.files.set("offline.js", Buffer.from(String(site.files.get("offline.js")).replace(/\d+ \d+/, "new")));
+    await page.reload();
+    await expect(app.notice).toContainText("A new version");
+    await expect(page.locator("html[data-new]")).toHaveCount(0);
+    await app.press("Reload");
+    await expect(page.locator("html[data-new]")).toHaveCount(1);
+    await app.shows("ys", scaled(8));
+    expect(await page.evaluate(() => caches.keys())).toHaveLength(1);
+  });
+});
