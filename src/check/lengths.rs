@@ -45,7 +45,11 @@ fn spread(module: &Module, shortened: &mut [bool]) -> bool {
 }
 
 fn drop_surplus_workgroups(module: &mut Module, kernel: KernelId, shortened: &[bool]) {
-    let origin = module[kernel].origin;
+    let (origin, usage) = (module[kernel].origin, &module[kernel].usage);
+    // Work that is shared out by the size of the grid needs every workgroup of it.
+    if usage.uses(Builtin::Groups) || (usage.uses(Builtin::Invocation) && module[kernel].over.len() > 1) {
+        return;
+    }
     for (axis, wanted) in module[kernel].over.clone().into_iter().enumerate() {
         if depends(module, wanted, shortened) {
             let wid = module.add(Kind::Builtin(Builtin::Wid), Builtin::Wid.ty(), &[], origin);

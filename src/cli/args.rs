@@ -190,7 +190,17 @@ impl Settings {
         script.or_report(Compiler { library, level, types }.compile(&script.text))
     }
 
+    /// Whether anything is set that does not change the code.
+    pub fn has_inputs(&self) -> bool {
+        let has_param = self.params.iter().any(|(_, value)| Type::parse(value, |_| None).is_none());
+        has_param || self.groups.is_some() || self.inputs.len() + self.columns.len() + self.sizes.len() > 0
+    }
+
     pub fn inputs(&self, compiled: &Compiled) -> Result<Inputs> {
+        if let Some((name, _)) = self.columns.iter().find(|column| self.inputs.iter().all(|input| input.0 != column.0))
+        {
+            anyhow::bail!("--column: no file is given for a buffer `{name}`");
+        }
         let params = self.params.iter().filter(|(_, value)| Type::parse(value, |_| None).is_none()).cloned().collect();
         let mut inputs =
             Inputs { params, sizes: self.sizes.iter().cloned().collect(), groups: self.groups, ..Inputs::new() };

@@ -29,10 +29,15 @@ fn main() -> ExitCode {
     } else if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
     {
         return ExitCode::SUCCESS;
-    } else if !error.is::<Reported>() {
+    }
+    show(&error);
+    ExitCode::FAILURE
+}
+
+fn show(error: &anyhow::Error) {
+    if !error.is::<Reported>() {
         Script::NONE.report(&[Diagnostic::error(format!("{error:#}"))]);
     }
-    ExitCode::FAILURE
 }
 
 /// An error that ends the command with status 2.
@@ -43,11 +48,8 @@ fn usage(message: impl std::fmt::Display) -> anyhow::Error {
 fn execute(command: Command, library: &Library) -> Result<()> {
     match command {
         Command::Check { files } => {
-            let failed = files
-                .iter()
-                .filter_map(|file| check(file, library).err())
-                .reduce(|first, next| if first.is::<Reported>() { next } else { first });
-            failed.map_or(Ok(()), Err)
+            let failures = files.iter().filter_map(|file| check(file, library).err()).inspect(show).count();
+            if failures == 0 { Ok(()) } else { Err(Reported(String::new()).into()) }
         }
         Command::Fmt { file } => {
             let script = Script::read(&file, library)?;
@@ -91,6 +93,9 @@ fn check(file: &str, library: &Library) -> Result<()> {
 }
 
 fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> Result<Vec<u8>> {
+    if to != Emitted::Html && settings.has_inputs() {
+        return Err(usage("data, sizes and params are given at run time, so only `--to html` takes them"));
+    }
     let source = Script::named(file).or_report(Source::read(&files::program(file)?, library))?;
     let level = settings.level(warpline::Level::O1);
     // A sound wire file need not become text. A faulty one does, so that its errors have lines to point at.

@@ -37,6 +37,9 @@ pub fn files(
 ) -> Result<()> {
     let (runner, first) = (Runner::new(device), files::program(&paths[0])?);
     if cases::is_case(&first) {
+        if !outputs.is_empty() {
+            return Err(usage("a case file is compared with its expected bytes, and takes no `--out`"));
+        }
         return cases::run(paths, first, json, &runner, settings, library);
     } else if paths.len() > 1 {
         return Err(usage("`run` takes one program, or any number of case files"));

@@ -235,7 +235,11 @@ impl Watcher {
             let ([me, other], name) = (accesses.map(|(_, number)| now.invocation(number)), &module[memory].name);
             let [mine, theirs] = accesses.map(|(id, _)| verb(module, id));
             let is_one_group = accesses[0].1 / size == accesses[1].1 / size;
+            let kernel = &module[now.dispatch.kernel];
+            let is_single = matches!(kernel.over[..], [count] if module.constant(count).is_some_and(|words| words[0] == 1))
+                && !crate::ir::Builtin::ALL.into_iter().any(|builtin| kernel.usage.uses(builtin));
             let hint = match (mine, theirs) {
+                _ if is_single => "`over 1` is rounded up to a whole workgroup, so add `@workgroup(1)`",
                 _ if is_update(module, accesses) => "change it in one step with an atomic, such as `atomic_add`",
                 ("writes", "writes") if accesses[0].0 == accesses[1].0 => "give each invocation an element of its own, or use an atomic",
                 _ if is_one_group => "put a `barrier();` between the two",

@@ -11,6 +11,13 @@ enum Number {
 }
 
 fn open(file: &[u8]) -> Result<(NpyFile<&[u8]>, TypeChar, usize), Diagnostic> {
+    // The reader multiplies the shape out unchecked.
+    let header = file.split(|&byte| byte == b'}').next().unwrap_or_default();
+    let shape = String::from_utf8_lossy(header.rsplit(|&byte| byte == b'(').next().unwrap_or_default());
+    let mut lengths = shape.split([',', ')']).filter_map(|length| length.trim().parse::<u64>().ok());
+    if lengths.try_fold(1u64, |count, length| count.checked_mul(length.max(1))).is_none() {
+        return Err(Diagnostic::error("the .npy file is cut off"));
+    }
     let npy =
         NpyFile::new(file).map_err(|error| Diagnostic::error(format!("this is not a valid .npy file: {error}")))?;
     let DType::Plain(ty) = npy.dtype() else {

@@ -29,6 +29,10 @@ pub(super) fn decode(file: &[u8], element: Element, buffer: &str, column: Option
         return Err(Diagnostic::error("this is not a UTF-8 table").hint("save it as CSV in UTF-8"));
     }
     let (table, ty) = (Table::new(file), element.ty());
+    if table.may_have_decimal_commas() {
+        return Err(Diagnostic::error("the table is either one column with decimal commas, or two columns")
+            .hint("write numbers with a decimal point, or give each column a header"));
+    }
     let (chosen, mut bytes) = (table.choose(ty, buffer, column)?, Vec::new());
     let width = table.header.as_ref().unwrap_or(&table.first).len();
     for row in rows(file, table.separator).skip(table.skipped) {
@@ -153,6 +157,14 @@ impl Table<'_> {
         Table { file, separator, header, skipped, first: rows.get(skipped).map_or(Vec::new(), |row| row.1.clone()) }
     }
 
+    /// `price` above `1,5` is a header above one number, or a title above two.
+    fn may_have_decimal_commas(&self) -> bool {
+        let is_digits = |cell: &[u8]| cell.strip_prefix(b"-").unwrap_or(cell).iter().all(u8::is_ascii_digit);
+        let mut data = rows(self.file, b',').skip(self.skipped).take(SAMPLE);
+        let is_under_lone_cell = self.header.is_none() && self.skipped > 0 && self.separator == b',';
+        is_under_lone_cell && data.all(|row| row.len() <= 2 && row.iter().all(is_digits))
+    }
+
     fn numeric_columns(&self) -> Vec<usize> {
         let sample: Vec<ByteRecord> = rows(self.file, self.separator).skip(self.skipped).take(SAMPLE).collect();
         let has_number = |&column: &usize| {
@@ -197,7 +209,7 @@ impl Table<'_> {
             None if self.header.is_none() || filled == 1 => Ok((0..filled).collect()),
             None if numeric.is_empty() => Err(Diagnostic::error("the table has no column of numbers")),
             None => Err(Diagnostic::error(format!("the table has several columns of numbers: {}", names()))
-                .hint("choose one with `--column`")),
+                .hint("choose one with `--column NAME=COLUMN`")),
         }
     }
 }

@@ -177,6 +177,10 @@ fn buffers_for(program: &Program, op: &Operation, library: &Library) -> Result<(
             _ => None,
         })
     };
+    let declared = |name: &str| {
+        let found = op.program().default_bindings().find(|(item, ..)| &op.program()[item.name.name] == name);
+        found.map_or("", |(item, buffer, _)| &op.source[buffer.element.span.end as usize..item.span.end as usize - 1])
+    };
     let (mut declarations, mut args, mut feeding, mut fed_length) =
         (Vec::new(), Vec::<String>::new(), fed.clone(), None);
     for (id, memory, buffer) in module.buffers().filter(|(_, _, buffer)| buffer.role.is_public()) {
@@ -193,7 +197,10 @@ fn buffers_for(program: &Program, op: &Operation, library: &Library) -> Result<(
             .find(|name| program.names.find(name).is_none() && !args.contains(name))
             .unwrap_or_default();
         let ty = if element == Element::Byte { "bytes".into() } else { format!("{element}[]") };
-        let rest = sample.map_or(ty.clone(), |(length, fill)| {
+        // The plan fills no buffer that only has its length taken.
+        let unfilled =
+            if buffer.role == Role::Out { ty.clone() } else { format!("{element}{}", declared(&memory.name)) };
+        let rest = sample.map_or(unfilled, |(length, fill)| {
             let mut bytes = vec![0; length * element.bytes()];
             fill.write(element, &mut bytes);
             let most = (0..length).map(|index| value::element_words(element, &bytes, index)[0]).max().unwrap_or(0);

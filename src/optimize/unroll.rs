@@ -10,6 +10,8 @@ const PASSES_OVER_PARTS: i64 = 32;
 /// Nodes in one loop written out, and in all that one body gains.
 const LOOP_SIZE: usize = 2000;
 const GROWTH: usize = 20_000;
+/// Nodes in one loop written out, once a driver has inlined its calls.
+const INLINED_SIZE: usize = 8000;
 
 pub(super) fn unroll(module: &mut Module) {
     super::each_body(module, |module, body, _| block(module, body, &mut { GROWTH }));
@@ -49,8 +51,21 @@ fn counters(module: &Module, stmt: &Stmt, room: &mut usize) -> Option<std::ops::
         }
     });
     let size = size(module, body) * passes as usize;
+    take_inlined(module, body, &mut (INLINED_SIZE / passes as usize))?;
     *room = room.checked_sub(size).filter(|_| size <= LOOP_SIZE && (passes <= PASSES || indexes_parts))?;
     Some(counters)
+}
+
+/// Takes the size of a block, and of all it calls, from `room`.
+fn take_inlined(module: &Module, block: &[Stmt], room: &mut usize) -> Option<()> {
+    *room = room.checked_sub(size(module, block))?;
+    let mut callees = Vec::new();
+    module.each_node_in(block, &mut |id| {
+        if let Kind::Call(callee) = module[id].kind {
+            callees.push(callee);
+        }
+    });
+    callees.into_iter().try_for_each(|callee| take_inlined(module, &module[callee].body, room))
 }
 
 fn leaves_loop(block: &[Stmt]) -> bool {

@@ -7,7 +7,7 @@ use warpline::{Compiler, Inputs, Level, Outcome, cpu};
 
 pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
-/// Programs whose results were worked out by hand. A line of dashes parts one from the next.
+/// Programs with the results that the language's rules give. A line of dashes parts one from the next.
 const CASES: [&str; 3] = [
     include_str!("../cases/meaning.warp"),
     include_str!("../cases/language.warp"),

@@ -29,7 +29,35 @@ fn a_built_program_prints_and_runs() {
         b.invoke("scan.inclusive", &[scaled, totals]);
     });
     let text = syntax::print(&b.program()).unwrap();
-    expect![""].assert_eq(&text);
+    expect![[r#"
+        in xs: i32[];
+        param scale: i32 = -2;
+        temp scaled: i32[len(xs)];
+        out totals: i32[];
+
+        fn times(x: i32) -> i32 {
+            return x * scale;
+        }
+
+        kernel scale_all over len(xs) {
+            let i = gid.x;
+            var sum = i32(0);
+            for k in 0..9 {
+                if k >= 2 {
+                    break;
+                } else {
+                    sum = sum + times(xs[i]);
+                }
+            }
+            scaled[i] = sum < 0 ? 1 - sum : sum;
+        }
+
+        run {
+            scale_all();
+            scan.inclusive(scaled, totals);
+        }
+    "#]]
+    .assert_eq(&text);
     for compiled in [b.compile().unwrap(), warpline::compile(&text).unwrap()] {
         assert_eq!(
             block_on(gpu().run(&compiled, &Inputs::new().with("xs", &[1, -2, 3])))
@@ -157,7 +185,25 @@ fn each_kind_of_false_law_gets_a_small_counterexample() {
         law involution(next); law self_inverse(sub, 1); law distributive(sub, min); law de_morgan(next, min, max); law monotone(next);
         law bounded(odd, 0, 0); law inverse_of(next, next); law involution(sort.radix); law inverse_of(decode.hex, encode.base64); law right_identity(sub, 0);";
     let tested = laws::test(source, Library::standard()).unwrap();
-    expect![""].assert_eq(
+    expect![[r#"
+        commutative(sub): sub(1, 0) is 1, not sub(0, 1), which is 4294967295
+        associative(sub): sub(sub(0, 0), 1) is 4294967295, not sub(0, sub(0, 1)), which is 1
+        identity(sub, 0): sub(0, 1) is 4294967295, not 1
+        right_identity(sub, 1): sub(0, 1) is 4294967295, not 0
+        absorbing(sub, 0): sub(1, 0) is 1, not 0
+        idempotent(next): next(next(0)) is 2, not next(0), which is 1
+        involution(next): next(next(0)) is 2, not 0
+        self_inverse(sub, 1): sub(0, 0) is 0, not 1
+        distributive(sub, min): sub(1, min(1, 0)) is 1, not min(sub(1, 1), sub(1, 0)), which is 0
+        de_morgan(next, min, max): next(min(1, 0)) is 1, not max(next(1), next(0)), which is 2
+        monotone(next): next(0) is 1, above next(4294967295), which is 0
+        bounded(odd, 0, 0): odd(4202695777) is 1, above 0
+        inverse_of(next, next): next(next(0)) is 2, not 0
+        involution(sort.radix): sort.radix(sort.radix([74, 44])) is [44, 74], not [74, 44]
+        inverse_of(decode.hex, encode.base64): decode.hex(encode.base64([27])) fails: invalid hex at offset 0: `G`
+        right_identity(sub, 0): holds
+    "#]]
+    .assert_eq(
         &tested
             .iter()
             .map(|law| format!("{}: {}\n", law.law, law.counterexample.as_deref().unwrap_or("holds")))

@@ -18,14 +18,43 @@ fn in_kernel(body: &str) -> String {
 fn the_parser_recovers_and_the_checker_goes_on() {
     let source = "in xs: u32[] = [1, 2;\nout ys: u32[len(xs)];\nkernal a {}\nkernel b over 4 {\n let x = (1 + ;\n ys[x] = 1\n ys[0] = totl;\n \
         let total = 1.5;\n ys[1] = totl;\n for (var i = 0; i < 4; i++) { ys[i] = \"; }\n }\n while true { }\n ys[2] = 1 < 2 < 3;\n";
-    expect![""].assert_eq(&errors(source));
+    expect![[r#"
+        [;] expected `,` or `]`, found `;`
+        [kernal] expected a declaration, found `kernal` (did you mean `kernel`?)
+        [{] this `{` is never closed
+        [;] expected a value, found `;`
+        [1] expected `;` after this
+        [totl] nothing is named `totl`
+        [totl] nothing is named `totl` (did you mean `total`?)
+        [for] a loop runs over a range (write `for i in 0..n { … }`)
+        ["; }] this quote is not closed on its line
+        [while] every loop has a bound, so that every program ends (write `for i in 0..limit`, and leave it with `break`)
+        [<] comparisons do not chain (join them with `&&`)
+    "#]].assert_eq(&errors(source));
 }
 
 #[test]
 fn types_do_not_mix() {
     let body = "let a = 1u + 1i; ys[0] = 1.5; xs[0] = 1; let b = 1; b = 2; let c = sqrt(2u); if 1.5 {} let d: i32 = 3000000000; \
         let e = vec2f(1, 2).z; ys[1.5] = 1; atomic_add(b, 1); min(1, 2); let f = mni(1, 2); let g = vec3u(1, 2); break; print(\"{}\");";
-    expect![""].assert_eq(&in_kernel(body));
+    expect![[r#"
+        [1u + 1i] the operands of `+` must have one type, but are u32 and i32 (convert one, as in `u32(…)`)
+        [1.5] expected u32, found f32 (convert it with `u32(…)`)
+        [xs] `xs` is read-only (declare it `inout` or `out`)
+        [b] `b` is a `let`, and cannot be assigned to (declare it with `var`)
+        [sqrt(2u)] `sqrt` works on f32, not u32 (convert it with `f32(…)`)
+        [1.5] a condition is a bool or an integer, not f32 (compare it, as in `x != 0.0`)
+        [3000000000] 3000000000 does not fit i32 (cast it, as in `i32(0xffffffffu)`)
+        [vec2f(1, 2).z] vec2f has no component `z`
+        [1.5] an index is a u32 or an i32, not f32 (convert it with `u32(…)`)
+        [b] `atomic_add` works on an element of a buffer, as in `counts[i]`
+        [min(1, 2);] this value is not used (store it, or name it with `let`)
+        [mni] no function, kernel or op is named `mni` (did you mean `min`?)
+        [vec3u(1, 2)] vec3u is made of 3 components, but 2 are given
+        [break;] this is not inside a loop
+        [print("{}")] this message has 1 hole, and 0 values
+    "#]]
+    .assert_eq(&in_kernel(body));
 }
 
 #[test]
@@ -33,7 +62,22 @@ fn declarations_are_judged() {
     let source = "const A = B; const B = A; in p: vec3f[]; in q: flaot[]; @binding(0) in r: u32[]; in r: u32[]; fn f() -> u32 { return f(); } \
         fn g(x: u32) -> u32 { if x { return 1; } } out o: u32[r[0]]; law comutative(g); out t: f32[]; in w: bytes; \
         run { scan.inclusiv(r, o); scan.inclusive(r, t); scan.inclusive(o, o); scan.inclusive(w, o); scan.inclusive(r); }";
-    expect![""].assert_eq(&errors(source));
+    expect![[r#"
+        [A] `A` is defined by way of itself
+        [vec3f] a buffer cannot hold vec3f (the GPU pads it to four rows, so use four)
+        [flaot] `flaot` is not a type of value
+        [r] `r` is declared twice
+        [f] `f` calls itself (nothing recurses; use a loop)
+        [g] `g` can reach its end without returning a u32
+        [r[0]] a buffer's contents can only be used in a kernel or a function
+        [comutative(g)] there is no law `comutative` (did you mean `commutative`?)
+        [scan.inclusiv] no function, kernel or op is named `scan.inclusiv` (did you mean `scan.inclusive`?)
+        [t] `scan.inclusive` needs a buffer of u32 for `totals`, not one of f32
+        [o] `scan.inclusive` writes to `totals`, so it cannot also be another argument (add a `temp`)
+        [w] `scan.inclusive` needs a buffer of u32 for `xs`, not one of bytes
+        [scan.inclusive(r)] `scan.inclusive` needs a buffer for `totals` (it takes `scan.inclusive(xs, totals)`)
+    "#]]
+    .assert_eq(&errors(source));
 }
 
 #[test]

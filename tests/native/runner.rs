@@ -41,7 +41,23 @@ fn what_a_run_lacks_is_named() {
             Inputs::new(),
         ),
     ];
-    expect![""].assert_eq(&refusals.concat());
+    expect![[r#"
+        `xs` has no data (give it sample data, or use `--in xs=PATH`)
+        `ys` has no length (give it one, or use `--size ys=BYTES` or `--in ys=PATH`)
+        the kernel `k` has no grid (add `over` with the invocations wanted, or use `--groups X,Y,Z`)
+        `ys` is given 5 bytes, but each u32 takes 4
+        the program has no buffer `xz` (did you mean `xs`?)
+        `1.5` is not a u32, as the param `n` needs
+        the param `n` is 10, outside its range of 1..=9
+        the size of `y`, 8000000000 bytes, is past the limit of 4 GiB
+        4 * 1073741825 is past the limit of 4294967295 for a length or a grid
+        `xs` has room for 2 elements, but is given 3
+        in `scan.inclusive`: `ys` needs room for 9 elements, but has 4 (leave its length out, and the op sets it)
+        the number of passes is past the limit of 100000
+        the number of steps in `run` is past the limit of 2000000
+        this needs a length that a kernel has shortened, which only the device knows (call `len` inside the kernel)
+    "#]]
+    .assert_eq(&refusals.concat());
 }
 
 /// Stored programs rely on these. They are the first outputs of the reference SplitMix64 from seed 0.

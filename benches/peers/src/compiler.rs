@@ -48,7 +48,7 @@ pub fn report() {
         let pairs = [
             (median(lower), their_time),
             (median(|| wire::read(&file, library)), median(|| vyre::Program::from_wire(&file))),
-            (median(|| wire::encode(&ours, library)), median(|| theirs.to_wire())),
+            (median(|| wire::write(&ours, library)), median(|| theirs.to_wire())),
         ];
         let cells =
             pairs.map(|(ours, theirs)| format!("{:.2} | {:.2} | {:.1}x", ours * 1e6, theirs * 1e6, theirs / ours));
