@@ -17,6 +17,7 @@ for (const [colorScheme, width] of [["light", 1360], ["dark", 1360], ["light", 3
     await app.open(TUNABLE);
     await app.share();
     await expectNoSeriousFault(page);
+    await page.keyboard.press("Escape");
     await app.write(SUM.replace("barrier();", ""));
     await app.verdict("race");
     await expectNoSeriousFault(page);

@@ -95,15 +95,21 @@ test("a buffer is filled by typing, or by a generator", async ({ app, page }) =>
   await app.shows("ys", [0, 2, 4, 6]);
 });
 
-test("a buffer is filled from text, raw bytes, TSV and NumPy", async ({ app }) => {
+test("a buffer is filled from raw bytes, CSV, TSV and NumPy", async ({ app }) => {
   await app.open(scale(2));
-  const files = [["a.txt", "1 2\n3"], ["a.bin", words([1, 2, 3])], ["a.tsv", "xs\tother\n1\t9\n2\t9\n3\t9\n"], ["a.npy", npy([1, 2, 3])]] as const;
+  const files = [["a.csv", "1\n2\n3"], ["a.bin", words([1, 2, 3])], ["a.tsv", "xs\tother\n1\t9\n2\t9\n3\t9\n"], ["a.npy", npy([1, 2, 3])]] as const;
   for (const [name, contents] of files) {
     await app.load("xs", name, contents);
     await app.shows("ys", [2, 4, 6]);
     await app.press("Remove");
     await app.shows("ys", scaled(2));
   }
+});
+
+test("a text file fills a buffer of bytes", async ({ app }) => {
+  await app.open("in text: bytes = \"a\"; out copy: bytes[len(text)]; kernel k over len(text) { copy[gid.x] = text[gid.x]; }");
+  await app.drop("note.txt", "naïve café");
+  await expect(app.buffer("copy")).toHaveText("naïve café");
 });
 
 test("a file that does not fit is refused, with its row and column", async ({ app }) => {
@@ -120,7 +126,7 @@ test("a result downloads as TSV, NumPy and raw bytes", async ({ app }) => {
   expect(String(await app.download("ys", "TSV")).trim().split("\n").map(Number)).toEqual(scaled(2));
   expect(await app.download("ys", "Raw bytes")).toEqual(words(scaled(2)));
   const file = await app.download("ys", "NumPy");
-  expect(file.toString("latin1")).toMatch(/^\x93NUMPY[^]*'<u4'.*\(5,\)/);
+  expect(file.toString("latin1")).toMatch(/^\x93NUMPY[^]*'<u4'.*\(5, ?\)/);
   expect(file.subarray(10 + file.readUInt16LE(8))).toEqual(words(scaled(2)));
 });
 

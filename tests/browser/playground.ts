@@ -14,7 +14,7 @@ export function fragment(source: string): string {
 }
 
 export function warpline(args: string[], input: string): Buffer {
-  return execFileSync(join(ROOT, "target/debug/warpline"), args, { input });
+  return execFileSync(join(ROOT, "target/debug/warpline"), args, { input, stdio: "pipe" });
 }
 
 export class Playground {

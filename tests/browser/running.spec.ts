@@ -123,7 +123,7 @@ test("a lost device is reported, is not lost again on reload, and comes back", a
 
 test("crashed workers start again, with the user's data", async ({ app }) => {
   await app.open(scale(2));
-  await app.load("xs", "xs.txt", "10 20");
+  await app.load("xs", "xs.csv", "10\n20");
   await app.shows("ys", [20, 40]);
   await app.done();
   for (const worker of app.page.workers()) {

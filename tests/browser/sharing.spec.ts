@@ -14,7 +14,7 @@ test("a link gives the same program, view and numbers in another profile", async
   await expect.poll(() => app.page.evaluate(() => navigator.clipboard.readText())).toBe(link);
 
   await stranger.page.goto(link);
-  await expect(stranger.output).toContainText("numthreads");
+  await expect(stranger.output).toContainText("ByteAddressBuffer");
   await expect(stranger.button("O2")).toHaveAttribute("aria-pressed", "true");
   await expect(stranger.page.getByLabel("View of ys")).toHaveValue("Hex");
   await stranger.choose("View of ys", "Table");
@@ -42,7 +42,7 @@ test("a vyre file opens when dropped, or pasted as hex or base64", async ({ app 
   await app.open(scale(1));
   await app.drop("scale.vir", file(101));
   await expect(app.output).toContainText("101u");
-  await app.load("xs", "xs.txt", "1 2 3 4 5");
+  await app.load("xs", "xs.csv", "1\n2\n3\n4\n5");
   await app.shows("ys", [101, 202, 303, 404, 505]);
   await app.paste(file(102).toString("hex"));
   await expect(app.output).toContainText("102u");
@@ -173,6 +173,7 @@ test.describe("with a service worker", () => {
 
   test("a new version is offered, and replaces the old", async ({ app, page, site }) => {
     await app.write(scale(8));
+    await app.shows("ys", scaled(8));
     site.files.set("index.html", Buffer.from(String(site.files.get("index.html")).replace("<html", "<html data-new")));
     site.files.set("offline.js", Buffer.from(String(site.files.get("offline.js")).replace(/\d+ \d+/, "new")));
     await page.reload();

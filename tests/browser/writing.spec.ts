@@ -74,13 +74,13 @@ test("the palette finds an op, shows it, and checks its laws", async ({ app, pag
 
 test("the palette inserts a call, with the buffers that it needs", async ({ app, page }) => {
   await app.open(scale(2));
-  await app.write("");
   await app.press("Library");
-  await page.keyboard.type("primitive.math.add");
-  await expect(app.dialog.getByRole("heading", { name: "primitive.math.add", exact: true })).toBeVisible();
+  await page.keyboard.type("scan.inclusive");
+  await expect(app.dialog.getByRole("heading", { name: "scan.inclusive", exact: true })).toBeVisible();
   await page.keyboard.press("Enter");
-  await expect(app.editor).toContainText("primitive.math.add(");
-  await app.shows("result", [2 + 3, 40 + 2, (0xffffffff + 1) >>> 0]);
+  await expect(app.editor).toContainText("scan.inclusive(ys, ");
+  let sum = 0;
+  await app.shows(/inclusive\(ys, (\w+)/.exec(await app.source())![1], scaled(2).map((y) => (sum += y)));
 });
 
 test("lines of source and WGSL are linked both ways", async ({ app }) => {
@@ -110,7 +110,7 @@ test("each target has a tab, and only the open one is computed", async ({ app, s
 });
 
 test("the optimisation level changes the code, and not the numbers", async ({ app }) => {
-  await app.open(scale("(100 + 23)"));
+  await app.open(scale("(base + 23)").replace("    if", "    let base = 100;\n    if"));
   await expect(app.output).toContainText("123u");
   await app.press("Passes");
   await expect(app.output.locator(".added").first()).toBeVisible();

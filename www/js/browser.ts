@@ -6,6 +6,8 @@ function image(pixels: Bytes, width: number): ImageData {
 
 export function drawPixels(canvas: HTMLCanvasElement, pixels: Bytes, width: number): void {
   [canvas.width, canvas.height] = [width, pixels.length / 4 / width];
+  // A small picture is enlarged, and should keep its edges. A large one is reduced, and should not alias.
+  canvas.style.imageRendering = canvas.height <= 200 ? "pixelated" : "auto";
   if (pixels.length > 0) canvas.getContext("2d")?.putImageData(image(pixels, width), 0, 0);
 }
 

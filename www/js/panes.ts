@@ -1,7 +1,7 @@
 // The source editor and the generated code beside it. All that they know of the language comes through the hooks.
 
 import { type ChangeSpec, EditorState, type Extension, StateEffect } from "@codemirror/state";
-import { drawSelection, EditorView, lineNumbers } from "@codemirror/view";
+import { EditorView, lineNumbers } from "@codemirror/view";
 import { type Highlighter, highlighting, linkedLines, type Links, setLinks } from "./decorations.ts";
 
 export interface Span {
@@ -48,7 +48,6 @@ export class Panes {
   constructor(sourceParent: Element, outputParent: Element, hooks: Hooks) {
     const common = (side: 0 | 1): Extension => [
       lineNumbers(),
-      drawSelection(),
       EditorView.lineWrapping,
       highlighting(hooks.highlight),
       linkedLines(side),

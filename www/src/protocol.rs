@@ -23,20 +23,7 @@ pub enum Engine {
         level: Level,
         with_wgsl: bool,
     },
-    Complete {
-        source: String,
-        at: u32,
-    },
-    Hover {
-        source: String,
-        at: u32,
-    },
-    Definition {
-        source: String,
-        at: u32,
-    },
     ReadLink(String),
-    WriteLink(Link),
     Examples,
     /// Gives a buffer data of the user's, or takes it away.
     Load {
@@ -70,6 +57,19 @@ pub enum Tools {
         pane: Pane,
     },
     Html(Job, Vec<(String, Bytes)>),
+    Complete {
+        source: String,
+        at: u32,
+    },
+    Hover {
+        source: String,
+        at: u32,
+    },
+    Definition {
+        source: String,
+        at: u32,
+    },
+    WriteLink(Link),
     Format(String),
     Import(Bytes),
     Ops,

@@ -157,11 +157,15 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
         }
     };
     let lines = move || {
-        let Rows { first, lines, step, .. } = rows.get();
+        let Rows { first, lines, step, total, .. } = rows.get();
+        // The last window may start before the row at the top of the view.
+        let is_last = first + lines.len() == total && first > 0;
+        let above = if is_last { ((position.get() * total as f64) as usize).saturating_sub(first) } else { 0 };
         let label = move |row: usize| if as_hex { format!("{:x}", row * step) } else { (row * step).to_string() };
         lines
             .into_iter()
             .zip(first..)
+            .skip(above)
             .map(|(line, row)| view! { <div data-index=label(row)>{line}</div> })
             .collect::<Vec<_>>()
     };

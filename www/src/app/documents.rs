@@ -161,8 +161,7 @@ pub async fn share() -> Result<String> {
     );
     let encoded = |text: String| String::from(js_sys::encode_uri_component(&text));
     let view = view.into_iter().map(|(key, value)| (encoded(key), encoded(value))).collect();
-    let fragment: String =
-        backstage().editing.call(&Engine::WriteLink(Link { source: app.source.get_untracked(), view })).await?;
+    let fragment: String = tools(Tools::WriteLink(Link { source: app.source.get_untracked(), view })).await?;
     set_fragment(&fragment);
     Ok(address(&fragment))
 }

@@ -13,7 +13,7 @@ use super::glue::{self, Panes};
 use super::session;
 use super::state::*;
 use super::widgets::{button, live, problem, row, tabs, text};
-use crate::protocol::{Engine, Tools};
+use crate::protocol::Tools;
 use crate::rpc::Bytes;
 
 /// A reply that goes on to the editor unread.
@@ -52,9 +52,7 @@ pub fn panes_of_code() -> (AnyView, AnyView) {
             ),
         ],
     );
-    let refusals = live(move || {
-        Some(row("refusals", app.pane_errors.get().iter().take(5).map(|error| problem(error, Vec::new())).collect()))
-    });
+    let refusals = live(move || Some(row("refusals", app.pane_errors.get().iter().take(5).map(problem).collect())));
     let is_stale = move || app.phase.get() == Phase::Invalid;
     (
         view! { <section class="pane source" aria-label="Source">{source_bar}<div class="editor" data-testid="editor" node_ref=source /></section> }.into_any(),
@@ -63,9 +61,9 @@ pub fn panes_of_code() -> (AnyView, AnyView) {
 }
 
 fn hooks() -> JsValue {
-    let at_cursor = |request: fn(String, u32) -> Engine| {
+    let at_cursor = |request: fn(String, u32) -> Tools| {
         let ask = move |at: u32| -> Promise {
-            let reply = backstage().editing.call(&request(app().source.get_untracked(), at));
+            let reply = tools(request(app().source.get_untracked(), at));
             wasm_bindgen_futures::future_to_promise(async {
                 Ok(reply.await.map_or(JsValue::UNDEFINED, |Raw(reply)| reply))
             })
@@ -77,8 +75,8 @@ fn hooks() -> JsValue {
         ("change", Closure::<dyn Fn(String)>::new(change).into_js_value()),
         ("paste", Closure::<dyn Fn(String) -> bool>::new(paste).into_js_value()),
         ("define", Closure::<dyn Fn(u32)>::new(define).into_js_value()),
-        ("complete", at_cursor(|source, at| Engine::Complete { source, at })),
-        ("hover", at_cursor(|source, at| Engine::Hover { source, at })),
+        ("complete", at_cursor(|source, at| Tools::Complete { source, at })),
+        ("hover", at_cursor(|source, at| Tools::Hover { source, at })),
     ];
     let object = Object::new();
     hooks.iter().for_each(|(name, hook)| _ = Reflect::set(&object, &(*name).into(), hook));
@@ -112,7 +110,7 @@ fn paste(text: String) -> bool {
 
 fn define(at: u32) {
     attempt(async move {
-        match backstage().editing.call(&Engine::Definition { source: app().source.get_untracked(), at }).await? {
+        match tools(Tools::Definition { source: app().source.get_untracked(), at }).await? {
             Some(Definition::Here(span)) => panes().select(span.start, span.end),
             Some(Definition::Op(id)) => app().dialog.set(Some(Dialog::Library(id))),
             None => {}

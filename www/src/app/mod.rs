@@ -32,7 +32,7 @@ pub fn start() {
 }
 
 fn page() -> impl IntoView {
-    let (app, columns, rows) = (app(), RwSignal::new(50.0), RwSignal::new(54.0));
+    let (app, columns, rows) = (app(), RwSignal::new(57.0), RwSignal::new(52.0));
     listen();
     let (source, output) = editor::panes_of_code();
     let shares = move || format!("--columns: {}%; --rows: {}%", columns.get() as u32, rows.get() as u32);

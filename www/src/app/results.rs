@@ -21,13 +21,7 @@ pub fn results() -> AnyView {
         live(move || {
             Some(row(
                 "stack",
-                app.errors
-                    .get()
-                    .iter()
-                    .filter(|error| error.severity == severity)
-                    .take(20)
-                    .map(|error| problem(error, Vec::new()))
-                    .collect(),
+                app.errors.get().iter().filter(|error| error.severity == severity).take(20).map(problem).collect(),
             ))
         })
     };
@@ -39,8 +33,7 @@ pub fn results() -> AnyView {
     });
     let has_laws = Memo::new(move |_| app.signature.with(|signature| signature.has_laws));
     let fallback = move || {
-        (app.device.get()? == Device::Fallback)
-            .then(|| problem(&Diagnostic::note(NO_WEBGPU).hint(HOW_TO_ENABLE), Vec::new()))
+        (app.device.get()? == Device::Fallback).then(|| problem(&Diagnostic::note(NO_WEBGPU).hint(HOW_TO_ENABLE)))
     };
     let differences = move |wrong: bool| {
         live(move || match app.report.get()?.check {
@@ -97,8 +90,12 @@ fn table(head: &[&str], rows: Vec<Vec<String>>) -> AnyView {
 fn difference(difference: &Difference) -> AnyView {
     let rows =
         difference.examples.iter().map(|(index, gpu, cpu)| vec![index.to_string(), gpu.clone(), cpu.clone()]).collect();
-    let said = row("said", vec![prose("", &difference.to_string()), table(&["Index", "GPU", "CPU"], rows)]);
-    row(if difference.is_wrong() { "problem error" } else { "problem note" }, vec![said])
+    let (sentence, table) = (prose("", &difference.to_string()), table(&["Index", "GPU", "CPU"], rows));
+    if difference.is_wrong() {
+        row("problem error", vec![row("said", vec![sentence, table])])
+    } else {
+        row("problem note", vec![element("details", "said", vec![element("summary", "", vec![sentence]), table])])
+    }
 }
 
 fn duration(seconds: f64) -> String {

@@ -102,12 +102,14 @@ fn verdict(report: &Report) -> (&'static str, String) {
         }
         Check::Compared(differences) => {
             let is_order = differences.iter().any(|difference| difference.cause == Some(Cause::AtomicOrder));
-            let count = grouped(differences.iter().map(|difference| difference.count).sum());
+            let count = differences.iter().map(|difference| difference.count).sum();
             return (
                 "explained",
                 format!(
-                    "Matches the CPU, but for {} ({count})",
-                    if is_order { "the order of atomics" } else { "float rounding" }
+                    "Matches the CPU, but for {} in {} element{}",
+                    if is_order { "the order of atomics" } else { "float rounding" },
+                    grouped(count),
+                    if count == 1 { "" } else { "s" }
                 ),
             );
         }

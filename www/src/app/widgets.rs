@@ -2,6 +2,7 @@
 
 use leptos::ev::{KeyboardEvent, PointerEvent};
 use leptos::prelude::*;
+use warpline::ir::Span;
 use warpline::{Diagnostic, Severity, syntax};
 use wasm_bindgen::JsCast;
 
@@ -118,20 +119,22 @@ pub fn dropped(event: &web_sys::DragEvent) -> Option<web_sys::File> {
     Some(file)
 }
 
-pub fn problem(diagnostic: &Diagnostic, actions: Vec<AnyView>) -> AnyView {
-    let place = |span: warpline::ir::Span| {
-        let line = app().source.with_untracked(|source| {
+pub fn problem(diagnostic: &Diagnostic) -> AnyView {
+    let line = |span: Span| {
+        app().source.with_untracked(|source| {
             1 + source.encode_utf16().take(span.start as usize).filter(|&unit| unit == 10).count()
-        });
-        view! { <button type="button" class="place" on:click=move |_| panes().select(span.start, span.end)>{format!("Line {line}")}</button> }.into_any()
+        })
+    };
+    let place = |span: Span| {
+        view! { <button type="button" class="place" on:click=move |_| panes().select(span.start, span.end)>{format!("Line {}", line(span))}</button> }.into_any()
     };
     let mut lines = vec![prose("", &diagnostic.message)];
     lines.extend(diagnostic.hint.iter().map(|hint| prose("hint", hint)));
     let mut spans: Vec<_> =
         diagnostic.span.into_iter().chain(diagnostic.related.iter().map(|related| related.0)).collect();
-    spans.dedup();
+    spans.dedup_by_key(|span| line(*span));
     let class = if diagnostic.severity == Severity::Error { "problem error" } else { "problem note" };
-    row(class, vec![row("said", lines), row("actions", spans.into_iter().map(place).chain(actions).collect())])
+    row(class, vec![row("said", lines), row("actions", spans.into_iter().map(place).collect())])
 }
 
 /// A handle between two panes. `share` is the first one's part of their parent, in percent.

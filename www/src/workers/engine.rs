@@ -1,7 +1,7 @@
 //! The worker that a first result needs.
 
 use warpline::Result;
-use warpline::editor::{self, Definition, Hover, Listing, Positions, Signature};
+use warpline::editor::{Listing, Signature};
 use warpline::link::Link;
 use wasm_bindgen::JsValue;
 
@@ -23,27 +23,7 @@ async fn answer(request: Engine) -> Result<JsValue> {
                 wgsl: with_wgsl.then(|| listed(Listing::wgsl(&source, &compiled.into_lowered()))),
             })
         }
-        Engine::Complete { source, at } => {
-            let positions = Positions::new(&source);
-            let (start, options) = editor::complete(&source, positions.offset(at), &*shelf::library().await?);
-            to_js(&(positions.units(start), options))
-        }
-        Engine::Hover { source, at } => {
-            let positions = Positions::new(&source);
-            to_js(
-                &editor::hover(&source, positions.offset(at), &*shelf::library().await?)
-                    .map(|hover| Hover { span: positions.span(hover.span), ..hover }),
-            )
-        }
-        Engine::Definition { source, at } => {
-            let positions = Positions::new(&source);
-            to_js(&match editor::definition(&source, positions.offset(at), &*shelf::library().await?) {
-                Some(Definition::Here(span)) => Some(Definition::Here(positions.span(span))),
-                elsewhere => elsewhere,
-            })
-        }
         Engine::ReadLink(fragment) => to_js(&Link::read(&fragment)?),
-        Engine::WriteLink(link) => to_js(&link.fragment()),
         Engine::Examples => to_js(&shelf::examples().await?),
         Engine::Load { buffer, data } => to_js(&runner::load(buffer, data.map(|data| data.0.to_vec()))),
         Engine::Run(job) => to_js(&placed(&job.source, runner::run(&job).await)?),

@@ -28,7 +28,7 @@ async fn text(path: &str) -> Result<String> {
         .ok_or_else(|| Diagnostic::error(format!("`{path}` could not be fetched")).hint("is the network down?"))?)
 }
 
-pub async fn library() -> Result<Rc<Library>> {
+async fn library() -> Result<Rc<Library>> {
     if let Some(library) = LIBRARY.with_borrow(Clone::clone) {
         return Ok(library);
     }

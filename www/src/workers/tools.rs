@@ -1,7 +1,7 @@
-//! The worker for all that a first result does not need: naga, file formats, laws, edits.
+//! The worker for all that a first result does not need: naga, completion, file formats, laws, edits.
 
 use warpline::data::{self, Format};
-use warpline::editor::{self, Edit, Listing, Positions};
+use warpline::editor::{self, Definition, Edit, Hover, Listing, Positions};
 use warpline::export::targets::{self, Target};
 use warpline::{Compiled, Compiler, Diagnostic, Inputs, Level, Library, Result, Source, laws, syntax, wire};
 use wasm_bindgen::JsValue;
@@ -29,6 +29,26 @@ fn answer(request: Tools) -> Result<JsValue> {
                 warpline::export::html::page(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes(),
             ))
         }
+        Tools::Complete { source, at } => {
+            let positions = Positions::new(&source);
+            let (start, options) = editor::complete(&source, positions.offset(at), library);
+            to_js(&(positions.units(start), options))
+        }
+        Tools::Hover { source, at } => {
+            let positions = Positions::new(&source);
+            to_js(
+                &editor::hover(&source, positions.offset(at), library)
+                    .map(|hover| Hover { span: positions.span(hover.span), ..hover }),
+            )
+        }
+        Tools::Definition { source, at } => {
+            let positions = Positions::new(&source);
+            to_js(&match editor::definition(&source, positions.offset(at), library) {
+                Some(Definition::Here(span)) => Some(Definition::Here(positions.span(span))),
+                elsewhere => elsewhere,
+            })
+        }
+        Tools::WriteLink(link) => to_js(&link.fragment()),
         Tools::Format(source) => to_js(&syntax::format(&source)?),
         Tools::Import(file) => to_js(&Source::read(&file.0.to_vec(), library)?.into_runnable_text(library)?),
         Tools::Ops => {
