@@ -11,7 +11,7 @@ const PASSES_OVER_PARTS: i64 = 32;
 const LOOP_SIZE: usize = 2000;
 const GROWTH: usize = 20_000;
 /// Nodes in one loop written out, once a driver has inlined its calls.
-const INLINED_SIZE: usize = 8000;
+const INLINED_SIZE: usize = 3000;
 
 pub(super) fn unroll(module: &mut Module) {
     super::each_body(module, |module, body, _| block(module, body, &mut { GROWTH }));

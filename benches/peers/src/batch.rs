@@ -45,7 +45,7 @@ pub fn report(gpu: &Gpu, size: usize) {
     );
     let row = |name: &str, source: &str, inputs: Inputs, expected: Vec<u8>, theirs: f64| {
         let compiled = warpline::compile(source).unwrap();
-        let (outcome, ours) = on_gpu(gpu, &compiled, &inputs);
+        let (outcome, ours) = on_gpu(&compiled, &inputs);
         assert!(outcome.buffers[0].bytes == expected, "a wrong result from {name}");
         let whole = median(|| block_on(gpu.run(&compiled, &inputs)));
         println!(

@@ -31,11 +31,11 @@ pub fn report(gpu: &Gpu, items: usize) {
     let row = |name: &str, ours: f64, peer: &str, theirs: f64| {
         println!("| {name} | {:.1} | {peer} | {:.1} | {:.2}x |", ours * 1e6, theirs * 1e6, theirs / ours)
     };
-    for (id, ours, theirs) in beside_vyre(gpu, items) {
+    for (id, ours, theirs) in beside_vyre(items) {
         row(id, ours, "vyre's WGSL", theirs);
     }
     let time = |source: &str, inputs: &Inputs, expected: &[u8]| {
-        let (outcome, seconds) = on_gpu(gpu, &warpline::compile(source).unwrap(), inputs);
+        let (outcome, seconds) = on_gpu(&warpline::compile(source).unwrap(), inputs);
         assert!(outcome.buffers[0].bytes == expected, "a wrong result from {source}");
         seconds
     };
@@ -90,18 +90,18 @@ pub fn report(gpu: &Gpu, items: usize) {
     let mut sorted = words.clone();
     sorted.sort_unstable();
     primitive("sort", "sort.radix", given().with("keys", &words), bytes(sorted));
-    row(&format!("matrix.multiply, {side}"), matrix(gpu, side), "cuBLAS", peer("matmul"));
+    row(&format!("matrix.multiply, {side}"), matrix(side), "cuBLAS", peer("matmul"));
 }
 
 /// Checks the product against a random vector: `(a * b) * v` must be `a * (b * v)`.
-fn matrix(gpu: &Gpu, side: usize) -> f64 {
+fn matrix(side: usize) -> f64 {
     let (a, b, v) = (
         floats(side * side, 4),
         floats(side * side, 5),
         floats(side, 6).into_iter().map(f64::from).collect::<Vec<_>>(),
     );
     let compiled = warpline::compile(&Library::standard().get("matrix.multiply").unwrap().source).unwrap();
-    let (outcome, seconds) = on_gpu(gpu, &compiled, &Inputs::new().with("a", &a).with("b", &b));
+    let (outcome, seconds) = on_gpu(&compiled, &Inputs::new().with("a", &a).with("b", &b));
     let times = |matrix: &[f32], v: &[f64]| {
         matrix.chunks(side).map(|row| row.iter().zip(v).map(|(&x, y)| f64::from(x) * y).sum()).collect::<Vec<f64>>()
     };
@@ -109,7 +109,7 @@ fn matrix(gpu: &Gpu, side: usize) -> f64 {
     seconds
 }
 
-fn beside_vyre(gpu: &Gpu, items: usize) -> [(&'static str, f64, f64); 3] {
+fn beside_vyre(items: usize) -> [(&'static str, f64, f64); 3] {
     let widened = |bytes: &[u8]| bytes.iter().map(|&byte| u32::from(byte)).collect::<Vec<_>>();
     let both = |id: &'static str,
                 inputs: Inputs,
@@ -120,9 +120,7 @@ fn beside_vyre(gpu: &Gpu, items: usize) -> [(&'static str, f64, f64); 3] {
                 wide: &[u32]| {
         let file = vyre_file(id);
         let compiled = Compiler::default().compile_program(&wire::read(&file, Library::standard()).unwrap()).unwrap();
-        let (outcome, ours) = on_gpu(
-            gpu,
-            &compiled,
+        let (outcome, ours) = on_gpu(&compiled,
             &inputs.sized(output, packed.len() as u64).groups([invocations.div_ceil(64) as u32, 1, 1]),
         );
         let (found, theirs) = vyre_gpu::time(&file, &[their_inputs, &[&vec![0; wide.len()]]].concat(), invocations);

@@ -50,7 +50,9 @@ fn median<T>(mut work: impl FnMut() -> T) -> f64 {
 }
 
 /// The outputs of a run, and the median GPU seconds from its first pass to its last.
-fn on_gpu(gpu: &Gpu, compiled: &Compiled, inputs: &Inputs) -> (Outcome, f64) {
+fn on_gpu(compiled: &Compiled, inputs: &Inputs) -> (Outcome, f64) {
+    // An H100 slows to a sixth some seconds after a device opens, and short runs do not wake it. Each peer opens its own.
+    let gpu = block_on(Gpu::new()).unwrap();
     let mut job = block_on(gpu.prepare(compiled, inputs)).unwrap();
     let go_on = &mut |_| std::ops::ControlFlow::Continue(());
     let timing = block_on(job.time(21, Duration::from_secs(3), go_on)).unwrap();
