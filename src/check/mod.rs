@@ -168,6 +168,7 @@ impl<'p> Checker<'p> {
     }
 
     /// Adds to the cost of the current frame. `cost.levels` counts from the present level.
+    #[inline]
     fn spend(&mut self, cost: Cost, span: Span) -> Check<()> {
         let levels = self.frame.blocks + self.frame.exprs + cost.levels;
         let own = &mut self.frame.cost;

@@ -3,7 +3,7 @@
 
 use super::copy::{Changes, Copier};
 use super::elementwise::{Affine, Elementwise};
-use crate::ir::{Element, Op, Role};
+use crate::ir::{Element, Op, Role, Type};
 use crate::typed::*;
 
 pub(super) fn fuse(module: &mut Module) {
@@ -65,14 +65,14 @@ fn join_neighbours(module: &mut Module, block: &mut Vec<Stmt>, starts: &[u32], a
 fn join(module: &mut Module, first: KernelId, second: KernelId) -> Option<()> {
     let (a, b) = (&module[first], &module[second]);
     let is_one_grid = a.workgroup == b.workgroup && a.origin.file == b.origin.file && a.over.len() == b.over.len();
-    if !is_one_grid
-        || a.usage.reports()
-        || b.usage.reports()
-        || !a.over.iter().zip(&b.over).all(|(&a, &b)| is_one_count(module, a, b))
-    {
+    if !is_one_grid || a.usage.reports() || b.usage.reports() {
         return None;
     }
     let (early, late) = (Elementwise::of(module, a)?, Elementwise::of(module, b)?);
+    let is_one_size = a.over.iter().zip(&b.over).all(|(&a, &b)| is_one_count(module, a, b));
+    if !(is_one_size || (is_confined(module, a, &early) && is_confined(module, b, &late))) {
+        return None;
+    }
     let body = [&early.body[..], &late.body].concat();
     let usage = Usage::of(module, &body);
     let is_passed = |memory| {
@@ -89,7 +89,32 @@ fn join(module: &mut Module, first: KernelId, second: KernelId) -> Option<()> {
     }
     (module[first].name, module[first].body, module[first].usage) =
         (format!("{}_{}", a.name, b.name).into(), body, usage);
+    if !is_one_size {
+        let counts = [first, second].map(|kernel| module[kernel].over[0]);
+        module[first].over[0] = module.add(Kind::Op(Op::Max), Type::U32, &counts, module[first].origin);
+    }
     Some(())
+}
+
+/// Whether invocations past a kernel's grid would do nothing, since each writes only its own element of buffers that
+/// end there. Such a kernel can take a larger grid.
+fn is_confined(module: &Module, kernel: &Kernel, parts: &Elementwise) -> bool {
+    fn covers(module: &Module, count: Id, memory: MemoryId) -> bool {
+        match (module[count].kind, module.operands(count)) {
+            (Kind::Op(Op::Max), counts) => counts.iter().any(|&count| covers(module, count, memory)),
+            (kind, _) => {
+                let declared = module[memory].buffer().and_then(|buffer| buffer.length);
+                let declared = declared.filter(|_| module.keeps_declared_length(memory));
+                kind == Kind::Len(memory) || declared.is_some_and(|length| is_one_count(module, count, length))
+            }
+        }
+    }
+    let [count] = kernel.over[..] else { return false };
+    let mut written = kernel.usage.memories.iter().filter(|(_, access)| access.any(Access::WRITE));
+    module[count].ty == Type::U32
+        && written.all(|&(memory, _)| {
+            covers(module, count, memory) && parts.accesses_to(memory).all(|index| index == Some(Affine::OWN))
+        })
 }
 
 /// Whether two grids are surely of one size, whatever data the host gives.

@@ -13,7 +13,8 @@ pub(super) fn share(module: &mut Module) {
             kernel.map_or(!written[memory.index()], |kernel| !module[kernel].usage.access(memory).any(Access::WRITE))
         };
         let steady = (0..module.memories.len() as u32).map(MemoryId).map(is_steady).collect();
-        let (known, in_view, named) = Default::default();
+        let (in_view, named) = Default::default();
+        let known = FxHashMap::with_capacity_and_hasher(4 * body.len(), Default::default());
         let mut sharer = Sharer { module, steady, numbers: &mut numbers, known, firsts: vec![None], in_view, named };
         sharer.block(body, false);
         if !sharer.named.is_empty() {

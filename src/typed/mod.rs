@@ -416,7 +416,8 @@ impl Module {
     /// Calls `visit` for a node and all its operands, operands first.
     pub fn each_node(&self, id: Id, visit: &mut impl FnMut(Id)) {
         for &operand in self.operands(id) {
-            self.each_node(operand, visit);
+            // Half of all nodes are leaves, and need no call.
+            if self[operand].operands.is_empty() { visit(operand) } else { self.each_node(operand, visit) }
         }
         visit(id);
     }

@@ -551,7 +551,8 @@ impl Generator {
             };
             let slack = self.pick(&["", "", "", " + 5", " * 2 / 3"]);
             self.line(format!("{role} s{stage}: {to}[n * {scale}{slack}]{init};"));
-            let over = self.pick(&["n", "n", "n", "n", "n / 2"]);
+            let own = format!("len(s{stage})");
+            let over = if self.chance(35) { &own } else { self.pick(&["n", "n", "n", "n", "n / 2"]) };
             self.line(format!(
                 "{workgroup}kernel k{stage} over {over} {{ let at = gid.x; var sum = 0; var stack: u32[4];"
             ));
