@@ -108,11 +108,9 @@ impl Output {
         let (mut series, edge) = (vec![vec![EMPTY; points]; components], |point: usize| {
             start + (point as u64 * (end - start) as u64 / points as u64) as usize
         });
-        for point in 0..points {
+        for (point, elements) in (0..points).map(|point| (point, edge(point)..edge(point + 1))) {
             // Vectors have 2, 4 or 16 components.
-            self.each_number(edge(point)..edge(point + 1), |at, number| {
-                widen(&mut series[at & (components - 1)][point], number)
-            });
+            self.each_number(elements, |at, number| widen(&mut series[at & (components - 1)][point], number));
         }
         for stretch in series.iter_mut().flatten() {
             if *stretch == EMPTY {
