@@ -46,6 +46,14 @@ pub(super) fn decode(file: &[u8], element: Element, buffer: &str, column: Option
                 counted(row.len(), "column")
             )));
         }
+        let label = row[0].strip_suffix(b":").unwrap_or(&row[0]);
+        if ["total", "totals", "subtotal", "grand total", "sum"]
+            .iter()
+            .any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
+        {
+            return Err(Diagnostic::error(format!("row {} looks like a total of other rows", line()))
+                .hint("remove it, or give it another label if it is data"));
+        }
         for &column in &chosen {
             let cell = String::from_utf8_lossy(row.get(column).unwrap_or_default());
             let words = parse(ty.scalar, &cell, table.separator)

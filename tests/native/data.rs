@@ -39,6 +39,7 @@ fn a_table_that_does_not_fit_is_refused_with_its_place() {
         ("day,cost\nmon,1\ntue,\n", "row 3, column 2: an empty cell"),
         ("day;cost\nmon;1,234\n", "decimal point"),
         ("price\n1,5\n-2,25\n", "decimal commas"),
+        ("day,cost\nmon,1\ntue,2\nTotal,3\n", "row 4 looks like a total"),
         ("1\0\n\0", "UTF-8"),
     ] {
         assert!(floats(file, None).unwrap_err().contains(wanted), "{file:?}: {:?}", floats(file, None));

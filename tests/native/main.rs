@@ -2,7 +2,7 @@
 
 #[path = "../common/agree.rs"]
 mod agree;
-#[path = "../common/generator.rs"]
+#[path = "../common/generator/mod.rs"]
 mod generator;
 #[path = "../common/gpu.rs"]
 mod gpu;

@@ -3,7 +3,7 @@
 
 #[path = "../../tests/common/agree.rs"]
 mod agree;
-#[path = "../../tests/common/generator.rs"]
+#[path = "../../tests/common/generator/mod.rs"]
 mod generator;
 
 use warpline::gpu::Gpu;
