@@ -119,11 +119,15 @@ test("a buffer of 16 million elements", async ({ app }) => {
 test(`memory over ${EDITS} edits and runs`, async ({ app, page, site }) => {
   await page.addInitScript(WATCH_MEMORY);
   site.prepend("engine.js", WATCH_MEMORY);
-  await app.open(scale(1));
+  await app.open(scale("1\n"));
+  await app.editor.locator(".cm-line", { hasText: "* 1" }).click();
+  await page.keyboard.press("End");
   for (let edit = 1; edit <= EDITS; edit++) {
-    await app.write(scale(edit + 1));
+    const factor = 1 + (edit % 9);
+    await page.keyboard.press("Backspace");
+    await page.keyboard.press(String(factor));
     await page.keyboard.press("ControlOrMeta+Enter");
-    await expect.poll(() => app.numbers("ys"), { intervals: [20] }).toEqual(scaled(edit + 1));
+    await expect.poll(() => app.numbers("ys"), { intervals: [20] }).toEqual(scaled(factor));
     if (edit % 100 === 0) console.log(`after ${edit} edits and runs: ${await memory(page)}`);
   }
 });

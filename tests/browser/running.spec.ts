@@ -60,6 +60,19 @@ test("an endless program waits for Run, leaves the page responsive, and stops", 
   await app.shows("ys", scaled(2));
 });
 
+test("a program of thousands of lines compiles, and waits for Run", async ({ app }) => {
+  await app.visit(fragment(`out ys: u32[1]; kernel k over 1 { var x = gid.x;\n${"x = (x ^ (x >> 3)) * 5 + gid.x;\n".repeat(3000)}ys[gid.x] = x; }`));
+  await expect(app.status).toContainText("waits for Run");
+  await expect(app.output).toContainText("@compute");
+});
+
+test("nesting 100,000 deep is refused by name, and the next program runs", async ({ app }) => {
+  await app.visit(fragment(scale(`${"(".repeat(100_000)}1${")".repeat(100_000)}`)));
+  await expect(app.results).toContainText("depth is past");
+  await app.write(scale(2));
+  await app.shows("ys", scaled(2));
+});
+
 test("an edit ends a run that is under way", async ({ app }) => {
   await app.visit(fragment(ENDLESS));
   await expect(app.status).toContainText("waits for Run");

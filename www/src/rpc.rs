@@ -204,8 +204,14 @@ impl Remote {
     fn crash(&self, reason: &str) {
         self.worker.take().iter().for_each(Worker::terminate);
         self.crashes.set(self.crashes.get() + 1);
-        let error = Diagnostic::error(format!("a worker crashed: {reason}"))
-            .hint("your program is safe, and a new worker starts when you try again");
+        // A worker's stack is small and fixed. Firefox words its overflow as recursion.
+        let error = if reason.contains("call stack") || reason.contains("recursion") {
+            Diagnostic::error("this program's depth is past what the browser's stack can hold")
+                .hint("name a part of its deepest expression with `let`")
+        } else {
+            Diagnostic::error(format!("a worker crashed: {reason}"))
+                .hint("your program is safe, and a new worker starts when you try again")
+        };
         self.calls.take().into_iter().for_each(|call| _ = call.1.send(Err(error.clone().into())));
     }
 }

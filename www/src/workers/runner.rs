@@ -20,6 +20,8 @@ use crate::rpc::{Bytes, emit, to_js};
 
 /// How long a check goes on unless it was asked for.
 const CHECK_TIME: Duration = Duration::from_secs(5);
+/// The most nodes, some 2,000 lines, that go to the GPU unasked. The browser cannot draw while it compiles shaders.
+const SMALL_PROGRAM: usize = 20_000;
 const TEXT_SHOWN: usize = 1 << 17;
 
 thread_local! {
@@ -92,7 +94,8 @@ pub async fn run(job: &Job) -> Result<Ending> {
     });
     let plan = Plan::new(&compiled.checked, &inputs)?;
     let cost = Cost::of(&compiled.checked, &plan);
-    if job.urge == Urge::Edit && !cost.is_small() {
+    let is_slow_to_compile = job.mode != Mode::Cpu && compiled.checked.nodes.len() > SMALL_PROGRAM;
+    if job.urge == Urge::Edit && (is_slow_to_compile || !cost.is_small()) {
         return Ok(Ending::Waiting);
     }
     let params = plan.params.iter().map(|&(id, value)| {
