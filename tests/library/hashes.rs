@@ -266,7 +266,7 @@ fn one_bad_offset_stops_all_hashing() {
 fn results_past_4_gib_are_refused() {
     let inputs = Inputs::new().with("offsets", &vec![0u32; 530_000]).set("size", 8160);
     for id in ["crypto.hkdf_sha256", "crypto.pbkdf2_sha256"] {
-        assert_refused(id, &inputs, "the results would pass 4 GiB");
+        assert_refused(id, &inputs, "8160 * 529999 is past the limit");
     }
 }
 

@@ -120,7 +120,8 @@ fn beside_vyre(items: usize) -> [(&'static str, f64, f64); 3] {
                 wide: &[u32]| {
         let file = vyre_file(id);
         let compiled = Compiler::default().compile_program(&wire::read(&file, Library::standard()).unwrap()).unwrap();
-        let (outcome, ours) = on_gpu(&compiled,
+        let (outcome, ours) = on_gpu(
+            &compiled,
             &inputs.sized(output, packed.len() as u64).groups([invocations.div_ceil(64) as u32, 1, 1]),
         );
         let (found, theirs) = vyre_gpu::time(&file, &[their_inputs, &[&vec![0; wide.len()]]].concat(), invocations);
