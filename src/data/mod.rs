@@ -35,7 +35,7 @@ mod formats {
         pub fn of(path: &str, element: Element) -> Format {
             match path.rsplit_once('.').map(|parts| parts.1.to_ascii_lowercase()).as_deref() {
                 _ if element == Element::Byte => Format::Raw,
-                Some("csv") => Format::Csv,
+                Some("csv" | "txt") => Format::Csv,
                 Some("tsv") => Format::Tsv,
                 Some("npy") => Format::Npy,
                 _ => Format::Raw,

@@ -91,11 +91,14 @@ pub async fn limits(gpu: &Gpu) {
     let nested = |open: &str, inner: &str, close: &str, depth: usize| {
         format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
     };
-    let deep = format!("a[x] = {}; y[0] = a[x];", nested("xs[min(1, 2 - (", "x", "))]", 100));
+    let depth = if cfg!(target_arch = "wasm32") { 256 } else { 1024 };
+    let deep = format!("a[x] = {}; y[0] = a[x];", nested("xs[min(1, 2 - (", "x", "))]", 80));
+    let (sums, choices) = (depth - 1, depth - 4);
     let allowed = [
-        (format!("y[0] = {};", nested("(x + ", "x", ")", 1023)), 1024),
-        (format!("y[0] = x{};", " + x".repeat(1023)), 1024),
-        (format!("y[0] = {};", nested("x == 0 ? 0 : ", "7", "", 1020)), 7),
+        (format!("y[0] = {};", nested("(x + ", "x", ")", sums)), depth as u32),
+        (format!("y[0] = {};", nested("min(1, ", "x", ")", choices)), 1),
+        (format!("y[0] = x{};", " + x".repeat(sums)), depth as u32),
+        (format!("y[0] = {};", nested("x == 0 ? 0 : ", "7", "", choices)), 7),
         (nested("if x { ", &deep, "}", 61), 1),
         (nested("for i in 0..x { ", &deep, "}", 61), 1),
         (nested("if x == 0 { y[0] = 2; } else ", "{ y[0] = 3; }", "", 120), 3),
@@ -112,10 +115,12 @@ pub async fn limits(gpu: &Gpu) {
     let doubling: String = (1..40).map(|n| format!("fn f{n}() {{ f{0}(); f{0}(); }}", n - 1)).collect();
     let chain: String = (1..5000).map(|n| format!("fn f{}() {{ f{n}(); }}", n - 1)).collect();
     let refused = [
-        (kernel(format!("y[0] = {};", nested("(", "x", ")", 100_000))), "depth is past the limit of 1024"),
-        (kernel(format!("y[0] = {};", nested("-", "x", "", 100_000))), "depth is past the limit of 1024"),
-        (kernel(format!("y[0] = {};", nested("xs[", "x", "]", 100_000))), "depth is past the limit of 1024"),
-        (kernel(format!("y[0] = x{};", " + x".repeat(100_000))), "depth is past the limit of 1024"),
+        (kernel(format!("y[0] = {};", nested("(", "x", ")", 100_000))), "depth is past the limit"),
+        (kernel(format!("y[0] = {};", nested("-", "x", "", 100_000))), "depth is past the limit"),
+        (kernel(format!("y[0] = {};", nested("xs[", "x", "]", 100_000))), "depth is past the limit"),
+        (kernel(format!("y[0] = {};", nested("min(1, ", "x", ")", 100_000))), "depth is past the limit"),
+        (kernel(format!("y[0] = x{};", " + x".repeat(depth))), "depth is past the limit"),
+        (kernel(format!("y[0] = x{};", " + x".repeat(100_000))), "depth is past the limit"),
         (kernel(nested("if x { ", "", "}", 62)), "nesting of blocks is past the limit"),
         (kernel(nested("{", "", "}", 100_000)), "nesting of blocks is past the limit"),
         (kernel(nested("if x {} else ", "{}", "", 100_000)), "nesting of blocks is past the limit"),

@@ -413,7 +413,11 @@ fn shapes_that_do_not_fit_are_refused() {
     for (id, inputs, message) in [
         ("data.compact", with("xs", "keep"), "there are 4 elements, but 3 flags"),
         ("data.scatter", with("xs", "indices"), "there are 4 elements, but 3 indices"),
-        ("data.broadcast", Inputs::new().with("value", &[1, 2]).set("count", 1u32 << 31), "2 * 2147483648 is past the limit"),
+        (
+            "data.broadcast",
+            Inputs::new().with("value", &[1, 2]).set("count", 1u32 << 31),
+            "2 * 2147483648 is past the limit",
+        ),
         ("sort.pairs", with("keys", "values"), "there are 4 keys, but 3 values"),
         ("matrix.transpose", Inputs::new().with("a", &[0f32; 5]), "5 elements do not make 2 rows of 2"),
         ("matrix.multiply", with("a", "b"), "`b` has 3 elements, not 2 rows of 1"),

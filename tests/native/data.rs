@@ -26,6 +26,7 @@ fn tables_are_read_as_people_save_them() {
     ] {
         assert_eq!(floats(file, None), Ok(vec![1.5, -2.0]), "{file:?}");
     }
+    assert!(matches!(Format::of("prices.TXT", Type::F32.into()), Format::Csv));
     assert_eq!(floats("a,b\n1,2\n3,4\n", Some("B")), Ok(vec![2.0, 4.0]));
     assert_eq!(floats("1,2\n3,4\n", Some("1")), Ok(vec![1.0, 3.0]));
 }
