@@ -114,6 +114,7 @@ export class Panes {
   /** Starts another document, with a history of its own. Gives the text with its line ends as the editor has them. */
   open(text: string): string {
     this.source.setState(EditorState.create({ doc: text, extensions: this.extensions }));
+    this.link({ pairs: new Uint32Array() });
     this.source.scrollDOM.scrollTop = this.output.scrollDOM.scrollTop = 0;
     return this.source.state.doc.toString();
   }
@@ -147,6 +148,9 @@ export class Panes {
 
   list(text: string, lines: Uint8Array, isDiff: boolean): void {
     this.output.dispatch({ changes: difference(this.output, text) });
-    this.link({ pairs: new Uint32Array(lines.buffer), isDiff });
+    const [pairs, old] = [new Uint32Array(lines.buffer), this.links];
+    // Most keystrokes move no line, and then neither pane needs its stripes drawn again.
+    const isSame = isDiff === old.isDiff && pairs.length === old.pairs.length && pairs.every((line, at) => line === old.pairs[at]);
+    if (isDiff || !isSame) this.link({ pairs, isDiff });
   }
 }
