@@ -113,7 +113,7 @@ impl Parser<'_> {
             }
             (Token::OpenBracket, _) => {
                 self.bump();
-                let elements = self.separated("]", Self::expr)?;
+                let elements = self.separated("]", |parser| parser.nested(Self::expr))?;
                 self.node(ExprKind::List, &elements, start)
             }
             (Token::Word | Token::QuotedName, word) if word != "true" && word != "false" => self.name_or_call(),
@@ -171,7 +171,8 @@ impl Parser<'_> {
             return self.node(ExprKind::Name(name), &[], start);
         };
         self.expect("(")?;
-        let args = self.separated(")", Self::argument)?;
+        // A call is a level and its parentheses at once, and counts as both.
+        let args = self.separated(")", |parser| parser.nested(Self::argument))?;
         self.node(kind, &args, start)
     }
 

@@ -119,6 +119,7 @@ pub async fn limits(gpu: &Gpu) {
         (kernel(format!("y[0] = {};", nested("-", "x", "", 100_000))), "depth is past the limit"),
         (kernel(format!("y[0] = {};", nested("xs[", "x", "]", 100_000))), "depth is past the limit"),
         (kernel(format!("y[0] = {};", nested("min(1, ", "x", ")", 100_000))), "depth is past the limit"),
+        (kernel(format!("y[0] = {};", nested("[", "x", "]", 100_000))), "depth is past the limit"),
         (kernel(format!("y[0] = x{};", " + x".repeat(depth))), "depth is past the limit"),
         (kernel(format!("y[0] = x{};", " + x".repeat(100_000))), "depth is past the limit"),
         (kernel(nested("if x { ", "", "}", 62)), "nesting of blocks is past the limit"),
