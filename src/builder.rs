@@ -104,6 +104,7 @@ impl Builder {
             params: Vec::new(),
             over: self.list(over),
             body: self.block(body),
+            interface: None,
         };
         self.item(name, ItemKind::Kernel(kernel));
     }

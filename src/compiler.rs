@@ -1,17 +1,18 @@
 //! From a program to something that runs: check, link, optimise, lower.
 
+use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use crate::cpu::{self, Findings};
-use crate::diagnostic::{Diagnostic, Error, Result};
+use crate::diagnostic::{Diagnostic, Error, Result, counted, quoted};
 use crate::ir::{Program, Scalar};
 use crate::launch::{Inputs, Plan};
 use crate::library::Library;
 use crate::optimize::{Device, Level, optimize};
 use crate::outcome::Outcome;
-use crate::typed::Module;
+use crate::typed::{KernelId, Module};
 use crate::wgsl::{self, Shader};
-use crate::{check, syntax};
+use crate::{check, draw, syntax};
 
 /// The choices that compiling takes.
 #[derive(Clone)]
@@ -121,7 +122,34 @@ impl Compiled {
 
     fn run(&self, inputs: &Inputs, options: cpu::Options) -> Result<(Outcome, Findings)> {
         let module = self.module_for_cpu(options);
-        cpu::Run::new(module, &Plan::new(module, inputs)?, options).finish()
+        let plan = Plan::new(module, inputs)?;
+        let (mut outcome, findings) = cpu::Run::new(module, &plan, options).finish()?;
+        draw::at_once(draw::on_cpu(module, &plan, &mut outcome, async |_| ControlFlow::Continue(())))?;
+        Ok((outcome, findings))
+    }
+
+    /// Evaluates a vertex or a fragment stage on the CPU, after the kernels. `values` holds as many values for each of
+    /// its inputs, in order, and the outcome has a buffer for each of its outputs.
+    pub fn evaluate_stage(&self, name: &str, values: &[&[u8]], inputs: &Inputs) -> Result<Outcome> {
+        let module = &self.checked;
+        let found = module.kernels.iter().position(|kernel| kernel.interface.is_some() && *kernel.name == *name);
+        let stage =
+            KernelId(found.ok_or_else(|| Diagnostic::error(format!("there is no stage {}", quoted(name))))? as u32);
+        let sizes: Vec<usize> = draw::ends(module, stage, false).map(|end| 4 * end.1.words()).collect();
+        let count = values.iter().zip(&sizes).next().map_or(1, |(bytes, size)| bytes.len() / size);
+        if !values.iter().map(|bytes| bytes.len()).eq(sizes.iter().map(|size| size * count)) {
+            let inputs = counted(sizes.len(), "input");
+            return Err(
+                Diagnostic::error(format!("{} needs as many values for each of its {inputs}", quoted(name))).into()
+            );
+        }
+        let plan = Plan::new(module, inputs)?;
+        let (outcome, _) = cpu::Run::new(module, &plan, cpu::Options::default()).finish()?;
+        if outcome.failure.is_some() {
+            return Ok(outcome);
+        }
+        let evaluator = draw::Evaluator::new(&draw::Scene::new(module, &plan, &outcome), stage)?;
+        draw::at_once(evaluator.run(count as u32, values, 0.0, &mut async |_| ControlFlow::Continue(())))
     }
 }
 

@@ -24,11 +24,14 @@ mod compiler;
 pub mod cpu;
 pub mod data;
 mod diagnostic;
+pub mod draw;
 pub mod editor;
 mod eval;
 pub mod export;
 #[cfg(feature = "gpu")]
 pub mod gpu;
+#[cfg(feature = "graph")]
+pub mod graph;
 pub mod ir;
 pub mod launch;
 pub mod laws;

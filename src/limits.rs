@@ -31,6 +31,11 @@ pub const SHARED_BYTES: usize = 64 << 10;
 pub const PASSES: usize = 100_000;
 /// Bytes in one buffer, so that an index fits 32 bits.
 pub const BUFFER_BYTES: u64 = u32::MAX as u64 - 3;
+/// Pixels along a side of a stage's picture, and of a texture.
+pub const PICTURE_SIDE: u32 = 4096;
+pub const TEXTURE_SIDE: u32 = 8192;
+/// Vertices in one picture, over all instances.
+pub const VERTICES: u64 = 1 << 22;
 /// Lines that `print` keeps.
 pub const LOG_LINES: usize = 4096;
 /// Words of values in one `print`, `assert` or `fail`.

@@ -78,6 +78,14 @@ pub fn parse(scalar: Scalar, text: &str) -> Option<Words> {
     })
 }
 
+/// Reads a scalar, or the components of a vector or a matrix as [`show`] gives them, with or without the brackets.
+pub fn parse_parts(ty: Type, text: &str) -> Option<Words> {
+    let cells = text.split(|c: char| c.is_whitespace() || ",;[]()".contains(c)).filter(|cell| !cell.is_empty());
+    let words: Words =
+        cells.map(|cell| parse(ty.scalar, cell)).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+    (words.len() == ty.words()).then_some(words)
+}
+
 fn wide(words: &[u32]) -> u64 {
     words.iter().rev().fold(0, |bits, &word| bits << 32 | u64::from(word))
 }

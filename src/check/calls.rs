@@ -79,7 +79,7 @@ impl<'p> Checker<'p> {
         self.spend(self.costs[function.index()], span)?;
         let callee = &self.module[function];
         let (result, name) = (callee.result, callee.name.clone());
-        if callee.usage.stage() == Stage::Device {
+        if callee.usage.phase() == Phase::Device {
             self.on_device(format_args!("{}, which loops or needs the device,", quoted(&name)), span)?;
         }
         let id = self.add(Kind::Call(function), result, args, span);
@@ -133,7 +133,10 @@ impl<'p> Checker<'p> {
 
     pub(super) fn dispatch(&mut self, kernel: KernelId, args: &[ExprId], span: Span) -> Check<()> {
         let (name, params) = (self.module[kernel].name.clone(), self.module[kernel].params.clone());
-        if self.frame.context != Context::Run {
+        if self.module[kernel].interface.is_some() {
+            return self
+                .fail(format!("{} is a stage, which is drawn after the run and never called", quoted(&name)), span);
+        } else if self.frame.context != Context::Run {
             return self.fail_with(
                 format!("{} is a kernel, which only `run` can start", quoted(&name)),
                 "a kernel can call a `fn`",

@@ -39,6 +39,7 @@ impl<'p> Checker<'p> {
         self.schedule();
         self.module.run = std::mem::take(&mut self.frame.out);
         if self.errors.is_empty() {
+            self.stage_pairs();
             self.number_bindings();
             super::lengths::follow_true_lengths(&mut self.module);
         }
@@ -92,6 +93,7 @@ impl<'p> Checker<'p> {
         let ty = self.param_type(ty)?;
         let default = default.map(|default| self.host_value(default, ty, "a param's default"));
         let range = range.map(|range| match (self.frame.program[range].kind, self.frame.program.operands(range)) {
+            _ if !ty.is_scalar() => self.fail("only a single number has a range", self.span(range)),
             (ExprKind::Range { inclusive }, &[low, high]) => {
                 Ok((self.host_value(low, ty, "a range")?, self.host_value(high, ty, "a range")?, inclusive))
             }
@@ -106,9 +108,9 @@ impl<'p> Checker<'p> {
 
     pub(super) fn param_type(&mut self, name: TypeName) -> Check<Type> {
         match self.value_type(name)? {
-            ty if ty.words() == 1 && ty.is_scalar() => Ok(ty),
+            ty if ty == Type::BOOL || (ir::Domain::Number32.contains(ty.scalar) && !ty.is_array()) => Ok(ty),
             ty => self.fail_with(
-                format!("a param is a u32, i32, f32 or bool, not {ty}"),
+                format!("a param is a bool, or a number, vector or matrix of 32 bits, not {ty}"),
                 "use an `in` buffer",
                 name.base.span,
             ),
@@ -288,7 +290,7 @@ impl<'p> Checker<'p> {
     /// A value that the host can work out before a pass.
     pub(super) fn host_value(&mut self, expr: ExprId, ty: Type, what: &str) -> Check<Id> {
         let id = self.expr_as(expr, ty)?;
-        if self.module[id].stage == Stage::Device {
+        if self.module[id].phase == Phase::Device {
             let hint = "it can use constants, params, `len` and functions without loops";
             return self.fail_with(format!("{what} must be known before the kernels run"), hint, self.span(expr));
         }

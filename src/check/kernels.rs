@@ -41,8 +41,9 @@ impl Checker<'_> {
     pub(super) fn kernel(&mut self, item: &Item, source: &ir::Kernel) -> Check<KernelId> {
         let (program, span) = (self.frame.program, item.name.span);
         let workgroup = self.workgroup(source, span);
-        let mut params = Vec::new();
-        for &(name, ty) in &source.params {
+        let interface = source.interface.as_ref().map(|written| self.interface(source, written, span));
+        let (mut params, mut body) = (Vec::new(), std::mem::take(&mut self.frame.out));
+        for &(name, ty) in source.params.iter().filter(|_| interface.is_none()) {
             let param = self.param_type(ty).and_then(|ty| self.add_param(name, ty));
             self.declare(name, param.map(Meaning::Param));
             params.push(param);
@@ -52,7 +53,11 @@ impl Checker<'_> {
         if let Some(&fourth) = program[source.over].get(3) {
             return self.fail("a grid has at most three dimensions", self.span(fourth));
         }
-        let body = self.body(source.body, Type::NONE)?;
+        body.extend(self.body(source.body, Type::NONE)?);
+        let (interface, end) = (interface.transpose()?, source.body.span.end);
+        if let Some(interface) = &interface {
+            self.return_outputs(&mut body, interface, Some(Span { start: end.saturating_sub(1), end }));
+        }
         self.total.statements += self.frame.cost.statements;
         self.total.operations += self.frame.cost.operations;
         let kernel = Kernel {
@@ -61,11 +66,13 @@ impl Checker<'_> {
             params: params.into_iter().collect::<Check<_>>()?,
             over: over.into_iter().collect::<Check<_>>()?,
             coarse: None,
+            interface,
             usage: Usage::of(&self.module, &body),
             body,
             origin: self.origin(span),
         };
         self.resources(&kernel, span);
+        self.stage_limits(&kernel, span);
         self.uniformity(&kernel);
         self.module.kernels.push(kernel);
         Ok(KernelId(self.module.kernels.len() as u32 - 1))
@@ -73,7 +80,9 @@ impl Checker<'_> {
 
     fn workgroup(&mut self, source: &ir::Kernel, name: Span) -> Check<[u32; 3]> {
         let given = &self.frame.program[source.workgroup];
-        if given.len() > 3 {
+        if source.interface.is_some() {
+            return Ok([1; 3]);
+        } else if given.len() > 3 {
             return self.fail("a workgroup has at most three dimensions", self.span(given[3]));
         } else if given.is_empty() {
             return Ok([[64, 1, 1], [8, 8, 1], [4, 4, 4]][source.over.len().clamp(1, 3) - 1]);

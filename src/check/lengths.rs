@@ -47,7 +47,8 @@ fn spread(module: &Module, shortened: &mut [bool]) -> bool {
 fn drop_surplus_workgroups(module: &mut Module, kernel: KernelId, shortened: &[bool]) {
     let (origin, usage) = (module[kernel].origin, &module[kernel].usage);
     // Work that is shared out by the size of the grid needs every workgroup of it.
-    if usage.uses(Builtin::Groups) || (usage.uses(Builtin::Invocation) && module[kernel].over.len() > 1) {
+    let needs_all = usage.uses(Builtin::Groups) || (usage.uses(Builtin::Invocation) && module[kernel].over.len() > 1);
+    if needs_all || module[kernel].interface.is_some() {
         return;
     }
     for (axis, wanted) in module[kernel].over.clone().into_iter().enumerate() {
@@ -87,6 +88,7 @@ fn shorten_after_resets(module: &mut Module, block: &mut Vec<Stmt>, shortened: &
                 params: Vec::new(),
                 over,
                 coarse: None,
+                interface: None,
                 body,
                 usage,
                 origin,

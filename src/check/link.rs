@@ -3,7 +3,7 @@
 use super::unit::{Global, State};
 use super::{Check, Checker, Context, Cost, Reported};
 use crate::diagnostic::{Diagnostic, quoted};
-use crate::ir::{ExprId, ExprKind, Item, ItemKind, Role, Span};
+use crate::ir::{self, ExprId, ExprKind, Item, ItemKind, Role, Span};
 use crate::library::Operation;
 use crate::typed::*;
 
@@ -20,7 +20,7 @@ impl<'p> Checker<'p> {
             return self.block(body);
         }
         for (number, item) in items.iter().enumerate() {
-            let ItemKind::Kernel(source) = &item.kind else { continue };
+            let ItemKind::Kernel(source @ ir::Kernel { interface: None, .. }) = &item.kind else { continue };
             if !source.params.is_empty() {
                 let error =
                     Diagnostic::error("nothing gives this kernel its arguments").hint("call it from a `run` block");

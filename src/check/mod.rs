@@ -9,12 +9,14 @@ mod casts;
 mod commands;
 mod declarations;
 mod exprs;
+mod inverse;
 mod kernels;
 mod lengths;
 mod link;
 mod operators;
 mod scope;
 mod shapes;
+mod stages;
 mod stmts;
 mod unit;
 
@@ -72,6 +74,8 @@ struct Checker<'p> {
     units: Vec<Unit<'p>>,
     /// The units of ops called as functions, which every caller with the same types shares.
     shared_units: FxHashMap<(&'p str, Vec<Scalar>), UnitId>,
+    /// The functions that `inverse` has needed.
+    inverses: Vec<FunctionId>,
     /// By function.
     costs: Vec<Cost>,
     /// Of all the kernels so far.
@@ -132,7 +136,7 @@ impl<'p> Checker<'p> {
         types: &[(String, Scalar)],
         facts: Option<Facts>,
     ) -> (Module, Vec<Diagnostic>, Option<Facts>) {
-        let (module, errors, units, shared_units, costs, total) = Default::default();
+        let (module, errors, units, shared_units, inverses, costs, total) = Default::default();
         let frame = Frame::new(0, program, Context::Run);
         let mut checker = Checker {
             library,
@@ -141,6 +145,7 @@ impl<'p> Checker<'p> {
             facts,
             units,
             shared_units,
+            inverses,
             costs,
             total,
             frame,

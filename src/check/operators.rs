@@ -19,6 +19,7 @@ impl Checker<'_> {
             Rule::Memory => return self.special_access(op, args, span),
             Rule::Atomic => return self.atomic(op, args, span),
             _ if op == Op::Len => return self.length(args[0], span),
+            _ if op == Op::Sample => return self.sample(args[0], args[1], span),
             _ if matches!(op, Op::And | Op::Or | Op::Choose) => return self.lazy(op, args, hint, span),
             _ if let (Op::Negate, ExprKind::Literal(literal @ Literal::Integer(_))) =
                 (op, self.frame.program[args[0]].kind) =>
@@ -44,6 +45,12 @@ impl Checker<'_> {
     /// Types an operator whose operands are checked, converting them in place.
     pub(super) fn operator(&mut self, op: Op, ids: &mut [Id], span: Span) -> Check<Id> {
         let ty = match op.rule() {
+            _ if op == Op::Inverse
+                && self.ty(ids[0]).is_matrix()
+                && self.ty(ids[0]).rows == self.ty(ids[0]).columns =>
+            {
+                return Ok(self.inverse(ids[0], span));
+            }
             _ if ids.iter().any(|&id| self.ty(id).is_matrix()) && !matches!(op.rule(), Rule::Choice(_)) => {
                 self.matrix(op, ids, span)?
             }
@@ -134,7 +141,7 @@ impl Checker<'_> {
     fn special(&mut self, op: Op, ids: &mut [Id], span: Span) -> Check<Type> {
         let first = self.ty(ids[0]);
         let vector = match op {
-            Op::Transpose | Op::Determinant => {
+            Op::Transpose | Op::Determinant | Op::Inverse => {
                 return self.fail(format!("`{}` takes a matrix, not {first}", op.spelling()), span);
             }
             Op::Pack4x8Unorm | Op::Unpack4x8Unorm => Type::vector(Scalar::F32, 4),

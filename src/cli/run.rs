@@ -48,9 +48,10 @@ pub fn files(
     let compiled = settings.compile(&script, settings.level(Level::O2), library)?;
     let is_output = |name: &str| {
         compiled.checked.buffers().any(|(_, memory, buffer)| &*memory.name == name && buffer.role.is_output())
+            || compiled.checked.has_picture(name)
     };
     if let Some((name, _)) = outputs.iter().find(|output| !is_output(&output.0)) {
-        return Err(anyhow!("--out: the program has no `out` or `inout` buffer `{name}`"));
+        return Err(anyhow!("--out: the program has no `out` or `inout` buffer, nor picture, `{name}`"));
     }
     let inputs = settings.inputs(&compiled)?;
     let ran = runner.run(&script, &compiled, &inputs)?;
@@ -109,7 +110,8 @@ impl<'a> Runner<'a> {
                 "this software driver silently ends an invocation's loops after 65,535 passes, which this program may exceed",
             );
         }
-        let outcome = block_on(job.run(&mut report::progress()))?;
+        let mut outcome = block_on(job.run(&mut report::progress()))?;
+        block_on(job.draw(&mut outcome))?;
         if self.device.on != Some(On::Both) {
             return Ok(Ran { outcome, device: "gpu", findings: None, verdict: None });
         }
@@ -125,7 +127,9 @@ fn on_cpu(compiled: &Compiled, inputs: &Inputs, options: cpu::Options) -> warpli
     let (plan, mut progress) = (Plan::new(module, inputs)?, report::progress());
     let mut run = cpu::Run::new(module, &plan, options);
     while run.advance(200_000_000)?.is_continue() && progress(run.progress()).is_continue() {}
-    run.finish()
+    let (mut outcome, findings) = run.finish()?;
+    block_on(warpline::draw::on_cpu(module, &plan, &mut outcome, async |done| progress(done)))?;
+    Ok((outcome, findings))
 }
 
 impl Ran {

@@ -69,13 +69,14 @@ pub(super) enum Input {
     /// The lanes that hold an invocation.
     Active,
     Const(u32),
-    Param(ParamId),
+    /// One word of it.
+    Param(ParamId, u8),
     Length(MemoryId),
     Builtin(Builtin, u8),
 }
 
 impl Input {
     pub fn is_uniform(self) -> bool {
-        matches!(self, Input::Const(_) | Input::Param(_) | Input::Length(_))
+        matches!(self, Input::Const(_) | Input::Param(..) | Input::Length(_))
     }
 }

@@ -284,7 +284,7 @@ impl Compiler<'_> {
         match kind {
             _ if let Some(words) = module.constant(id) => words.iter().map(|&word| self.constant(word)).collect(),
             Kind::Var(var) => self.vars[&var].0.clone(),
-            Kind::Param(param) => smallvec![self.input(Input::Param(param))],
+            Kind::Param(param) => (0..ty.words() as u8).map(|word| self.input(Input::Param(param, word))).collect(),
             Kind::Len(memory) => smallvec![self.input(Input::Length(memory))],
             Kind::Builtin(builtin) => (0..ty.rows).map(|axis| self.input(Input::Builtin(builtin, axis))).collect(),
             Kind::Index => self.index(id),

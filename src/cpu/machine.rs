@@ -101,7 +101,9 @@ impl<'r> Machine<'r> {
             let lanes = self.registers.get_mut(register);
             match input {
                 Input::Const(bits) => lanes.fill(bits),
-                Input::Param(param) => lanes.fill(self.dispatch.param(param)),
+                Input::Param(param, word) => {
+                    lanes.fill(self.dispatch.param(param).get(usize::from(word)).map_or(0, |&bits| bits))
+                }
                 Input::Length(memory) if let Some(bound) = self.dispatch.buffer(memory) => {
                     lanes.fill(if bound.is_shortened { world.storage[bound.slot].length } else { bound.length });
                 }

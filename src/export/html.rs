@@ -15,6 +15,10 @@ const DATA_BYTES: u64 = 64 << 20;
 
 pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     let Lowered { module, shader } = lowered;
+    if let Some(stage) = module.kernels.iter().find(|kernel| kernel.interface.is_some()) {
+        let error = Diagnostic::error("an exported page runs kernels, and cannot draw a stage");
+        return Err(error.at(stage.origin.span).hint("share a link to the playground").into());
+    }
     let (plan, layout, status) = (Plan::new(module, inputs)?, &shader.layout, shader.layout.status);
     let (mut steps, mut passes, mut data_bytes) = (Vec::new(), 0.., 0);
     for command in &plan.commands {
@@ -95,7 +99,7 @@ fn pass(Lowered { module, shader }: &Lowered, dispatch: &Dispatch, number: u32) 
     let copied: Vec<_> = layout
         .fields
         .iter()
-        .filter_map(|&(field, offset)| match field {
+        .filter_map(|&(field, offset, _)| match field {
             Field::Length(memory) => dispatch
                 .buffer(memory)
                 .filter(|bound| bound.is_shortened)

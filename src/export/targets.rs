@@ -44,7 +44,9 @@ fn write(module: naga::Module, info: ModuleInfo, target: Target) -> Result<Vec<u
             // Subgroups came with 1.3.
             let options = spv::Options {
                 lang_version: (1, 3),
-                flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
+                flags: spv::WriterFlags::DEBUG
+                    | spv::WriterFlags::LABEL_VARYINGS
+                    | spv::WriterFlags::ADJUST_COORDINATE_SPACE,
                 ..Default::default()
             };
             return spv::write_vec(&module, &info, &options, None)
@@ -76,12 +78,14 @@ pub fn disassemble(spirv: &[u8]) -> Result<String, Diagnostic> {
     rspirv::dr::load_bytes(spirv).map(|module| module.disassemble()).map_err(refusal)
 }
 
-/// Buffers keep their binding numbers, and the sizes that Metal needs come after the last.
+/// Buffers and textures keep their binding numbers, and the sizes that Metal needs come after the last.
 fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic> {
     let bindings = || module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
     let slot = |number: u32| u8::try_from(number).ok();
     let target = |binding: naga::ResourceBinding| {
-        (binding, msl::BindTarget { buffer: slot(binding.binding), mutable: true, ..Default::default() })
+        let at = slot(binding.binding);
+        let sampler = at.map(msl::BindSamplerTarget::Resource);
+        (binding, msl::BindTarget { buffer: at, texture: at, sampler, mutable: true, ..Default::default() })
     };
     let sizes_buffer = slot(bindings().map(|binding| binding.binding + 1).max().unwrap_or(0));
     let resources =

@@ -26,7 +26,7 @@ const RETRIES: usize = 12;
 
 /// A program and its data on a device. Inputs that nothing writes stay there from one run to the next.
 pub struct Job<'j> {
-    gpu: &'j Gpu,
+    pub(super) gpu: &'j Gpu,
     pub(super) lowered: &'j Lowered,
     pub(super) plan: Arc<Plan<'j>>,
     pub cost: Cost,
@@ -74,7 +74,8 @@ impl<'j> Job<'j> {
             return Err(Diagnostic::error(message).at(module.user_span(memory.origin)).into());
         }
         let pipelines = gpu.pipelines(lowered).await?;
-        let stride = layout.launch_words().next_multiple_of(limits.min_uniform_buffer_offset_alignment as usize / 4);
+        let stride =
+            layout.launch_words().max(1).next_multiple_of(limits.min_uniform_buffer_offset_alignment as usize / 4);
         let (storage, status_bytes) = (Usage::STORAGE | Usage::COPY_SRC, 4 * layout.status.words() as u64);
         // A binding holds at least one whole element, and whole vectors.
         let slot = |&bytes: &u64| gpu.buffer(bytes.max(1).next_multiple_of(64).min(most), storage);
@@ -105,7 +106,7 @@ impl<'j> Job<'j> {
         .await
     }
 
-    /// Runs the program, and reads its outputs back.
+    /// Runs the kernels, and reads the outputs back.
     pub async fn run(&mut self, progress: Progress<'_>) -> Result<Outcome> {
         let (gpu, Lowered { module, shader }, plan) = (self.gpu, self.lowered, self.plan.clone());
         let (status, mut words) = (shader.layout.status, Vec::new());
@@ -274,7 +275,7 @@ impl<'j> Job<'j> {
         self.batch.launches.resize(start + self.stride, 0);
         self.batch.kernels.push(dispatch.kernel);
         let (group, encoder) = (self.bind_group(dispatch), encoder(self.gpu, &mut self.batch));
-        for &(field, offset) in &layout.fields {
+        for &(field, offset, _) in &layout.fields {
             if let Field::Length(memory) = field
                 && let Some(bound) = dispatch.buffer(memory).filter(|bound| bound.is_shortened)
             {
@@ -295,7 +296,7 @@ impl<'j> Job<'j> {
             }
         });
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-        pass.set_pipeline(&self.pipelines.kernels[dispatch.kernel.index()].0);
+        pass.set_pipeline(&self.pipelines.kernel(dispatch.kernel).0);
         pass.set_bind_group(0, &group, &[4 * start as u32]);
         pass.dispatch_workgroups(size[0], size[1], size[2]);
     }
@@ -319,7 +320,7 @@ impl<'j> Job<'j> {
                 buffers.chain(status).chain([(layout.launch_binding, wgpu::BindingResource::Buffer(launch))]);
             let entries: Vec<_> =
                 resources.map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-            let layout = &self.pipelines.kernels[dispatch.kernel.index()].1;
+            let layout = &self.pipelines.kernel(dispatch.kernel).1;
             self.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
         };
         let slots = entry.buffers.iter().map(|binding| slot(binding.memory)).collect();

@@ -1,5 +1,6 @@
 //! Runs programs on wgpu, natively and in a browser.
 
+mod draw;
 mod job;
 mod pipelines;
 mod status;
@@ -90,11 +91,15 @@ impl Gpu {
     pub async fn subgroup_size(&self) -> Result<u32> {
         let probe = Compiler::new(&Library::default())
             .compile("out size: u32[1]; kernel probe over 1 { atomic_max(size[0], subgroup_size); }")?;
-        Ok(self.run(&probe, &Inputs::new()).await?.get("size")?[0])
+        let inputs = Inputs::new();
+        Ok(self.prepare(&probe, &inputs).await?.run(&mut |_| ControlFlow::Continue(())).await?.get("size")?[0])
     }
 
+    /// Runs a program's kernels, and then draws its stages.
     pub async fn run(&self, compiled: &Compiled, inputs: &Inputs) -> Result<Outcome> {
-        self.prepare(compiled, inputs).await?.run(&mut |_| ControlFlow::Continue(())).await
+        let mut job = self.prepare(compiled, inputs).await?;
+        let mut outcome = job.run(&mut |_| ControlFlow::Continue(())).await?;
+        job.draw(&mut outcome).await.map(|()| outcome)
     }
 
     /// Compiles the shader and makes the buffers, for one run or for many.

@@ -1,18 +1,28 @@
 //! Compiles a shader for a device, with explicit layouts, after checking that the device can run it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Gpu;
 use crate::Lowered;
 use crate::diagnostic::{Diagnostic, Result, quoted};
+use crate::typed::KernelId;
 use crate::wgsl::{Entry, Layout};
 
 const CACHED_SHADERS: usize = 8;
 
 pub(super) struct Pipelines {
     code: String,
-    /// By kernel.
-    pub kernels: Vec<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>,
+    pub module: wgpu::ShaderModule,
+    /// By kernel. A stage has none.
+    kernels: Vec<Option<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>>,
+    /// By kernel, for each fragment stage that has been drawn.
+    pub drawings: Vec<OnceLock<wgpu::RenderPipeline>>,
+}
+
+impl Pipelines {
+    pub fn kernel(&self, kernel: KernelId) -> &(wgpu::ComputePipeline, wgpu::BindGroupLayout) {
+        self.kernels[kernel.index()].as_ref().expect("no stage is dispatched")
+    }
 }
 
 impl Gpu {
@@ -67,9 +77,12 @@ impl Gpu {
             let message = format!("the device's compiler refused the WGSL: {}", error.message);
             return Err(lowered.blame(message, error.location.map(|location| location.offset)).into());
         }
-        let kernels =
-            shader.layout.entries.iter().map(|entry| self.pipeline(&compiled, &shader.layout, entry)).collect();
-        Ok(Pipelines { code: shader.code.clone(), kernels })
+        let entries = lowered.module.kernels.iter().zip(&shader.layout.entries);
+        let kernels: Vec<_> = entries
+            .map(|(kernel, entry)| kernel.interface.is_none().then(|| self.pipeline(&compiled, &shader.layout, entry)))
+            .collect();
+        let drawings = kernels.iter().map(|_| OnceLock::new()).collect();
+        Ok(Pipelines { code: shader.code.clone(), module: compiled, kernels, drawings })
     }
 
     #[allow(unsafe_code)]

@@ -6,6 +6,7 @@
 mod extension;
 mod names;
 mod ops;
+mod stage;
 mod types;
 pub mod visit;
 
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use extension::{Effect, Extension};
 pub use names::{Name, Names};
 pub use ops::{Builtin, Family, Form, Op, Rule};
+pub use stage::{Interface, Io, Stage};
 pub use types::{Domain, Element, Scalar, Type};
 
 /// Declares a 32-bit handle into one field of an owner.
@@ -151,6 +153,7 @@ pub struct Kernel {
     pub params: Vec<(Ident, TypeName)>,
     pub over: List<ExprId>,
     pub body: Block,
+    pub interface: Option<Interface>,
 }
 
 /// `u32`, or `u32[8]`.

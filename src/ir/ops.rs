@@ -206,6 +206,8 @@ operators! {
     FaceForward "face_forward" Call("v, incident, normal"), Special, [] "`v` where `dot(incident, normal) < 0`, and otherwise `-v`.";
     Transpose "transpose" Call("m"), Special, [] "A matrix with its rows and columns exchanged.";
     Determinant "determinant" Call("m"), Special, [] "The determinant of a square matrix.";
+    Inverse "inverse" Call("m"), Special, [] "The inverse of a square matrix.";
+    Sample "sample" Call("texture, uv"), Special, [] "In a stage, the `vec4f` colour of an image at a `vec2f` from 0 to 1. It is filtered, and repeats.";
 
     AtomicAdd "atomic_add" Call("buffer[i], value"), Atomic, [Atomic 0 0x01] "Adds to an element as one step, and gives its old value.";
     AtomicSub "atomic_sub" Call("buffer[i], value"), Atomic, [] "Subtracts from an element as one step, and gives its old value.";
@@ -287,6 +289,21 @@ impl Op {
 
     pub fn arity(self) -> usize {
         self.row().arity
+    }
+
+    /// What a graph calls its operands. The element that an atomic works on is two: a buffer and an index.
+    pub fn ports(self) -> Vec<&'static str> {
+        match self.form() {
+            Form::Prefix => vec!["x"],
+            Form::Infix(_) => vec!["a", "b"],
+            Form::Ternary => vec!["condition", "if_true", "if_false"],
+            Form::Call(params) => params.split([',', ' ', '[', ']']).filter(|name| !name.is_empty()).collect(),
+        }
+    }
+
+    /// Whether its first operand is an element, as in `buffer[i]`.
+    pub fn takes_element(self) -> bool {
+        self.rule() == Rule::Atomic || self == Op::WorkgroupUniformLoad
     }
 
     pub fn rule(self) -> Rule {

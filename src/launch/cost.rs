@@ -20,7 +20,7 @@ pub struct Cost {
 impl Cost {
     pub fn of(module: &Module, plan: &Plan) -> Cost {
         let mut by_kernel = vec![Vec::new(); module.kernels.len()];
-        plan.dispatches().for_each(|dispatch| by_kernel[dispatch.kernel.index()].push(dispatch));
+        plan.dispatches().chain(&plan.stages).for_each(|dispatch| by_kernel[dispatch.kernel.index()].push(dispatch));
         let estimate = |(kernel, dispatches): (&Kernel, &Vec<&Dispatch>)| {
             if dispatches.is_empty() {
                 0.0
@@ -29,13 +29,24 @@ impl Cost {
             }
         };
         let invocation: Vec<f64> = module.kernels.iter().zip(&by_kernel).map(estimate).collect();
+        // Each triangle that a vertex stage makes for itself may cover the whole picture.
+        let layers = |fragment: KernelId| {
+            let vertex = module.stage_pairs().find(|pair| pair.1 == fragment).and_then(|pair| pair.0);
+            vertex
+                .and_then(|vertex| by_kernel[vertex.index()].first())
+                .map_or(1, |vertex| vertex.workgroups().div_ceil(3))
+        };
         let work = |dispatch: &Dispatch| {
             dispatch.workgroups() as f64
                 * f64::from(module[dispatch.kernel].invocations())
                 * invocation[dispatch.kernel.index()]
         };
         Cost {
-            total: plan.dispatches().map(work).sum(),
+            total: plan
+                .dispatches()
+                .map(work)
+                .chain(plan.stages.iter().map(|stage| work(stage) * layers(stage.kernel) as f64))
+                .sum(),
             invocation,
             passes: plan.dispatches().count(),
             bytes: plan.slots.iter().sum(),
@@ -78,7 +89,9 @@ impl<'m> Estimator<'m> {
                     .and_modify(|most| *most = bound.length.max(*most))
                     .or_insert(bound.length);
             }
-            for (param, value) in dispatch.params.iter().map(|&(param, value)| (param, Range::exactly(value))) {
+            for (param, value) in
+                dispatch.params.iter().filter_map(|(param, value)| Some((*param, Range::exactly(*value.first()?))))
+            {
                 estimator.params.entry(param).and_modify(|range| *range = range.union(value)).or_insert(value);
             }
         }

@@ -13,11 +13,12 @@ pub use inputs::Inputs;
 
 use crate::diagnostic::Result;
 use crate::typed::*;
+use crate::value::Words;
 
 /// Device storage. Slot `n` starts as the storage of memory `n`, and `swap` exchanges the slots of two buffers.
 pub type Slot = usize;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan<'i> {
     /// The bytes that each slot needs. Those of workgroup memory and of tables are 0.
     pub slots: Vec<u64>,
@@ -25,7 +26,9 @@ pub struct Plan<'i> {
     /// Where each of the program's buffers is at the end.
     pub buffers: Vec<Bound>,
     /// The values of the program's own params.
-    pub params: Vec<(ParamId, u32)>,
+    pub params: Vec<(ParamId, Words)>,
+    /// What each stage sees once the commands have run. A fragment's grid is its picture.
+    pub stages: Vec<Dispatch>,
     /// The widths that `@view` gives.
     pub widths: Vec<(MemoryId, u32)>,
 }
@@ -50,7 +53,7 @@ pub struct Dispatch {
     pub groups: [u32; 3],
     /// The buffers that the kernel names, in the order of their ids.
     pub buffers: Vec<Bound>,
-    pub params: Vec<(ParamId, u32)>,
+    pub params: Vec<(ParamId, Words)>,
 }
 
 /// A buffer at one moment of a run.
@@ -105,8 +108,8 @@ impl Dispatch {
         self.buffers.iter().find(|bound| bound.memory == memory)
     }
 
-    pub fn param(&self, param: ParamId) -> u32 {
-        self.params.iter().find(|value| value.0 == param).map_or(0, |value| value.1)
+    pub fn param(&self, param: ParamId) -> &[u32] {
+        self.params.iter().find(|value| value.0 == param).map_or(&[], |value| &value.1)
     }
 
     /// The `gid` of an invocation, from its number.

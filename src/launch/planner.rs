@@ -5,18 +5,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::*;
 use crate::diagnostic::{Diagnostic, Error, counted, quoted};
 use crate::eval::{Known, evaluate};
-use crate::ir::{Element, Op, Role, Scalar, Type};
+use crate::ir::{Element, Op, Role, Scalar, Stage, Type};
 use crate::limits;
 use crate::value::{self, Radix, Words, number};
 
 /// Steps of `run`, which bound the time that planning takes.
 const STEPS: usize = 20 * limits::PASSES;
 
+/// The size of a picture, unless its stage gives one.
+const PICTURE: [u32; 3] = [512, 512, 1];
+
 type Planned<T> = Result<T, Diagnostic>;
 
 pub(super) fn plan<'i>(module: &Module, inputs: &'i Inputs) -> Result<Plan<'i>> {
-    let (commands, buffers, params, widths) = Default::default();
-    let plan = Plan { slots: vec![0; module.memories.len()], commands, buffers, params, widths };
+    let plan = Plan { slots: vec![0; module.memories.len()], ..Plan::default() };
     let state = State {
         params: vec![None; module.params.len()],
         buffers: vec![None; module.memories.len()],
@@ -38,6 +40,10 @@ pub(super) fn plan<'i>(module: &Module, inputs: &'i Inputs) -> Result<Plan<'i>> 
         return Err(Error(errors));
     }
     planner.block(&module.run)?;
+    for (id, stage) in (0..).map(KernelId).zip(&module.kernels).filter(|(_, kernel)| kernel.interface.is_some()) {
+        let dispatch = planner.dispatch(id, stage.origin)?;
+        planner.plan.stages.push(dispatch);
+    }
     for (memory, declared, buffer) in module.buffers().filter(|(_, memory, _)| memory.origin.file == 0) {
         if buffer.role.is_output() || planner.state.buffers[memory.index()].is_some() {
             let bound = planner.bound(memory, declared.origin)?;
@@ -78,7 +84,7 @@ struct Planner<'m, 'i> {
 
 #[derive(Default)]
 struct State {
-    params: Vec<Option<u32>>,
+    params: Vec<Option<Words>>,
     buffers: Vec<Option<Bound>>,
     /// Each with whether it came from an estimate.
     vars: FxHashMap<VarId, (Words, bool)>,
@@ -92,7 +98,7 @@ impl Known for State {
     fn value(&mut self, kind: Kind) -> Option<Words> {
         let found = match kind {
             Kind::Var(var) => self.vars.get(&var).cloned(),
-            Kind::Param(param) => self.params[param.index()].map(|value| (Words::from_elem(value, 1), false)),
+            Kind::Param(param) => self.params[param.index()].clone().map(|value| (value, false)),
             Kind::Len(memory) => {
                 self.buffers[memory.index()].map(|bound| (Words::from_elem(bound.length, 1), bound.is_shortened))
             }
@@ -153,7 +159,7 @@ impl<'i> Planner<'_, 'i> {
                 _ => {}
             }
         }
-        self.plan.params = public().filter_map(|(id, _)| Some((id, self.state.params[id.index()]?))).collect();
+        self.plan.params = public().filter_map(|(id, _)| Some((id, self.state.params[id.index()].clone()?))).collect();
         errors
     }
 
@@ -181,22 +187,22 @@ impl<'i> Planner<'_, 'i> {
     fn start_param(&mut self, id: ParamId) -> Planned<()> {
         let param = &self.module[id];
         let value = match (self.inputs.params.get(&*param.name), param.default) {
-            (Some(text), _) => value::parse(param.ty.scalar, text).ok_or_else(|| {
+            (Some(text), _) => value::parse_parts(param.ty, text).ok_or_else(|| {
                 self.error(
-                    format!("{} is not a {}, as the param {} needs", quoted(text), param.ty, quoted(&param.name)),
+                    format!("{} is not the {} that the param {} needs", quoted(text), param.ty, quoted(&param.name)),
                     param.origin,
                 )
             })?,
             (None, Some(default)) => self.value(default)?,
             (None, None) => return Err(self.lacking(Kind::Param(id))),
         };
-        self.set(id, value[0], param.origin)
+        self.set(id, value, param.origin)
     }
 
-    fn set(&mut self, id: ParamId, value: u32, origin: Origin) -> Planned<()> {
+    fn set(&mut self, id: ParamId, value: Words, origin: Origin) -> Planned<()> {
         let param = &self.module[id];
         if let Some((low, high, inclusive)) = param.range {
-            let words = [self.value(low)?[0], value, self.value(high)?[0]];
+            let words = [self.value(low)?[0], value[0], self.value(high)?[0]];
             let [low, given, high] = words.map(|word| number(param.ty.scalar, &[word]));
             if !(low <= given && (given < high || (inclusive && given == high))) {
                 let [low, given, high] = words.map(|word| value::show(param.ty, &[word], Radix::Decimal));
@@ -459,8 +465,11 @@ impl<'i> Planner<'_, 'i> {
                     self.error("this needs a length that a kernel has shortened, which only the device knows", origin);
                 return Err(error.hint("call `len` inside the kernel"));
             }
-            Kind::Set(param) => self.set(param, values[0][0], origin)?,
-            Kind::Dispatch(kernel) => self.dispatch(kernel, origin)?,
+            Kind::Set(param) => self.set(param, values[0].clone(), origin)?,
+            Kind::Dispatch(kernel) => {
+                let dispatch = self.dispatch(kernel, origin)?;
+                self.plan.commands.push(Command::Dispatch(dispatch));
+            }
             Kind::Swap(a, b) => {
                 let (first, second) = (self.bound(a, origin)?, self.bound(b, origin)?);
                 self.state.buffers[a.index()] = Some(Bound { memory: a, ..second });
@@ -496,7 +505,7 @@ impl<'i> Planner<'_, 'i> {
         Ok(())
     }
 
-    fn dispatch(&mut self, id: KernelId, origin: Origin) -> Planned<()> {
+    fn dispatch(&mut self, id: KernelId, origin: Origin) -> Planned<Dispatch> {
         let (module, kernel) = (self.module, &self.module[id]);
         self.passes += 1;
         if self.passes > limits::PASSES {
@@ -505,9 +514,12 @@ impl<'i> Planner<'_, 'i> {
         let used = kernel.usage.memories.iter().filter(|used| module[used.0].buffer().is_some());
         let buffers = used.clone().map(|&(memory, _)| self.bound(memory, origin)).collect::<Planned<Vec<_>>>()?;
         let (mut groups, written) = ([1; 3], kernel.coarse.map_or(kernel.workgroup, |coarse| [coarse.written, 1, 1]));
-        if let Some(given) = self.inputs.groups.filter(|_| kernel.origin.file == 0) {
+        let stage = kernel.interface.as_ref().map(|interface| interface.stage);
+        if let Some(given) = self.inputs.groups.filter(|_| kernel.origin.file == 0 && stage.is_none()) {
             groups = given;
-        } else if kernel.over.is_empty() {
+        } else if kernel.over.is_empty() && stage == Some(Stage::Fragment) {
+            groups = PICTURE;
+        } else if kernel.over.is_empty() && stage.is_none() {
             let error = self.error(format!("the kernel {} has no grid", quoted(&kernel.name)), kernel.origin);
             return Err(error.hint("add `over` with the invocations wanted, or use `--groups X,Y,Z`"));
         } else {
@@ -532,18 +544,21 @@ impl<'i> Planner<'_, 'i> {
                     .hint("run it at -O1"));
             }
             groups[0] = extent.div_ceil((coarse.count * kernel.invocations()).into()) as u32;
-            self.state.params[coarse.last.index()] = Some(extent.saturating_sub(1) as u32);
+            self.state.params[coarse.last.index()] = Some(Words::from_elem(extent.saturating_sub(1) as u32, 1));
         }
-        let params =
-            kernel.usage.params.iter().map(|&param| (param, self.state.params[param.index()].unwrap_or(0))).collect();
+        let params = kernel
+            .usage
+            .params
+            .iter()
+            .map(|&param| (param, self.state.params[param.index()].clone().unwrap_or_default()))
+            .collect();
         buffers
             .iter()
-            .filter(|bound| kernel.usage.access(bound.memory).any(Access::DATA | Access::TRUNCATE))
+            .filter(|bound| kernel.usage.access(bound.memory).any(Access::DATA | Access::TRUNCATE | Access::SAMPLE))
             .for_each(|bound| _ = self.unseen.remove(&bound.slot));
-        self.plan.commands.push(Command::Dispatch(Dispatch { kernel: id, groups, buffers, params }));
         for &(memory, _) in used.filter(|used| used.1.any(Access::TRUNCATE)) {
             self.state.buffers[memory.index()].iter_mut().for_each(|bound| bound.is_shortened = true);
         }
-        Ok(())
+        Ok(Dispatch { kernel: id, groups, buffers, params })
     }
 }

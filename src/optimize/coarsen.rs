@@ -352,7 +352,7 @@ impl Usual<'_> {
                 let is_left = Affine::of(module, a).is_some();
                 let (index, bound) =
                     (Affine::of(module, if is_left { a } else { b })?, module.resolve(if is_left { b } else { a }));
-                if index.offset < 0 || module[bound].stage > Stage::Host || self.limits.len() >= 16 {
+                if index.offset < 0 || module[bound].phase > Phase::Host || self.limits.len() >= 16 {
                     return None;
                 }
                 // A small constant marks the start of the data, and anything else its end.

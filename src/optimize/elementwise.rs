@@ -57,7 +57,7 @@ pub(super) struct Elementwise {
 impl Elementwise {
     /// Gives nothing for a kernel that could tell how its invocations are grouped.
     pub fn of(module: &Module, kernel: &Kernel) -> Option<Elementwise> {
-        let usage = &kernel.usage;
+        let usage = kernel.interface.is_none().then_some(&kernel.usage)?;
         let sees_grouping = Builtin::ALL.into_iter().any(|builtin| builtin != Builtin::Gid && usage.uses(builtin));
         let shares = usage.memories.iter().any(|used| matches!(module[used.0].space, Space::Shared { .. }));
         if sees_grouping

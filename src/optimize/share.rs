@@ -103,10 +103,10 @@ impl Sharer<'_> {
     }
 
     fn reuse(&mut self, id: Id, may_offer: bool) {
-        let (Node { operands, ty, origin, stage, kind, .. }, number) = (self.module[id], self.numbers[id.index()]);
+        let (Node { operands, ty, origin, phase, kind, .. }, number) = (self.module[id], self.numbers[id.index()]);
         // What the host knows may be its own to read too, and costs a kernel nothing.
         if operands.is_empty()
-            || stage < Stage::Device
+            || phase < Phase::Device
             || matches!(kind, Kind::Swizzle(_)) && self.module[self.module.operands(id)[0]].operands.is_empty()
         {
             return;

@@ -52,7 +52,7 @@ fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (
             }
             _ => (Depends::More, 0),
         },
-        Kind::Call(callee) if module[callee].usage.stage() == Stage::Compile => {
+        Kind::Call(callee) if module[callee].usage.phase() == Phase::Compile => {
             combine(module, &operands, size(module, &module[callee].body))
         }
         Kind::Op(_) | Kind::Convert | Kind::Bitcast | Kind::Construct | Kind::Swizzle(_) | Kind::Index

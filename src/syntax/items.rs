@@ -60,12 +60,27 @@ impl Parser<'_> {
         }
     }
 
-    fn item(&mut self) -> Parse<(Ident, ItemKind)> {
+    fn attributes(&mut self) -> Parse<Vec<Attribute>> {
         let mut attributes = Vec::new();
         while self.eat("@") {
             let name = self.ident()?;
             attributes.push((name, if self.eat("(") { self.separated(")", Self::expr)? } else { Vec::new() }));
         }
+        Ok(attributes)
+    }
+
+    /// Reports the attributes that nothing has taken.
+    fn refuse_attributes(&mut self, attributes: Vec<Attribute>, owner: &str) {
+        for (attribute, _) in attributes {
+            let text = &self.parsed.program[attribute.name];
+            let error = Diagnostic::error(format!("{} is not an attribute of {owner}, or is repeated", quoted(text)));
+            let known = ["workgroup", "binding", "view", "value", "location", "builtin"];
+            self.report(error.at(attribute.span).suggest(text, known));
+        }
+    }
+
+    fn item(&mut self) -> Parse<(Ident, ItemKind)> {
+        let mut attributes = self.attributes()?;
         let word = self.text();
         if !DECLARATIONS.contains(&word) {
             let error = Diagnostic::error(format!("expected a declaration, found {}", quoted(word))).at(self.span());
@@ -88,17 +103,15 @@ impl Parser<'_> {
         let kind = match word {
             "fn" => self.function(&mut attributes)?,
             "kernel" => self.kernel(&mut attributes)?,
+            "vertex" => self.stage(Stage::Vertex)?,
+            "fragment" => self.stage(Stage::Fragment)?,
             "run" => ItemKind::Run(self.block()?),
             _ => {
                 let kind = self.one_line_item(word, &mut attributes)?;
                 self.semicolon().map(|()| kind)?
             }
         };
-        for (attribute, _) in attributes {
-            let text = &self.parsed.program[attribute.name];
-            let error = Diagnostic::error(format!("{} is not an attribute of `{word}`, or is repeated", quoted(text)));
-            self.report(error.at(attribute.span).suggest(text, ["workgroup", "binding", "view", "value"]));
-        }
+        self.refuse_attributes(attributes, &quoted(word));
         Ok((name, kind))
     }
 
@@ -162,12 +175,47 @@ impl Parser<'_> {
         let size = self.attribute(attributes, "workgroup").or_else(|| self.attribute(attributes, "workgroup_size"));
         let workgroup = self.parsed.program.add_exprs(&size.map_or(Vec::new(), |(_, args)| args));
         let params = if self.eat("(") { self.separated(")", Self::typed_name)? } else { Vec::new() };
+        Ok(ItemKind::Kernel(Kernel { workgroup, params, over: self.over()?, body: self.block()?, interface: None }))
+    }
+
+    fn stage(&mut self, stage: Stage) -> Parse<ItemKind> {
+        self.expect("(")?;
+        let mut ends = self.separated(")", Self::stage_end)?;
+        let inputs = ends.len();
+        self.expect("->")?;
+        if !self.eat("(") {
+            return Err(self.unexpected("named outputs, as in `-> (colour: vec4f)`"));
+        }
+        ends.extend(self.separated(")", Self::stage_end)?);
+        let (ios, params) = ends.into_iter().unzip();
+        let interface = Some(Interface { stage, inputs, ios });
+        Ok(ItemKind::Kernel(Kernel {
+            workgroup: List::EMPTY,
+            params,
+            over: self.over()?,
+            body: self.block()?,
+            interface,
+        }))
+    }
+
+    fn stage_end(&mut self) -> Parse<(Option<Io>, (Ident, TypeName))> {
+        let mut attributes = self.attributes()?;
+        let io = self.number_attribute(&mut attributes, "location").map(Io::Location).or_else(|| {
+            let (name, args) = self.attribute(&mut attributes, "builtin")?;
+            let spelled = args.first().filter(|_| args.len() == 1).and_then(|&arg| self.parsed.program.path(arg));
+            let found = Io::BUILTINS.iter().find(|row| Some(row.1) == spelled.as_deref()).map(|row| row.0);
+            found.or_else(|| self.misused(name, "position, vertex_index, instance_index or front_facing"))
+        });
+        self.refuse_attributes(attributes, "an input or an output");
+        Ok((io, self.typed_name()?))
+    }
+
+    fn over(&mut self) -> Parse<List<ExprId>> {
         let mut over = Vec::new();
         while self.eat(if over.is_empty() { "over" } else { "," }) {
             over.push(self.expr()?);
         }
-        let over = self.parsed.program.add_exprs(&over);
-        Ok(ItemKind::Kernel(Kernel { workgroup, params, over, body: self.block()? }))
+        Ok(self.parsed.program.add_exprs(&over))
     }
 
     fn typed_name(&mut self) -> Parse<(Ident, TypeName)> {

@@ -65,8 +65,10 @@ pub(super) enum Token {
 pub const KEYWORDS: [&str; 10] = ["let", "var", "if", "else", "for", "break", "continue", "return", "true", "false"];
 
 /// Words that are keywords only where a declaration begins.
-pub const DECLARATIONS: [&str; 14] =
-    ["op", "type", "const", "param", "in", "uniform", "out", "inout", "temp", "shared", "fn", "kernel", "run", "law"];
+pub const DECLARATIONS: [&str; 16] = [
+    "op", "type", "const", "param", "in", "uniform", "out", "inout", "temp", "shared", "fn", "kernel", "vertex",
+    "fragment", "run", "law",
+];
 
 /// Block comments nest, as in WGSL. One that never closes is invalid to the end of the text.
 fn block_comment(lexer: &mut logos::Lexer<Token>) -> bool {

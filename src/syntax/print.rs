@@ -1,6 +1,6 @@
 //! Prints a program as canonical text, keeping the comments and blank lines of its source.
 
-use super::layout::Line;
+use super::layout::{Break, Line};
 use super::literals::{name_text, path_text};
 use super::parser::{declared_values, parse};
 use crate::diagnostic::{Diagnostic, Error, Result};
@@ -99,7 +99,7 @@ impl<'p> Printer<'p> {
                     self.out.push_str("@value\n");
                 }
                 self.line.text.extend(["fn ", &name]);
-                self.params(&function.params);
+                self.params(&function.params, &[]);
                 self.typed(" -> ", function.result);
                 return self.final_block(function.body);
             }
@@ -139,19 +139,28 @@ impl<'p> Printer<'p> {
             self.line.push(")");
             self.end(self.position);
         }
-        self.line.text.extend(["kernel ", name]);
-        if !kernel.params.is_empty() {
-            self.params(&kernel.params);
+        self.line.text.extend([kernel.interface.as_ref().map_or("kernel", |its| its.stage.keyword()), " ", name]);
+        match &kernel.interface {
+            Some(Interface { inputs, ios, .. }) => {
+                self.params(&kernel.params[..*inputs], ios);
+                self.line.push(" ");
+                self.line.joint(0, Break::Fill);
+                self.line.push("-> ");
+                self.params(&kernel.params[*inputs..], &ios[*inputs..]);
+            }
+            None if kernel.params.is_empty() => {}
+            None => self.params(&kernel.params, &[]),
         }
         self.line.push(if kernel.over.is_empty() { "" } else { " over " });
         self.exprs(&program[kernel.over], 0);
         self.final_block(kernel.body);
     }
 
-    fn params(&mut self, params: &[(Ident, TypeName)]) {
+    fn params(&mut self, params: &[(Ident, TypeName)], ios: &[Option<Io>]) {
         self.line.push("(");
         for (position, (name, ty)) in params.iter().enumerate() {
             self.line.push(if position > 0 { ", " } else { "" });
+            self.line.text.extend(ios.get(position).and_then(|io| Some(format!("{} ", (*io)?))));
             self.name(name.name);
             self.typed(": ", Some(*ty));
         }

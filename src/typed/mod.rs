@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use message::Message;
 pub use usage::{Access, Usage};
 
-use crate::ir::{Builtin, Effect, Element, Extension, List, Op, Role, Span, Type, handle};
+use crate::ir::{Builtin, Effect, Element, Extension, Io, List, Op, Role, Span, Stage, Type, handle};
 
 handle!(/** A value or an action. */ Id => Module.nodes: Node);
 handle!(VarId => Module.vars: Var);
@@ -67,7 +67,7 @@ pub struct Node {
     pub operands: List<Id>,
     pub origin: Origin,
     /// The earliest time at which its value is known.
-    pub stage: Stage,
+    pub phase: Phase,
     /// Whether it or an operand reads memory.
     pub reads: bool,
     /// Whether it or an operand calls a function that loops.
@@ -77,7 +77,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
+pub enum Phase {
     Compile,
     /// Before a pass starts, from params and lengths.
     Host,
@@ -111,6 +111,10 @@ pub enum Kind {
     UniformLoad(MemoryId),
     Atomic(MemoryId, Op),
     Opaque(u32, Option<MemoryId>),
+    /// The colour of an image, at its operand.
+    Sample(MemoryId),
+    /// What a stage returns: an operand for each output.
+    Outputs,
     Truncate(MemoryId),
     Log(MessageId),
     // The rest appear only in `Module::run`.
@@ -268,9 +272,18 @@ pub struct Kernel {
     /// Invocations wanted along each axis. Empty where the host must give the grid.
     pub over: Vec<Id>,
     pub coarse: Option<Coarse>,
+    /// Makes it a vertex or a fragment stage, which is drawn and never dispatched.
+    pub interface: Option<Interface>,
     pub body: Vec<Stmt>,
     pub usage: Usage,
     pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct Interface {
+    pub stage: Stage,
+    pub inputs: Vec<(VarId, Io)>,
+    pub outputs: Vec<(VarId, Io)>,
 }
 
 /// Each invocation of a kernel does the work of several of those that were written.
@@ -294,29 +307,32 @@ impl Module {
 
     /// Makes a node without placing it, so that it can replace another.
     pub(crate) fn node(&mut self, kind: Kind, ty: Type, operands: &[Id], origin: Origin) -> Node {
-        let (mut stage, mut reads, mut loops) = match kind {
+        let (mut phase, mut reads, mut loops) = match kind {
             Kind::Var(var) => (
-                self[var].value.filter(|_| self[var].is_global).map_or(Stage::Device, |id| self[id].stage),
+                self[var].value.filter(|_| self[var].is_global).map_or(Phase::Device, |id| self[id].phase),
                 false,
                 false,
             ),
-            Kind::Param(_) | Kind::Len(_) => (Stage::Host, false, false),
-            Kind::Builtin(_) => (Stage::Device, false, false),
-            Kind::Load(memory) if matches!(self[memory].space, Space::Table { .. }) => (Stage::Compile, true, false),
+            Kind::Param(_) | Kind::Len(_) => (Phase::Host, false, false),
+            Kind::Builtin(_) => (Phase::Device, false, false),
+            Kind::Load(memory) if matches!(self[memory].space, Space::Table { .. }) => (Phase::Compile, true, false),
             Kind::Call(callee) => {
-                (self[callee].usage.stage(), !self[callee].usage.memories.is_empty(), self[callee].usage.loops)
+                (self[callee].usage.phase(), !self[callee].usage.memories.is_empty(), self[callee].usage.loops)
             }
-            Kind::Load(_) | Kind::LoadWide(_) | Kind::UniformLoad(_) | Kind::Atomic(..) | Kind::Opaque(..) => {
-                (Stage::Device, true, false)
-            }
-            Kind::Op(op) if op.has_effect() => (Stage::Device, false, false),
-            _ => (Stage::Compile, false, false),
+            Kind::Load(_)
+            | Kind::LoadWide(_)
+            | Kind::UniformLoad(_)
+            | Kind::Atomic(..)
+            | Kind::Opaque(..)
+            | Kind::Sample(_) => (Phase::Device, true, false),
+            Kind::Op(op) if op.has_effect() => (Phase::Device, false, false),
+            _ => (Phase::Compile, false, false),
         };
         for operand in operands.iter().map(|&operand| &self.nodes[operand.index()]) {
-            (stage, reads, loops) = (stage.max(operand.stage), reads | operand.reads, loops | operand.loops);
+            (phase, reads, loops) = (phase.max(operand.phase), reads | operand.reads, loops | operand.loops);
         }
         let operands = List::push(&mut self.operands, operands);
-        Node { kind, ty, operands, origin, stage, reads, loops, in_bounds: false }
+        Node { kind, ty, operands, origin, phase, reads, loops, in_bounds: false }
     }
 
     pub(crate) fn add_words(&mut self, words: &[u32]) -> List<u32> {
@@ -390,6 +406,7 @@ impl Module {
             Kind::StoreWide(memory) => (memory, Access::STORE_WORD),
             Kind::Atomic(memory, _) => (memory, Access::ATOMIC),
             Kind::Truncate(memory) => (memory, Access::TRUNCATE),
+            Kind::Sample(memory) => (memory, Access::SAMPLE),
             Kind::Opaque(extension, Some(memory)) => match self.extensions[extension as usize].effect() {
                 Effect::Atomic(_) => (memory, Access::ATOMIC),
                 _ => (memory, Access::LOAD | Access::STORE_ELEMENT),
@@ -462,6 +479,20 @@ impl Module {
     /// The buffers that live on the device, with their ids.
     pub fn buffers(&self) -> impl Iterator<Item = (MemoryId, &Memory, &Buffer)> {
         self.memories.iter().zip(0..).filter_map(|(memory, id)| Some((MemoryId(id), memory, memory.buffer()?)))
+    }
+
+    /// Each fragment stage, after the vertex stage that feeds it: the last one declared before it, if there is one.
+    pub fn stage_pairs(&self) -> impl Iterator<Item = (Option<KernelId>, KernelId)> {
+        let mut vertex = None;
+        (0..).map(KernelId).zip(&self.kernels).filter_map(move |(id, kernel)| match kernel.interface.as_ref()?.stage {
+            Stage::Vertex => vertex.replace(id).and(None),
+            Stage::Fragment => Some((vertex, id)),
+        })
+    }
+
+    /// Whether an output with some name is the picture of a stage.
+    pub fn has_picture(&self, name: &str) -> bool {
+        self.stage_pairs().any(|(_, fragment)| *self[fragment].name == *name)
     }
 
     /// The workgroup memory that a kernel needs, counted as WebGPU does: each variable in steps of 16 bytes.

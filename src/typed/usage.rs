@@ -7,7 +7,7 @@ use crate::ir::Rule;
 
 /// The ways in which some memory is reached.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Access(u8);
+pub struct Access(u16);
 
 impl Access {
     pub const LEN: Access = Access(1);
@@ -19,6 +19,7 @@ impl Access {
     /// Marks a load of 16 bytes.
     pub const QUAD: Access = Access(64);
     pub const TRUNCATE: Access = Access(128);
+    pub const SAMPLE: Access = Access(256);
     pub const STORE: Access = Access(8 | 16 | 32);
     pub const WRITE: Access = Access(Access::STORE.0 | Access::ATOMIC.0);
     /// Any access to the elements.
@@ -93,13 +94,13 @@ impl Usage {
     }
 
     /// When a call can be worked out, given its arguments.
-    pub fn stage(&self) -> Stage {
+    pub fn phase(&self) -> Phase {
         if self.needs_device || self.builtins != 0 || self.has_effect() {
-            Stage::Device
+            Phase::Device
         } else if self.params.is_empty() && !self.memories.iter().any(|entry| entry.1.any(Access::LEN)) {
-            Stage::Compile
+            Phase::Compile
         } else {
-            Stage::Host
+            Phase::Host
         }
     }
 
@@ -115,7 +116,7 @@ impl Usage {
                 self.builtins |= 1 << Builtin::Invocation as u8;
             }
             Kind::Load(memory) => self.needs_device |= !matches!(module[memory].space, Space::Table { .. }),
-            Kind::LoadWide(_) | Kind::Opaque(..) => self.needs_device = true,
+            Kind::LoadWide(_) | Kind::Opaque(..) | Kind::Sample(_) => self.needs_device = true,
             Kind::Call(callee) => self.merge(&module[callee].usage),
             _ => {}
         }

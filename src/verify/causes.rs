@@ -55,6 +55,10 @@ impl<'m> Causes<'m> {
 
     /// The gravest cause that reaches a buffer or, without one, the logs.
     pub fn of(&self, buffer: Option<&str>) -> Option<Cause> {
+        // Devices place the edges of triangles, and filter textures, to different precisions.
+        if buffer.is_some_and(|name| self.module.has_picture(name)) {
+            return Some(Cause::Rounding);
+        }
         let named =
             self.module.buffers().find(|(_, memory, _)| Some(&*memory.name) == buffer).map(|(id, ..)| Flow::memory(id));
         let vertices = if named.is_some() { named.as_slice() } else { &self.logs };

@@ -17,6 +17,9 @@ use crate::value::{element_words, show_element};
 pub const RELATIVE_TOLERANCE: f32 = 1e-5;
 pub const ABSOLUTE_TOLERANCE: f32 = 1e-6;
 
+/// Two pixels of a picture match if no channel differs by more than this, out of 255.
+pub const PIXEL_TOLERANCE: u8 = 2;
+
 const EXAMPLES: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,8 +42,10 @@ pub struct Difference {
 impl Verdict {
     /// `module` and `findings` are those of the CPU's run, with checks.
     pub fn of(module: &Module, gpu: &Outcome, cpu: &Outcome, findings: &Findings) -> Verdict {
-        let mut differences: Vec<Difference> =
-            gpu.buffers.iter().zip(&cpu.buffers).filter_map(|(gpu, cpu)| compare(gpu, cpu)).collect();
+        let differ = |(gpu, cpu): (&Output, &Output)| {
+            if module.has_picture(&cpu.name) { compare(gpu, &toward(cpu, gpu)) } else { compare(gpu, cpu) }
+        };
+        let mut differences: Vec<Difference> = gpu.buffers.iter().zip(&cpu.buffers).filter_map(differ).collect();
         let ending = |outcome: &Outcome| {
             outcome.failure.as_ref().map_or("no failure".into(), |failure| failure.diagnostic.message.clone())
         };
@@ -106,6 +111,16 @@ pub fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
     let by = if largest > 0.0 { format!(", by up to {largest:?}") } else { String::new() };
     let summary = format!("{} differs in {count} of {}{by}", quoted(&cpu.name), counted(longest, "element"));
     (count > 0).then(|| Difference { buffer: Some(cpu.name.clone()), summary, count, examples, cause: None })
+}
+
+/// A picture with each channel made that of another, where the two match.
+fn toward(picture: &Output, other: &Output) -> Output {
+    let nearer = |(&own, &other): (&u8, &u8)| if own.abs_diff(other) <= PIXEL_TOLERANCE { other } else { own };
+    Output {
+        name: picture.name.clone(),
+        bytes: picture.bytes.iter().zip(&other.bytes).map(nearer).collect(),
+        ..*picture
+    }
 }
 
 pub fn floats_match(a: f32, b: f32) -> bool {

@@ -59,6 +59,8 @@ impl Writer<'_> {
                 self.out.code.extend(picks[..ty.words()].iter().map(|&pick| char::from(b"xyzw"[usize::from(pick)])));
                 return None;
             }
+            Kind::Sample(memory) => return self.sample(memory, operands[0]),
+            Kind::Outputs => return self.stage_outputs(operands),
             Kind::Index => return self.index(id),
             Kind::Call(callee) => return self.call_function(callee, operands),
             _ => return self.access(id),

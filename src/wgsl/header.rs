@@ -1,7 +1,6 @@
 //! Writes what the kernels turned out to need: declarations above them, and helper functions below.
 
 use super::{ENABLE_SUBGROUPS, Field, Global, Log, Status, Writer};
-use crate::ir::Type;
 
 impl Writer<'_> {
     pub(super) fn helpers(&mut self) {
@@ -65,6 +64,7 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
                 _ => {}
             }
         }
+        self.write_textures();
         if self.named.contains_key(&Global::Own("launch")) {
             self.launch();
         }
@@ -78,12 +78,7 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
         self.put(format_args!(
             "@group(0) @binding({binding}) var<uniform> {name}: {structure};\n\nstruct {structure} {{\n"
         ));
-        for (field, _) in self.layout.fields.clone() {
-            let ty = match field {
-                Field::Param(param) if self.module[param].ty != Type::BOOL => self.module[param].ty.scalar.name(),
-                _ if field.is_vector() => "vec3u",
-                _ => "u32",
-            };
+        for (field, _, ty) in self.layout.fields.clone() {
             let member = self.field(field);
             self.put(format_args!("    {}: {ty},\n", &member[name.len() + 1..]));
         }

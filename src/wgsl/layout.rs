@@ -1,9 +1,11 @@
 //! What a host must bind for a shader. The GPU runner and exported pages both follow it.
 
-use crate::ir::Builtin;
+use crate::ir::{Builtin, Scalar, Type};
 use crate::launch::Dispatch;
 use crate::limits;
 use crate::typed::*;
+
+const GRID: Type = Type::vector(Scalar::U32, 3);
 
 /// Everything is in bind group 0.
 #[derive(Clone, Debug)]
@@ -12,9 +14,17 @@ pub struct Layout {
     pub entries: Vec<Entry>,
     /// The binding of the uniform that describes each dispatch.
     pub launch_binding: u32,
-    /// The members of that uniform, each with its offset in words.
-    pub fields: Vec<(Field, usize)>,
+    /// The members of that uniform, each with its offset in words and its type.
+    pub fields: Vec<(Field, usize, Type)>,
     pub status: Status,
+    pub textures: Option<Textures>,
+}
+
+/// The bindings of what stages sample.
+#[derive(Clone, Debug)]
+pub struct Textures {
+    pub sampler: u32,
+    pub images: Vec<(MemoryId, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -69,26 +79,36 @@ impl Layout {
         let [launch_binding, binding] = [(); 2].map(|()| free.next().unwrap_or_default());
         let record_words =
             module.messages.iter().map(|message| Status::RECORD_HEADER + message.words().max(1)).max().unwrap_or(0);
-        let mut fields = vec![(Field::FirstGroup, 0)];
+        let is_sampled = |memory| module.kernels.iter().any(|kernel| kernel.usage.access(memory).any(Access::SAMPLE));
+        let (sampler, sampled) =
+            (free.next(), module.buffers().map(|buffer| buffer.0).filter(|&memory| is_sampled(memory)));
+        let images: Vec<_> = sampled.zip(free).collect();
+        let textures = sampler.filter(|_| !images.is_empty()).map(|sampler| Textures { sampler, images });
+        let has_grid = module.kernels.iter().any(|kernel| kernel.interface.is_none());
+        let mut fields = Vec::from_iter(has_grid.then_some((Field::FirstGroup, 0, GRID)));
         if module
             .kernels
             .iter()
             .any(|kernel| kernel.usage.uses(Builtin::Groups) || kernel.usage.uses(Builtin::Invocation))
         {
-            fields.push((Field::Groups, 4));
+            fields.push((Field::Groups, 4, GRID));
         }
         Layout {
             entries: Vec::new(),
             launch_binding,
             fields,
+            textures,
             status: Status { binding, slots: module.memories.len().max(1), record_words },
         }
     }
 
-    pub(super) fn add_field(&mut self, field: Field) {
-        if !field.is_vector() {
-            self.fields.push((field, self.launch_words()));
-        }
+    pub(super) fn add_field(&mut self, module: &Module, field: Field) {
+        let ty = match field {
+            Field::FirstGroup | Field::Groups => return,
+            Field::Param(param) if module[param].ty != Type::BOOL => module[param].ty,
+            _ => Type::U32,
+        };
+        self.fields.push((field, self.launch_words().next_multiple_of(stride(ty)), ty));
     }
 
     pub(super) fn add_entry(&mut self, module: &Module, kernel: &Kernel, name: String) {
@@ -104,14 +124,20 @@ impl Layout {
     /// over which the device's own must be copied.
     pub fn launch(&self, dispatch: &Dispatch, pass: u32, first_group: [u32; 3]) -> Vec<u32> {
         let mut words = vec![0; self.launch_words()];
-        for &(field, offset) in &self.fields {
+        for &(field, offset, ty) in &self.fields {
             match field {
                 Field::FirstGroup => words[offset..][..3].copy_from_slice(&first_group),
                 Field::Groups => words[offset..][..3].copy_from_slice(&dispatch.groups),
                 Field::Pass => words[offset] = pass,
                 Field::Length(memory) => words[offset] = dispatch.buffer(memory).map_or(0, |bound| bound.length),
                 Field::Slot(memory) => words[offset] = dispatch.buffer(memory).map_or(0, |bound| bound.slot as u32),
-                Field::Param(param) => words[offset] = dispatch.param(param),
+                Field::Param(param) => {
+                    for (slot, column) in
+                        words[offset..].chunks_mut(stride(ty)).zip(dispatch.param(param).chunks(ty.rows.into()))
+                    {
+                        slot[..column.len()].copy_from_slice(column);
+                    }
+                }
             }
         }
         words
@@ -119,14 +145,15 @@ impl Layout {
 
     /// The size of the launch uniform, without its final padding.
     pub fn launch_words(&self) -> usize {
-        self.fields.last().map_or(0, |&(field, offset)| offset + if field.is_vector() { 3 } else { 1 })
+        self.fields.last().map_or(0, |&(_, offset, ty)| {
+            offset + if ty.is_matrix() { stride(ty) * usize::from(ty.columns) } else { ty.words() }
+        })
     }
 }
 
-impl Field {
-    pub fn is_vector(self) -> bool {
-        matches!(self, Field::FirstGroup | Field::Groups)
-    }
+/// The words from one column of a matrix to the next, which is also how any value is aligned.
+fn stride(ty: Type) -> usize {
+    usize::from(ty.rows).next_power_of_two()
 }
 
 impl Status {

@@ -93,7 +93,7 @@ impl Writer<'_> {
     pub(super) fn field(&mut self, field: Field) -> String {
         let (module, launch) = (self.module, self.own("launch"));
         let member = self.global(Global::Field(field), |writer| {
-            writer.layout.add_field(field);
+            writer.layout.add_field(module, field);
             match field {
                 Field::FirstGroup => "first_group".into(),
                 Field::Groups => "groups".into(),

@@ -8,13 +8,14 @@ mod literals;
 mod memory;
 mod namer;
 mod spill;
+mod stages;
 mod stmts;
 mod support;
 
 use std::fmt::Write;
 use std::sync::Arc;
 
-pub use layout::{Binding, Entry, Field, Layout, Log, Status};
+pub use layout::{Binding, Entry, Field, Layout, Log, Status, Textures};
 use rustc_hash::FxHashMap;
 
 use self::memory::{Helper, Mode};
@@ -102,6 +103,8 @@ struct Writer<'m> {
     /// What the kernel being written does to each buffer, which decides how it is declared there.
     usage: &'m Usage,
     vars: Vec<Option<Name>>,
+    /// The struct that the stage being written returns, if it has several outputs.
+    outputs: Option<Name>,
     /// The names of what is declared once for the module, in the order in which it was first needed.
     globals: Vec<(Global, Name)>,
     named: FxHashMap<Global, Name>,
@@ -115,6 +118,7 @@ enum Global {
     Own(&'static str),
     Const(VarId),
     View(MemoryId, Mode),
+    Texture(MemoryId),
     Field(Field),
     /// A function is written once for each way in which its buffers are declared.
     Function(FunctionId, Vec<Mode>),
@@ -126,9 +130,9 @@ enum Global {
 impl<'m> Writer<'m> {
     fn new(module: &'m Module) -> Writer<'m> {
         static UNUSED: std::sync::LazyLock<Usage> = std::sync::LazyLock::new(Usage::default);
-        let (out, namer, globals, named, pending) = Default::default();
+        let (out, namer, globals, named, pending, outputs) = Default::default();
         let (layout, spills, vars) = (Layout::new(module), Spills::new(module), vec![None; module.vars.len()]);
-        Writer { module, out, indent: 0, namer, layout, spills, usage: &UNUSED, vars, globals, named, pending }
+        Writer { module, out, indent: 0, namer, layout, spills, usage: &UNUSED, vars, outputs, globals, named, pending }
     }
 
     /// The name of a global, which is declared if this is its first use.
@@ -170,22 +174,37 @@ impl<'m> Writer<'m> {
     fn kernel(&mut self, kernel: &'m Kernel) {
         self.usage = &kernel.usage;
         let name = self.namer.global(&kernel.name);
-        let size = &kernel.workgroup[..kernel.workgroup.iter().rposition(|&size| size != 1).unwrap_or(0) + 1];
         self.push("\n");
-        self.line(kernel.origin);
-        self.put(format_args!("@compute @workgroup_size({})\n", literals::listed(size)));
-        self.line(kernel.origin);
-        self.put(format_args!("fn {name}("));
-        let prologue = self.entry_parameters(kernel);
-        self.push(") {\n");
-        self.push(&prologue);
-        self.body(&kernel.body);
+        if let Some(interface) = &kernel.interface {
+            self.stage(kernel, interface, &name);
+        } else {
+            let size = &kernel.workgroup[..kernel.workgroup.iter().rposition(|&size| size != 1).unwrap_or(0) + 1];
+            let (parameters, prologue) = self.entry_parameters(kernel);
+            self.entry_point(
+                kernel,
+                &format!("compute @workgroup_size({})", literals::listed(size)),
+                &name,
+                &parameters,
+            );
+            self.out.code.extend([" {\n", &prologue]);
+            self.body(&kernel.body);
+        }
         self.layout.add_entry(self.module, kernel, name.to_string());
     }
 
-    /// Writes an entry point's parameters, and gives the lines that turn them into ids within the whole grid: the host
-    /// may run a grid in several dispatches.
-    fn entry_parameters(&mut self, kernel: &Kernel) -> String {
+    fn entry_point(&mut self, kernel: &Kernel, attribute: &str, name: &str, parameters: &[String]) {
+        self.line(kernel.origin);
+        self.put(format_args!("@{attribute}\n"));
+        self.line(kernel.origin);
+        match parameters {
+            [] | [_] => self.put(format_args!("fn {name}({})", parameters.concat())),
+            _ => self.put(format_args!("fn {name}(\n    {},\n)", parameters.join(",\n    "))),
+        }
+    }
+
+    /// A kernel's parameters, and the lines that turn them into ids within the whole grid: the host may run a grid in
+    /// several dispatches.
+    fn entry_parameters(&mut self, kernel: &Kernel) -> (Vec<String>, String) {
         let uses = |builtin| kernel.usage.uses(builtin);
         let (mut parameters, mut prologue) = (Vec::new(), String::new());
         let mut parameter = |writer: &mut Self, builtin, name, ty| {
@@ -225,12 +244,7 @@ impl<'m> Writer<'m> {
         for (builtin, spelling, ty) in direct.into_iter().filter(|direct| uses(direct.0)) {
             parameter(self, spelling, builtin.name(), ty);
         }
-        self.push(&if parameters.len() > 1 {
-            format!("\n    {},\n", parameters.join(",\n    "))
-        } else {
-            parameters.concat()
-        });
-        prologue
+        (parameters, prologue)
     }
 
     /// The ids that a function needs. They are parameters, since Chrome takes any private variable to be non-uniform.

@@ -102,6 +102,8 @@ fn is_reserved(name: &str) -> bool {
             Op::Fail,
             Op::Swap,
             Op::Clear,
+            Op::Inverse,
+            Op::Sample,
             Op::Load4,
             Op::Store4,
         ];

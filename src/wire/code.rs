@@ -96,7 +96,13 @@ impl<'f> Reader<'f> {
         let significant = workgroup.iter().rposition(|&size| size != 1).unwrap_or(0) + 1;
         let given = if workgroup == [64, 1, 1] { &[] } else { &workgroup[..significant] };
         let sizes: Vec<ExprId> = given.iter().map(|&size| self.literal(Literal::Integer(size.into()))).collect();
-        let kernel = Kernel { workgroup: self.program.add_exprs(&sizes), params: Vec::new(), over: List::EMPTY, body };
+        let kernel = Kernel {
+            workgroup: self.program.add_exprs(&sizes),
+            params: Vec::new(),
+            over: List::EMPTY,
+            body,
+            interface: None,
+        };
         let name = self.word("main");
         self.program.items.push(Item { kind: ItemKind::Kernel(kernel), name, span: body.span });
         let mut defaults = self.program.default_bindings().map(|buffer| buffer.2).collect::<Vec<_>>().into_iter();

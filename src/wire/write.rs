@@ -60,6 +60,8 @@ impl<'p> Writer<'p> {
         };
         if let Some(second) = second {
             return Err(cannot("a second kernel", second.name.span));
+        } else if kernel.interface.is_some() {
+            return Err(cannot("a vertex or fragment stage", name.span));
         } else if let Some(run) = program.items.iter().find(|item| matches!(item.kind, ItemKind::Run(_))) {
             return Err(cannot("a `run` block", run.name.span));
         }

@@ -47,7 +47,7 @@ fn what_a_run_lacks_is_named() {
         the kernel `k` has no grid (add `over` with the invocations wanted, or use `--groups X,Y,Z`)
         `ys` is given 5 bytes, but each u32 takes 4
         the program has no buffer `xz` (did you mean `xs`?)
-        `1.5` is not a u32, as the param `n` needs
+        `1.5` is not the u32 that the param `n` needs
         the param `n` is 10, outside its range of 1..=9
         the size of `y`, 8000000000 bytes, is past the limit of 4 GiB
         4 * 1073741825 is past the limit of 4294967295 for a length or a grid

@@ -48,12 +48,12 @@ fn every_example_becomes_every_target() {
         let text = |target| {
             String::from_utf8(lowered.translate(target).unwrap_or_else(|error| panic!("{name}: {error}"))).unwrap()
         };
-        assert!(
-            text(Target::Msl).contains("kernel void")
-                && text(Target::Hlsl).contains("[numthreads(")
-                && text(Target::Glsl).contains("local_size_x"),
-            "{name}"
-        );
-        assert!(disassemble(&lowered.translate(Target::Spirv).unwrap()).unwrap().contains("OpEntryPoint GLCompute"));
+        let signs = match lowered.module.stage_pairs().next() {
+            Some(_) => ["fragment ", "SV_Target0", "out vec4", "OpEntryPoint Fragment"],
+            None => ["kernel void", "[numthreads(", "local_size_x", "OpEntryPoint GLCompute"],
+        };
+        let spirv = disassemble(&lowered.translate(Target::Spirv).unwrap()).unwrap();
+        let texts = [text(Target::Msl), text(Target::Hlsl), text(Target::Glsl), spirv];
+        assert!(texts.iter().zip(signs).all(|(text, sign)| text.contains(sign)), "{name}");
     }
 }
