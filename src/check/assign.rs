@@ -32,8 +32,7 @@ impl Checker<'_> {
     /// Whether a `bool` place accepts a `u32`: an element does, and a variable of no stated type becomes a `u32`.
     fn takes_word(&mut self, target: ExprId, place: Id) -> bool {
         if let ExprKind::Name(name) = self.frame.program[target].kind
-            && let Some(Ok(Meaning::Mutable(_, Some(declaration)))) =
-                self.frame.scope.get(name).map(|local| local.meaning)
+            && let Some(Ok(Meaning::Mutable(_, Some(declaration)))) = self.scope.get(name).map(|local| local.meaning)
             && self.frame.context != Context::Run
         {
             self.frame.widened.insert(declaration);

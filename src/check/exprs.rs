@@ -94,6 +94,17 @@ impl Checker<'_> {
     ) -> Check<Ids> {
         let shapes = &self.unit().shapes;
         let acts = exprs.iter().any(|expr| shapes[expr.index()].acts);
+        // The commonest case by far: two operands of one type, the first of which has it, and no memory.
+        if let &[left, right] = exprs
+            && !shapes[left.index()].flexible
+            && (want(0), want(1)) == (Want::Alike, Want::Alike)
+            && !shapes[right.index()].reads
+            && !shapes[left.index()].reads
+        {
+            let left = self.expr(left, hint);
+            let right = self.expr(right, left.map_or(hint, |left| Some(self.ty(left).scalar)));
+            return Ok(Ids::from_buf_and_len([left?, right?, Id(0), Id(0)], 2));
+        }
         let mut checked: SmallVec<[(Option<Check<Id>>, usize); 4]> = SmallVec::with_capacity(exprs.len());
         let mut alike = None;
         for (position, &expr) in exprs.iter().enumerate() {
@@ -197,7 +208,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn local(&mut self, name: Name, span: Span) -> Option<Check<Meaning>> {
-        let local = self.frame.scope.get(name)?;
+        let local = self.scope.get(name)?;
         if let Some(facts) = self.facts() {
             facts.uses.push((span, local.span));
         }
@@ -249,7 +260,7 @@ impl Checker<'_> {
     pub(super) fn unknown_name(&mut self, name: Name, span: Span) -> Reported {
         let (program, text) = (self.frame.program, self.text(name));
         let globals = program.items.iter().map(|item| item.name.name);
-        let known: Vec<&str> = self.frame.scope.names().chain(globals).take(1000).map(|name| &program[name]).collect();
+        let known: Vec<&str> = self.scope.names().chain(globals).take(1000).map(|name| &program[name]).collect();
         let error = Diagnostic::error(format!("nothing is named {}", quoted(text)));
         let error = match &**text {
             "global_id" | "global_invocation_id" | "threadIdx" => error.hint("the ids are `gid`, `wid` and `lid`"),
@@ -265,7 +276,7 @@ impl Checker<'_> {
 
     fn field(&mut self, base: ExprId, field: Name, span: Span) -> Check<Id> {
         if let ExprKind::Name(name) = self.frame.program[base].kind
-            && self.frame.scope.get(name).is_none()
+            && self.scope.get(name).is_none()
             && !self.unit().items.contains_key(&(Namespace::Value, name))
             && let Some(ty) = self.named_type(self.text(name))
         {
@@ -321,7 +332,7 @@ impl Checker<'_> {
     /// the same name, so only a local array or matrix hides one.
     pub(super) fn memory_named(&mut self, expr: ExprId) -> Option<Check<(MemoryId, bool)>> {
         let ExprKind::Name(name) = self.frame.program[expr].kind else { return None };
-        let local = self.frame.scope.get(name).map(|local| local.meaning);
+        let local = self.scope.get(name).map(|local| local.meaning);
         if let Some(Ok(Meaning::Fixed(var, _) | Meaning::Mutable(var, _))) = local
             && !self.module[var].ty.is_plain()
         {

@@ -81,6 +81,7 @@ struct Checker<'p> {
     /// Of all the kernels so far.
     total: Cost,
     frame: Frame<'p>,
+    scope: Scope,
     /// How many frames wait on this one, and how many levels they have open.
     waiting: usize,
     outer_levels: usize,
@@ -93,7 +94,6 @@ struct Frame<'p> {
     unit: UnitId,
     program: &'p Program,
     context: Context,
-    scope: Scope,
     /// The statements of the innermost block so far.
     out: Vec<Stmt>,
     loops: usize,
@@ -124,8 +124,8 @@ struct Cost {
 
 impl<'p> Frame<'p> {
     fn new(unit: UnitId, program: &'p Program, context: Context) -> Frame<'p> {
-        let (scope, out, cost, widened) = Default::default();
-        Frame { unit, program, context, scope, out, loops: 0, blocks: 0, exprs: 0, cost, widened, widen_all: false }
+        let (out, cost, widened) = Default::default();
+        Frame { unit, program, context, out, loops: 0, blocks: 0, exprs: 0, cost, widened, widen_all: false }
     }
 }
 
@@ -149,11 +149,12 @@ impl<'p> Checker<'p> {
             costs,
             total,
             frame,
+            scope: Scope::default(),
             waiting: 0,
             outer_levels: 0,
             stopped: false,
         };
-        checker.module.nodes.reserve(program.exprs.len() + 8);
+        checker.module.reserve(program.exprs.len() + 8, program.stmts.len());
         checker.main(types);
         let Checker { module, mut errors, facts, .. } = checker;
         errors.sort_by_key(|error| error.span);
@@ -166,20 +167,32 @@ impl<'p> Checker<'p> {
         let levels = self.frame.blocks + self.frame.exprs;
         let outer = std::mem::replace(&mut self.frame, Frame::new(unit, self.units[unit].program, context));
         (self.waiting, self.outer_levels) = (self.waiting + 1, self.outer_levels + levels);
+        let outer_scope = self.scope.enter();
         let checked = check(self);
+        self.scope.leave(outer_scope);
         (self.waiting, self.outer_levels) = (self.waiting - 1, self.outer_levels - levels);
         self.frame = outer;
         checked
     }
 
     /// Adds to the cost of the current frame. `cost.levels` counts from the present level.
-    #[inline]
+    #[inline(always)]
     fn spend(&mut self, cost: Cost, span: Span) -> Check<()> {
         let levels = self.frame.blocks + self.frame.exprs + cost.levels;
         let own = &mut self.frame.cost;
         own.statements += cost.statements;
         own.operations += cost.operations;
         own.levels = own.levels.max(levels);
+        // Most programs are far from every limit.
+        let is_small = own.statements + self.total.statements <= limits::STATEMENTS
+            && own.operations + self.total.operations <= limits::OPERATIONS
+            && self.outer_levels + levels + self.waiting <= limits::CALL_DEPTH;
+        if is_small && !self.stopped { Ok(()) } else { self.enforce_limits(levels, span) }
+    }
+
+    #[inline(never)]
+    fn enforce_limits(&mut self, levels: usize, span: Span) -> Check<()> {
+        let own = self.frame.cost;
         let error = if self.stopped {
             return Err(Reported);
         } else if own.statements + self.total.statements > limits::STATEMENTS {

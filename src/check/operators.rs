@@ -98,6 +98,10 @@ impl Checker<'_> {
 
     /// The one type of some operands, which must be in the operator's domain.
     fn common(&mut self, op: Op, ids: &mut [Id], domain: Domain, span: Span) -> Check<Type> {
+        let first = self.ty(ids[0]);
+        if first.is_plain() && domain.contains(first.scalar) && ids[1..].iter().all(|&id| self.ty(id) == first) {
+            return Ok(first);
+        }
         let mut ty = self.unify(ids, format_args!("the operands of `{}`", op.spelling()), span)?;
         if ty.scalar == Scalar::Bool && !domain.contains(Scalar::Bool) && domain.contains(Scalar::U32) {
             ids.iter_mut().for_each(|id| *id = self.widen(*id));

@@ -1,7 +1,5 @@
 //! The local names in view.
 
-use rustc_hash::FxHashMap;
-
 use super::Check;
 use crate::ir::{Name, Span, StmtId};
 use crate::typed::{ParamId, VarId};
@@ -25,38 +23,48 @@ pub(super) enum Meaning {
 
 #[derive(Default)]
 pub(super) struct Scope {
-    visible: FxHashMap<Name, Local>,
-    /// What each declaration hid.
-    hidden: Vec<(Name, Option<Local>)>,
+    /// By name. Every frame shares it, and sees only the declarations from `floor` on.
+    latest: Vec<Option<u32>>,
+    /// Each with the declaration that it hid.
+    declared: Vec<(Name, Local, Option<u32>)>,
+    floor: usize,
 }
 
 impl Scope {
     pub fn get(&self, name: Name) -> Option<Local> {
-        self.visible.get(&name).copied()
+        let at = (*self.latest.get(name.index())?)? as usize;
+        (at >= self.floor).then(|| self.declared[at].1)
     }
 
     pub fn names(&self) -> impl Iterator<Item = Name> {
-        self.hidden.iter().rev().map(|entry| entry.0)
+        self.declared[self.floor..].iter().rev().map(|entry| entry.0)
     }
 
     /// Gives the local that had the name before.
     pub fn declare(&mut self, name: Name, local: Local) -> Option<Local> {
-        let before = self.visible.insert(name, local);
-        self.hidden.push((name, before));
+        self.latest.resize(self.latest.len().max(name.index() + 1), None);
+        let before = self.get(name);
+        let hidden = self.latest[name.index()].replace(self.declared.len() as u32);
+        self.declared.push((name, local, hidden));
         before
     }
 
     pub fn mark(&self) -> usize {
-        self.hidden.len()
+        self.declared.len()
     }
 
     /// Forgets the declarations made since a mark.
     pub fn restore(&mut self, mark: usize) {
-        for (name, before) in self.hidden.drain(mark..).rev() {
-            match before {
-                Some(local) => self.visible.insert(name, local),
-                None => self.visible.remove(&name),
-            };
-        }
+        self.declared.drain(mark..).rev().for_each(|(name, _, hidden)| self.latest[name.index()] = hidden);
+    }
+
+    /// Hides all that is declared so far, until [`Scope::leave`] is given the result.
+    pub fn enter(&mut self) -> usize {
+        std::mem::replace(&mut self.floor, self.declared.len())
+    }
+
+    pub fn leave(&mut self, outer: usize) {
+        self.restore(self.floor);
+        self.floor = outer;
     }
 }

@@ -10,7 +10,7 @@ use crate::typed::*;
 impl Checker<'_> {
     /// Checks a block into the current one: variables are told apart by id from here on.
     pub(super) fn block(&mut self, block: Block) {
-        let mark = self.frame.scope.mark();
+        let mark = self.scope.mark();
         self.frame.blocks += 1;
         for &stmt in &self.frame.program[block] {
             // What cannot be reached is checked, and then dropped.
@@ -19,7 +19,7 @@ impl Checker<'_> {
             self.frame.out.truncate(reachable.unwrap_or(usize::MAX));
         }
         self.frame.blocks -= 1;
-        self.frame.scope.restore(mark);
+        self.scope.restore(mark);
     }
 
     /// Gives the statements that `check` emits, in place of adding them to the current block.
@@ -111,7 +111,7 @@ impl Checker<'_> {
             self.note_value(name.span, self.module[var].ty);
         }
         let level = self.frame.blocks;
-        if let Some(earlier) = self.frame.scope.declare(name.name, Local { meaning, span: name.span, level })
+        if let Some(earlier) = self.scope.declare(name.name, Local { meaning, span: name.span, level })
             && earlier.level == level
         {
             let error = Diagnostic::error(format!("{} is declared twice in this block", quoted(self.text(name.name))));
@@ -141,14 +141,14 @@ impl Checker<'_> {
             }
         });
         let var = bounds.as_ref().map(|ids| self.module.add_var(self.text(name.name).clone(), self.ty(ids[0]), None));
-        let (var, mark) = (var.map_err(|reported| *reported), self.frame.scope.mark());
+        let (var, mark) = (var.map_err(|reported| *reported), self.scope.mark());
         // The counter has a level that no block has, so it may hide a name and be hidden by one.
         let level = std::mem::replace(&mut self.frame.blocks, usize::MAX - self.frame.loops);
         self.declare(name, var.map(|var| Meaning::Fixed(var, "a loop's counter")));
         (self.frame.loops, self.frame.blocks) = (self.frame.loops + 1, level);
         let (body, ()) = self.detached(|checker| checker.block(body));
         self.frame.loops -= 1;
-        self.frame.scope.restore(mark);
+        self.scope.restore(mark);
         let bounds = bounds?;
         Ok(StmtKind::For { var: var?, from: bounds[0], to: bounds[1], body })
     }

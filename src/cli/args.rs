@@ -83,6 +83,26 @@ pub enum Command {
         #[arg(value_name = "ID|FILE")]
         id: Option<String>,
     },
+    /// Prints each statement that one invocation runs, with the values
+    Trace {
+        file: String,
+        /// The invocation's `gid`
+        #[arg(long, value_name = "X,Y,Z", value_parser = triple::<0>)]
+        at: [u32; 3],
+        /// Only this pass, counted from 0
+        #[arg(long)]
+        pass: Option<u32>,
+        /// Prints one line of JSON for each statement
+        #[arg(long)]
+        json: bool,
+        // A trace always runs on the CPU. These are taken so that a `run` command needs no other change.
+        #[arg(long, hide = true)]
+        on: Option<On>,
+        #[arg(long, hide = true)]
+        check: bool,
+        #[command(flatten)]
+        settings: Settings,
+    },
     /// Prints a program's share link
     Link {
         file: String,
@@ -182,12 +202,16 @@ impl Settings {
     }
 
     pub fn compile(&self, script: &Script, level: Level, library: &Library) -> Result<Compiled> {
+        script.or_report(self.compiler(level, library).compile(&script.text))
+    }
+
+    pub fn compiler<'l>(&self, level: Level, library: &'l Library) -> Compiler<'l> {
         let types = self
             .params
             .iter()
             .filter_map(|(name, value)| Some((name.clone(), Type::parse(value, |_| None)?.scalar)))
             .collect();
-        script.or_report(Compiler { library, level, types }.compile(&script.text))
+        Compiler { library, level, types }
     }
 
     /// Whether anything is set that does not change the code.

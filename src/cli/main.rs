@@ -6,6 +6,7 @@ mod files;
 mod ops;
 mod report;
 mod run;
+mod trace;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -66,6 +67,9 @@ fn execute(command: Command, library: &Library) -> Result<()> {
         }
         Command::Ops { id, markdown } => ops::describe(id.as_deref(), markdown, library),
         Command::Laws { id } => ops::laws(id.as_deref(), library),
+        Command::Trace { file, at, pass, json, settings, .. } => {
+            trace::trace(&Script::read(&file, library)?, at, pass, json, &settings, library)
+        }
         Command::Link { file, base } => {
             let source = Script::NONE.or_report(
                 Source::read(&files::program(&file)?, library).and_then(|source| source.into_runnable_text(library)),

@@ -62,6 +62,8 @@ pub(super) enum Action {
     Watch(Id),
     /// With checks: the lanes in which the node divides by zero, or has an index past its array.
     Suspect(Id),
+    /// For the debugger: mask, then what the point with this number shows.
+    Pause(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

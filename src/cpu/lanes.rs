@@ -7,6 +7,7 @@ use crate::ir::{Op, Scalar};
 
 const CHUNK: usize = 16;
 
+#[derive(Clone)]
 pub(super) struct Registers {
     chunks: Vec<[u32; CHUNK]>,
     /// Chunks in a register.
@@ -22,6 +23,10 @@ impl Registers {
     /// With the lanes that only round it up to whole chunks.
     pub fn lanes(&self) -> usize {
         self.width * CHUNK
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.chunks[..])
     }
 
     pub fn get(&self, register: Register) -> &[u32] {

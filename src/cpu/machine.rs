@@ -17,21 +17,21 @@ use crate::wgsl::Log;
 
 pub(super) struct Machine<'r> {
     module: &'r Module,
-    code: Rc<Code>,
-    dispatch: &'r Dispatch,
+    pub code: Rc<Code>,
+    pub dispatch: &'r Dispatch,
     kernel: &'r Kernel,
-    pass: u32,
+    pub pass: u32,
     options: Options,
-    registers: Registers,
+    pub registers: Registers,
     /// By memory.
-    slots: Vec<usize>,
+    pub slots: Vec<usize>,
     shared: Vec<usize>,
     /// The `lid` of each invocation of a workgroup, by axis.
     lids: [Vec<u32>; 3],
-    groups_in_batch: u64,
+    pub groups_in_batch: u64,
     /// The batch's first workgroup, and its next instruction once it has begun.
-    first_group: u64,
-    counter: Option<usize>,
+    pub first_group: u64,
+    pub counter: Option<usize>,
 }
 
 impl<'r> Machine<'r> {
@@ -54,10 +54,11 @@ impl<'r> Machine<'r> {
             storage.fill(storage.length, &Fill::Zero)?;
         }
         // Workgroups whose invocations never meet can share a batch. Lanes wait on each other's loops, so those get fewer.
+        // With checks the code has no say, so that the debugger's batches are those of the race finder.
         let cooperates = kernel.usage.barriers || kernel.usage.uses_subgroups() || !shared.is_empty();
         let wanted = if cooperates {
             1
-        } else if kernel.usage.loops || code.registers > 256 {
+        } else if kernel.usage.loops || (code.registers > 256 && !options.checks) {
             128
         } else {
             512
@@ -151,7 +152,7 @@ impl<'r> Machine<'r> {
         world.watcher.iter_mut().for_each(|watcher| watcher.begin_batch());
     }
 
-    /// Breaks when the pass has ended, and otherwise returns when the fuel has.
+    /// Breaks when the pass has ended, and otherwise returns when the fuel has, or at a pause.
     pub fn run(&mut self, world: &mut World, fuel: &mut i64) -> Result<ControlFlow<()>> {
         let (code, lanes) = (self.code.clone(), self.registers.lanes() as i64);
         while self.first_group < self.dispatch.workgroups() {
@@ -172,6 +173,10 @@ impl<'r> Machine<'r> {
                         counter = target as usize
                     }
                     Action::JumpIfNone(_) => {}
+                    Action::Pause(_) => {
+                        (self.counter, *fuel) = (Some(counter), 0);
+                        return Ok(ControlFlow::Continue(()));
+                    }
                     _ => self.execute(instruction, world)?,
                 }
             }

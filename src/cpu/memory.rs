@@ -7,6 +7,7 @@ use crate::ir::{Element, Scalar};
 use crate::launch::Fill;
 use crate::typed::*;
 
+#[derive(Clone)]
 pub(super) struct Storage<'r> {
     /// The host's own data is borrowed until something writes to it.
     pub bytes: Cow<'r, [u8]>,

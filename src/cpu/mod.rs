@@ -6,6 +6,8 @@ mod compile;
 mod lanes;
 mod machine;
 mod memory;
+pub(crate) mod points;
+mod tracer;
 mod watch;
 
 use std::ops::ControlFlow;
@@ -13,6 +15,7 @@ use std::ops::ControlFlow;
 use self::code::Code;
 use self::machine::Machine;
 use self::memory::Storage;
+pub(crate) use self::tracer::{Saved, Tracer};
 use self::watch::Watcher;
 pub use self::watch::{Finding, Findings};
 use crate::diagnostic::Result;

@@ -117,17 +117,15 @@ pub fn insert_call(source: &str, cursor: u32, op: &Operation, library: &Library)
         let params: Vec<&str> = function.params.iter().map(|param| &op.program()[param.0.name]).collect();
         return Ok(vec![Edit::insert(cursor, format!("{}({})", op.short_name().unwrap_or(&op.id), params.join(", ")))]);
     }
+    run_op(source, op, library, |role| role != Role::Shared)
+}
+
+/// Calls an op at the end of `run`. Its first input is the last buffer that fits, among those whose role `feeds`.
+pub(crate) fn run_op(source: &str, op: &Operation, library: &Library, feeds: fn(Role) -> bool) -> Result<Vec<Edit>> {
     let program = crate::parse(source)?;
-    let (declarations, args) = buffers_for(&program, op, library)?;
+    let (declarations, args) = buffers_for(&program, op, library, feeds)?;
     let (call, end) = (format!("    {}({});\n", op.id, args.join(", ")), source.len() as u32);
-    let line_end = |at: u32| source[at as usize..].find('\n').map_or(end, |rest| at + rest as u32);
-    let declared = match program.default_bindings().last() {
-        Some((item, ..)) => Edit::insert(line_end(item.span.end), format!("\n{}", declarations.join("\n"))),
-        None => Edit::insert(
-            program.items.first().map_or(end, |item| item.span.start),
-            format!("{}\n", declarations.join("\n")),
-        ),
-    };
+    let declared = declare(source, &program, &declarations.join("\n"));
     let called = match program.items.iter().find(|item| matches!(item.kind, ItemKind::Run(_))) {
         Some(run) => Edit::insert(
             run.span.end - 1,
@@ -135,7 +133,10 @@ pub fn insert_call(source: &str, cursor: u32, op: &Operation, library: &Library)
         ),
         None => {
             // Without `run`, each kernel ran once, and it still must.
-            let kernels = program.items.iter().filter(|item| matches!(item.kind, ItemKind::Kernel(_)));
+            let kernels = program
+                .items
+                .iter()
+                .filter(|item| matches!(item.kind, ItemKind::Kernel(Kernel { interface: None, .. })));
             let calls: String =
                 kernels.map(|kernel| format!("    {}();\n", name_text(&program[kernel.name.name]))).collect();
             Edit::insert(
@@ -152,8 +153,26 @@ pub fn insert_call(source: &str, cursor: u32, op: &Operation, library: &Library)
     Ok(edits)
 }
 
-/// The declarations that a call needs, and its arguments. Its first input is the program's last buffer that fits.
-fn buffers_for(program: &Program, op: &Operation, library: &Library) -> Result<(Vec<String>, Vec<String>)> {
+/// Adds declarations after the program's last buffer, or else before all else.
+pub(crate) fn declare(source: &str, program: &Program, declarations: &str) -> Edit {
+    let end = source.len() as u32;
+    let line_end = |at: u32| source[at as usize..].find('\n').map_or(end, |rest| at + rest as u32);
+    match (program.default_bindings().last(), program.items.first()) {
+        (Some((item, ..)), _) => Edit::insert(line_end(item.span.end), format!("\n{declarations}")),
+        (None, Some(first)) => Edit::insert(first.span.start, format!("{declarations}\n")),
+        // The text may end in a comment.
+        _ if source.is_empty() || source.ends_with('\n') => Edit::insert(end, format!("{declarations}\n")),
+        _ => Edit::insert(end, format!("\n{declarations}\n")),
+    }
+}
+
+/// The declarations that a call needs, and its arguments.
+fn buffers_for(
+    program: &Program,
+    op: &Operation,
+    library: &Library,
+    feeds: fn(Role) -> bool,
+) -> Result<(Vec<String>, Vec<String>)> {
     let element_of = |program: &Program, buffer: &Buffer| program[buffer.element.name].to_string();
     let first = op
         .program()
@@ -164,7 +183,7 @@ fn buffers_for(program: &Program, op: &Operation, library: &Library) -> Result<(
     let choice = |element: &str| {
         choices.iter().copied().find(|scalar| scalar.name() == element && first.as_deref() == Some(generic))
     };
-    let buffers = program.default_bindings().filter(|(_, buffer, _)| buffer.role != Role::Shared);
+    let buffers = program.default_bindings().filter(|(_, buffer, _)| feeds(buffer.role));
     let fed = buffers.map(|(item, buffer, _)| (name_text(&program[item.name.name]), element_of(program, buffer)));
     let fed = fed.filter(|(_, element)| first.as_ref() == Some(element) || choice(element).is_some()).last();
     let types = fed.iter().filter_map(|(_, element)| Some((generic.into(), choice(element)?))).collect();

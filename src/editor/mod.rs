@@ -7,6 +7,7 @@ mod positions;
 
 pub use assist::{Completion, Definition, Hover, complete, definition, hover};
 pub use edits::{Edit, Filling, fill, insert_call};
+pub(crate) use edits::{declare, run_op};
 pub use listing::Listing;
 pub use positions::Positions;
 use serde::{Deserialize, Serialize};

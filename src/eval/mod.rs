@@ -32,8 +32,12 @@ impl Machine for Numbers {
 
 /// What only the caller of [`evaluate`] knows.
 pub(crate) trait Known {
-    /// The value of a `Var`, a `Param`, a `Len`, or a `Load` from a buffer.
+    /// The value of a `Var`, a `Param`, a `Len`, a `Builtin`, or any `Load` from a buffer.
     fn value(&mut self, kind: Kind) -> Option<Words>;
+
+    fn element(&mut self, _memory: MemoryId, _index: u32) -> Option<Words> {
+        None
+    }
 }
 
 impl Known for () {
@@ -47,13 +51,18 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
     if let Some(words) = module.constant(id) {
         return Some(words.into());
     }
-    if matches!(module[id].kind, Kind::Load(memory) if module[memory].buffer().is_some()) {
-        return known.value(module[id].kind);
+    if let Kind::Load(memory) = module[id].kind
+        && !matches!(module[memory].space, Space::Table { .. })
+    {
+        return known.value(module[id].kind).or_else(|| {
+            let index = evaluate(module, module.operands(id)[0], known)?[0];
+            known.element(memory, index)
+        });
     }
     let operands = module.operands(id).iter().map(|&operand| evaluate(module, operand, known));
     let operands: SmallVec<[Words; 3]> = operands.collect::<Option<_>>()?;
     match module[id].kind {
-        kind @ (Kind::Var(_) | Kind::Param(_) | Kind::Len(_)) => known.value(kind),
+        kind @ (Kind::Var(_) | Kind::Param(_) | Kind::Len(_) | Kind::Builtin(_)) => known.value(kind),
         Kind::Call(callee) => {
             let locals = module[callee].params.iter().copied().zip(operands).collect();
             let mut frame = Frame { locals, outer: known };
@@ -115,5 +124,9 @@ impl Known for Frame<'_> {
             Kind::Var(var) if let Some(value) = self.locals.get(&var) => Some(value.clone()),
             _ => self.outer.value(kind),
         }
+    }
+
+    fn element(&mut self, memory: MemoryId, index: u32) -> Option<Words> {
+        self.outer.element(memory, index)
     }
 }

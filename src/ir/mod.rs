@@ -266,10 +266,18 @@ pub struct List<T> {
 }
 
 impl Program {
+    #[inline]
     pub fn add_expr(&mut self, kind: ExprKind, operands: &[ExprId], span: Span) -> ExprId {
         let operands = self.add_exprs(operands);
         self.exprs.push(Expr { kind, operands, span });
         ExprId(self.exprs.len() as u32 - 1)
+    }
+
+    pub(crate) fn reserve(&mut self, exprs: usize) {
+        self.exprs.reserve(exprs);
+        self.expr_lists.reserve(exprs);
+        self.stmts.reserve(exprs / 4);
+        self.names.reserve(exprs / 6);
     }
 
     pub fn add_exprs(&mut self, exprs: &[ExprId]) -> List<ExprId> {
@@ -428,7 +436,8 @@ impl<T: Copy> List<T> {
 
     pub(crate) fn push(pool: &mut Vec<T>, items: &[T]) -> List<T> {
         let start = pool.len() as u32;
-        pool.extend_from_slice(items);
+        // Most lists are of two or fewer, for which a call of `memcpy` costs more than the copy.
+        items.iter().for_each(|&item| pool.push(item));
         List { start, len: items.len() as u32, item: PhantomData }
     }
 

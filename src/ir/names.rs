@@ -29,6 +29,11 @@ impl Names {
         })
     }
 
+    pub(super) fn reserve(&mut self, names: usize) {
+        self.texts.reserve(names);
+        self.ids.reserve(names);
+    }
+
     pub fn find(&self, text: &str) -> Option<Name> {
         self.ids.get(text).copied()
     }

@@ -268,7 +268,17 @@ impl Op {
     }
 
     pub fn from_vir0(family: Family, tag: u8) -> Option<Op> {
-        Op::ALL.iter().copied().find(|op| op.vir0_tag() == Some((family, tag)))
+        static BY_TAG: [[Option<Op>; 32]; 4] = {
+            let (mut table, mut at) = ([[None; 32]; 4], 0);
+            while at < ROWS.len() {
+                if let Some((family, Some(tag), _)) = ROWS[at].wire {
+                    table[family as usize][tag as usize] = Some(Op::ALL[at]);
+                }
+                at += 1;
+            }
+            table
+        };
+        *BY_TAG[family as usize].get(usize::from(tag))?
     }
 
     pub fn from_later(family: Family, tag: u8) -> Option<Op> {

@@ -1,7 +1,5 @@
 //! Proves indices to be in range, divisors not to be zero, and shift counts to be small, so that they need no guard.
 
-use rustc_hash::FxHashMap;
-
 use crate::ir::{Builtin, Op, Type};
 use crate::typed::range::Range;
 use crate::typed::*;
@@ -10,10 +8,10 @@ use crate::typed::*;
 const FACTS_CONSULTED: usize = 16;
 
 pub(super) fn prove_bounds(module: &mut Module) {
+    let mut ranges = vec![Range::ANY; module.vars.len()];
     super::each_body(module, |module, body, kernel| {
         let workgroup = kernel.map(|kernel| module[kernel].workgroup);
-        let mut prover =
-            Prover { module, workgroup, ranges: FxHashMap::default(), facts: Vec::new(), proved: Vec::new() };
+        let mut prover = Prover { module, workgroup, ranges: &mut ranges, facts: Vec::new(), proved: Vec::new() };
         prover.block(body);
         // A node that two statements share must be in range at both.
         let proved = prover.proved;
@@ -26,7 +24,8 @@ pub(super) fn prove_bounds(module: &mut Module) {
 struct Prover<'m> {
     module: &'m Module,
     workgroup: Option<[u32; 3]>,
-    ranges: FxHashMap<VarId, Range>,
+    /// By variable.
+    ranges: &'m mut [Range],
     facts: Vec<Fact>,
     proved: Vec<(Id, bool)>,
 }
@@ -46,12 +45,11 @@ impl Prover<'_> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
-        let ranges: smallvec::SmallVec<[Range; 2]> = stmt.roots().map(|root| self.range(root)).collect();
+        let mut ranges = [Range::ANY; 2];
+        ranges.iter_mut().zip(stmt.roots()).for_each(|(range, root)| *range = self.range(root));
         let outer = self.facts.len();
         match &stmt.kind {
-            StmtKind::Let(var, _) if !self.module[*var].is_assigned && ranges[0] != Range::ANY => {
-                _ = self.ranges.insert(*var, ranges[0])
-            }
+            StmtKind::Let(var, _) if !self.module[*var].is_assigned => self.ranges[var.index()] = ranges[0],
             StmtKind::If { condition, then, otherwise } => {
                 for (block, truth) in [(then, true), (otherwise, false)] {
                     self.assume(*condition, truth);
@@ -65,10 +63,8 @@ impl Prover<'_> {
             }
             StmtKind::For { var, to, body, .. } => {
                 if self.module[*var].ty == Type::U32 {
-                    self.ranges.insert(
-                        *var,
-                        Range { low: ranges[0].low, high: ranges[1].high.saturating_sub(1).max(ranges[0].low) },
-                    );
+                    self.ranges[var.index()] =
+                        Range { low: ranges[0].low, high: ranges[1].high.saturating_sub(1).max(ranges[0].low) };
                     self.counters_below(*var, *to, body);
                 }
                 self.block(body);
@@ -125,10 +121,25 @@ impl Prover<'_> {
     }
 
     /// The range of a node. On the way, notes whether each access in it is in bounds.
+    #[inline]
     fn range(&mut self, id: Id) -> Range {
         let module = self.module;
-        let operands = module.operands(id);
-        let ranges: smallvec::SmallVec<[Range; 4]> = operands.iter().map(|&operand| self.range(operand)).collect();
+        let mut range = match module[id].kind {
+            Kind::Var(_) if let Some(&[value]) = module.constant(id) => Range::exactly(value),
+            Kind::Var(var) => self.ranges[var.index()],
+            _ => self.operation(id),
+        };
+        if !self.facts.is_empty() && module[id].ty == Type::U32 && range.low < range.high {
+            range.high = self.facts_about(id).map(|fact| fact.most).fold(range.high, u32::min).max(range.low);
+        }
+        range
+    }
+
+    fn operation(&mut self, id: Id) -> Range {
+        let (module, operands) = (self.module, self.module.operands(id));
+        // No rule looks past the third operand.
+        let mut ranges = [Range::ANY; 4];
+        operands.iter().enumerate().for_each(|(position, &operand)| ranges[position.min(3)] = self.range(operand));
         if let Some((memory, _)) =
             module.access(id).filter(|access| access.1.any(Access::DATA) && module.breadth(id) == 1)
         {
@@ -143,15 +154,9 @@ impl Prover<'_> {
         } else if module[id].kind == Kind::Index {
             self.proved.push((id, module[operands[0]].ty.parts().is_some_and(|(_, length)| ranges[1].high < length)));
         }
-        let mut range = match (module[id].kind, module.axis_of(id), self.workgroup) {
-            (Kind::Var(_), ..) if let Some(&[value]) = module.constant(id) => Range::exactly(value),
-            (Kind::Var(var), ..) => self.ranges.get(&var).copied().unwrap_or(Range::ANY),
-            (_, Some((Builtin::Lid, axis)), Some(size)) => Range::up_to(size[axis] - 1),
+        match (module.axis_of(id), self.workgroup) {
+            (Some((Builtin::Lid, axis)), Some(size)) => Range::up_to(size[axis] - 1),
             _ => Range::of(module, id, |position| ranges[position]),
-        };
-        if module[id].ty == Type::U32 && range.low < range.high {
-            range.high = self.facts_about(id).map(|fact| fact.most).fold(range.high, u32::min).max(range.low);
         }
-        range
     }
 }

@@ -18,13 +18,13 @@ pub(super) fn simplify(module: &mut Module) {
 
 fn rewrite(module: &mut Module, tidy: bool) {
     for id in (0..module.nodes.len() as u32).map(Id) {
-        let Node { kind, ty, origin, operands, .. } = module[id];
+        let Node { kind, ty, origin, .. } = module[id];
         if let Kind::Var(var) = kind {
             // Keeps a chain of copies one step from its end.
-            module[var].value = module[var]
-                .value
-                .map(|value| if module.constant(value).is_some() { module.resolve(value) } else { value });
-        } else if operands.is_empty() {
+            if let Some(value) = module[var].value.filter(|&value| matches!(module[value].kind, Kind::Var(_))) {
+                module[var].value = Some(if module.constant(value).is_some() { module.resolve(value) } else { value });
+            }
+        } else if !module.operands(id).iter().any(|&operand| module.constant(operand).is_some()) {
         } else if let Some(words) = constant_value(module, id) {
             let words = module.add_words(&words);
             module[id] = module.node(Kind::Const(words), ty, &[], origin);

@@ -69,7 +69,8 @@ pub fn optimize(module: &mut Module, level: Level, device: Device) {
     if device == (Device::Gpu { has_subgroups: false }) {
         subgroups::remove_subgroups(module);
     }
-    PASSES
+    // Simplifying folds too.
+    PASSES[usize::from(level > Level::O0)..]
         .iter()
         .filter(|pass| pass.level <= level && !(pass.is_for_gpu && device == Device::Cpu))
         .for_each(|pass| (pass.run)(module));

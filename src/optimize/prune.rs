@@ -5,14 +5,15 @@ use crate::typed::*;
 
 pub(super) fn prune(module: &mut Module) {
     let mut read = vec![false; module.vars.len()];
-    super::each_body(module, |module, body, _| prune_body(module, body, &mut read));
+    let assigns = module.vars.iter().any(|var| var.is_assigned);
+    super::each_body(module, |module, body, _| prune_body(module, body, &mut read, assigns));
     super::renew_usage(module);
 }
 
-fn prune_body(module: &Module, body: &mut Vec<Stmt>, read: &mut [bool]) {
+fn prune_body(module: &Module, body: &mut Vec<Stmt>, read: &mut [bool], assigns: bool) {
     take_known_branches(module, body);
     // A variable that is assigned lives if anything reads it, since the read may come on a later pass of a loop.
-    each_stmt(body, &mut |stmt| {
+    each_stmt(if assigns { body } else { &[] }, &mut |stmt| {
         let own = stmt.assigned();
         mark_reads(module, stmt, read, |var| module[var].is_assigned && Some(var) != own);
     });
@@ -20,8 +21,15 @@ fn prune_body(module: &Module, body: &mut Vec<Stmt>, read: &mut [bool]) {
 }
 
 fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
+    let is_known = |stmt: &Stmt| {
+        let is_branch = matches!(stmt.kind, StmtKind::If { .. } | StmtKind::For { .. });
+        is_branch && stmt.roots().all(|root| module.constant(root).is_some())
+    };
+    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| take_known_branches(module, inner));
+    if !block.iter().any(|stmt| is_known(stmt) || stmt.always_leaves()) {
+        return;
+    }
     for mut stmt in std::mem::replace(block, Vec::with_capacity(block.len())) {
-        stmt.blocks_mut().for_each(|inner| take_known_branches(module, inner));
         match &mut stmt.kind {
             StmtKind::If { condition, then, otherwise } if let Some(&[truth]) = module.constant(*condition) => {
                 block.append(if truth != 0 { then } else { otherwise });

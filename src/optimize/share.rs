@@ -14,7 +14,7 @@ pub(super) fn share(module: &mut Module) {
         };
         let steady = (0..module.memories.len() as u32).map(MemoryId).map(is_steady).collect();
         let (in_view, named) = Default::default();
-        let known = FxHashMap::with_capacity_and_hasher(4 * body.len(), Default::default());
+        let known = FxHashMap::with_capacity_and_hasher(3 * body.len(), Default::default());
         let mut sharer = Sharer { module, steady, numbers: &mut numbers, known, firsts: vec![None], in_view, named };
         sharer.block(body, false);
         if !sharer.named.is_empty() {
@@ -74,7 +74,16 @@ impl Sharer<'_> {
         self.in_view.drain(outer..).for_each(|number| self.firsts[number as usize] = None);
     }
 
+    /// Half of all nodes are variables, whose numbers need no table: they count down from the top.
+    #[inline]
     fn number(&mut self, id: Id) -> Number {
+        match self.module[id].kind {
+            Kind::Var(var) if !self.module[var].is_assigned => !var.0,
+            _ => self.look_up(id),
+        }
+    }
+
+    fn look_up(&mut self, id: Id) -> Number {
         let Node { mut kind, ty, operands, .. } = self.module[id];
         let (mut key, mut is_steady) = ([0; 3], operands.len() <= 3);
         for position in 0..operands.len() {
@@ -83,10 +92,11 @@ impl Sharer<'_> {
         }
         is_steady &= match kind {
             Kind::Const(words) if let [word] = self.module[words] => {
-                (kind, key[0]) = (Kind::Construct, !word);
+                // No real index has a second operand of 0.
+                (kind, key[0]) = (Kind::Index, word);
                 true
             }
-            Kind::Var(var) => !self.module[var].is_assigned,
+            Kind::Var(_) => false,
             Kind::Load(memory) | Kind::LoadWide(memory) => self.steady[memory.index()],
             Kind::Call(callee) => {
                 !self.module.has_effect(id)
@@ -97,16 +107,22 @@ impl Sharer<'_> {
         };
         let number =
             if is_steady { *self.known.entry((kind, ty, key)).or_insert(self.firsts.len() as Number) } else { 0 };
-        self.firsts.resize(self.firsts.len().max(number as usize + 1), None);
+        self.firsts.extend((number as usize == self.firsts.len()).then_some(None));
         self.numbers[id.index()] = number;
         number
     }
 
+    #[inline]
     fn reuse(&mut self, id: Id, may_offer: bool) {
+        if !self.module[id].operands.is_empty() {
+            self.reuse_operation(id, may_offer);
+        }
+    }
+
+    fn reuse_operation(&mut self, id: Id, may_offer: bool) {
         let (Node { operands, ty, origin, phase, kind, .. }, number) = (self.module[id], self.numbers[id.index()]);
         // What the host knows may be its own to read too, and costs a kernel nothing.
-        if operands.is_empty()
-            || phase < Phase::Device
+        if phase < Phase::Device
             || matches!(kind, Kind::Swizzle(_)) && self.module[self.module.operands(id)[0]].operands.is_empty()
         {
             return;

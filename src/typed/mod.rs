@@ -299,13 +299,22 @@ pub struct Coarse {
 }
 
 impl Module {
+    #[inline]
     pub fn add(&mut self, kind: Kind, ty: Type, operands: &[Id], origin: Origin) -> Id {
         let node = self.node(kind, ty, operands, origin);
         self.nodes.push(node);
         Id(self.nodes.len() as u32 - 1)
     }
 
+    pub(crate) fn reserve(&mut self, nodes: usize, vars: usize) {
+        // The optimiser adds a few.
+        self.nodes.reserve(nodes + nodes / 8);
+        self.operands.reserve(nodes);
+        self.vars.reserve(vars);
+    }
+
     /// Makes a node without placing it, so that it can replace another.
+    #[inline]
     pub(crate) fn node(&mut self, kind: Kind, ty: Type, operands: &[Id], origin: Origin) -> Node {
         let (mut phase, mut reads, mut loops) = match kind {
             Kind::Var(var) => (
@@ -358,6 +367,7 @@ impl Module {
     }
 
     /// What a node stands for, looking through variables that keep their first value.
+    #[inline]
     pub fn resolve(&self, mut id: Id) -> Id {
         // A long chain of copies is cut short; the folder has put any constant at its near end.
         for _ in 0..8 {
@@ -394,6 +404,7 @@ impl Module {
     }
 
     /// The memory that a node itself reaches, and how.
+    #[inline]
     pub fn access(&self, id: Id) -> Option<(MemoryId, Access)> {
         Some(match self[id].kind {
             Kind::Len(memory) => (memory, Access::LEN),
@@ -594,6 +605,10 @@ impl Stmt {
             StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => true,
             _ => false,
         }
+    }
+
+    pub fn declared_or_assigned(&self) -> Option<VarId> {
+        if let StmtKind::Let(var, _) = self.kind { Some(var) } else { self.assigned() }
     }
 
     /// The variable that it changes.

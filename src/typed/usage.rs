@@ -58,7 +58,12 @@ impl Usage {
             usage.loops |= matches!(stmt.kind, StmtKind::For { .. });
             usage.needs_device |=
                 matches!(stmt.kind, StmtKind::For { .. } | StmtKind::AssignPart { .. } | StmtKind::Eval(_));
-            stmt.roots().for_each(|root| module.each_node(root, &mut |id| usage.add(module, id)));
+            let mut note = |id: Id| match module[id].kind {
+                Kind::Const(_) | Kind::Var(_) => {}
+                Kind::Op(op) if !op.has_effect() => {}
+                _ => usage.add(module, id),
+            };
+            stmt.roots().for_each(|root| module.each_node(root, &mut note));
         });
         usage
     }
@@ -104,9 +109,9 @@ impl Usage {
         }
     }
 
+    #[inline(never)]
     fn add(&mut self, module: &Module, id: Id) {
         match module[id].kind {
-            Kind::Const(_) | Kind::Var(_) => return,
             Kind::Param(param) => self.add_param(param),
             Kind::Builtin(builtin) => self.builtins |= 1 << builtin as u8,
             _ if module.is_barrier(id) => (self.barriers, self.needs_device) = (true, true),

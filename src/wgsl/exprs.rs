@@ -16,19 +16,19 @@ pub(super) fn camel_case(spelling: &str) -> Cow<'_, str> {
 }
 
 impl Writer<'_> {
+    #[inline]
     pub(super) fn expr(&mut self, id: Id) -> Top {
+        let local = if let Kind::Var(var) = self.module[id].kind { self.vars[var.index()].as_ref() } else { None };
+        let Some(name) = local.or_else(|| self.spills.names.get(&id)) else { return self.unnamed(id) };
+        self.out.code.push_str(name);
+        None
+    }
+
+    fn unnamed(&mut self, id: Id) -> Top {
         let module = self.module;
-        if let Some(name) = self.spills.names.get(&id) {
-            self.out.code.push_str(name);
-            return None;
-        }
         let (Node { kind, ty, .. }, operands) = (module[id], module.operands(id));
         let name = match kind {
             Kind::Const(words) => return self.literal(ty, &module[words]),
-            Kind::Var(var) if let Some(name) = &self.vars[var.index()] => {
-                self.out.code.push_str(name);
-                return None;
-            }
             Kind::Var(var) => match module.constant(id) {
                 Some(words) if !is_finite(ty, words) => return self.literal(ty, words),
                 _ => self.global(Global::Const(var), |_| &module[var].name),
@@ -116,9 +116,15 @@ impl Writer<'_> {
 
     pub(super) fn infix(&mut self, op: Op, left: Id, right: Id) -> Top {
         self.enclosed(left, |inner| op.encloses(inner, true));
-        self.out.code.extend([" ", op.spelling(), " "]);
+        self.spaced(op);
         self.enclosed(right, |inner| op.encloses(inner, false) || (op, inner) == (Op::Lt, Op::Shr));
         Some(op)
+    }
+
+    fn spaced(&mut self, op: Op) {
+        self.out.code.push(' ');
+        self.out.code.push_str(op.spelling());
+        self.out.code.push(' ');
     }
 
     fn op(&mut self, op: Op, ty: Type, operands: &[Id]) -> Top {
@@ -217,7 +223,7 @@ impl Writer<'_> {
     fn shift(&mut self, op: Op, value: Id, count: Id) -> Top {
         let (module, ty) = (self.module, self.module[count].ty);
         self.enclosed(value, |inner| op.encloses(inner, true));
-        self.out.code.extend([" ", op.spelling(), " "]);
+        self.spaced(op);
         let is_small = |id| module.constant(id).is_some_and(|words| words.iter().all(|&word| word < 32));
         if is_small(count)
             || (module[count].kind == Kind::Op(Op::BitAnd) && module.operands(count).iter().any(|&id| is_small(id)))

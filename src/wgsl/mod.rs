@@ -54,7 +54,8 @@ impl Shader {
 /// Lowers a module that [`optimize`](crate::optimize::optimize) has folded.
 pub fn lower(module: &Module) -> Shader {
     let mut writer = Writer::new(module);
-    let mut kernels = Text::default();
+    let mut kernels = Text { code: String::with_capacity(8 * module.nodes.len()), marks: Vec::new() };
+    writer.namer.reserve(module.vars.len());
     writer.name_views();
     for kernel in &module.kernels {
         writer.out = kernels;

@@ -51,6 +51,10 @@ impl Namer {
         name
     }
 
+    pub fn reserve(&mut self, locals: usize) {
+        self.taken.reserve(locals);
+    }
+
     pub fn local(&mut self, wanted: &str) -> Name {
         let name = self.global(wanted);
         self.locals.push(name.clone());
@@ -77,7 +81,8 @@ fn cleaned(name: &str) -> Cow<'_, str> {
                 && matches!(c, 'À'..='ž' | 'Α'..='ω' | 'А'..='я' | 'ぁ'..='ん' | 'ァ'..='ン' | '一'..='龥'))
     };
     let is_inner = |c: char| is_letter(c) || c.is_ascii_digit() || c == '_';
-    if name.len() <= LONGEST && name.starts_with(is_letter) && name.chars().all(is_inner) {
+    let is_simple = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if name.len() <= LONGEST && name.starts_with(is_letter) && (is_simple || name.chars().all(is_inner)) {
         return name.into();
     }
     let kept: String = name.chars().take(LONGEST).map(|c| if is_inner(c) { c } else { '_' }).collect();

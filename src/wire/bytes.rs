@@ -2,7 +2,8 @@
 
 use crate::diagnostic::{Diagnostic, counted};
 
-pub(super) type Read<T> = Result<T, Diagnostic>;
+/// The error is boxed, so that a result fits in registers.
+pub(super) type Read<T> = Result<T, Box<Diagnostic>>;
 
 #[derive(Clone)]
 pub(super) struct Bytes<'f> {
@@ -21,17 +22,17 @@ impl<'f> Bytes<'f> {
     }
 
     #[cold]
-    pub fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::error(format!("{message} (at byte {})", self.offset()))
+    pub fn error(&self, message: impl std::fmt::Display) -> Box<Diagnostic> {
+        Diagnostic::error(format!("{message} (at byte {})", self.offset())).into()
     }
 
     #[cold]
-    pub fn unknown(&self, what: &str, tag: u8) -> Diagnostic {
+    pub fn unknown(&self, what: &str, tag: u8) -> Box<Diagnostic> {
         self.error(format_args!("unknown {what} tag {tag}"))
     }
 
     #[cold]
-    pub fn refuse(&self, what: impl std::fmt::Display, why: &str) -> Diagnostic {
+    pub fn refuse(&self, what: impl std::fmt::Display, why: &str) -> Box<Diagnostic> {
         self.error(format_args!("{what} is not supported: {why}"))
     }
 
@@ -92,6 +93,7 @@ impl<'f> Bytes<'f> {
         self.possible(count, what)
     }
 
+    #[inline]
     pub fn str(&mut self, what: &str) -> Read<&'f str> {
         let length = self.u32(what)?;
         str::from_utf8(self.take(length as usize, what)?).map_err(|_| self.error(format_args!("{what} is not UTF-8")))

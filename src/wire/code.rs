@@ -25,8 +25,8 @@ pub(super) struct Reader<'f> {
     pub needs_types: bool,
     /// The element type tags of a later file's buffers.
     pub elements: FxHashMap<Name, u8>,
-    /// The latest `let` of each name, which an assignment turns into a `var`.
-    declarations: FxHashMap<Name, StmtId>,
+    /// By name: its latest `let`, which an assignment turns into a `var`.
+    declarations: Vec<Option<StmtId>>,
     effects: usize,
     depth: usize,
     nesting: usize,
@@ -34,7 +34,9 @@ pub(super) struct Reader<'f> {
 
 impl<'f> Reader<'f> {
     pub fn new(bytes: Bytes<'f>, types: FxHashMap<u32, Type>) -> Reader<'f> {
-        let (program, elements, declarations) = Default::default();
+        let (mut program, elements, declarations): (Program, _, _) = Default::default();
+        // About what a file of this size holds.
+        program.reserve(bytes.remaining().len() / 7);
         Reader {
             bytes,
             dialect: Dialect::Vir0,
@@ -131,7 +133,7 @@ impl<'f> Reader<'f> {
         let (start, count) = (self.bytes.offset(), self.bytes.count("statements")?);
         self.nesting += 1;
         if self.nesting > limits::NESTING {
-            return Err(Diagnostic::too_nested());
+            return Err(Diagnostic::too_nested().into());
         }
         let stmts = (0..count).map(|_| self.stmt()).collect::<Read<Vec<_>>>();
         self.nesting -= 1;
@@ -141,7 +143,7 @@ impl<'f> Reader<'f> {
     pub fn stmt(&mut self) -> Read<StmtId> {
         let start = self.bytes.offset();
         if self.program.stmts.len() >= limits::STATEMENTS {
-            return Err(Diagnostic::too_many_statements());
+            return Err(Diagnostic::too_many_statements().into());
         }
         let kind = match self.bytes.u8("a statement")? {
             0 => StmtKind::Let {
@@ -152,7 +154,7 @@ impl<'f> Reader<'f> {
             },
             1 => {
                 let (name, target) = self.name("a variable's name")?;
-                if let Some(&declaration) = self.declarations.get(&name)
+                if let Some(&Some(declaration)) = self.declarations.get(name.index())
                     && let StmtKind::Let { mutable, .. } = &mut self.program[declaration].kind
                 {
                     *mutable = true;
@@ -185,7 +187,8 @@ impl<'f> Reader<'f> {
         };
         let id = self.program.add_stmt(kind, self.since(start));
         if let StmtKind::Let { name, .. } = kind {
-            self.declarations.insert(name.name, id);
+            self.declarations.resize(self.program.names.iter().len(), None);
+            self.declarations[name.name.index()] = Some(id);
         }
         Ok(id)
     }
@@ -204,7 +207,8 @@ impl<'f> Reader<'f> {
 
     pub fn expr(&mut self) -> Read<ExprId> {
         self.depth += 1;
-        let expr = if self.depth > limits::EXPRESSION_DEPTH { Err(Diagnostic::too_deep()) } else { self.tagged_expr() };
+        let expr =
+            if self.depth > limits::EXPRESSION_DEPTH { Err(Diagnostic::too_deep().into()) } else { self.tagged_expr() };
         self.depth -= 1;
         expr
     }
@@ -227,6 +231,7 @@ impl<'f> Reader<'f> {
             1 => Literal::I32(self.bytes.u32("a literal")?.cast_signed()),
             2 => Literal::Bool(self.bytes.u8("a literal")? != 0),
             15 => Literal::F32(self.bytes.u32("a literal")?),
+            3 => return Ok(self.name("a variable's name")?.1),
             9 => return self.binary(start),
             10 => return self.unary(start),
             12 => return self.select(start),
@@ -239,7 +244,6 @@ impl<'f> Reader<'f> {
     #[inline(never)]
     fn other_expr(&mut self, tag: u8, start: usize) -> Read<ExprId> {
         Ok(match tag {
-            3 => self.name("a variable's name")?.1,
             4 => {
                 let (buffer, load) = self.element()?;
                 if self.is_later() { self.later_load(buffer, load, start) } else { load }

@@ -246,7 +246,7 @@ impl<'f> Reader<'f> {
         }
     }
 
-    fn unsupported(&self, what: &str, tag: u8) -> crate::Diagnostic {
+    fn unsupported(&self, what: &str, tag: u8) -> Box<crate::Diagnostic> {
         match tag {
             EXTENSION => self.bytes.refuse(format_args!("an extension {what}"), "it is defined outside the format"),
             _ => self.bytes.unknown(what, tag),

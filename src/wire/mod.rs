@@ -26,22 +26,22 @@ pub fn read(file: &[u8], library: &Library) -> Result<Program> {
     if file.len() > limits::SOURCE_BYTES {
         return Err(Diagnostic::too_large("the file").into());
     }
-    let first = decode(file, FxHashMap::default())?;
+    let first = decode(file, FxHashMap::default()).map_err(|error| *error)?;
     if !first.needs_types {
         return Ok(first.program);
     }
     // Some tags mean different things for different types, so learn the types and read again.
     let types = analyze(&first.program, library).0.types;
     let by_offset = first.program.exprs.iter().zip(types).filter_map(|(expr, ty)| Some((expr.span.start, ty?)));
-    Ok(decode(file, by_offset.collect())?.program)
+    Ok(decode(file, by_offset.collect()).map_err(|error| *error)?.program)
 }
 
-fn decode(file: &[u8], types: FxHashMap<u32, crate::ir::Type>) -> Result<Reader<'_>, Diagnostic> {
+fn decode(file: &[u8], types: FxHashMap<u32, crate::ir::Type>) -> bytes::Read<Reader<'_>> {
     let mut reader = Reader::new(Bytes::new(file), types);
     match reader.bytes.take(4, "the magic number")? {
         b"VIR0" => reader.vir0_file()?,
         b"VYRE" => reader.later_file(file)?,
-        _ => return Err(Diagnostic::error("this is not a vyre file: it begins with neither VIR0 nor VYRE")),
+        _ => return Err(Diagnostic::error("this is not a vyre file: it begins with neither VIR0 nor VYRE").into()),
     }
     reader.bytes.finish("the program")?;
     Ok(reader)

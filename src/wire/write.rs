@@ -21,9 +21,14 @@ pub fn write(program: &Program, library: &Library) -> Result<Written> {
     if !errors.is_empty() {
         return Err(Error(errors));
     }
-    let mut writer =
-        Writer { program, library, facts, file: Vec::new(), landmarks: Vec::new(), locals: Vec::new(), depth: 0 };
-    writer.program()?;
+    let mut is_special: Vec<bool> = program.names.iter().map(|(_, name)| Builtin::named(name).is_some()).collect();
+    let values =
+        program.items.iter().filter(|item| matches!(item.kind, ItemKind::Const { .. } | ItemKind::Param { .. }));
+    values.for_each(|item| is_special[item.name.name.index()] = true);
+    let (file, landmarks) =
+        (Vec::with_capacity(8 * program.exprs.len() + 128), Vec::with_capacity(program.stmts.len() + 8));
+    let mut writer = Writer { program, library, facts, is_special, file, landmarks, locals: Vec::new(), depth: 0 };
+    writer.program().map_err(|error| *error)?;
     let has_extras = program.items.iter().any(|item| match &item.kind {
         ItemKind::Buffer(buffer) => buffer.role != Role::Shared && (buffer.length.is_some() || buffer.init.is_some()),
         ItemKind::Kernel(kernel) => !kernel.over.is_empty(),
@@ -34,12 +39,14 @@ pub fn write(program: &Program, library: &Library) -> Result<Written> {
     Ok(Written { file: writer.file, dropped, landmarks: writer.landmarks })
 }
 
-type Write = Result<(), Diagnostic>;
+type Write = Result<(), Box<Diagnostic>>;
 
 struct Writer<'p> {
     program: &'p Program,
     library: &'p Library,
     facts: Facts,
+    /// By name: whether it is that of a constant, a param or a built-in value.
+    is_special: Vec<bool>,
     file: Vec<u8>,
     landmarks: Vec<(usize, Span, &'static str)>,
     /// The locals in view that hide a constant or a param.
@@ -47,8 +54,8 @@ struct Writer<'p> {
     depth: usize,
 }
 
-fn cannot(what: impl std::fmt::Display, span: Span) -> Diagnostic {
-    Diagnostic::error(format!("VIR0 cannot hold {what}")).at(span)
+fn cannot(what: impl std::fmt::Display, span: Span) -> Box<Diagnostic> {
+    Diagnostic::error(format!("VIR0 cannot hold {what}")).at(span).into()
 }
 
 impl<'p> Writer<'p> {
@@ -56,7 +63,7 @@ impl<'p> Writer<'p> {
         let program = self.program;
         let mut kernels = program.items.iter().filter(|item| matches!(item.kind, ItemKind::Kernel(_)));
         let (Some(Item { kind: ItemKind::Kernel(kernel), name, .. }), second) = (kernels.next(), kernels.next()) else {
-            return Err(Diagnostic::error("VIR0 cannot hold a program without a kernel"));
+            return Err(Diagnostic::error("VIR0 cannot hold a program without a kernel").into());
         };
         if let Some(second) = second {
             return Err(cannot("a second kernel", second.name.span));
@@ -144,7 +151,7 @@ impl<'p> Writer<'p> {
     }
 
     fn declare(&mut self, name: Name) {
-        if self.global(name).is_some() || Builtin::named(&self.program[name]).is_some() {
+        if self.is_special[name.index()] {
             self.locals.push(name);
         }
     }
@@ -251,9 +258,9 @@ impl<'p> Writer<'p> {
     fn expr(&mut self, id: ExprId) -> Write {
         // Constants are written out at each use, so a small text can make a deep or a huge file.
         if self.depth >= limits::EXPRESSION_DEPTH {
-            return Err(Diagnostic::too_deep().at(self.program[id].span));
+            return Err(Diagnostic::too_deep().at(self.program[id].span).into());
         } else if self.file.len() > limits::SOURCE_BYTES {
-            return Err(Diagnostic::too_large("the file"));
+            return Err(Diagnostic::too_large("the file").into());
         }
         self.depth += 1;
         let written = self.tagged_expr(id);
@@ -266,7 +273,13 @@ impl<'p> Writer<'p> {
         let (operands, ty) = (program.operands(id), self.type_of(id));
         match (kind, operands) {
             (ExprKind::Literal(literal), _) => self.literal(literal, ty, span),
-            (ExprKind::Name(name), _) => self.name(name, ty, span),
+            (ExprKind::Name(name), _) if self.is_special[name.index()] && !self.locals.contains(&name) => {
+                self.special_name(name, ty, span)
+            }
+            (ExprKind::Name(name), _) => {
+                self.named(3, name);
+                Ok(())
+            }
             (ExprKind::Index, _) => self.element(4, id),
             (ExprKind::Op(op), _) => self.op(op, operands, span),
             (ExprKind::Field(field), &[base]) => {
@@ -318,8 +331,8 @@ impl<'p> Writer<'p> {
         }
     }
 
-    fn name(&mut self, name: Name, ty: Type, span: Span) -> Write {
-        match self.global(name).filter(|_| !self.locals.contains(&name)) {
+    fn special_name(&mut self, name: Name, ty: Type, span: Span) -> Write {
+        match self.global(name) {
             Some(&ItemKind::Const { value, .. }) => match self.program[value].kind {
                 ExprKind::Literal(literal) => self.literal(literal, ty, span),
                 _ if self.type_of(value) == ty => {
@@ -329,13 +342,7 @@ impl<'p> Writer<'p> {
                 _ => Err(cannot("a constant that changes its type", span)),
             },
             Some(_) => Err(cannot(format_args!("the param {}", quoted(&self.program[name])), span)),
-            None if !self.locals.contains(&name) && Builtin::named(&self.program[name]).is_some() => {
-                Err(cannot(format_args!("{} as a value", quoted(&self.program[name])), span))
-            }
-            None => {
-                self.named(3, name);
-                Ok(())
-            }
+            None => Err(cannot(format_args!("{} as a value", quoted(&self.program[name])), span)),
         }
     }
 

@@ -386,6 +386,16 @@ fn histograms_and_entropy() {
 }
 
 #[test]
+fn histograms_of_words() {
+    for (length, bins) in [(0, 4), (1, 0), (4095, 1), (4096, 1024), (4097, 1025), (70_001, 3000)] {
+        let xs: Vec<u32> =
+            (0..length).map(|at: u32| at.wrapping_mul(2_654_435_761) % 3001 * u32::from(at % 3 > 0)).collect();
+        let counts: Vec<u32> = (0..bins).map(|bin| xs.iter().filter(|&&x| x == bin).count() as u32).collect();
+        expect(&run(&op("stats.histogram"), &Inputs::new().with("xs", &xs).set("bins", bins)), "counts", &counts);
+    }
+}
+
+#[test]
 fn products() {
     let edges = [(127, 15, 129), (128, 16, 128), (129, 17, 127), (17, 33, 65), (1, 8193, 2), (1000, 2, 1001)];
     for (rows, inner, columns) in [(0, 0, 0), (0, 2, 3), (2, 0, 3), (1, 1, 1), (20, 20, 20)].into_iter().chain(edges) {

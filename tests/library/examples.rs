@@ -24,8 +24,8 @@ macro_rules! gallery {
 }
 
 gallery!(
-    base64, blur, heat, hello, histogram, life, log_scan, mandelbrot, matmul, nbody, pi, prefix_sum, primes, race,
-    raymarch, sort, spectrum, tokenizer, voronoi
+    base64, blur, diffuse, function, gradient, heat, hello, histogram, life, log_scan, mandelbrot, matmul, nbody,
+    newton, pi, prefix_sum, primes, race, raymarch, sort, spectrum, tokenizer, torus, voronoi
 );
 
 struct Example {
@@ -88,7 +88,8 @@ fn widened(floats: &[f32]) -> Vec<f64> {
 
 #[test]
 fn no_example_is_missing() {
-    for (name, _) in warpline::library::EXAMPLES {
+    // The lessons, in their folders, are tested with the debugger.
+    for (name, _) in warpline::library::EXAMPLES.iter().filter(|example| !example.0.contains('.')) {
         assert!(GALLERY.iter().any(|example| example.0 == *name), "{name} has no test");
     }
 }
@@ -370,5 +371,58 @@ fn voronoi(example: &Example) {
                 assert_eq!((red, blue), (0, 0), "pixel {at}");
             }
         }
+    }
+}
+
+fn function(example: &Example) {
+    let gcd = |x: u32| (1..=60).rfind(|d| 60 % d == 0 && x % d == 0).unwrap();
+    example.gives(&Inputs::new(), "ys", &from_fn::<u32, 16, _>(|x| (x * x + x) as u32 + gcd((x * x) as u32)));
+}
+
+fn newton(example: &Example) {
+    let roots: Vec<f64> = (1..257).map(|x| f64::from(x).sqrt()).collect();
+    example
+        .outputs::<f32>(&Inputs::new().set("steps", 12), "ys")
+        .iter()
+        .for_each(|found| assert_near(found, &roots, 1e-4));
+}
+
+fn gradient(example: &Example) {
+    let red = |at: u32| {
+        let (u, v) = ((f64::from(at % 480) + 0.5) / 480.0, (f64::from(at / 480) + 0.5) / 320.0);
+        255.0 * (0.55 + 0.45 * (3.0 * (2.0 * (u - 0.5).hypot(v - 0.5) + u - 1.5)).cos())
+    };
+    for picture in example.outputs::<[u8; 4]>(&Inputs::new().set("time", 1.5), "picture") {
+        assert_near(
+            &picture.iter().map(|pixel| pixel[0]).collect::<Vec<_>>(),
+            &(0..480 * 320).map(red).collect::<Vec<_>>(),
+            1.0,
+        );
+    }
+}
+
+/// Whether a pixel shows the mesh, seen along its axis from 2.6 away with a focal length of 2.
+fn is_on_torus(x: f64, y: f64) -> bool {
+    let angle = ((x - 255.5).hypot(y - 255.5) / 512.0).atan();
+    (angle - 0.7f64.atan2(2.6)).abs() < (0.3 / 0.7f64.hypot(2.6)).asin()
+}
+
+fn torus(example: &Example) {
+    for picture in example.outputs::<[u8; 4]>(&Inputs::new().set("time", 0), "picture") {
+        assert_shape(&picture, 512, |pixel| pixel[3] == 255 && pixel[2] > 60, is_on_torus);
+    }
+}
+
+/// The top of the tube faces the light, and takes the whole colour of a plain photo.
+fn diffuse(example: &Example) {
+    let inputs = Inputs::new()
+        .with("photo", &[0xff2040c8u32])
+        .set("width", 1)
+        .set("height", 1)
+        .set("time", 0)
+        .set("light", "0 0 2");
+    for picture in example.outputs::<[u8; 4]>(&inputs, "picture") {
+        assert_shape(&picture, 512, |pixel| pixel[3] == 255, is_on_torus);
+        assert_near(&picture[256 * 512 + 256 + (512.0 * 0.7 / 2.3) as usize], &[200.0, 64.0, 32.0, 255.0], 2.0);
     }
 }

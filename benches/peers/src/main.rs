@@ -2,20 +2,25 @@
 
 mod batch;
 mod compiler;
+mod graphs;
 mod kernels;
+mod measure;
 mod vyre_gpu;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use warpline::gpu::{Gpu, block_on};
 use warpline::{Compiled, Inputs, Outcome};
+
+use self::measure::median;
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["compiler"] => compiler::report(),
+        ["graphs"] => graphs::report(),
         ["synthetic", statements, path] => {
-            std::fs::write(path, compiler::synthetic(statements.parse().unwrap())).unwrap()
+            std::fs::write(path, measure::synthetic(statements.parse().unwrap())).unwrap()
         }
         ["gpu", ref parts @ ..] => {
             let gpu = block_on(Gpu::new()).unwrap();
@@ -30,23 +35,8 @@ fn main() {
                 batch::report(&gpu, sizes[0] * 8);
             }
         }
-        _ => eprintln!("usage: peers compiler | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
+        _ => eprintln!("usage: peers compiler | graphs | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
     }
-}
-
-/// The median seconds of some work, repeated for about half a second.
-fn median<T>(mut work: impl FnMut() -> T) -> f64 {
-    let started = Instant::now();
-    std::hint::black_box(work());
-    let batch = (2e-4 / started.elapsed().as_secs_f64()).ceil() as usize;
-    let mut samples = Vec::new();
-    while samples.len() < 3 || started.elapsed() < Duration::from_millis(500) {
-        let start = Instant::now();
-        (0..batch).for_each(|_| drop(std::hint::black_box(work())));
-        samples.push(start.elapsed().as_secs_f64() / batch as f64);
-    }
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
 }
 
 /// The outputs of a run, and the median GPU seconds from its first pass to its last.

@@ -1,11 +1,14 @@
 //! Compiles a kernel to the register form, with its functions in line.
 
+mod pauses;
+
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::Options;
 use super::allocate::allocate;
 use super::code::*;
+use super::points::{Event, Frame, Points};
 use crate::eval::{Machine, Prim, expand, scalar_op};
 use crate::ir::{Op, Rule, Scalar};
 use crate::typed::*;
@@ -13,17 +16,28 @@ use crate::typed::*;
 type Value = SmallVec<[Register; 4]>;
 
 pub(super) fn compile(module: &Module, kernel: &Kernel, options: Options) -> Code {
-    let (instructions, inputs, changes, pinned, known, learned, vars, masks, result) = Default::default();
-    let usage = &kernel.usage;
-    let mut compiler =
-        Compiler { module, usage, options, instructions, inputs, changes, pinned, known, learned, vars, masks, result };
-    let active = compiler.input(Input::Active);
-    compiler.masks.push((active, Region::Function));
+    let mut compiler = Compiler::<false>::new(module, kernel, options);
     compiler.body(&kernel.body);
     allocate(compiler.instructions, &compiler.inputs)
 }
 
-struct Compiler<'m> {
+/// Code that pauses as a batch begins and ends and, with `DETAILED`, at every [`Event`].
+pub(super) fn compile_pausing<const DETAILED: bool>(
+    module: &Module,
+    kernel: &Kernel,
+    options: Options,
+) -> (Code, Points) {
+    let mut compiler = Compiler::<DETAILED>::new(module, kernel, options);
+    compiler.points.frames.push(Frame { name: kernel.name.clone(), depth: 0, caller: None });
+    compiler.point(Event::Begin, compiler.mask(), &[]);
+    let mask = compiler.body(&kernel.body);
+    let kept = [&[mask], &compiler.points.kept[..]].concat();
+    compiler.point(Event::End, mask, &kept);
+    (allocate(compiler.instructions, &compiler.inputs), compiler.points)
+}
+
+struct Compiler<'m, const DETAILED: bool> {
+    points: Points,
     module: &'m Module,
     usage: &'m Usage,
     options: Options,
@@ -52,7 +66,7 @@ enum Region {
     Branch,
 }
 
-impl Machine for Compiler<'_> {
+impl<const DETAILED: bool> Machine for Compiler<'_, DETAILED> {
     type Word = Register;
 
     fn constant(&mut self, bits: u32) -> Register {
@@ -79,7 +93,30 @@ impl Machine for Compiler<'_> {
     }
 }
 
-impl Compiler<'_> {
+impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
+    fn new(module: &'m Module, kernel: &'m Kernel, options: Options) -> Self {
+        let (points, instructions, inputs, changes, pinned, known, learned, vars, masks, result) = Default::default();
+        let usage = &kernel.usage;
+        let mut compiler = Compiler {
+            points,
+            module,
+            usage,
+            options,
+            instructions,
+            inputs,
+            changes,
+            pinned,
+            known,
+            learned,
+            vars,
+            masks,
+            result,
+        };
+        let active = compiler.input(Input::Active);
+        compiler.masks.push((active, Region::Function));
+        compiler
+    }
+
     fn register(&mut self, input: Option<Input>, changes: bool) -> Register {
         self.inputs.push(input);
         self.changes.push(changes);
@@ -165,15 +202,16 @@ impl Compiler<'_> {
         self.instructions[jump].action = Action::JumpIfNone(self.instructions.len() as u32);
     }
 
-    /// Compiles a kernel's or a function's body under the current mask.
-    fn body(&mut self, body: &[Stmt]) {
+    /// Compiles a kernel's or a function's body under the current mask, and gives the mask that `return` clears.
+    fn body(&mut self, body: &[Stmt]) -> Register {
         let mask = self.copy(&[self.mask()], true)[0];
         self.block(body, mask, Region::Function);
+        mask
     }
 
     /// Says whether lanes may have left the block early.
     fn block(&mut self, block: &[Stmt], mask: Register, region: Region) -> bool {
-        let (learned, mut skips) = (self.learned.len(), Vec::new());
+        let (learned, scope, mut skips) = (self.learned.len(), self.points.scope, Vec::new());
         self.masks.push((mask, region));
         for stmt in block {
             if self.stmt(stmt) {
@@ -182,6 +220,7 @@ impl Compiler<'_> {
         }
         self.masks.pop();
         self.forget(learned);
+        self.points.scope = scope;
         skips.iter().for_each(|&skip| self.land(skip));
         !skips.is_empty()
     }
@@ -192,12 +231,14 @@ impl Compiler<'_> {
 
     /// Says whether lanes may have left.
     fn stmt(&mut self, stmt: &Stmt) -> bool {
+        self.announce(stmt);
         match &stmt.kind {
             &StmtKind::Let(var, value) => {
                 let value = self.value(value);
                 let registers =
                     if self.module[var].is_assigned { self.copy(&value, true) } else { self.freeze(&value) };
                 self.vars.insert(var, (registers, self.mask()));
+                self.declare(var, stmt.origin);
             }
             &StmtKind::Assign(var, value) => {
                 let (value, (targets, declared)) = (self.value(value), self.vars[&var].clone());
@@ -226,15 +267,16 @@ impl Compiler<'_> {
             }
             &StmtKind::Eval(action) => drop(self.value(action)),
             StmtKind::If { condition, then, otherwise } => return self.branch(*condition, then, otherwise),
-            StmtKind::For { var, from, to, body } => return self.repeat(*var, [*from, *to], body),
+            StmtKind::For { var, from, to, body } => return self.repeat(stmt, *var, [*from, *to], body),
             StmtKind::Break => return self.leave(Region::Loop),
             StmtKind::Continue => return self.leave(Region::Iteration),
             StmtKind::Return(value) => {
-                let value = value.map(|value| self.value(value)).unwrap_or_default();
+                let value = value.map(|value| self.shown_value(value)).unwrap_or_default();
                 self.assign(&self.result.clone(), None, &value);
                 return self.leave(Region::Function);
             }
         }
+        stmt.declared_or_assigned().into_iter().for_each(|var| self.show_var(var, self.mask()));
         false
     }
 
@@ -248,7 +290,7 @@ impl Compiler<'_> {
     }
 
     fn branch(&mut self, condition: Id, then: &[Stmt], otherwise: &[Stmt]) -> bool {
-        let condition = self.value(condition)[0];
+        let condition = self.shown_value(condition)[0];
         let arms = [(Prim::And, then), (Prim::AndNot, otherwise)].into_iter().filter(|arm| !arm.1.is_empty());
         let arms: SmallVec<[_; 2]> = arms
             .map(|(prim, block)| (self.fresh(Action::Prim(prim), &[self.mask(), condition], true), block))
@@ -261,17 +303,21 @@ impl Compiler<'_> {
         })
     }
 
-    fn repeat(&mut self, var: VarId, bounds: [Id; 2], body: &[Stmt]) -> bool {
+    fn repeat(&mut self, stmt: &Stmt, var: VarId, bounds: [Id; 2], body: &[Stmt]) -> bool {
         let [from, to] = bounds.map(|bound| self.value(bound));
         let (counter, end, running) = (self.copy(&from, true), self.freeze(&to)[0], self.copy(&[self.mask()], true)[0]);
         self.vars.insert(var, (counter.clone(), running));
+        let scope = self.declare(var, stmt.origin);
         let head = self.instructions.len() as u32;
         let below = scalar_op(self, Op::Lt, self.module[var].ty.scalar, &[counter[0], end]);
         self.emit(Action::Prim(Prim::And), running, &[running, below]);
         let (exit, iteration) = (self.skip_if_none(running), self.copy(&[running], true)[0]);
         self.masks.push((running, Region::Loop));
+        self.show_var(var, running);
         let leaves = self.block(body, iteration, Region::Iteration);
+        self.announce(stmt);
         self.masks.pop();
+        self.points.scope = scope;
         self.emit(Action::Prim(Prim::Add), counter[0], &[counter[0], running]);
         self.emit(Action::Jump(head), 0, &[]);
         self.land(exit);
@@ -291,7 +337,9 @@ impl Compiler<'_> {
             Kind::Op(op @ (Op::And | Op::Or | Op::Choose)) if self.options.checks => self.watched_choice(id, op),
             _ => {
                 let args: SmallVec<[Value; 3]> = operands.iter().map(|&operand| self.value(operand)).collect();
-                self.apply(id, &args)
+                let value = self.apply(id, &args);
+                self.show_effect(id, &args, &value);
+                value
             }
         }
     }
@@ -327,7 +375,7 @@ impl Compiler<'_> {
                     self.masked(Action::StoreWord(memory), 0, &[index, value]);
                 }
             }
-            Kind::Call(callee) => return self.call(&self.module[callee], args),
+            Kind::Call(callee) => return self.call(id, &self.module[callee], args),
             Kind::Load(memory) | Kind::UniformLoad(memory) => {
                 return (0..ty.words() as u8)
                     .map(|word| self.load(memory, Action::Load(memory, word), args[0][0]))
@@ -415,6 +463,7 @@ impl Compiler<'_> {
         if self.value_of(condition) != Some(0) {
             let lanes = self.prim(Prim::And, &[self.mask(), condition]);
             self.emit(Action::Suspect(id), 0, &[lanes]);
+            self.pause(Event::Noted(id), lanes, &[]);
         }
     }
 
@@ -445,11 +494,12 @@ impl Compiler<'_> {
         (0..words).map(pick).collect()
     }
 
-    fn call(&mut self, callee: &Function, args: &[Value]) -> Value {
+    fn call(&mut self, id: Id, callee: &Function, args: &[Value]) -> Value {
         let mask = self.mask();
         self.vars.extend(callee.params.iter().zip(args).map(|(&param, arg)| (param, (arg.clone(), mask))));
         // The commonest function only works out a formula, and needs no mask or copy of its own.
         if let Some((Stmt { kind: StmtKind::Return(Some(value)), .. }, lets)) = callee.body.split_last()
+            && !DETAILED
             && lets.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(..)))
         {
             lets.iter().for_each(|stmt| _ = self.stmt(stmt));
@@ -458,7 +508,9 @@ impl Compiler<'_> {
         let zeros = vec![self.constant(0); callee.result.words()];
         let result = self.copy(&zeros, true);
         let outer = std::mem::replace(&mut self.result, result);
+        let caller = self.enter(callee, self.module[id].origin);
         self.body(&callee.body);
+        (self.points.frame, self.points.scope) = caller;
         std::mem::replace(&mut self.result, outer)
     }
 }
