@@ -25,6 +25,8 @@ pub struct Signature {
     /// The buffers that start as the table for some patterns.
     pub patterns: Vec<(String, Patterns)>,
     pub has_laws: bool,
+    /// It has a fragment stage.
+    pub draws: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +73,7 @@ impl Signature {
         Signature {
             patterns: patterns.collect(),
             has_laws: module.has_laws,
+            draws: module.stage_pairs().next().is_some(),
             params: module.params.iter().filter(|param| param.is_public).map(slider).collect(),
             inputs: inputs.map(|(_, memory, _)| (memory.name.to_string(), memory.element)).collect(),
         }

@@ -87,7 +87,8 @@ fn steps_go_into_over_out_and_back() {
             Back 2: middle[gid.x] = gcd(total, 12) * scale; middle[2] ← 12
             Origin(0) 2: total += twice(xs[k]); xs[1] → 6, total = 20
             Reverse 2: var total = 0; total = 0
-        "#]].assert_eq(&lines.concat());
+        "#]]
+        .assert_eq(&lines.concat());
     });
 }
 

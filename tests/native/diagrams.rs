@@ -166,7 +166,8 @@ fn a_pipeline_is_built_from_nothing_in_any_order() {
             stats.histogram(classes, counts, bins: 8);
         }
 
-    "#]].assert_eq(&sheet.text);
+    "#]]
+    .assert_eq(&sheet.text);
     // "Many hands make light work?>" has 22 letters, 2 operators and 4 spaces.
     let outcome = warpline::compile(&sheet.text).unwrap().run_on_cpu(&Inputs::new()).unwrap();
     assert_eq!(outcome.get::<u32>("counts").unwrap(), [0, 22, 0, 0, 0, 2, 4, 0]);

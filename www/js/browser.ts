@@ -4,8 +4,10 @@ function image(pixels: Bytes, width: number): ImageData {
   return new ImageData(new Uint8ClampedArray(pixels.buffer), width);
 }
 
-export function drawPixels(canvas: HTMLCanvasElement, pixels: Bytes, width: number): void {
+export function drawPixels(canvas: HTMLCanvasElement, pixels: Bytes, width: number, step: number, row: number): void {
   [canvas.width, canvas.height] = [width, pixels.length / 4 / width];
+  // For the debugger, which works out the element under a click. The last is the style sheet's padding.
+  canvas.dataset.cells = [width, canvas.height, step, row, 8].join(" ");
   // A small picture is enlarged, and should keep its edges. A large one is reduced, and should not alias.
   canvas.style.imageRendering = canvas.height <= 200 ? "pixelated" : "auto";
   if (pixels.length > 0) canvas.getContext("2d")?.putImageData(image(pixels, width), 0, 0);

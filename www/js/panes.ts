@@ -25,6 +25,9 @@ export interface Hooks {
   complete(at: number): Promise<[number, { label: string; kind: string; detail: string; help: string }[]] | undefined>;
   hover(at: number): Promise<{ span: Span; code: string; help: string } | undefined>;
   define(at: number): void;
+  /** For the studio: the job with its data, and a way to the worker that ran it. */
+  job(): Promise<unknown>;
+  ask(request: unknown): Promise<unknown>;
 }
 
 /** The smallest single change that turns a pane's text into another, so that its scroll and cursor stay. */
@@ -38,9 +41,10 @@ function difference(view: EditorView, text: string): ChangeSpec {
 }
 
 export class Panes {
-  private readonly source: EditorView;
+  static only: Panes;
+  readonly source: EditorView;
+  readonly hooks: Hooks;
   private readonly output: EditorView;
-  private readonly hooks: Hooks;
   private readonly extensions: Extension[];
   private equipment?: ReturnType<Panes["equip"]>;
   private links: Links = { pairs: new Uint32Array(), active: 0, current: 0, isDiff: false };
@@ -56,7 +60,7 @@ export class Panes {
         click: (event, view) => this.reveal(side, view.posAtCoords(event)),
       }),
     ];
-    this.hooks = hooks;
+    [Panes.only, this.hooks] = [this, hooks];
     this.extensions = [
       common(0),
       EditorView.contentAttributes.of({ "aria-label": "Program", tabindex: "0" }),
@@ -76,11 +80,22 @@ export class Panes {
   /** Loads the editing extensions, once. */
   equip(): Promise<typeof import("./editing.ts")> {
     return (this.equipment ??= import("./editing.ts").then((loaded) => {
-      this.extensions.push(loaded.editing(this.hooks));
-      this.source.dispatch({ effects: StateEffect.appendConfig.of(this.extensions.slice(-1)) });
+      this.extend(loaded.editing(this.hooks));
       this.output.dispatch({ effects: StateEffect.appendConfig.of(loaded.searching) });
       return loaded;
     }));
+  }
+
+  extend(extension: Extension): void {
+    this.extensions.push(extension);
+    this.source.dispatch({ effects: StateEffect.appendConfig.of(extension) });
+  }
+
+  /** Marks a line of the source, and brings it and its generated code into view. */
+  show(change: Partial<Links>, line: number): void {
+    this.link(change);
+    this.scrollTo(this.source, line);
+    if (line > 0 && line <= this.source.state.doc.lines) this.reveal(0, this.source.state.doc.line(line).from);
   }
 
   private link(change: Partial<Links>): void {
@@ -120,7 +135,8 @@ export class Panes {
   }
 
   replace(text: string): void {
-    this.source.dispatch({ changes: difference(this.source, text) });
+    // An event of its own keeps it a step of its own in the undo history.
+    this.source.dispatch({ changes: difference(this.source, text), userEvent: "replace" });
   }
 
   edit(edits: { span: Span; text: string }[]): void {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use warpline::data::Format;
+use warpline::debug::{Breakpoint, Motion, Position, State};
+use warpline::diagram::{Change, Scope};
 use warpline::editor::{Filling, Signature};
 use warpline::export::targets::Target;
 use warpline::gpu::Timing;
@@ -98,6 +100,48 @@ pub enum Tools {
     Encode(Bytes, Element, Format),
 }
 
+/// What the studio asks of the tools. These spans are in bytes.
+#[derive(Serialize, Deserialize)]
+pub enum Studio {
+    Diagram(String, Scope),
+    Catalog(String, Scope),
+    Change(String, Scope, Change),
+    Judge(String),
+    /// Gives a worker of its own a program to debug, and answers with its passes. All that follows is about that one.
+    Debug(Job, Vec<(String, Bytes)>),
+    /// With the local to show for the whole workgroup.
+    Move(Goal, Option<String>),
+    Profile,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Goal {
+    At(Position),
+    Step(Motion, Vec<Breakpoint>),
+    /// The last write to an element of an output.
+    Output(String, u32),
+    /// The write that a load reads.
+    Source(warpline::debug::Element),
+    Finding(Diagnostic),
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub state: State,
+    /// The source of the library op that it is in.
+    pub op: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Judged {
+    pub goal: String,
+    /// What is still wrong.
+    pub fault: Option<String>,
+    pub solution: String,
+    /// The name of the next lesson.
+    pub next: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Pane {
     Wgsl,
@@ -105,6 +149,8 @@ pub enum Pane {
     Vir0,
     /// What each pass of the optimiser changed.
     Passes,
+    /// The graph editor, which the studio draws.
+    Graph,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,7 +166,7 @@ pub struct Listed {
     pub lines: Bytes,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub source: String,
     pub level: Level,

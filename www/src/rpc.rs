@@ -23,6 +23,10 @@ thread_local! {
 #[derive(Deserialize)]
 pub struct Bytes(#[serde(with = "serde_wasm_bindgen::preserve")] pub Uint8Array);
 
+/// A message that is passed on unread.
+#[derive(Serialize, Deserialize)]
+pub struct Raw(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
+
 impl Bytes {
     pub fn new(bytes: &[u8]) -> Bytes {
         Bytes(bytes.into())
@@ -43,6 +47,10 @@ impl Serialize for Bytes {
 
 pub fn to_js(value: &impl Serialize) -> JsValue {
     serde_wasm_bindgen::to_value(value).expect("every message is plain data")
+}
+
+pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
+    serde_wasm_bindgen::from_value(value).map_err(|_| Diagnostic::error("the page has been updated; reload it").into())
 }
 
 /// A message, and what to transfer with it.
@@ -70,12 +78,12 @@ pub fn emit(event: &impl Serialize) {
 }
 
 /// Makes this worker answer requests, each with a value or an error.
-pub fn serve<R: DeserializeOwned + 'static, F: Future<Output = Result<JsValue>> + 'static>(answer: fn(R) -> F) {
+pub fn serve<F: Future<Output = Result<JsValue>> + 'static>(answer: fn(JsValue) -> F) {
     std::panic::set_hook(Box::new(|panic| post(CRASH, &panic.to_string().into())));
     let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| {
         let (id, body) = unpack(&event);
         wasm_bindgen_futures::spawn_local(async move {
-            let reply = answer(serde_wasm_bindgen::from_value(body).expect("the page is of the same build")).await;
+            let reply = answer(body).await;
             post(
                 id,
                 &reply.map_or_else(|error| Array::of2(&JsValue::NULL, &to_js(&error)), |value| Array::of1(&value)),
@@ -96,6 +104,7 @@ extern "C" {
     static OWN_SCRIPT: JsValue;
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub enum Script {
     Engine,
     Tools,
@@ -111,21 +120,21 @@ impl Script {
 
 /// A worker that starts when it is first called, and again after a crash.
 pub struct Remote {
-    script: Script,
+    script: Cell<Script>,
     on_event: Box<dyn Fn(JsValue)>,
     worker: RefCell<Option<Worker>>,
     /// Messages that wait for it to be ready. Nothing once it is.
     unsent: RefCell<Option<Vec<(JsValue, JsValue)>>>,
     calls: RefCell<Vec<(i32, oneshot::Sender<Result<JsValue>>)>>,
     next: Cell<i32>,
-    /// How often it has crashed, and so forgotten all that it was told.
+    /// How often it has crashed or been ended, and so forgotten all that it was told.
     pub crashes: Cell<u32>,
 }
 
 impl Remote {
     pub fn new(script: Script, on_event: impl Fn(JsValue) + 'static) -> Rc<Remote> {
         let (worker, unsent, calls, next, crashes) = Default::default();
-        Rc::new(Remote { script, on_event: Box::new(on_event), worker, unsent, calls, next, crashes })
+        Rc::new(Remote { script: script.into(), on_event: Box::new(on_event), worker, unsent, calls, next, crashes })
     }
 
     /// Sends a request at once, whether or not its reply is awaited.
@@ -136,8 +145,7 @@ impl Remote {
         let reply = self.send(&to_js(request));
         async move {
             let value = reply.await.unwrap_or_else(|_| Err(Diagnostic::error("the worker gave no answer").into()))?;
-            serde_wasm_bindgen::from_value(value)
-                .map_err(|_| Diagnostic::error("the page has been updated; reload it").into())
+            from_js(value)
         }
     }
 
@@ -162,7 +170,7 @@ impl Remote {
         if self.worker.borrow().is_some() {
             return;
         }
-        let Ok(worker) = self.script.start() else { return self.crash("this browser would not start it") };
+        let Ok(worker) = self.script.get().start() else { return self.crash("this browser would not start it") };
         let (receiver, mourner) = (self.clone(), self.clone());
         let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| receiver.receive(&event));
         let on_error = Closure::<dyn Fn(web_sys::Event)>::new(move |event: web_sys::Event| {
@@ -201,9 +209,19 @@ impl Remote {
         }
     }
 
-    fn crash(&self, reason: &str) {
+    /// Says whether that took a new worker.
+    pub fn switch(&self, script: Script) -> bool {
+        (self.script.replace(script) != script).then(|| self.end(Diagnostic::error("stopped"))).is_some()
+    }
+
+    /// Ends the worker in the midst of whatever it does, and fails the calls that wait on it.
+    pub fn end(&self, error: Diagnostic) {
         self.worker.take().iter().for_each(Worker::terminate);
         self.crashes.set(self.crashes.get() + 1);
+        self.calls.take().into_iter().for_each(|call| _ = call.1.send(Err(error.clone().into())));
+    }
+
+    fn crash(&self, reason: &str) {
         // A worker's stack is small and fixed. Firefox words its overflow as recursion.
         let error = if reason.contains("call stack") || reason.contains("recursion") {
             Diagnostic::error("this program's depth is past what the browser's stack can hold")
@@ -212,6 +230,6 @@ impl Remote {
             Diagnostic::error(format!("a worker crashed: {reason}"))
                 .hint("your program is safe, and a new worker starts when you try again")
         };
-        self.calls.take().into_iter().for_each(|call| _ = call.1.send(Err(error.clone().into())));
+        self.end(error);
     }
 }

@@ -12,9 +12,10 @@ use warpline::typed::View;
 use wasm_bindgen::prelude::*;
 
 use super::state::*;
-use super::widgets::*;
-use super::{chart, files, glue};
+use super::{chart, files};
+use crate::glue;
 use crate::protocol::{Engine, Look, Picture};
+use crate::widgets::*;
 
 const TITLES: [&str; 7] = ["Table", "Hex", "Text", "Plot", "Histogram", "Heat map", "Image"];
 const DOWNLOADS: [(&str, (Option<Format>, &str)); 6] = [
@@ -166,13 +167,15 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
             .into_iter()
             .zip(first..)
             .skip(above)
-            .map(|(line, row)| view! { <div data-index=label(row)>{line}</div> })
+            .map(|(line, row)| view! { <div data-index=label(row)><span>{line}</span></div> })
             .collect::<Vec<_>>()
     };
+    // For the debugger, which works out the element under a click.
+    let cells = move || rows.with(|rows| format!("{} {} {}", rows.step, rows.cell, u8::from(as_hex)));
     let height = move || rows.with(|rows| format!("height: {}px", rows.total.min(TALLEST / ROW) * ROW));
     view! {
         <div class="rows" class:window=is_window tabindex="0" role="group" aria-label=format!("Values of {}", shown.name.get_value()) node_ref=scroller on:scroll=on_scroll>
-            <div class="track" style=height><div class="lines">{lines}</div></div>
+            <div class="track" style=height><div class="lines" data-cells=cells>{lines}</div></div>
         </div>
     }
     .into_any()
@@ -191,7 +194,7 @@ fn picture(shown: Shown, wanted: impl Fn() -> Look + 'static) -> AnyView {
             .try_get_untracked()
             .flatten()
             .iter()
-            .for_each(|canvas| glue::draw_pixels(canvas, &picture.pixels.0, picture.width))
+            .for_each(|canvas| glue::draw_pixels(canvas, &picture.pixels.0, picture.width, picture.step, picture.row))
     });
     view! { <canvas role="img" aria-label=format!("Picture of {}", shown.name.get_value()) node_ref=canvas /> }
         .into_any()

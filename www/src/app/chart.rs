@@ -9,8 +9,8 @@ use wasm_bindgen::JsCast;
 
 use super::buffer::Shown;
 use super::state::refresh;
-use super::widgets::*;
 use crate::protocol::Look;
+use crate::widgets::*;
 
 /// The drawing's own units along each side.
 const SIDE: f64 = 10_000.0;

@@ -5,9 +5,9 @@ use warpline::editor::Filling;
 
 use super::drafts::Draft;
 use super::state::*;
-use super::widgets::*;
 use super::{documents, editor, files, library};
 use crate::protocol::{Engine, Example, Tools};
+use crate::widgets::*;
 
 const BLANK: &str = "in xs: u32[] = [1, 2, 3, 4];\nout ys: u32[len(xs)];\n\nkernel main over len(xs) {\n    let i = gid.x;\n    if i < len(xs) {\n        ys[i] = xs[i];\n    }\n}\n";
 
@@ -25,13 +25,6 @@ pub fn dialog() -> AnyView {
         let bar = row("bar", vec![text("h2", "", &title), button("Close", "Escape", close)]);
         Some(view! { <dialog class=class aria-label=title closedby="any" node_ref=node on:close=|_| app().dialog.set(None)>{bar}{body}</dialog> }.into_any())
     })
-}
-
-pub fn entry(title: &str, detail: &str, press: impl Fn() + 'static) -> AnyView {
-    fn boxed(parts: Vec<AnyView>, press: Box<dyn Fn()>) -> AnyView {
-        view! { <button type="button" class="entry" on:click=move |_| press()>{parts}</button> }.into_any()
-    }
-    boxed(vec![text("strong", "", title), text("span", "", detail.replace('`', ""))], Box::new(press))
 }
 
 fn examples() -> AnyView {
@@ -71,6 +64,7 @@ fn drafts() -> AnyView {
                 "actions",
                 vec![
                     button("New program", "", || documents::open("Untitled", BLANK, "")),
+                    button("Empty program", "", || documents::open("Untitled", "", "")),
                     file_button("Open a file", "Open a .warp or vyre file".into(), files::open),
                 ],
             ),

@@ -11,6 +11,7 @@ use wasm_bindgen::JsValue;
 use super::drafts::Draft;
 use super::session;
 use super::state::*;
+use crate::glue;
 use crate::protocol::*;
 use crate::rpc::Bytes;
 
@@ -18,7 +19,7 @@ const FIRST_EXAMPLE: &str = include_str!("../../../examples/mandelbrot.warp");
 const EXAMPLE: &str = "#example=";
 
 /// Each pane's key in a link, its title, and how the name of its file ends.
-pub const PANES: [(Pane, &str, &str, &str); 7] = [
+pub const PANES: [(Pane, &str, &str, &str); 8] = [
     (Pane::Wgsl, "wgsl", "WGSL", "wgsl"),
     (Pane::Naga(Target::Spirv), "spirv", "SPIR-V", "spv"),
     (Pane::Naga(Target::Msl), "msl", "MSL", "metal"),
@@ -26,6 +27,7 @@ pub const PANES: [(Pane, &str, &str, &str); 7] = [
     (Pane::Naga(Target::Glsl), "glsl", "GLSL", "comp"),
     (Pane::Vir0, "vir0", "VIR0", "vir"),
     (Pane::Passes, "passes", "Passes", "diff"),
+    (Pane::Graph, "graph", "Graph", "wgsl"),
 ];
 pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 pub const MODES: [(Mode, &str, &str); 3] =
@@ -45,6 +47,8 @@ pub fn open(title: &str, source: &str, fragment: &str) {
     app.title.set(title.into());
     app.is_unsaved.set(false);
     app.dialog.set(None);
+    app.playing.set(None);
+    glue::notify("open", &JsValue::NULL);
     app.signature.set(Default::default());
     app.params.set(Default::default());
     app.views.set(Default::default());
@@ -135,6 +139,7 @@ fn restore(key: &str, value: String) {
         ("view", name) => app.views.update(|views| {
             views.extend(View::ALL.into_iter().filter(|view| view.name() == value).map(|view| (name.into(), view)))
         }),
+        ("debug", _) => glue::studio("position", &value.into()),
         ("without", _) => app.notice.set(Some(format!(
             "This program was shared without the files that were loaded into `{value}`, so it runs on its sample data."
         ))),
@@ -159,6 +164,7 @@ pub async fn share() -> Result<String> {
         (!files.is_empty())
             .then(|| ("without".into(), files.iter().map(|file| &*file.0).collect::<Vec<_>>().join("`, `"))),
     );
+    view.extend(glue::debug_position().map(|position| ("debug".into(), position)));
     let encoded = |text: String| String::from(js_sys::encode_uri_component(&text));
     let view = view.into_iter().map(|(key, value)| (encoded(key), encoded(value))).collect();
     let fragment: String = tools(Tools::WriteLink(Link { source: app.source.get_untracked(), view })).await?;
@@ -198,5 +204,5 @@ pub fn file_name(ending: &str) -> String {
 }
 
 pub fn download_source() {
-    super::glue::download(&file_name("warp"), &app().source.get_untracked().as_bytes().into());
+    glue::download(&file_name("warp"), &app().source.get_untracked().as_bytes().into());
 }

@@ -2,23 +2,19 @@
 
 use js_sys::{Object, Promise, Reflect};
 use leptos::prelude::*;
-use serde::Deserialize;
 use warpline::editor::{Definition, Positions};
 use warpline::link::Link;
 use warpline::{Result, syntax, wire};
 use wasm_bindgen::prelude::*;
 
 use super::documents::{self, LEVELS, PANES};
-use super::glue::{self, Panes};
+use super::results::problem;
 use super::session;
 use super::state::*;
-use super::widgets::{button, live, problem, row, tabs, text};
-use crate::protocol::Tools;
-use crate::rpc::Bytes;
-
-/// A reply that goes on to the editor unread.
-#[derive(Deserialize)]
-pub struct Raw(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
+use crate::glue::{self, Panes};
+use crate::protocol::{Pane, Tools, Urge};
+use crate::rpc::{Bytes, Raw, to_js};
+use crate::widgets::{button, live, row, tabs, text};
 
 pub fn panes_of_code() -> (AnyView, AnyView) {
     let (app, source, output) = (app(), NodeRef::<leptos::html::Div>::new(), NodeRef::<leptos::html::Div>::new());
@@ -56,18 +52,13 @@ pub fn panes_of_code() -> (AnyView, AnyView) {
     let is_stale = move || app.phase.get() == Phase::Invalid;
     (
         view! { <section class="pane source" aria-label="Source">{source_bar}<div class="editor" data-testid="editor" node_ref=source /></section> }.into_any(),
-        view! { <section class="pane" aria-label="Generated code">{output_bar}{refusals}<div class="editor" class:stale=is_stale node_ref=output /></section> }.into_any(),
+        view! { <section class="pane" class:graphed=move || app.pane.get() == Pane::Graph aria-label="Generated code">{output_bar}{refusals}{row("graph", Vec::new())}<div class="editor" class:stale=is_stale node_ref=output /></section> }.into_any(),
     )
 }
 
 fn hooks() -> JsValue {
     let at_cursor = |request: fn(String, u32) -> Tools| {
-        let ask = move |at: u32| -> Promise {
-            let reply = tools(request(app().source.get_untracked(), at));
-            wasm_bindgen_futures::future_to_promise(async {
-                Ok(reply.await.map_or(JsValue::UNDEFINED, |Raw(reply)| reply))
-            })
-        };
+        let ask = move |at: u32| promised(tools(request(app().source.get_untracked(), at)));
         Closure::<dyn Fn(u32) -> Promise>::new(ask).into_js_value()
     };
     let hooks = [
@@ -77,10 +68,38 @@ fn hooks() -> JsValue {
         ("define", Closure::<dyn Fn(u32)>::new(define).into_js_value()),
         ("complete", at_cursor(|source, at| Tools::Complete { source, at })),
         ("hover", at_cursor(|source, at| Tools::Hover { source, at })),
+        ("job", Closure::<dyn Fn() -> Promise>::new(job).into_js_value()),
+        (
+            "ask",
+            Closure::<dyn Fn(JsValue) -> Promise>::new(|request| promised(backstage().running.call(&Raw(request))))
+                .into_js_value(),
+        ),
     ];
     let object = Object::new();
     hooks.iter().for_each(|(name, hook)| _ = Reflect::set(&object, &(*name).into(), hook));
     object.into()
+}
+
+/// A reply for JavaScript, which is undefined if the request fails.
+fn promised(reply: impl Future<Output = Result<Raw>> + 'static) -> Promise {
+    fn boxed(reply: std::pin::Pin<Box<dyn Future<Output = Result<Raw>>>>) -> Promise {
+        wasm_bindgen_futures::future_to_promise(async {
+            Ok(reply.await.map_or(JsValue::UNDEFINED, |Raw(reply)| reply))
+        })
+    }
+    boxed(Box::pin(reply))
+}
+
+/// The job as it stands, and then each buffer's name and data.
+fn job() -> Promise {
+    promised(async {
+        let all = js_sys::Array::of1(&to_js(&session::job(Urge::Run)));
+        session::all_data()
+            .await?
+            .into_iter()
+            .for_each(|(name, data)| _ = all.push(&js_sys::Array::of2(&name.into(), &data)));
+        Ok(Raw(all.into()))
+    })
 }
 
 fn highlight(text: String) -> Vec<u32> {

@@ -10,7 +10,8 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
 use super::state::*;
-use super::{documents, glue, session};
+use super::{documents, session};
+use crate::glue;
 use crate::protocol::{Engine, Look, Picture, Tools};
 use crate::rpc::Bytes;
 

@@ -3,10 +3,11 @@
 use leptos::prelude::*;
 
 use super::state::*;
-use super::widgets::{button, live, prose, row};
-use super::{documents, glue, session};
+use super::{documents, session};
+use crate::glue;
 use crate::protocol::{Tools, Urge};
 use crate::rpc::Bytes;
+use crate::widgets::{button, live, prose, row};
 
 pub fn header() -> AnyView {
     let app = app();

@@ -5,8 +5,8 @@ use warpline::editor::Slider;
 use warpline::ir::{Element, Scalar};
 
 use super::state::*;
-use super::widgets::*;
 use super::{files, session};
+use crate::widgets::*;
 
 pub fn inputs() -> AnyView {
     live(|| {
@@ -53,10 +53,14 @@ fn param(Slider { name, scalar, default, range }: Slider) -> AnyView {
         let slide = move |event| set(rounded(parsed(&event_target_value(&event)), 4));
         view! { <input type="range" aria-label=format!("{name} slider") min=rounded(low, 9) max=rounded(high, 9) step=step prop:value=value on:input=slide /> }.into_any()
     });
-    row(
-        "field",
-        [element("label", "head", vec![text("code", "name", name), field])].into_iter().chain(slider).collect(),
-    )
+    let toggle = move || {
+        app.playing.update(|playing| *playing = playing.xor(Some(session::clock() - parsed(&value.get_untracked()))));
+        session::rerun();
+    };
+    let play = (name == "time" && scalar == Scalar::F32 && range.is_none())
+        .then(|| live(move || Some(button(if app.playing.get().is_some() { "Pause" } else { "Play" }, "", toggle))));
+    let head = element("label", "head", vec![text("code", "name", name), field]);
+    row("field", [head].into_iter().chain(slider).chain(play).collect())
 }
 
 fn input((name, element): (String, Element)) -> AnyView {

@@ -3,11 +3,10 @@
 use leptos::prelude::*;
 use warpline::laws::Tested;
 
-use super::dialogs::entry;
 use super::state::*;
-use super::widgets::*;
 use super::{documents, editor};
 use crate::protocol::{OpEntry, Tools};
+use crate::widgets::*;
 
 pub fn library(first: String) -> AnyView {
     let (ops, query, chosen) =

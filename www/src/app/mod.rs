@@ -7,7 +7,6 @@ mod documents;
 mod drafts;
 mod editor;
 mod files;
-mod glue;
 mod header;
 mod inputs;
 mod library;
@@ -15,14 +14,15 @@ mod results;
 mod session;
 mod state;
 mod status;
-mod widgets;
 
 use leptos::ev;
 use leptos::prelude::*;
+use wasm_bindgen::JsValue;
 
 use self::state::{app, backstage};
-use self::widgets::{button, dropped, live, prose, row, splitter};
-use crate::protocol::Urge;
+use crate::glue;
+use crate::protocol::{Pane, Urge};
+use crate::widgets::{button, dropped, live, prose, row, splitter};
 
 pub fn start() {
     // Both start loading while the page is drawn.
@@ -32,20 +32,28 @@ pub fn start() {
 }
 
 fn page() -> impl IntoView {
-    let (app, columns, rows) = (app(), RwSignal::new(57.0), RwSignal::new(52.0));
+    let (app, columns, rows) = (app(), RwSignal::new(57.0_f64), RwSignal::new(52.0_f64));
     listen();
     let (source, output) = editor::panes_of_code();
+    Effect::new(move || {
+        if app.pane.get() == Pane::Graph {
+            glue::studio("graph", &JsValue::NULL);
+            columns.set(columns.get_untracked().min(34.0));
+            rows.set(rows.get_untracked().max(62.0));
+        }
+    });
     let shares = move || format!("--columns: {}%; --rows: {}%", columns.get() as u32, rows.get() as u32);
     view! {
         <div class="page" class:embedded=app.is_embedded style=shares>
             {header::header()}
             {notices()}
+            {row("lesson", Vec::new())}
             <main>
                 {row("upper", vec![source, splitter("Width of the source", true, columns), output])}
                 {splitter("Height of the code", false, rows)}
                 <section class="lower" aria-label="Results">
                     {status::status()}
-                    {row("bench", vec![inputs::inputs(), results::results()])}
+                    {row("bench", vec![inputs::inputs(), results::results(), row("debugger", Vec::new())])}
                 </section>
             </main>
             {dialogs::dialog()}

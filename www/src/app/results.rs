@@ -2,13 +2,17 @@
 
 use leptos::prelude::*;
 use warpline::gpu::Timing;
+use warpline::ir::Span;
 use warpline::verify::Difference;
 use warpline::{Diagnostic, Severity};
+use wasm_bindgen::JsValue;
 
 use super::buffer::buffer;
 use super::state::*;
-use super::widgets::*;
+use crate::glue;
 use crate::protocol::{Check, Device};
+use crate::rpc::to_js;
+use crate::widgets::*;
 
 const NO_WEBGPU: &str =
     "This browser gave no WebGPU adapter, so programs run on the CPU and nothing is checked against a GPU.";
@@ -77,6 +81,31 @@ pub fn results() -> AnyView {
         .into_any()
 }
 
+pub fn problem(diagnostic: &Diagnostic) -> AnyView {
+    let line = |span: Span| {
+        app().source.with_untracked(|source| {
+            1 + source.encode_utf16().take(span.start as usize).filter(|&unit| unit == 10).count()
+        })
+    };
+    let place = |span: Span| {
+        view! { <button type="button" class="place" on:click=move |_| panes().select(span.start, span.end)>{format!("Line {}", line(span))}</button> }.into_any()
+    };
+    let mut lines = vec![prose("", &diagnostic.message)];
+    lines.extend(diagnostic.hint.iter().map(|hint| prose("hint", hint)));
+    let mut spans: Vec<_> =
+        diagnostic.span.into_iter().chain(diagnostic.related.iter().map(|related| related.0)).collect();
+    spans.dedup_by_key(|span| line(*span));
+    let class = if diagnostic.severity == Severity::Error { "problem error" } else { "problem note" };
+    // Once a run has ended, all that is listed comes from it.
+    let is_from_run = app().report.with(Option::is_some) && diagnostic.span.is_some();
+    let debug = is_from_run.then(|| debug_button("finding", to_js(diagnostic)));
+    row(class, vec![row("said", lines), row("actions", spans.into_iter().map(place).chain(debug).collect())])
+}
+
+fn debug_button(kind: &'static str, detail: JsValue) -> AnyView {
+    button("Debug this", "Open the debugger at its cause", move || glue::studio(kind, &detail))
+}
+
 fn table(head: &[&str], rows: Vec<Vec<String>>) -> AnyView {
     let line = |tag, cells: Vec<String>| element("tr", "", cells.into_iter().map(|cell| text(tag, "", cell)).collect());
     let head = line("th", head.iter().map(ToString::to_string).collect());
@@ -91,10 +120,15 @@ fn difference(difference: &Difference) -> AnyView {
     let rows =
         difference.examples.iter().map(|(index, gpu, cpu)| vec![index.to_string(), gpu.clone(), cpu.clone()]).collect();
     let (sentence, table) = (prose("", &difference.to_string()), table(&["Index", "GPU", "CPU"], rows));
+    let debug =
+        row("actions", difference.buffer.iter().map(|_| debug_button("difference", to_js(difference))).collect());
     if difference.is_wrong() {
-        row("problem error", vec![row("said", vec![sentence, table])])
+        row("problem error", vec![row("said", vec![sentence, table]), debug])
     } else {
-        row("problem note", vec![element("details", "said", vec![element("summary", "", vec![sentence]), table])])
+        row(
+            "problem note",
+            vec![element("details", "said", vec![element("summary", "", vec![sentence]), table]), debug],
+        )
     }
 }
 

@@ -8,10 +8,11 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
 use super::drafts::storage;
-use super::glue::watch_updates;
 use super::state::*;
+use crate::glue::{self, watch_updates};
 use crate::protocol::*;
-use crate::rpc::{Bytes, to_js};
+use crate::rpc::{Bytes, Script, to_js};
+use crate::widgets::rounded;
 
 /// A pause in typing, after which a small program runs.
 const PAUSE: Duration = Duration::from_millis(180);
@@ -21,6 +22,7 @@ const SUSPECT: &str = "warpline.suspect";
 /// The source or the level has changed.
 pub fn compile() {
     outdate(false);
+    glue::notify("edit", &JsValue::NULL);
     spawn_local(backstage().compiling.take((), async |()| {
         let (app, revision) = (app(), backstage().revision.get());
         let (source, level, with_wgsl) =
@@ -60,6 +62,7 @@ pub fn list() {
         let (source, level, pane) =
             (app().source.get_untracked(), app().level.get_untracked(), app().pane.get_untracked());
         let listed = match pane {
+            Pane::Graph => return,
             Pane::Wgsl => backstage()
                 .editing
                 .call(&Engine::Compile { source, level, with_wgsl: true })
@@ -142,7 +145,10 @@ pub fn job(urge: Urge) -> Job {
         source: app.source.get_untracked(),
         level: app.level.get_untracked(),
         params,
-        mode: app.mode.get_untracked(),
+        mode: match app.mode.get_untracked() {
+            Mode::Checked if urge == Urge::Edit && app.playing.get_untracked().is_some() => Mode::Gpu,
+            mode => mode,
+        },
         urge,
     }
 }
@@ -212,6 +218,10 @@ fn run(urge: Urge) {
                 .phase
                 .set(Phase::Waiting("This program lost the GPU device when it last ran, so it waits for Run."));
         }
+        // Only the tools can draw. A first result does without them.
+        if app.signature.with_untracked(|signature| signature.draws) && backstage().running.switch(Script::Tools) {
+            app.pinned.set(None);
+        }
         match all_data().await {
             Ok(data) => send(data),
             Err(error) => return finish(Err(error)),
@@ -260,13 +270,33 @@ fn finish(ending: warpline::Result<Ending>) {
     };
     report(errors);
     app.phase.set(phase);
+    match app.playing.get_untracked() {
+        Some(_) if phase != Phase::Done => app.playing.set(None),
+        Some(_) => request_animation_frame(next_frame),
+        None => {}
+    }
+}
+
+/// In seconds.
+pub fn clock() -> f64 {
+    js_sys::Date::now() / 1000.0
+}
+
+fn next_frame() {
+    if let Some(start) = app().playing.get_untracked() {
+        app().params.update(|params| _ = params.insert("time".into(), rounded(clock() - start, 5)));
+        rerun();
+    }
 }
 
 pub fn on_event(event: JsValue) {
     let app = app();
-    match serde_wasm_bindgen::from_value(event) {
+    match serde_wasm_bindgen::from_value(event.clone()) {
         Ok(Event::Device(device)) => refresh(app.device, Some(device)),
-        Ok(Event::Results(results)) => app.results.set(results),
+        Ok(Event::Results(results)) => {
+            app.results.set(results);
+            glue::notify("results", &event);
+        }
         Ok(Event::Progress { on_cpu, done }) if matches!(app.phase.get_untracked(), Phase::Running { .. }) => {
             app.phase.set(Phase::Running { on_cpu, done })
         }

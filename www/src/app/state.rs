@@ -13,7 +13,8 @@ use warpline::typed::View;
 use warpline::{Diagnostic, Level, Result};
 
 use super::drafts::Draft;
-use super::glue::Panes;
+use crate::glue::Panes;
+pub use crate::pacing::{Turn, refresh};
 use crate::protocol::*;
 use crate::rpc::{Remote, Script};
 
@@ -29,6 +30,8 @@ pub struct App {
     pub views: RwSignal<BTreeMap<String, View>>,
     pub files: RwSignal<BTreeMap<String, Loaded>, LocalStorage>,
     pub is_embedded: RwSignal<bool>,
+    /// While the param `time` follows the clock: the clock's reading at which it was zero.
+    pub playing: RwSignal<Option<f64>>,
 
     pub signature: RwSignal<Signature>,
     /// Of compiling, or else of running.
@@ -133,6 +136,7 @@ pub fn app() -> App {
         views: RwSignal::default(),
         files: RwSignal::default(),
         is_embedded: RwSignal::default(),
+        playing: RwSignal::default(),
         signature: RwSignal::default(),
         errors: RwSignal::default(),
         pane_errors: RwSignal::default(),
@@ -171,39 +175,4 @@ pub fn attempt(work: impl Future<Output = Result<()>> + 'static) {
         });
     }
     spawn(Box::pin(work));
-}
-
-/// Sets a signal only if that changes it, so that what depends on it stays as it is.
-pub fn refresh<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
-    if signal.try_with_untracked(|old| *old != value) == Some(true) {
-        signal.set(value);
-    }
-}
-
-/// One job under way, and only the newest waiting, so that requests never build a queue.
-pub struct Turn<T> {
-    is_busy: Cell<bool>,
-    next: Cell<Option<T>>,
-}
-
-impl<T> Default for Turn<T> {
-    fn default() -> Self {
-        Turn { is_busy: Cell::new(false), next: Cell::new(None) }
-    }
-}
-
-impl<T> Turn<T> {
-    pub async fn take(&self, wanted: T, job: impl AsyncFn(T)) {
-        self.next.set(Some(wanted));
-        if !self.is_busy.replace(true) {
-            while let Some(wanted) = self.next.take() {
-                job(wanted).await;
-            }
-            self.is_busy.set(false);
-        }
-    }
-
-    pub fn is_busy(&self) -> bool {
-        self.is_busy.get()
-    }
 }

@@ -7,8 +7,8 @@ use warpline::verify::{ABSOLUTE_TOLERANCE, Cause, RELATIVE_TOLERANCE};
 use super::documents::MODES;
 use super::session;
 use super::state::*;
-use super::widgets::*;
 use crate::protocol::{Check, Device, Engine, Report, Urge};
+use crate::widgets::*;
 
 pub fn status() -> AnyView {
     let app = app();
@@ -20,6 +20,9 @@ pub fn status() -> AnyView {
     };
     let device = move || app.device.get().map(|device| if let Device::Gpu(_) = device { "gpu" } else { "cpu" });
     let said = Memo::new(move |_| match app.phase.get() {
+        Phase::Ready | Phase::Running { .. } | Phase::Done if app.playing.get().is_some() => {
+            ("unchecked", "Playing, and not checked until you pause".into())
+        }
         Phase::Ready => ("none", "Ready".into()),
         Phase::Waiting(why) => ("none", why.into()),
         Phase::Running { on_cpu, .. } => ("none", if on_cpu { "Running on the CPU…" } else { "Running…" }.into()),
@@ -52,7 +55,8 @@ pub fn status() -> AnyView {
     };
     let is_unchecked =
         move || app.report.with(|report| matches!(report, Some(Report { check: Check::TooLong | Check::Stopped, .. })));
-    let is_running = Memo::new(move |_| matches!(app.phase.get(), Phase::Running { .. }));
+    let is_running =
+        Memo::new(move |_| matches!(app.phase.get(), Phase::Running { .. }) && app.playing.get().is_none());
     let actions = vec![
         live(move || is_running.get().then(|| row("stop", vec![button("Stop", "", session::stop)]))),
         live(move || is_unchecked().then(|| button("Check anyway", "", || session::start(Urge::Check)))),
@@ -62,6 +66,7 @@ pub fn status() -> AnyView {
             move || app.mode.get() as usize,
             choose_mode,
         ),
+        button("Debug", "Step through an invocation", || crate::glue::studio("debug", &wasm_bindgen::JsValue::NULL)),
         button("Time", "Measure each kernel on the GPU", || session::start(Urge::Time)),
         live(move || {
             Some(if app.pinned.with(Option::is_some) {

@@ -84,7 +84,7 @@ pub fn look(buffer: &str, look: Look) -> Result<JsValue> {
 }
 
 /// The page sends one run at a time.
-pub async fn run(job: &Job) -> Result<Ending> {
+pub async fn run<const DRAWS: bool>(job: &Job) -> Result<Ending> {
     STOPPED.set(false);
     CHECK_STOPPED.set(false);
     let compiled = super::shelf::compile(&job.source, job.level).await?;
@@ -98,10 +98,10 @@ pub async fn run(job: &Job) -> Result<Ending> {
     if job.urge == Urge::Edit && (is_slow_to_compile || !cost.is_small()) {
         return Ok(Ending::Waiting);
     }
-    let params = plan.params.iter().map(|&(id, value)| {
-        (compiled.checked[id].name.to_string(), show(compiled.checked[id].ty, &[value], Radix::Decimal))
+    let params = plan.params.iter().map(|(id, value)| {
+        (compiled.checked[*id].name.to_string(), show(compiled.checked[*id].ty, value, Radix::Decimal))
     });
-    let run = Run {
+    let run = Run::<DRAWS> {
         job,
         compiled: &compiled,
         inputs: &inputs,
@@ -128,7 +128,7 @@ pub async fn run(job: &Job) -> Result<Ending> {
     }
 }
 
-async fn gpu() -> Option<Rc<Gpu>> {
+pub async fn gpu() -> Option<Rc<Gpu>> {
     if GPU.with_borrow(|gpu| gpu.as_ref().is_none_or(|gpu| gpu.is_lost())) {
         GPU.set(Gpu::new().await.ok().map(Rc::new));
     }
@@ -140,7 +140,7 @@ fn progress(on_cpu: bool, done: f32) -> ControlFlow<()> {
     if STOPPED.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
-struct Run<'r> {
+struct Run<'r, const DRAWS: bool> {
     job: &'r Job,
     compiled: &'r Compiled,
     inputs: &'r Inputs,
@@ -148,7 +148,7 @@ struct Run<'r> {
     params: Vec<(String, String)>,
 }
 
-impl Run<'_> {
+impl<const DRAWS: bool> Run<'_, DRAWS> {
     async fn on_gpu(&self, gpu: &Gpu, cost: &Cost) -> Result<Ending> {
         let is_checked = self.job.mode == Mode::Checked;
         let subgroup_size = if is_checked && self.compiled.uses_subgroups() { gpu.subgroup_size().await? } else { 1 };
@@ -159,7 +159,11 @@ impl Run<'_> {
             expected = Some(ended);
         }
         let mut job = gpu.prepare(self.compiled, self.inputs).await?;
-        let outcome = self.publish(job.run(&mut |done| progress(false, done)).await?);
+        let mut outcome = job.run(&mut |done| progress(false, done)).await?;
+        if DRAWS {
+            job.draw(&mut outcome).await?;
+        }
+        let outcome = self.publish(outcome);
         let timing = match self.job.urge {
             Urge::Time => Some(job.time(31, Duration::from_secs(2), &mut |done| progress(false, done)).await?),
             _ => None,
@@ -185,23 +189,28 @@ impl Run<'_> {
     async fn on_cpu(&self, subgroup_size: u32, time: Option<Duration>) -> Result<Option<(Outcome, Findings)>> {
         let (module, started) = (&self.compiled.checked, Instant::now());
         let plan = Plan::new(module, self.inputs)?;
-        let (mut run, mut rested) =
-            (cpu::Run::new(module, &plan, cpu::Options { checks: true, subgroup_size }), started);
-        while run.advance(2_000_000)?.is_continue() {
+        let mut run = cpu::Run::new(module, &plan, cpu::Options { checks: true, subgroup_size });
+        let (mut rested, mut is_stopped) = (started, false);
+        let mut rest = async |done: f32| {
             if rested.elapsed() > Duration::from_millis(30) {
                 // Lets messages in.
                 let _ =
                     wasm_bindgen_futures::JsFuture::from(js_sys::Promise::new(&mut |resolve, _| set_timeout(&resolve)))
                         .await;
                 rested = Instant::now();
-                if progress(true, run.progress()).is_break()
-                    || time.is_some_and(|time| started.elapsed() > time || CHECK_STOPPED.get())
-                {
-                    return Ok(None);
-                }
+                is_stopped = progress(true, done).is_break()
+                    || time.is_some_and(|time| started.elapsed() > time || CHECK_STOPPED.get());
+            }
+            if is_stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        while run.advance(2_000_000)?.is_continue() {
+            if rest(run.progress()).await.is_break() {
+                return Ok(None);
             }
         }
-        run.finish().map(Some)
+        let (mut outcome, findings) = run.finish()?;
+        let drawn = if DRAWS { warpline::draw::on_cpu(module, &plan, &mut outcome, rest).await } else { Ok(()) };
+        if is_stopped { Ok(None) } else { drawn.map(|()| Some((outcome, findings))) }
     }
 
     fn publish(&self, outcome: Outcome) -> Rc<Outcome> {

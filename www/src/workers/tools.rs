@@ -1,17 +1,23 @@
-//! The worker for all that a first result does not need: naga, completion, file formats, laws, edits.
+//! The worker for all that a first result does not need: naga, completion, file formats, laws, edits, drawing, and the studio's work.
 
 use warpline::data::{self, Format};
 use warpline::editor::{self, Definition, Edit, Hover, Listing, Positions};
 use warpline::export::targets::{self, Target};
-use warpline::{Compiled, Compiler, Diagnostic, Inputs, Level, Library, Result, Source, laws, syntax, wire};
+use warpline::{Compiled, Compiler, Diagnostic, Level, Library, Result, Source, laws, syntax, wire};
 use wasm_bindgen::JsValue;
 
 use super::{listed, placed};
 use crate::protocol::{OpEntry, Pane, Tools};
-use crate::rpc::{Bytes, serve, to_js};
+use crate::rpc::{Bytes, from_js, serve, to_js};
 
 pub fn start() {
-    serve(|request| std::future::ready(answer(request)));
+    serve(|request| async move {
+        match (from_js(request.clone()), from_js(request.clone())) {
+            (Ok(request), _) => answer(request),
+            (_, Ok(request)) => super::studio::answer(request).await,
+            _ => super::engine::answer::<true>(request).await,
+        }
+    });
 }
 
 fn answer(request: Tools) -> Result<JsValue> {
@@ -20,11 +26,7 @@ fn answer(request: Tools) -> Result<JsValue> {
         Tools::List { source, level, pane } => to_js(&listed(placed(&source, list(&source, level, pane))?)),
         Tools::Export { source, level, pane } => to_js(&Bytes::new(&placed(&source, export(&source, level, pane))?)),
         Tools::Html(job, data) => {
-            let inputs = Inputs {
-                params: job.params,
-                data: data.into_iter().map(|(name, bytes)| (name, bytes.0.to_vec())).collect(),
-                ..Inputs::new()
-            };
+            let inputs = super::inputs(&job, data);
             to_js(&Bytes::new(
                 warpline::export::html::page(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes(),
             ))
@@ -93,7 +95,7 @@ fn edits(source: &str, edits: Vec<Edit>) -> JsValue {
 
 fn list(source: &str, level: Level, pane: Pane) -> Result<Listing> {
     let text = match pane {
-        Pane::Wgsl => return Ok(Listing::wgsl(source, &compile(source, level)?.into_lowered())),
+        Pane::Wgsl | Pane::Graph => return Ok(Listing::wgsl(source, &compile(source, level)?.into_lowered())),
         Pane::Vir0 => return Listing::vir0(source, Library::standard()),
         Pane::Passes => return Ok(Listing::passes(compile(source, level)?.checked, level)),
         Pane::Naga(Target::Spirv) => targets::disassemble(&export(source, level, pane)?)?,
@@ -106,6 +108,6 @@ fn export(source: &str, level: Level, pane: Pane) -> Result<Vec<u8>> {
     match pane {
         Pane::Vir0 => Ok(wire::write(&warpline::parse(source)?, Library::standard())?.file),
         Pane::Naga(target) => compile(source, level)?.into_lowered().translate(target),
-        Pane::Wgsl | Pane::Passes => Ok(list(source, level, pane)?.text.into_bytes()),
+        Pane::Wgsl | Pane::Graph | Pane::Passes => Ok(list(source, level, pane)?.text.into_bytes()),
     }
 }

@@ -2,11 +2,8 @@
 
 use leptos::ev::{KeyboardEvent, PointerEvent};
 use leptos::prelude::*;
-use warpline::ir::Span;
-use warpline::{Diagnostic, Severity, syntax};
+use warpline::syntax;
 use wasm_bindgen::JsCast;
-
-use super::state::{app, panes};
 
 /// One shape for every button keeps the page's code small.
 pub fn button(label: &'static str, title: &'static str, press: impl Fn() + 'static) -> AnyView {
@@ -57,6 +54,14 @@ pub fn code(source: &str) -> AnyView {
     }
     parts.push(source[end..].to_string().into_any());
     element("pre", "code", parts)
+}
+
+/// A button with a title and a line of detail, in a list.
+pub fn entry(title: &str, detail: &str, press: impl Fn() + 'static) -> AnyView {
+    fn boxed(parts: Vec<AnyView>, press: Box<dyn Fn()>) -> AnyView {
+        view! { <button type="button" class="entry" on:click=move |_| press()>{parts}</button> }.into_any()
+    }
+    boxed(vec![text("strong", "", title), text("span", "", detail.replace('`', ""))], Box::new(press))
 }
 
 /// A drop-down list. `chosen` gives the position of its current choice.
@@ -117,24 +122,6 @@ pub fn dropped(event: &web_sys::DragEvent) -> Option<web_sys::File> {
     event.prevent_default();
     event.stop_propagation();
     Some(file)
-}
-
-pub fn problem(diagnostic: &Diagnostic) -> AnyView {
-    let line = |span: Span| {
-        app().source.with_untracked(|source| {
-            1 + source.encode_utf16().take(span.start as usize).filter(|&unit| unit == 10).count()
-        })
-    };
-    let place = |span: Span| {
-        view! { <button type="button" class="place" on:click=move |_| panes().select(span.start, span.end)>{format!("Line {}", line(span))}</button> }.into_any()
-    };
-    let mut lines = vec![prose("", &diagnostic.message)];
-    lines.extend(diagnostic.hint.iter().map(|hint| prose("hint", hint)));
-    let mut spans: Vec<_> =
-        diagnostic.span.into_iter().chain(diagnostic.related.iter().map(|related| related.0)).collect();
-    spans.dedup_by_key(|span| line(*span));
-    let class = if diagnostic.severity == Severity::Error { "problem error" } else { "problem note" };
-    row(class, vec![row("said", lines), row("actions", spans.into_iter().map(place).collect())])
 }
 
 /// A handle between two panes. `share` is the first one's part of their parent, in percent.

@@ -32,7 +32,7 @@ extern "C" {
     pub fn list(this: &Panes, text: &str, lines: &Uint8Array, is_diff: bool);
 
     #[wasm_bindgen(js_name = drawPixels)]
-    pub fn draw_pixels(canvas: &Element, pixels: &Uint8Array, width: usize);
+    pub fn draw_pixels(canvas: &Element, pixels: &Uint8Array, width: usize, step: usize, row: usize);
     #[wasm_bindgen(js_name = encodePng)]
     pub fn encode_png(pixels: &Uint8Array, width: usize) -> Promise;
     #[wasm_bindgen(js_name = decodeImage)]
@@ -44,4 +44,11 @@ extern "C" {
     pub fn observe_width(element: &Element, report: &JsValue);
     #[wasm_bindgen(js_name = watchUpdates)]
     pub fn watch_updates(offer: &Function);
+
+    /// Tells the studio something, and loads it first if need be.
+    pub fn studio(kind: &str, detail: &JsValue);
+    /// Tells it only if it is there.
+    pub fn notify(kind: &str, detail: &JsValue);
+    #[wasm_bindgen(js_name = debugPosition)]
+    pub fn debug_position() -> Option<String>;
 }

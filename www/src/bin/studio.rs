@@ -1,0 +1,3 @@
+fn main() {
+    www::studio::start();
+}
