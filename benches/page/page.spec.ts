@@ -131,3 +131,16 @@ test(`memory over ${EDITS} edits and runs`, async ({ app, page, site }) => {
     if (edit % 100 === 0) console.log(`after ${edit} edits and runs: ${await memory(page)}`);
   }
 });
+
+test("dragging a node among 200", async ({ app, page }) => {
+  const values = Array.from({ length: 198 }, (_, k) => `let v${k + 1} = v${k >> 1} * v${k};`);
+  await app.open(`out ys: u32[1]; kernel k over 1 { let v0 = gid.x; ${values.join("\n")} ys[0] = v198; }`);
+  await app.press("Graph");
+  await app.press("Open kernel k");
+  await expect.poll(() => page.locator(".node").count()).toBeGreaterThanOrEqual(200);
+  const head = page.locator(".node .head").nth(100);
+  await head.hover({ force: true });
+  await page.mouse.down();
+  await head.evaluate((element) => element.closest(".canvas")!.setPointerCapture = () => {});
+  report("200 nodes, a frame while dragging one", await frames(page.getByTestId("graph"), "point"));
+});

@@ -138,6 +138,9 @@ fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> Resu
 
 fn bench(script: &Script, repeats: usize, json: bool, settings: &Settings, library: &Library) -> Result<()> {
     let compiled = settings.compile(script, settings.level(warpline::Level::O2), library)?;
+    if compiled.checked.kernels.iter().all(|kernel| kernel.interface.is_some()) {
+        bail!("this program has no kernel to time, and stages are not timed");
+    }
     let inputs = settings.inputs(&compiled)?;
     let device = script.or_report(gpu::block_on(gpu::Gpu::new()))?;
     let mut job = script.or_report(gpu::block_on(device.prepare(&compiled, &inputs)))?;

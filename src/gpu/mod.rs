@@ -34,11 +34,10 @@ pub type Progress<'p> = &'p mut dyn FnMut(f32) -> ControlFlow<()>;
 impl Gpu {
     /// Opens the fastest adapter, which may be a software one, with all that it can do.
     pub async fn new() -> Result<Gpu> {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            // Debug builds would otherwise ask for validation layers and debug information in every shader.
-            flags: wgpu::InstanceFlags::empty(),
-            ..wgpu::InstanceDescriptor::new_without_display_handle_from_env()
-        });
+        let wanted = wgpu::InstanceDescriptor::new_without_display_handle();
+        let wanted = if cfg!(target_family = "wasm") { wanted } else { wanted.with_env() };
+        // Debug builds would otherwise ask for validation layers and debug information in every shader.
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { flags: wgpu::InstanceFlags::empty(), ..wanted });
         let options = wgpu::RequestAdapterOptions {
             power_preference: wgpu::PowerPreference::HighPerformance,
             ..Default::default()

@@ -56,7 +56,6 @@ struct Row {
     rule: Rule,
     /// Its family, its tag in VIR0 files and its tag in later ones.
     wire: Option<(Family, Option<u8>, u8)>,
-    help: &'static str,
 }
 
 const fn arity(form: Form) -> usize {
@@ -87,6 +86,10 @@ macro_rules! operators {
         impl Op {
             pub const ALL: &[Op] = &[$(Op::$op),*];
 
+            pub fn help(self) -> &'static str {
+                [$($help),*][self as usize]
+            }
+
             fn spelled(spelling: &str) -> Option<Op> {
                 // `-` is both `Sub` and `Negate`; the parser tells them apart by position.
                 #[allow(unreachable_patterns)]
@@ -102,7 +105,6 @@ macro_rules! operators {
                 arity: arity($form),
                 rule: $rule,
                 wire: operators!(@wire $($wire)*),
-                help: $help,
             }),*]
         };
     };
@@ -318,10 +320,6 @@ impl Op {
 
     pub fn rule(self) -> Rule {
         self.row().rule
-    }
-
-    pub fn help(self) -> &'static str {
-        self.row().help
     }
 
     /// Whether running it can be told from not running it.

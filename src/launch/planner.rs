@@ -188,10 +188,10 @@ impl<'i> Planner<'_, 'i> {
         let param = &self.module[id];
         let value = match (self.inputs.params.get(&*param.name), param.default) {
             (Some(text), _) => value::parse_parts(param.ty, text).ok_or_else(|| {
-                self.error(
-                    format!("{} is not the {} that the param {} needs", quoted(text), param.ty, quoted(&param.name)),
-                    param.origin,
-                )
+                let (given, name) = (quoted(text), quoted(&param.name));
+                let error =
+                    self.error(format!("{given} is not the {} that the param {name} needs", param.ty), param.origin);
+                if param.ty.rows > 1 { error.hint("give its components, with commas between them") } else { error }
             })?,
             (None, Some(default)) => self.value(default)?,
             (None, None) => return Err(self.lacking(Kind::Param(id))),

@@ -55,13 +55,19 @@ impl<'m> Causes<'m> {
 
     /// The gravest cause that reaches a buffer or, without one, the logs.
     pub fn of(&self, buffer: Option<&str>) -> Option<Cause> {
-        // Devices place the edges of triangles, and filter textures, to different precisions.
-        if buffer.is_some_and(|name| self.module.has_picture(name)) {
-            return Some(Cause::Rounding);
+        if let Some((vertex, fragment)) =
+            self.module.stage_pairs().find(|pair| Some(&*self.module[pair.1].name) == buffer)
+        {
+            let read = vertex.into_iter().chain([fragment]).flat_map(|stage| &self.module[stage].usage.memories);
+            // Devices place the edges of triangles, and filter textures, to different precisions.
+            return self.gravest(&read.map(|used| Flow::memory(used.0)).collect::<Vec<_>>()).or(Some(Cause::Rounding));
         }
         let named =
             self.module.buffers().find(|(_, memory, _)| Some(&*memory.name) == buffer).map(|(id, ..)| Flow::memory(id));
-        let vertices = if named.is_some() { named.as_slice() } else { &self.logs };
+        self.gravest(if named.is_some() { named.as_slice() } else { &self.logs })
+    }
+
+    fn gravest(&self, vertices: &[Vertex]) -> Option<Cause> {
         self.reached
             .iter()
             .find(|(_, reached)| vertices.iter().any(|&vertex| reached[vertex as usize].is_some()))

@@ -43,7 +43,7 @@ impl Verdict {
     /// `module` and `findings` are those of the CPU's run, with checks.
     pub fn of(module: &Module, gpu: &Outcome, cpu: &Outcome, findings: &Findings) -> Verdict {
         let differ = |(gpu, cpu): (&Output, &Output)| {
-            if module.has_picture(&cpu.name) { compare(gpu, &toward(cpu, gpu)) } else { compare(gpu, cpu) }
+            if module.has_picture(&cpu.name) { compare_pictures(gpu, cpu) } else { compare(gpu, cpu) }
         };
         let mut differences: Vec<Difference> = gpu.buffers.iter().zip(&cpu.buffers).filter_map(differ).collect();
         let ending = |outcome: &Outcome| {
@@ -113,14 +113,16 @@ pub fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
     (count > 0).then(|| Difference { buffer: Some(cpu.name.clone()), summary, count, examples, cause: None })
 }
 
-/// A picture with each channel made that of another, where the two match.
-fn toward(picture: &Output, other: &Output) -> Output {
-    let nearer = |(&own, &other): (&u8, &u8)| if own.abs_diff(other) <= PIXEL_TOLERANCE { other } else { own };
-    Output {
-        name: picture.name.clone(),
-        bytes: picture.bytes.iter().zip(&other.bytes).map(nearer).collect(),
-        ..*picture
-    }
+fn compare_pictures(gpu: &Output, cpu: &Output) -> Option<Difference> {
+    let nearer = |(&cpu, &gpu): (&u8, &u8)| if cpu.abs_diff(gpu) <= PIXEL_TOLERANCE { gpu } else { cpu };
+    let bytes = cpu.bytes.iter().zip(&gpu.bytes).map(nearer).collect();
+    let mut difference = compare(gpu, &Output { name: cpu.name.clone(), bytes, ..*cpu })?;
+    let colour = |picture: &Output, index: usize| match picture.bytes.as_chunks().0.get(index) {
+        Some([red, green, blue, alpha]) => format!("rgba({red}, {green}, {blue}, {alpha})"),
+        None => "nothing".into(),
+    };
+    difference.examples.iter_mut().for_each(|(at, a, b)| (*a, *b) = (colour(gpu, *at), colour(cpu, *at)));
+    Some(difference)
 }
 
 pub fn floats_match(a: f32, b: f32) -> bool {

@@ -12,7 +12,7 @@ pub(super) type Top = Option<Op>;
 
 pub(super) fn camel_case(spelling: &str) -> Cow<'_, str> {
     let Some((first, rest)) = spelling.split_once('_') else { return spelling.into() };
-    rest.split('_').fold(first.to_string(), |name, word| name + &word[..1].to_uppercase() + &word[1..]).into()
+    rest.split('_').fold(first.to_string(), |name, word| name + &word[..1].to_ascii_uppercase() + &word[1..]).into()
 }
 
 impl Writer<'_> {

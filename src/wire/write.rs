@@ -65,10 +65,10 @@ impl<'p> Writer<'p> {
         let (Some(Item { kind: ItemKind::Kernel(kernel), name, .. }), second) = (kernels.next(), kernels.next()) else {
             return Err(Diagnostic::error("VIR0 cannot hold a program without a kernel").into());
         };
-        if let Some(second) = second {
-            return Err(cannot("a second kernel", second.name.span));
-        } else if kernel.interface.is_some() {
+        if kernel.interface.is_some() {
             return Err(cannot("a vertex or fragment stage", name.span));
+        } else if let Some(second) = second {
+            return Err(cannot("a second kernel or stage", second.name.span));
         } else if let Some(run) = program.items.iter().find(|item| matches!(item.kind, ItemKind::Run(_))) {
             return Err(cannot("a `run` block", run.name.span));
         }

@@ -140,3 +140,19 @@ fn images_go_out_and_come_back() {
     );
     assert_eq!(ran.out, "p: u32[6] = [1, 2, 3, 4, 5, 4278190086]\nsize: u32[2] = [3, 2]\n");
 }
+
+#[test]
+fn trace_prints_the_steps_of_one_invocation() {
+    let (shell, program) = (
+        Shell::with(&[]),
+        "in xs: u32[] = [5, 6];\nout ys: u32[2];\nkernel k over 2 {\nlet y = xs[gid.x] * 7;\nys[gid.x] = y;\n}",
+    );
+    let ran = shell.run("trace - --at 1", program);
+    let lines: Vec<_> = ran.out.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(
+        lines,
+        ["pass 0: k at (1, 0, 0)", "4 let y = xs[gid.x] * 7; xs[1] → 6, y = 42", "5 ys[gid.x] = y; ys[1] ← 42"]
+    );
+    let missing = shell.run("trace - --at 0,1", program);
+    assert!(missing.status == 1 && missing.err.contains("none is at (0, 1, 0)"), "{}", missing.err);
+}

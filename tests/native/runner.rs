@@ -91,6 +91,7 @@ fn only_work_known_to_be_small_runs_unasked() {
     }
     assert!(!cost("out y: u32[100000000];").is_small());
     assert!(!cost("kernel k over 4000000000 {}").is_small());
+    assert!(cost(r#"in text: bytes = "aGk="; out data: bytes; run { decode.base64(text, data); }"#).is_small());
     assert!(cost("in xs: u32[4096] = random(); out ys: u32[]; run { scan.inclusive(xs, ys); }").is_small());
 }
 

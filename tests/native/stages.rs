@@ -114,7 +114,20 @@ fn a_verdict_allows_two_levels_and_counts_the_rest() {
     let (cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
     let mut other = cpu.clone();
     (other.buffers[0].bytes[0], other.buffers[0].bytes[5]) = (130, 131);
-    assert_eq!(Verdict::of(&compiled.checked, &other, &cpu, &findings).differences[0].count, 1);
+    let difference = &Verdict::of(&compiled.checked, &other, &cpu, &findings).differences[0];
+    assert_eq!((difference.count, &*difference.examples[0].1), (1, "rgba(128, 131, 128, 128)"));
+    assert!(!difference.is_wrong());
+}
+
+#[test]
+fn a_race_behind_a_picture_is_not_excused() {
+    let source = "out last: f32[1]; kernel k over 64 { last[0] = f32(gid.x); }
+        fragment picture() -> (colour: vec4f) over 1, 1 { colour = vec4f(last[0] / 64.0); }";
+    let compiled = warpline::compile(source).unwrap();
+    let (cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
+    let mut other = cpu.clone();
+    other.buffers[1].bytes[0] ^= 128;
+    assert!(Verdict::of(&compiled.checked, &other, &cpu, &findings).is_wrong());
 }
 
 #[test]

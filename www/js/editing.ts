@@ -48,6 +48,8 @@ export function editing(hooks: Hooks): Extension {
       { key: "Mod-Enter", run: () => true },
       ...defaultKeymap,
       ...historyKeymap,
+      // An open debugger takes F8.
+      { key: "F8", run: () => document.body.dataset.debug !== undefined },
       ...lintKeymap,
       indentWithTab,
     ]),

@@ -74,13 +74,13 @@ function nameSection(names, imported) {
 
 // Inlining and merging save bytes, but cost more once gzipped.
 const skipped = ["--skip-pass=inlining-optimizing", "--skip-pass=merge-similar-functions"];
-wasmOpt(...skipped, "--low-memory-unused", "--zero-filled-memory", "-Oz", "-Oz", "--strip-debug", "--strip-producers");
+wasmOpt(...skipped, "--low-memory-unused", "--zero-filled-memory", "-Oz", "--flatten", "--rereloop", "-Oz", "-Oz", "--gufa", "-Oz", "--strip-debug", "--strip-producers");
 
 // wasm-opt can sort functions only by name, so each is named by its rank.
 const module = readFileSync(wasm);
 const imported = WebAssembly.Module.imports(new WebAssembly.Module(module)).filter(({ kind }) => kind === "function").length;
 appendFileSync(wasm, nameSection(rankBySimilarity(functionBodies(module)).map((rank) => String(1e6 + rank)), imported));
-const renamed = wasmOpt("--reorder-functions-by-name", "--minify-imports-and-exports-and-modules", "--strip-debug");
+const renamed = wasmOpt(...skipped, "--reorder-functions-by-name", "-Oz", "--minify-imports-and-exports-and-modules", "--strip-debug");
 
 // The script follows the new names: of the imports' one module, of each import, and of each export.
 const short = new Map([...renamed.matchAll(/^(\S+) => (\S+)$/gm)].map(([, before, after]) => [before, after]));

@@ -2,6 +2,7 @@
 
 mod batch;
 mod compiler;
+mod debugger;
 mod graphs;
 mod kernels;
 mod measure;
@@ -19,6 +20,7 @@ fn main() {
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["compiler"] => compiler::report(),
         ["graphs"] => graphs::report(),
+        ["debugger"] => debugger::report(),
         ["synthetic", statements, path] => {
             std::fs::write(path, measure::synthetic(statements.parse().unwrap())).unwrap()
         }
@@ -35,7 +37,7 @@ fn main() {
                 batch::report(&gpu, sizes[0] * 8);
             }
         }
-        _ => eprintln!("usage: peers compiler | graphs | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
+        _ => eprintln!("usage: peers compiler | graphs | debugger | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
     }
 }
 

@@ -32,7 +32,7 @@ pub fn start() {
 }
 
 fn page() -> impl IntoView {
-    let (app, columns, rows) = (app(), RwSignal::new(57.0_f64), RwSignal::new(52.0_f64));
+    let (app, columns, rows) = (app(), RwSignal::new(52.0_f64), RwSignal::new(52.0_f64));
     listen();
     let (source, output) = editor::panes_of_code();
     Effect::new(move || {

@@ -90,7 +90,9 @@ fn adopt(signature: warpline::editor::Signature) {
             .iter()
             .any(|was| was.name == *name && signature.params.iter().any(|now| now.name == *name && now != was))
     };
-    refresh(app.params, app.params.get_untracked().into_iter().filter(|(name, _)| !is_edited(name)).collect());
+    let mut params = app.params.get_untracked();
+    params.retain(|name, _| !is_edited(name));
+    refresh(app.params, params);
     refresh(app.signature, signature);
 }
 

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
+use std::pin::Pin;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -140,6 +141,13 @@ fn progress(on_cpu: bool, done: f32) -> ControlFlow<()> {
     if STOPPED.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
+/// Work that is not wanted is not linked either, as it would be under a plain `if`: a future keeps all its states.
+fn when<'w, const WANTED: bool>(
+    work: impl Future<Output = Result<()>> + 'w,
+) -> Pin<Box<dyn Future<Output = Result<()>> + 'w>> {
+    if WANTED { Box::pin(work) } else { Box::pin(std::future::ready(Ok(()))) }
+}
+
 struct Run<'r, const DRAWS: bool> {
     job: &'r Job,
     compiled: &'r Compiled,
@@ -160,9 +168,7 @@ impl<const DRAWS: bool> Run<'_, DRAWS> {
         }
         let mut job = gpu.prepare(self.compiled, self.inputs).await?;
         let mut outcome = job.run(&mut |done| progress(false, done)).await?;
-        if DRAWS {
-            job.draw(&mut outcome).await?;
-        }
+        when::<DRAWS>(job.draw(&mut outcome)).await?;
         let outcome = self.publish(outcome);
         let timing = match self.job.urge {
             Urge::Time => Some(job.time(31, Duration::from_secs(2), &mut |done| progress(false, done)).await?),
@@ -209,7 +215,7 @@ impl<const DRAWS: bool> Run<'_, DRAWS> {
             }
         }
         let (mut outcome, findings) = run.finish()?;
-        let drawn = if DRAWS { warpline::draw::on_cpu(module, &plan, &mut outcome, rest).await } else { Ok(()) };
+        let drawn = when::<DRAWS>(warpline::draw::on_cpu(module, &plan, &mut outcome, rest)).await;
         if is_stopped { Ok(None) } else { drawn.map(|()| Some((outcome, findings))) }
     }
 
