@@ -21,7 +21,7 @@ for (const [colorScheme, width] of [["light", 1360], ["dark", 1360], ["light", 3
     await app.write(SUM.replace("barrier();", ""));
     await app.verdict("race");
     await expectNoSeriousFault(page);
-    await app.press("Debug this");
+    await app.button("Debug this").first().click();
     await app.press("Graph");
     await expect(page.locator(".side")).toHaveCount(2);
     await expect(page.locator(".node").first()).toBeVisible();

@@ -60,8 +60,8 @@ test("the mouse alone builds a gradient, which reopens from its link", async ({ 
   await add(app, "vec4f");
   await wire(app, "uv", "vector of .x x");
   await wire(app, "uv", "vector of .y y");
-  await wire(app, ".x x", "x of vec4f vector");
-  await wire(app, ".y y", "y of vec4f vector");
+  await wire(app, ".x x", "1 of vec4f vector");
+  await wire(app, ".y y", "2 of vec4f vector");
   await wire(app, "vec4f vector", "value of colour =");
   await expectPixel(app, 0.25, 0.75, [64, 191, 0, 255]);
   await app.verdict("match");
