@@ -115,6 +115,9 @@ pub fn note(message: impl Into<String>) {
 /// An output, as a declaration would give it.
 pub fn output(output: &Output) -> String {
     let (length, name) = (output.length(), output.name.escape_debug());
+    if output.view.is_some_and(|view| view.0 == View::Image) && length > SHOWN {
+        return format!("{name}: {}[{length}], an image; write it with --out {name}=PATH.png", output.element);
+    }
     let more = if length > SHOWN {
         format!(" … and {} more; write them all with --out {name}=PATH", length - SHOWN)
     } else {

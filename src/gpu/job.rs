@@ -191,19 +191,13 @@ impl<'j> Job<'j> {
             self.submit().await?;
         }
         match fill {
-            Fill::Data(data) if data.len() == size => {
-                let (whole, mut last) = (size / 4 * 4, [0; 4]);
-                last[..size - whole].copy_from_slice(&data[whole..]);
-                gpu.queue.write_buffer(&self.slots[slot], 0, &data[..whole]);
-                gpu.queue.write_buffer(&self.slots[slot], whole as u64, &last[..(size - whole).next_multiple_of(4)]);
-            }
+            Fill::Data(data) if data.len() == size => gpu.write(&self.slots[slot], data).await,
             _ => {
-                let mut bytes = vec![0; size.next_multiple_of(4)];
-                fill.write(element, &mut bytes[..size]);
-                gpu.queue.write_buffer(&self.slots[slot], 0, &bytes);
+                let mut bytes = vec![0; size];
+                fill.write(element, &mut bytes);
+                gpu.write(&self.slots[slot], &bytes).await
             }
         }
-        Ok(())
     }
 
     async fn dispatch(&mut self, dispatch: &Dispatch, pass: u32, progress: Progress<'_>) -> Result<()> {

@@ -3,8 +3,11 @@
 mod draw;
 mod job;
 mod pipelines;
+#[cfg(not(target_arch = "wasm32"))]
+mod staging;
 mod status;
 mod timing;
+mod transfer;
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -23,6 +26,8 @@ pub struct Gpu {
     lost: Arc<OnceLock<String>>,
     /// Of the shaders run most recently, the latest last.
     pipelines: Mutex<Vec<Arc<Pipelines>>>,
+    #[cfg(not(target_arch = "wasm32"))]
+    staging: staging::Spares,
 }
 
 #[cfg(not(target_arch = "wasm32"))]
@@ -56,7 +61,15 @@ impl Gpu {
         device.set_device_lost_callback(move |_, reason| drop(note.set(reason)));
         // Every run is inside error scopes. This only keeps a stray error after a loss from being a panic.
         device.on_uncaptured_error(Arc::new(drop));
-        Ok(Gpu { device, queue, info: adapter.get_info(), lost, pipelines: Mutex::default() })
+        Ok(Gpu {
+            device,
+            queue,
+            info: adapter.get_info(),
+            lost,
+            pipelines: Mutex::default(),
+            #[cfg(not(target_arch = "wasm32"))]
+            staging: Default::default(),
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -145,27 +158,6 @@ impl Gpu {
             usage: usage | wgpu::BufferUsages::COPY_DST,
             mapped_at_creation: false,
         })
-    }
-
-    /// Copies the first bytes of a buffer to the host.
-    async fn read(&self, source: &wgpu::Buffer, bytes: u64) -> Result<Vec<u8>> {
-        let padded = bytes.next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT).max(wgpu::COPY_BUFFER_ALIGNMENT);
-        let (staging, mut encoder) = (
-            self.buffer(padded, wgpu::BufferUsages::MAP_READ),
-            self.device.create_command_encoder(&Default::default()),
-        );
-        encoder.copy_buffer_to_buffer(source, 0, &staging, 0, padded);
-        self.queue.submit([encoder.finish()]);
-        let mapped =
-            self.wait(|done| staging.map_async(wgpu::MapMode::Read, .., |result| drop(done.send(result)))).await?;
-        let view = mapped
-            .ok()
-            .and_then(|()| staging.get_mapped_range(..).ok())
-            .ok_or_else(|| lost("a buffer could not be read"))?;
-        let contents = view[..bytes as usize].to_vec();
-        drop(view);
-        staging.destroy();
-        Ok(contents)
     }
 }
 

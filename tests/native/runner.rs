@@ -157,3 +157,16 @@ fn a_device_says_what_it_cannot_do() {
     lost.destroy();
     assert!(refusal(&lost, crate::findings::COUNT).contains("device was lost"));
 }
+
+/// Sizes around the 16 MiB in which large transfers go.
+#[test]
+fn large_buffers_arrive_whole() {
+    let compiled = warpline::compile("inout data: bytes; kernel mark over 1 { data[len(data) - 1] = 7; }").unwrap();
+    for size in [(16 << 20) - 1, 16 << 20, (16 << 20) + 1, (35 << 20) + 3] {
+        let mut data = vec![0; size];
+        fastrand::Rng::with_seed(size as u64).fill(&mut data);
+        let outcome = block_on(gpu().run(&compiled, &Inputs::new().with("data", &data))).unwrap();
+        data[size - 1] = 7;
+        assert!(outcome.buffers[0].bytes == data, "{size} bytes");
+    }
+}

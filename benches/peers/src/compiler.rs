@@ -3,8 +3,9 @@
 use vyre_reference::value::Value;
 use warpline::{Compiler, Inputs, Level, Library, wire};
 
+use crate::measure::median;
 use crate::measure::{synthetic, to_wire};
-use crate::{class, median, random_words, text, vyre_file};
+use crate::{class, random_words, text, vyre_file};
 
 pub fn report() {
     let library = Library::standard();

@@ -5,7 +5,7 @@ use warpline::graph::{Graph, Graphs, Node};
 use warpline::ir::{Io, Op, Scalar, Type};
 use warpline::{Compiler, Level};
 
-use crate::median;
+use crate::measure::median;
 
 /// A fragment stage of random arithmetic. Each node uses the one before it, and perhaps one of the last twenty.
 fn material(nodes: usize) -> Graphs {

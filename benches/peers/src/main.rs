@@ -13,8 +13,6 @@ use std::time::Duration;
 use warpline::gpu::{Gpu, block_on};
 use warpline::{Compiled, Inputs, Outcome};
 
-use self::measure::median;
-
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -34,7 +32,7 @@ fn main() {
                 kernels::report(&gpu, items);
             }
             if wanted("batch") {
-                batch::report(&gpu, sizes[0] * 8);
+                batch::report(sizes[0] * 8);
             }
         }
         _ => eprintln!("usage: peers compiler | graphs | debugger | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
@@ -63,7 +61,7 @@ fn random_words(count: usize, seed: u64) -> Vec<u32> {
 
 /// Source code, as text of any length.
 fn text(length: usize) -> Vec<u8> {
-    [include_str!("compiler.rs"), include_str!("kernels.rs"), include_str!("batch.rs")]
+    [include_str!("compiler.rs"), include_str!("kernels.rs"), include_str!("main.rs")]
         .concat()
         .bytes()
         .cycle()
