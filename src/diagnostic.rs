@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ir::Span;
 use crate::limits;
+use crate::span::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
@@ -70,6 +70,10 @@ impl Diagnostic {
 
     pub fn past_limit(what: &str, limit: impl fmt::Display) -> Diagnostic {
         Diagnostic::error(format!("{what} is past the limit of {limit}"))
+    }
+
+    pub(crate) fn stopped() -> Diagnostic {
+        Diagnostic::error("the run was stopped")
     }
 
     pub(crate) fn too_large(what: &str) -> Diagnostic {

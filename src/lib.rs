@@ -42,7 +42,10 @@ pub mod limits;
 pub mod link;
 pub mod optimize;
 pub mod outcome;
+#[cfg(feature = "formats")]
+pub mod patterns;
 mod source;
+mod span;
 pub mod syntax;
 pub mod typed;
 pub mod value;

@@ -6,7 +6,6 @@ use crate::diagnostic::{Diagnostic, Error, Result, quoted};
 use crate::ir::{Element, Span};
 use crate::launch::{Bound, Plan};
 use crate::typed::*;
-use crate::wgsl::Log;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {

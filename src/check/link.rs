@@ -14,9 +14,7 @@ impl<'p> Checker<'p> {
     /// Emits what the current unit does when it runs: its `run` block, or else each kernel once.
     pub(super) fn schedule(&mut self) {
         let items = &self.frame.program.items;
-        if let Some(body) =
-            items.iter().find_map(|item| if let ItemKind::Run(body) = item.kind { Some(body) } else { None })
-        {
+        if let Some((_, body)) = self.frame.program.run() {
             return self.block(body);
         }
         for (number, item) in items.iter().enumerate() {

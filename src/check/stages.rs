@@ -37,6 +37,10 @@ impl Checker<'_> {
         }
         let [inputs, outputs] = is_sound.map(|()| ends)?;
         match stage {
+            // WebGPU counts `front_facing` among the values that pass between the stages.
+            Stage::Fragment if inputs.iter().filter(|end| end.1 != Io::Position).count() > LOCATIONS as usize => {
+                self.fail("beside `front_facing`, a fragment stage takes at most 15 locations", name)
+            }
             Stage::Vertex if outputs.iter().all(|end| end.1 != Io::Position) => {
                 self.fail_with("a vertex stage must give a position", "add `@builtin(position) clip: vec4f`", name)
             }

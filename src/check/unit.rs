@@ -162,13 +162,10 @@ impl<'p> Checker<'p> {
     }
 
     pub(super) fn base_type(&mut self, name: Ident) -> Check<Type> {
-        const COMMON: [&str; 13] = [
-            "u32", "i32", "f32", "u64", "bool", "bytes", "vec2u", "vec3u", "vec4u", "vec2f", "vec3f", "vec4f",
-            "mat4x4f",
-        ];
         let text: &str = self.text(name.name);
         self.named_type(text).ok_or_else(|| {
-            let error = Diagnostic::error(format!("{} is not a type of value", quoted(text))).suggest(text, COMMON);
+            let error =
+                Diagnostic::error(format!("{} is not a type of value", quoted(text))).suggest(text, Type::COMMON);
             let error = match text {
                 "bytes" | "u8" => error.hint("a buffer can be `bytes`, and each of its elements is read as a `u32`"),
                 "int" | "uint" | "float" | "f16" | "f64" => error.hint("the numbers are u32, i32, u64 and f32"),

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result};
-use warpline::ir::{Element, Role};
+use warpline::ir::Element;
 use warpline::library::Operation;
 use warpline::{Diagnostic, Level, Library, data, laws};
 
@@ -48,10 +48,7 @@ pub fn apply(
         settings.level(Level::O2),
         library,
     )?;
-    let wanted = compiled
-        .checked
-        .buffers()
-        .filter(|(_, _, buffer)| matches!(buffer.role, Role::In | Role::Uniform | Role::InOut));
+    let wanted = compiled.checked.buffers().filter(|(_, _, buffer)| buffer.role.is_input());
     let names: Vec<String> = wanted
         .map(|(_, memory, _)| memory.name.to_string())
         .filter(|name| settings.inputs.iter().all(|given| given.0 != *name))

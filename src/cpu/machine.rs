@@ -13,7 +13,6 @@ use crate::ir::{Builtin, Op};
 use crate::launch::{Dispatch, Fill, position};
 use crate::outcome::Record;
 use crate::typed::*;
-use crate::wgsl::Log;
 
 pub(super) struct Machine<'r> {
     module: &'r Module,

@@ -13,10 +13,12 @@ use crate::diagnostic::Result;
 use crate::launch::{Dispatch, Plan};
 use crate::typed::*;
 
+type Traced = (Rc<Code>, Rc<Points>);
+
 pub(crate) struct Tracer<'r> {
     run: Run<'r>,
     /// By kernel: the brief code, and the detailed code once it has been needed.
-    codes: Vec<[Option<(Rc<Code>, Rc<Points>)>; 2]>,
+    codes: Vec<[Option<Traced>; 2]>,
     is_detailed: bool,
 }
 

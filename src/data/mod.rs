@@ -1,7 +1,5 @@
 //! Buffers to and from the files that people have. The command line and the page share this.
 
-#[cfg(feature = "formats")]
-pub mod dfa;
 pub mod image;
 #[cfg(feature = "formats")]
 mod npy;

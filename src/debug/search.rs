@@ -155,11 +155,11 @@ impl Program<'_> {
             let batch = seen.tracer.invocations();
             match seen.event {
                 Event::Statement { barrier: Some(barrier), .. }
-                    if numbers.iter().all(|number| batch.contains(number)) =>
+                    if numbers.iter().all(|number| batch.contains(number))
+                        && seen.tracer.mask()[0] != 0
+                        && (is_shared || module[barrier].kind == Kind::Op(Op::Barrier)) =>
                 {
-                    if seen.tracer.mask()[0] != 0 && (is_shared || module[barrier].kind == Kind::Op(Op::Barrier)) {
-                        found.fill(None);
-                    }
+                    found.fill(None);
                 }
                 Event::Access(id) | Event::Noted(id) if matches!(seen.event, Event::Access(_)) == index.is_some() => {
                     for ((slot, (_, span)), number) in found.iter_mut().zip(sought).zip(&numbers) {

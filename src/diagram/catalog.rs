@@ -217,8 +217,7 @@ fn declare(read: &Read, text: &str) -> Vec<Edit> {
         text.strip_prefix('\n').map(|rest| ("", rest)).or(text.split_once("\n\n")).unwrap_or((text, ""));
     let mut edits = Vec::from_iter((!declaration.is_empty()).then(|| editor::declare(source, program, declaration)));
     let kernel = rest.strip_prefix("kernel ").and_then(|rest| rest.split(' ').next());
-    if let (Some(kernel), Some(run)) = (kernel, program.items.iter().find(|item| matches!(item.kind, ItemKind::Run(_))))
-    {
+    if let (Some(kernel), Some((run, _))) = (kernel, program.run()) {
         edits.push(lines::append(source, run.span, &format!("{kernel}();")));
     }
     let gap = if source.is_empty() && edits.is_empty() {

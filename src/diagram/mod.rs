@@ -18,6 +18,9 @@ use crate::ir::*;
 use crate::library::Library;
 use crate::syntax;
 
+/// Each scope on the way from the pipeline to a block, with its title.
+pub type Trail = Vec<(String, Scope)>;
+
 /// The most nodes in one diagram.
 const NODES: usize = 2000;
 
@@ -32,7 +35,7 @@ pub struct Scope {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagram {
     /// The scopes from the pipeline down to this one, with their titles. It ends early if the rest is gone.
-    pub trail: Vec<(String, Scope)>,
+    pub trail: Trail,
     pub nodes: Vec<Node>,
     /// The statements that the nodes come from, in order, each with whether it can move up.
     #[serde(skip)]
@@ -50,7 +53,7 @@ pub struct Node {
     /// The first lines of a statement that has no node form.
     pub code: Vec<String>,
     pub errors: Vec<String>,
-    pub opens: Vec<(String, Scope)>,
+    pub opens: Trail,
     /// The name of the output whose contents it shows.
     pub preview: Option<String>,
     pub span: Span,
@@ -164,7 +167,7 @@ impl<'s> Read<'s> {
     }
 
     /// The trail to as much of a scope as exists, and the block at its end.
-    fn find(&self, scope: &Scope) -> (Vec<(String, Scope)>, Option<(&Item, Block)>) {
+    fn find(&self, scope: &Scope) -> (Trail, Option<(&Item, Block)>) {
         let mut trail = vec![("Pipeline".to_string(), Scope::default())];
         let found = self.program.items.iter().find_map(|item| match &item.kind {
             ItemKind::Function(Function { body, .. }) | ItemKind::Kernel(Kernel { body, .. }) => {

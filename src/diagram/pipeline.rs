@@ -15,8 +15,8 @@ pub(super) fn draw(read: &Read, diagram: &mut Diagram) {
             .iter()
             .filter_map(|item| if let ItemKind::Kernel(kernel) = &item.kind { Some((item, kernel)) } else { None })
     };
-    match program.items.iter().find_map(|item| if let ItemKind::Run(body) = item.kind { Some(body) } else { None }) {
-        Some(body) => program[body].iter().take(NODES + 1).for_each(|&stmt| drawer.statement(stmt)),
+    match program.run() {
+        Some((_, body)) => program[body].iter().take(NODES + 1).for_each(|&stmt| drawer.statement(stmt)),
         None => kernels()
             .filter(|kernel| kernel.1.interface.is_none())
             .for_each(|(item, _)| drawer.step(item, Some(item.span))),
@@ -95,7 +95,7 @@ impl Drawer<'_> {
             if reads || (!writes && !spans.is_empty()) {
                 node.inputs.push(self.input(read.name(global), global, spans.clone()));
             }
-            written.extend(writes.then(|| (global, spans)));
+            written.extend(writes.then_some((global, spans)));
         }
         self.add(node, stmt, written);
     }

@@ -68,7 +68,7 @@ impl<'s> Evaluator<'s> {
         loop {
             let advanced = run.advance(2_000_000)?;
             if rest(done).await.is_break() {
-                return Err(Diagnostic::error("the run was stopped").into());
+                return Err(Diagnostic::stopped().into());
             } else if advanced.is_break() {
                 return Ok(run.finish()?.0);
             }

@@ -5,6 +5,7 @@ use std::f32::consts::TAU;
 use libm::sincosf;
 
 use crate::ir::{Scalar, Type};
+use crate::launch::TORUS_CELLS;
 
 /// A position, a normal and a uv, by location.
 pub type Vertex = [[f32; 4]; ATTRIBUTES as usize];
@@ -22,7 +23,7 @@ pub fn on_quad(ty: Type) -> Option<usize> {
 
 /// A ring around the z axis, of radius 0.7, with a tube of radius 0.3.
 pub fn torus() -> Vec<Vertex> {
-    surface([64, 32], |u, v| {
+    surface(TORUS_CELLS, |u, v| {
         let ((sin_u, cos_u), (sin_v, cos_v)) = (sincosf(TAU * u), sincosf(-TAU * v));
         let (radius, normal) = (0.7 + 0.3 * cos_v, [cos_v * cos_u, cos_v * sin_u, sin_v]);
         ([radius * cos_u, radius * sin_u, 0.3 * sin_v], normal)

@@ -34,7 +34,7 @@ pub(super) async fn draw(scene: &Scene<'_>, drawing: &Drawing<'_>, rest: &mut im
             }
         });
         if rest(0.0).await.is_break() {
-            return Err(Diagnostic::error("the run was stopped").into());
+            return Err(Diagnostic::stopped().into());
         }
     }
     let (shader, mut picture) = (Evaluator::new(scene, drawing.fragment)?, vec![[0; 4]; nearest.len()]);

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::check::analyze;
+use crate::ir::LAWS;
 use crate::ir::visit::{Node, Order, Walk};
 use crate::ir::*;
-use crate::laws::LAWS;
 use crate::library::{Library, Operation};
 use crate::syntax::{self, Highlight, name_text};
 
@@ -90,11 +90,7 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
         let (signature, name) = (op.signature(), op.short_name().unwrap_or(&op.id));
         add(name, "function", signature[name.len().min(signature.len())..].into(), &op.summary());
     }
-    let types = [
-        "u32", "i32", "f32", "u64", "bool", "bytes", "vec2u", "vec3u", "vec4u", "vec2i", "vec3i", "vec4i", "vec2f",
-        "vec3f", "vec4f", "mat3x3f", "mat4x4f",
-    ];
-    types.into_iter().for_each(|ty| add(ty, "type", String::new(), ""));
+    Type::COMMON.into_iter().for_each(|ty| add(ty, "type", String::new(), ""));
     syntax::KEYWORDS
         .into_iter()
         .chain(syntax::DECLARATIONS)

@@ -126,8 +126,8 @@ pub(crate) fn run_op(source: &str, op: &Operation, library: &Library, feeds: fn(
     let (declarations, args) = buffers_for(&program, op, library, feeds)?;
     let (call, end) = (format!("    {}({});\n", op.id, args.join(", ")), source.len() as u32);
     let declared = declare(source, &program, &declarations.join("\n"));
-    let called = match program.items.iter().find(|item| matches!(item.kind, ItemKind::Run(_))) {
-        Some(run) => Edit::insert(
+    let called = match program.run() {
+        Some((run, _)) => Edit::insert(
             run.span.end - 1,
             format!("{}{call}", if source[..run.span.end as usize - 1].ends_with('\n') { "" } else { "\n" }),
         ),

@@ -13,7 +13,7 @@ pub use positions::Positions;
 use serde::{Deserialize, Serialize};
 
 use crate::eval::evaluate;
-use crate::ir::{Element, Role, Scalar};
+use crate::ir::{Element, Scalar};
 use crate::typed::{Init, Module, Patterns};
 use crate::value::{Radix, number, show};
 
@@ -64,8 +64,7 @@ impl Signature {
             let default = param.default.and_then(constant).map(|words| show(param.ty, &words, Radix::Decimal));
             Slider { name: param.name.to_string(), scalar, default, range }
         };
-        let inputs =
-            module.buffers().filter(|(_, _, buffer)| matches!(buffer.role, Role::In | Role::Uniform | Role::InOut));
+        let inputs = module.buffers().filter(|(_, _, buffer)| buffer.role.is_input());
         let patterns = module.buffers().filter_map(|(_, memory, buffer)| match &module[buffer.init?] {
             Init::Patterns(patterns) => Some((memory.name.to_string(), patterns.clone())),
             _ => None,

@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::Type;
 use crate::launch::{Command, Dispatch, Fill, Plan};
-use crate::typed::{Access, Message};
-use crate::wgsl::{Field, Log};
+use crate::typed::{Log, Message};
 use crate::{Inputs, Lowered};
 
 /// The most starting data that a page holds.
@@ -61,13 +60,13 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
         json!({ "name": name, "type": memory.element.to_string(), "scalar": scalar, "bytes": bytes, "slot": bound.slot, "length": bound.length, "lengthAt": length_at })
     }).collect();
     let logs = Log::ALL.map(
-        |log| json!({ "countAt": status.count(log), "recordsAt": status.records(log), "capacity": log.capacity() }),
+        |log| json!({ "countAt": status.count(log), "recordsAt": status.records(log), "capacity": log.capacity(), "kept": log.kept() }),
     );
     let data = json!({
         "wgsl": shader.code,
         "slots": plan.slots,
         "launchBinding": layout.launch_binding,
-        "status": { "binding": status.binding, "words": status.words(), "recordWords": status.record_words, "logs": logs },
+        "status": { "binding": status.binding, "words": status.words(), "recordWords": status.record_words, "runs": Log::RUNS, "logs": logs },
         "messages": module.messages.iter().map(message).collect::<Vec<_>>(),
         "kernels": kernels,
         "steps": steps,
@@ -81,7 +80,7 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
 }
 
 fn pass(Lowered { module, shader }: &Lowered, dispatch: &Dispatch, number: u32) -> Value {
-    let (layout, usage) = (&shader.layout, &module[dispatch.kernel].usage);
+    let layout = &shader.layout;
     let (mut slices, mut first) = (Vec::new(), 0);
     while first < dispatch.workgroups() {
         let (at, size) = dispatch.slice(first, u64::MAX);
@@ -93,20 +92,9 @@ fn pass(Lowered { module, shader }: &Lowered, dispatch: &Dispatch, number: u32) 
         .iter()
         .filter_map(|binding| Some(dispatch.buffer(binding.memory)?.slot))
         .collect();
-    let shortening =
-        dispatch.buffers.iter().filter(|bound| !bound.is_shortened && usage.access(bound.memory).any(Access::TRUNCATE));
-    let set: Vec<_> = shortening.map(|bound| (layout.status.length(bound.slot), bound.length)).collect();
-    let copied: Vec<_> = layout
-        .fields
-        .iter()
-        .filter_map(|&(field, offset, _)| match field {
-            Field::Length(memory) => dispatch
-                .buffer(memory)
-                .filter(|bound| bound.is_shortened)
-                .map(|bound| (layout.status.length(bound.slot), offset)),
-            _ => None,
-        })
-        .collect();
+    let word = |slot| layout.status.length(slot);
+    let set: Vec<_> = dispatch.first_shortened(module).map(|bound| (word(bound.slot), bound.length)).collect();
+    let copied: Vec<_> = layout.device_lengths(dispatch).map(|(slot, offset)| (word(slot), offset)).collect();
     json!({ "kernel": dispatch.kernel.0, "slots": slots, "setLengths": set, "copyLengths": copied, "slices": slices })
 }
 

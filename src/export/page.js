@@ -5,11 +5,12 @@
 /** @typedef {{ name: string, buffers: { binding: number, writable: boolean }[], reports: boolean }} Kernel */
 /** @typedef {{ name: string, type: string, scalar: string, bytes: number, slot: number, length: number, lengthAt: number | null }} Output */
 /** @typedef {{ holes: { text: string, scalar: string, words: number, radix: string }[], tail: string }} Message */
-/** @typedef {{ countAt: number, recordsAt: number, capacity: number }} Log */
+/** @typedef {{ countAt: number, recordsAt: number, capacity: number, kept: number }} Log */
+/** @typedef {{ end: number[], later: Uint32Array<ArrayBuffer>[], records: Uint32Array<ArrayBuffer>[] }} Search */
 /**
  * @type {{
  *   wgsl: string, slots: number[], launchBinding: number, kernels: Kernel[], outputs: Output[], messages: Message[],
- *   status: { binding: number, words: number, recordWords: number, logs: [Log, Log] },
+ *   status: { binding: number, words: number, recordWords: number, runs: number, logs: [Log, Log] },
  *   steps: ({ clear: number } | { write: number, base64: string } | Pass)[],
  * }}
  */
@@ -32,12 +33,29 @@ function numbers(scalar, bytes) {
   return [...new Float32Array(bytes)].map((x) => [6, 7, 8, 9].map((n) => Number(x.toPrecision(n))).find((y) => Math.fround(y) === x) ?? x);
 }
 
-/** The lines of a log, by pass and then by invocation. @param {Log} log @param {Uint32Array<ArrayBuffer>} words */
-function lines(log, words) {
-  const size = plan.status.recordWords;
-  const length = Math.min(words[log.countAt], log.capacity);
-  const records = Array.from({ length }, (_, k) => words.slice(log.recordsAt + k * size, log.recordsAt + (k + 1) * size));
-  return records.sort((a, b) => a[0] - b[0] || a[1] - b[1]).map((record) => {
+/** Orders records by pass and then by invocation. @param {ArrayLike<number>} a @param {ArrayLike<number>} b */
+const order = (a, b) => a[0] - b[0] || a[1] - b[1];
+
+/**
+ * Says whether a log's earliest records are known. One that overflowed holds an arbitrary sample, which bounds them for
+ * the next run. @param {Log} log @param {Search} search @param {Uint32Array<ArrayBuffer>} words
+ */
+function narrow(log, search, words) {
+  const [size, count] = [plan.status.recordWords, words[log.countAt]];
+  const record = (/** @type {number} */ k) => words.slice(log.recordsAt + k * size, log.recordsAt + (k + 1) * size);
+  search.records = Array.from({ length: Math.min(count, log.capacity) }, (_, k) => record(k)).sort(order);
+  if (count <= log.capacity) {
+    search.records.push(...search.later);
+    return true;
+  }
+  search.end = [...search.records[log.kept - 1].slice(0, 2)];
+  search.later = search.records.filter((later) => order(later, search.end) >= 0);
+  return false;
+}
+
+/** @param {Uint32Array<ArrayBuffer>[]} records */
+function lines(records) {
+  return records.map((record) => {
     let at = 3;
     const { holes, tail } = plan.messages[record[2]];
     const filled = holes.map(({ text, scalar, words, radix }) => {
@@ -83,7 +101,6 @@ async function run() {
 
   const slots = plan.slots.map((bytes) => create(bytes, STORAGE | COPY_SRC));
   const status = create(4 * plan.status.words, STORAGE | COPY_SRC);
-  for (const log of plan.status.logs) device.queue.writeBuffer(status, 4 * log.countAt, new Uint32Array([0, 0xffffffff, 0]));
   const module = device.createShaderModule({ code: plan.wgsl });
   const pipelines = plan.kernels.map(({ name, buffers, reports }) => {
     /** @type {[number, GPUBufferBindingType][]} */
@@ -96,7 +113,8 @@ async function run() {
     return { pipeline, layout, numbers: bindings.map(([binding]) => binding) };
   });
 
-  for (const step of plan.steps) {
+  /** @param {(typeof plan.steps)[number]} step */
+  const take = (step) => {
     if ("clear" in step) {
       submit((encoder) => encoder.clearBuffer(slots[step.clear]));
     } else if ("write" in step) {
@@ -123,14 +141,26 @@ async function run() {
         });
       });
     }
-  }
+  };
 
-  const words = new Uint32Array(await read(status, 4 * plan.status.words));
+  const { logs, runs } = plan.status;
+  /** @type {Search[]} */
+  const searches = logs.map(() => ({ end: [0xffffffff, 0], later: [], records: [] }));
+  let words = new Uint32Array();
+  for (let attempt = 0; attempt < runs; attempt++) {
+    logs.forEach((log, k) => device.queue.writeBuffer(status, 4 * log.countAt, new Uint32Array([0, ...searches[k].end])));
+    plan.steps.forEach(take);
+    words = new Uint32Array(await read(status, 4 * plan.status.words));
+    if (logs.map((log, k) => narrow(log, searches[k], words)).every(Boolean)) break;
+  }
   // Errors arrive late and leave zeros behind, so nothing is shown until there are none.
   for (const error of await Promise.all(scopes.map(() => device.popErrorScope()))) if (error) throw new Error(error.message);
-  const [failures, prints] = plan.status.logs.map((log) => lines(log, words));
-  if (prints.length > 0) show("Log", prints.join("\n"), "log");
-  if (failures.length > 0) throw new Error(failures[0]);
+  const [[failure], printed] = searches.map((search) => search.records);
+  // A GPU goes on after a failure, with data that means nothing.
+  const prints = printed.filter((record) => !failure || record[0] <= failure[0]);
+  const { kept } = logs[1];
+  if (prints.length > 0) show(prints.length > kept ? `Log: the first ${kept} lines` : "Log", lines(prints.slice(0, kept)).join("\n"), "log");
+  if (failure) throw new Error(lines([failure])[0]);
   for (const { name, type, scalar, bytes, slot, length, lengthAt } of plan.outputs) {
     const count = lengthAt === null ? length : words[lengthAt];
     const contents = await read(slots[slot], Math.min(count, SHOWN) * bytes);

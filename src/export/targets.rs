@@ -17,6 +17,8 @@ pub enum Target {
     Glsl,
 }
 
+const METAL_BUFFERS: u8 = 31;
+
 fn refusal(error: impl std::error::Error) -> Diagnostic {
     let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
     Diagnostic::error(format!("naga: {}", causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")))
@@ -78,18 +80,35 @@ pub fn disassemble(spirv: &[u8]) -> Result<String, Diagnostic> {
     rspirv::dr::load_bytes(spirv).map(|module| module.disassemble()).map_err(refusal)
 }
 
-/// Buffers and textures keep their binding numbers, and the sizes that Metal needs come after the last.
+fn slot(binding: naga::ResourceBinding, count: u8, language: &str) -> Result<u8, Diagnostic> {
+    let what = || format!("in {language}, binding {}", binding.binding);
+    binding
+        .binding
+        .try_into()
+        .ok()
+        .filter(|&slot| slot < count)
+        .ok_or_else(|| Diagnostic::past_limit(&what(), count - 1))
+}
+
+/// Buffers keep their binding numbers, and the sizes that Metal needs come after the last. Textures count from 0.
 fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic> {
-    let bindings = || module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
-    let slot = |number: u32| u8::try_from(number).ok();
-    let target = |binding: naga::ResourceBinding| {
-        let at = slot(binding.binding);
-        let sampler = at.map(msl::BindSamplerTarget::Resource);
-        (binding, msl::BindTarget { buffer: at, texture: at, sampler, mutable: true, ..Default::default() })
-    };
-    let sizes_buffer = slot(bindings().map(|binding| binding.binding + 1).max().unwrap_or(0));
-    let resources =
-        msl::EntryPointResources { resources: bindings().map(target).collect(), sizes_buffer, ..Default::default() };
+    let mut bound: Vec<_> =
+        module.global_variables.iter().filter_map(|(_, variable)| Some((variable.binding?, variable.ty))).collect();
+    bound.sort();
+    let (mut resources, mut textures, mut buffers) = (msl::EntryPointResources::default(), 0..=u8::MAX, 0);
+    for (binding, ty) in bound {
+        let mut target = msl::BindTarget { mutable: true, ..Default::default() };
+        match module.types[ty].inner {
+            naga::TypeInner::Image { .. } => target.texture = textures.next(),
+            naga::TypeInner::Sampler { .. } => target.sampler = Some(msl::BindSamplerTarget::Resource(0)),
+            _ => {
+                let slot = slot(binding, METAL_BUFFERS - 1, "MSL")?;
+                (target.buffer, buffers) = (Some(slot), slot + 1);
+            }
+        }
+        resources.resources.insert(binding, target);
+    }
+    resources.sizes_buffer = Some(buffers);
     let per_entry_point_map = module.entry_points.iter().map(|entry| (entry.name.clone(), resources.clone())).collect();
     let options =
         msl::Options { lang_version: (2, 4), per_entry_point_map, fake_missing_bindings: false, ..Default::default() };
@@ -99,11 +118,9 @@ fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic>
 
 /// GLSL has one entry point to a file, so each kernel becomes a file's worth of text.
 fn open_gl(module: &naga::Module, info: &ModuleInfo, entry: &naga::EntryPoint) -> Result<String, Diagnostic> {
-    let binding_map = module
-        .global_variables
-        .iter()
-        .filter_map(|(_, variable)| Some((variable.binding?, variable.binding?.binding.try_into().ok()?)))
-        .collect();
+    let bindings = module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
+    let binding_map =
+        bindings.map(|binding| Ok((binding, slot(binding, u8::MAX, "GLSL")?))).collect::<Result<_, Diagnostic>>()?;
     let options = glsl::Options { version: glsl::Version::Desktop(450), binding_map, ..Default::default() };
     let pipeline =
         glsl::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone(), multiview: None };

@@ -1,11 +1,13 @@
 //! Draws a program's stages with a render pipeline.
 
-use wgpu::{BindingResource, BindingType, BufferUsages, TextureFormat, TextureUsages};
+use wgpu::{BindingResource, BindingType, BufferUsages, ShaderStages, TextureFormat, TextureUsages};
 
+use super::pipelines::layouts;
 use super::{Gpu, Job};
 use crate::diagnostic::Result;
 use crate::draw::{Drawing, Scene, Texture, mesh};
 use crate::ir::Io;
+use crate::typed::{Access, KernelId};
 use crate::wgsl::Layout;
 use crate::{Lowered, Outcome};
 
@@ -42,8 +44,8 @@ impl Painter<'_> {
     async fn draw(&mut self, lowered: &Lowered, scene: &Scene<'_>, drawing: &Drawing<'_>) -> Result<Vec<u8>> {
         let (gpu, layout, pipelines) = (self.gpu, &lowered.shader.layout, self.gpu.pipelines(lowered).await?);
         let resources = self.resources(layout, scene, drawing)?;
-        let pipeline = pipelines.drawings[drawing.fragment.index()]
-            .get_or_init(|| pipeline(&gpu.device, &pipelines.module, layout, drawing, &resources));
+        let pipeline = pipelines.drawings[drawing.fragment.index()][usize::from(!drawing.mesh.is_empty())]
+            .get_or_init(|| pipeline(&gpu.device, &pipelines.module, lowered, drawing, &resources));
         let entries: Vec<_> = resources.iter().map(|(binding, resource)| resource.entry(*binding)).collect();
         let descriptor =
             wgpu::BindGroupDescriptor { label: None, layout: &pipeline.get_bind_group_layout(0), entries: &entries };
@@ -100,7 +102,7 @@ impl Painter<'_> {
         }
         let Some(textures) = &layout.textures else { return Ok(resources) };
         for &(memory, binding) in &textures.images {
-            if stages.clone().any(|stage| scene.module[stage].usage.access(memory).any(crate::typed::Access::SAMPLE)) {
+            if stages.clone().any(|stage| scene.module[stage].usage.access(memory).any(Access::SAMPLE)) {
                 let Texture { pixels, size } = scene.texture(memory)?;
                 let texture = self.texture(size, PIXELS, TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST);
                 self.gpu.queue.write_texture(texture.as_image_copy(), &pixels, rows_of(4 * size[0]), texture.size());
@@ -161,7 +163,7 @@ impl Resource {
         wgpu::BindGroupEntry { binding, resource }
     }
 
-    fn layout_entry(&self, binding: u32) -> wgpu::BindGroupLayoutEntry {
+    fn layout_entry(&self, binding: u32, visibility: ShaderStages) -> wgpu::BindGroupLayoutEntry {
         let ty = match *self {
             Resource::Buffer(_, ty) => BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
             Resource::Texture(_) => BindingType::Texture {
@@ -171,8 +173,20 @@ impl Resource {
             },
             Resource::Sampler(_) => BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
         };
-        wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::VERTEX_FRAGMENT, ty, count: None }
+        wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None }
     }
+}
+
+/// A buffer or a texture counts against the limits of each stage that sees it.
+fn sees(Lowered { module, shader }: &Lowered, stage: KernelId, binding: u32) -> bool {
+    let (layout, usage) = (&shader.layout, &module[stage].usage);
+    let is_its_texture = |image: &(_, u32)| image.1 == binding && usage.access(image.0).any(Access::SAMPLE);
+    binding == layout.launch_binding
+        || layout.entries[stage.index()].buffers.iter().any(|buffer| buffer.number == binding)
+        || layout
+            .textures
+            .iter()
+            .any(|textures| textures.sampler == binding || textures.images.iter().any(is_its_texture))
 }
 
 fn rows_of(bytes: u32) -> wgpu::TexelCopyBufferLayout {
@@ -182,13 +196,19 @@ fn rows_of(bytes: u32) -> wgpu::TexelCopyBufferLayout {
 fn pipeline(
     device: &wgpu::Device,
     module: &wgpu::ShaderModule,
-    layout: &Layout,
+    lowered: &Lowered,
     drawing: &Drawing,
     resources: &[(u32, Resource)],
 ) -> wgpu::RenderPipeline {
-    let entries: Vec<_> = resources.iter().map(|(binding, resource)| resource.layout_entry(*binding)).collect();
-    let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
-    let groups = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&group)], ..Default::default() };
+    let (layout, stages) = (&lowered.shader.layout, [drawing.vertex, Some(drawing.fragment)]);
+    let entry = |(binding, resource): &(u32, Resource)| {
+        let [vertex, fragment] = stages.map(|stage| stage.is_some_and(|stage| sees(lowered, stage, *binding)));
+        let mut visibility = ShaderStages::NONE;
+        visibility.set(ShaderStages::VERTEX, vertex);
+        visibility.set(ShaderStages::FRAGMENT, fragment);
+        resource.layout_entry(*binding, visibility)
+    };
+    let entries: Vec<_> = resources.iter().map(entry).collect();
     let (vertex_module, vertex_name) = match drawing.vertex {
         Some(vertex) => (module.clone(), &*layout.entries[vertex.index()].name),
         None => {
@@ -203,7 +223,7 @@ fn pipeline(
     })];
     device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: None,
-        layout: Some(&device.create_pipeline_layout(&groups)),
+        layout: Some(&layouts(device, &entries).1),
         vertex: wgpu::VertexState {
             module: &vertex_module,
             entry_point: Some(vertex_name),

@@ -13,16 +13,13 @@ use super::timing::Sample;
 use super::{Gpu, Progress};
 use crate::diagnostic::{Diagnostic, Result, quoted};
 use crate::launch::{Command, Cost, Dispatch, Fill, Plan, Slot};
-use crate::typed::{Access, KernelId, MemoryId};
-use crate::wgsl::Field;
+use crate::typed::{Access, KernelId, Log, MemoryId};
 use crate::{Inputs, Lowered, Outcome};
 
 /// Dispatches in one submission, each with its own part of the launch buffer.
 const DISPATCHES: usize = 512;
 /// A submission grows while it takes less than this.
 const PATIENCE: Duration = Duration::from_millis(60);
-/// Runs that may be spent on finding the earliest records of a log that overflowed.
-const RETRIES: usize = 12;
 
 /// A program and its data on a device. Inputs that nothing writes stay there from one run to the next.
 pub struct Job<'j> {
@@ -111,7 +108,7 @@ impl<'j> Job<'j> {
         let (gpu, Lowered { module, shader }, plan) = (self.gpu, self.lowered, self.plan.clone());
         let (status, mut words) = (shader.layout.status, Vec::new());
         self.logs = Logs::default();
-        for _ in 0..RETRIES {
+        for _ in 0..Log::RUNS {
             self.execute(progress).await?;
             if !shader.layout.entries.iter().any(|entry| entry.reports) {
                 break;
@@ -224,7 +221,7 @@ impl<'j> Job<'j> {
                     self.budget = work * (PATIENCE.as_secs_f64() / took.as_secs_f64()).clamp(0.25, 8.0);
                 }
                 if progress(first as f32 / all.max(1) as f32).is_break() {
-                    return Err(Diagnostic::error("the run was stopped").into());
+                    return Err(Diagnostic::stopped().into());
                 }
             }
             if first >= all {
@@ -235,12 +232,8 @@ impl<'j> Job<'j> {
 
     /// Gives the device the lengths that a pass may shorten, and sets aside those that it reads.
     fn prepare_lengths(&mut self, dispatch: &Dispatch) {
-        let (status, usage) = (self.lowered.shader.layout.status, &self.lowered.module[dispatch.kernel].usage);
-        for bound in dispatch
-            .buffers
-            .iter()
-            .filter(|bound| !bound.is_shortened && usage.access(bound.memory).any(Access::TRUNCATE))
-        {
+        let status = self.lowered.shader.layout.status;
+        for bound in dispatch.first_shortened(&self.lowered.module) {
             let at = self.batch.launches.len();
             self.batch.launches.resize(at + self.stride, bound.length);
             encoder(self.gpu, &mut self.batch).copy_buffer_to_buffer(
@@ -269,18 +262,14 @@ impl<'j> Job<'j> {
         self.batch.launches.resize(start + self.stride, 0);
         self.batch.kernels.push(dispatch.kernel);
         let (group, encoder) = (self.bind_group(dispatch), encoder(self.gpu, &mut self.batch));
-        for &(field, offset, _) in &layout.fields {
-            if let Field::Length(memory) = field
-                && let Some(bound) = dispatch.buffer(memory).filter(|bound| bound.is_shortened)
-            {
-                encoder.copy_buffer_to_buffer(
-                    &self.lengths,
-                    4 * bound.slot as u64,
-                    &self.launches,
-                    4 * (start + offset) as u64,
-                    4,
-                );
-            }
+        for (slot, offset) in layout.device_lengths(dispatch) {
+            encoder.copy_buffer_to_buffer(
+                &self.lengths,
+                4 * slot as u64,
+                &self.launches,
+                4 * (start + offset) as u64,
+                4,
+            );
         }
         let timestamp_writes = self.timer.as_ref().and_then(|timer| timer.queries.as_ref()).map(|(query_set, _)| {
             wgpu::ComputePassTimestampWrites {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::Gpu;
 use crate::Lowered;
 use crate::diagnostic::{Diagnostic, Result, quoted};
-use crate::typed::KernelId;
+use crate::typed::{Access, KernelId};
 use crate::wgsl::{Entry, Layout};
 
 const CACHED_SHADERS: usize = 8;
@@ -15,8 +15,8 @@ pub(super) struct Pipelines {
     pub module: wgpu::ShaderModule,
     /// By kernel. A stage has none.
     kernels: Vec<Option<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>>,
-    /// By kernel, for each fragment stage that has been drawn.
-    pub drawings: Vec<OnceLock<wgpu::RenderPipeline>>,
+    /// By kernel, for each fragment stage that has been drawn: without a mesh, and with one. The code does not say which.
+    pub drawings: Vec<[OnceLock<wgpu::RenderPipeline>; 2]>,
 }
 
 impl Pipelines {
@@ -59,6 +59,11 @@ impl Gpu {
                     entry.buffers.len() as u64 + u64::from(entry.reports),
                     limits.max_storage_buffers_per_shader_stage,
                 ),
+                (
+                    "textures",
+                    kernel.usage.memories.iter().filter(|used| used.1.any(Access::SAMPLE)).count() as u64,
+                    limits.max_sampled_textures_per_shader_stage,
+                ),
             ];
             if let Some((what, needed, most)) = needs.into_iter().find(|need| need.1 > u64::from(need.2)) {
                 let message = format!("{} needs {needed} {what}, and this device allows {most}", quoted(&kernel.name));
@@ -81,7 +86,7 @@ impl Gpu {
         let kernels: Vec<_> = entries
             .map(|(kernel, entry)| kernel.interface.is_none().then(|| self.pipeline(&compiled, &shader.layout, entry)))
             .collect();
-        let drawings = kernels.iter().map(|_| OnceLock::new()).collect();
+        let drawings = kernels.iter().map(|_| Default::default()).collect();
         Ok(Pipelines { code: shader.code.clone(), module: compiled, kernels, drawings })
     }
 
@@ -125,12 +130,10 @@ impl Gpu {
         };
         let entries: Vec<_> =
             kinds.chain([(layout.launch_binding, wgpu::BufferBindingType::Uniform)]).map(describe).collect();
-        let group =
-            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
-        let groups = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&group)], ..Default::default() };
+        let (group, groups) = layouts(&self.device, &entries);
         let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
-            layout: Some(&self.device.create_pipeline_layout(&groups)),
+            layout: Some(&groups),
             module,
             entry_point: Some(&entry.name),
             compilation_options: Default::default(),
@@ -138,4 +141,15 @@ impl Gpu {
         });
         (pipeline, group)
     }
+}
+
+/// The layout of one bind group, and that of a pipeline which has only it.
+pub(super) fn layouts(
+    device: &wgpu::Device,
+    entries: &[wgpu::BindGroupLayoutEntry],
+) -> (wgpu::BindGroupLayout, wgpu::PipelineLayout) {
+    let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+    let groups = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&group)], ..Default::default() };
+    let groups = device.create_pipeline_layout(&groups);
+    (group, groups)
 }

@@ -1,8 +1,8 @@
 //! Reads logs from the status buffer, so that the earliest records are reported even when the device's room ran out.
 
 use crate::outcome::Record;
-use crate::typed::{MessageId, Module};
-use crate::wgsl::{Log, Status};
+use crate::typed::{Log, MessageId, Module};
+use crate::wgsl::Status;
 
 /// Invocations race for room in a log, so one that overflowed holds an arbitrary sample. That sample still bounds the
 /// earliest records, and a further run takes only those below the bound.

@@ -4,6 +4,7 @@
 //! checker's job. An operand is always older than its user, so facts about expressions take one forward loop.
 
 mod extension;
+mod law;
 mod names;
 mod ops;
 mod stage;
@@ -15,10 +16,14 @@ use std::ops::Index;
 use std::sync::Arc;
 
 pub use extension::{Effect, Extension};
+pub use law::LAWS;
+pub(crate) use law::Law;
 pub use names::{Name, Names};
 pub use ops::{Builtin, Family, Form, Op, Rule};
 pub use stage::{Interface, Io, Stage};
 pub use types::{Domain, Element, Scalar, Type};
+
+pub use crate::span::Span;
 
 /// Declares a 32-bit handle into one field of an owner.
 macro_rules! handle {
@@ -63,13 +68,6 @@ pub struct Program {
     pub extensions: Vec<Arc<dyn Extension>>,
     expr_lists: Vec<ExprId>,
     stmt_lists: Vec<StmtId>,
-}
-
-/// A range of bytes in the text, or the wire file, that a node came from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -327,6 +325,11 @@ impl Program {
         })
     }
 
+    /// Its `run` item, and that item's statements.
+    pub fn run(&self) -> Option<(&Item, Block)> {
+        self.items.iter().find_map(|item| if let ItemKind::Run(body) = item.kind { Some((item, body)) } else { None })
+    }
+
     /// The name of its first generic type, and the choices for it.
     pub fn generic(&self) -> Option<(&str, Vec<Scalar>)> {
         self.items.iter().find_map(|item| {
@@ -401,6 +404,11 @@ impl Role {
         !matches!(self, Role::In | Role::Uniform)
     }
 
+    /// Whether the host gives it.
+    pub fn is_input(self) -> bool {
+        matches!(self, Role::In | Role::Uniform | Role::InOut)
+    }
+
     /// Whether the host reads it back.
     pub fn is_output(self) -> bool {
         matches!(self, Role::Out | Role::InOut)
@@ -409,25 +417,6 @@ impl Role {
     /// Whether it is part of the program's signature.
     pub fn is_public(self) -> bool {
         !matches!(self, Role::Temp | Role::Shared)
-    }
-}
-
-impl Span {
-    pub fn new(start: usize, end: usize) -> Span {
-        Span { start: start as u32, end: end as u32 }
-    }
-
-    pub fn to(self, last: Span) -> Span {
-        Span { start: self.start, end: last.end }
-    }
-
-    pub fn range(self) -> std::ops::Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    /// Whether a cursor at `offset` touches it.
-    pub fn touches(self, offset: u32) -> bool {
-        (self.start..=self.end).contains(&offset)
     }
 }
 

@@ -66,6 +66,12 @@ impl Scalar {
 }
 
 impl Type {
+    /// The names worth suggesting.
+    pub const COMMON: [&str; 17] = [
+        "u32", "i32", "f32", "u64", "bool", "bytes", "vec2u", "vec3u", "vec4u", "vec2i", "vec3i", "vec4i", "vec2f",
+        "vec3f", "vec4f", "mat3x3f", "mat4x4f",
+    ];
+
     pub const BOOL: Type = Type::scalar(Scalar::Bool);
     pub const U32: Type = Type::scalar(Scalar::U32);
     pub const I32: Type = Type::scalar(Scalar::I32);

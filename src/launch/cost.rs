@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Dispatch, Plan};
-use crate::ir::{Builtin, Op, Type};
+use super::{Dispatch, Plan, TORUS_CELLS};
+use crate::ir::{Builtin, Io, Op, Type};
 use crate::typed::range::Range;
 use crate::typed::*;
 
@@ -32,9 +32,14 @@ impl Cost {
         // Each triangle that a vertex stage makes for itself may cover the whole picture.
         let layers = |fragment: KernelId| {
             let vertex = module.stage_pairs().find(|pair| pair.1 == fragment).and_then(|pair| pair.0);
-            vertex
-                .and_then(|vertex| by_kernel[vertex.index()].first())
-                .map_or(1, |vertex| vertex.workgroups().div_ceil(3))
+            let is_numbered =
+                |vertex: &Kernel| vertex.interface.iter().flat_map(|it| &it.inputs).any(|end| end.1 == Io::VertexIndex);
+            match vertex.and_then(|vertex| Some((&module[vertex], by_kernel[vertex.index()].first()?))) {
+                Some((vertex, _)) if vertex.over.is_empty() && is_numbered(vertex) => {
+                    2 * u64::from(TORUS_CELLS[0] * TORUS_CELLS[1])
+                }
+                planned => planned.map_or(1, |planned| planned.1.workgroups().div_ceil(3)),
+            }
         };
         let work = |dispatch: &Dispatch| {
             dispatch.workgroups() as f64

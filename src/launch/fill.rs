@@ -41,8 +41,7 @@ impl Fill<'_> {
             }
             &Fill::Count { from, count } => each(count as usize, &|index| u64::from(from) + index),
             Fill::Random { seed, min, max } if scalar == Scalar::F32 => {
-                let end = |end: &Option<Words>, default| end.as_ref().map_or(default, |words| f32::from_bits(words[0]));
-                let (min, max) = (end(min, 0.0), end(max, 1.0));
+                let (min, max) = Fill::float_range(min.as_deref(), max.as_deref());
                 let unit = |index| (random(*seed, index) >> 40) as f32 / (1 << 24) as f32;
                 each(usize::MAX, &|index| (min + unit(index) * (max - min)).min(max.next_down()).to_bits().into());
             }
@@ -57,6 +56,11 @@ impl Fill<'_> {
                 out.chunks_exact_mut(pattern.len()).for_each(|bytes| bytes.copy_from_slice(pattern))
             }
         }
+    }
+
+    pub(super) fn float_range(min: Option<&[u32]>, max: Option<&[u32]>) -> (f32, f32) {
+        let value = |words: &[u32]| f32::from_bits(words[0]);
+        (min.map_or(0.0, value), max.map_or(1.0, value))
     }
 
     pub(super) fn integer_range(element: Element, min: Option<&[u32]>, max: Option<&[u32]>) -> (i128, i128) {

@@ -15,6 +15,9 @@ use crate::diagnostic::Result;
 use crate::typed::*;
 use crate::value::Words;
 
+/// The grid of the mesh that a vertex stage without `over` takes. A cell has two triangles.
+pub(crate) const TORUS_CELLS: [u16; 2] = [64, 32];
+
 /// Device storage. Slot `n` starts as the storage of memory `n`, and `swap` exchanges the slots of two buffers.
 pub type Slot = usize;
 
@@ -85,6 +88,12 @@ impl<'i> Plan<'i> {
 }
 
 impl Dispatch {
+    /// The buffers that this pass may shorten, and that none has before.
+    pub fn first_shortened(&self, module: &Module) -> impl Iterator<Item = &Bound> {
+        let usage = &module[self.kernel].usage;
+        self.buffers.iter().filter(|bound| !bound.is_shortened && usage.access(bound.memory).any(Access::TRUNCATE))
+    }
+
     pub fn workgroups(&self) -> u64 {
         self.groups.iter().map(|&count| u64::from(count)).product()
     }

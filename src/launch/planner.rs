@@ -272,7 +272,7 @@ impl<'i> Planner<'_, 'i> {
             }
             #[cfg(all(feature = "formats", not(target_arch = "wasm32")))]
             Init::Patterns(Patterns { ref patterns, literal }) => {
-                let table = crate::data::dfa::table(patterns, literal)
+                let table = crate::patterns::table(patterns, literal)
                     .map_err(|error| error.at(module.user_span(module[id].origin)))?;
                 (Fill::Data(bytemuck::cast_slice(&table).to_vec().into()), Some(table.len() as u64))
             }
@@ -286,10 +286,10 @@ impl<'i> Planner<'_, 'i> {
             Init::Random { seed, min, max } => {
                 let (low, high) =
                     (min.map(|min| self.value(min)).transpose()?, max.map(|max| self.value(max)).transpose()?);
-                let end = |end: &Option<Words>, default| end.as_ref().map_or(default, |words| f32::from_bits(words[0]));
+                let floats = Fill::float_range(low.as_deref(), high.as_deref());
                 let (least, limit) = Fill::integer_range(element, low.as_deref(), high.as_deref());
                 let is_valid = match element {
-                    Element::Value(Type { scalar: Scalar::F32, .. }) => end(&low, 0.0) < end(&high, 1.0),
+                    Element::Value(Type { scalar: Scalar::F32, .. }) => floats.0 < floats.1,
                     _ => least < limit && (element != Element::Byte || limit <= 256),
                 };
                 if !is_valid {

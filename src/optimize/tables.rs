@@ -150,9 +150,7 @@ pub(super) fn move_tables_to_buffers(module: &mut Module) {
             && !users.is_empty()
             && users.iter().all(|kernel| kernel.usage.bindings(module) < super::BINDINGS)
         {
-            let binding = (0..)
-                .find(|&number| module.buffers().all(|(_, _, buffer)| buffer.binding != number))
-                .unwrap_or_default();
+            let binding = module.free_bindings().next().unwrap_or_default();
             module.inits.push(Init::Bytes(bytemuck::cast_slice(&module[words]).to_vec()));
             let init = Some(InitId(module.inits.len() as u32 - 1));
             module[id].space = Space::Buffer(Buffer { role: Role::Temp, binding, length: None, init, view: None });

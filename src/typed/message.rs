@@ -3,6 +3,7 @@
 use super::Origin;
 use crate::diagnostic::counted;
 use crate::ir::Type;
+use crate::limits;
 use crate::value::{Radix, show};
 
 #[derive(Clone, Debug)]
@@ -61,5 +62,35 @@ impl Message {
             words = rest;
         }
         line + &self.tail
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Log {
+    Failures,
+    Prints,
+}
+
+impl Log {
+    pub const ALL: [Log; 2] = [Log::Failures, Log::Prints];
+    /// Runs that may be spent on finding the earliest records of a log that overflowed.
+    pub const RUNS: usize = 12;
+
+    pub fn of(message: &Message) -> Log {
+        if message.fails { Log::Failures } else { Log::Prints }
+    }
+
+    /// How many records are reported.
+    pub fn kept(self) -> usize {
+        if self == Log::Failures { 1 } else { limits::LOG_LINES }
+    }
+
+    /// How many records the device can hold. The spare room lets the host find the earliest after an overflow.
+    pub fn capacity(self) -> usize {
+        if self == Log::Failures { 1024 } else { 4 * limits::LOG_LINES }
+    }
+
+    pub(crate) fn first_record(self) -> usize {
+        if self == Log::Failures { 0 } else { Log::Failures.capacity() }
     }
 }

@@ -14,7 +14,7 @@ mod usage;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use message::Message;
+pub use message::{Log, Message};
 pub use stmt::{Stmt, StmtKind, each_stmt};
 pub use usage::{Access, Usage};
 
@@ -459,6 +459,10 @@ impl Module {
     /// The buffers that live on the device, with their ids.
     pub fn buffers(&self) -> impl Iterator<Item = (MemoryId, &Memory, &Buffer)> {
         self.memories.iter().zip(0..).filter_map(|(memory, id)| Some((MemoryId(id), memory, memory.buffer()?)))
+    }
+
+    pub fn free_bindings(&self) -> impl Iterator<Item = u32> {
+        (0..).filter(|&number| self.buffers().all(|(_, _, buffer)| buffer.binding != number))
     }
 
     /// Each fragment stage, after the vertex stage that feeds it: the last one declared before it, if there is one.

@@ -1,6 +1,7 @@
 //! Writes what the kernels turned out to need: declarations above them, and helper functions below.
 
-use super::{ENABLE_SUBGROUPS, Field, Global, Log, Status, Writer};
+use super::{ENABLE_SUBGROUPS, Field, Global, Status, Writer};
+use crate::typed::Log;
 
 impl Writer<'_> {
     pub(super) fn helpers(&mut self) {

@@ -1,8 +1,7 @@
 //! What a host must bind for a shader. The GPU runner and exported pages both follow it.
 
 use crate::ir::{Builtin, Scalar, Type};
-use crate::launch::Dispatch;
-use crate::limits;
+use crate::launch::{Dispatch, Slot};
 use crate::typed::*;
 
 const GRID: Type = Type::vector(Scalar::U32, 3);
@@ -67,15 +66,9 @@ pub struct Status {
     pub record_words: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Log {
-    Failures,
-    Prints,
-}
-
 impl Layout {
     pub(super) fn new(module: &Module) -> Layout {
-        let mut free = (0..).filter(|&number| module.buffers().all(|(_, _, buffer)| buffer.binding != number));
+        let mut free = module.free_bindings();
         let [launch_binding, binding] = [(); 2].map(|()| free.next().unwrap_or_default());
         let record_words =
             module.messages.iter().map(|message| Status::RECORD_HEADER + message.words().max(1)).max().unwrap_or(0);
@@ -143,6 +136,14 @@ impl Layout {
         words
     }
 
+    /// The lengths that only the device knows, each as its slot and its offset in the launch uniform.
+    pub fn device_lengths(&self, dispatch: &Dispatch) -> impl Iterator<Item = (Slot, usize)> {
+        self.fields.iter().filter_map(|&(field, offset, _)| {
+            let Field::Length(memory) = field else { return None };
+            dispatch.buffer(memory).filter(|bound| bound.is_shortened).map(|bound| (bound.slot, offset))
+        })
+    }
+
     /// The size of the launch uniform, without its final padding.
     pub fn launch_words(&self) -> usize {
         self.fields.last().map_or(0, |&(_, offset, ty)| {
@@ -174,27 +175,5 @@ impl Status {
 
     pub fn words(&self) -> usize {
         self.records(Log::Prints) + Log::Prints.capacity() * self.record_words
-    }
-}
-
-impl Log {
-    pub const ALL: [Log; 2] = [Log::Failures, Log::Prints];
-
-    pub fn of(message: &Message) -> Log {
-        if message.fails { Log::Failures } else { Log::Prints }
-    }
-
-    /// How many records are reported.
-    pub fn kept(self) -> usize {
-        if self == Log::Failures { 1 } else { limits::LOG_LINES }
-    }
-
-    /// How many records the device can hold. The spare room lets the host find the earliest after an overflow.
-    pub fn capacity(self) -> usize {
-        if self == Log::Failures { 1024 } else { 4 * limits::LOG_LINES }
-    }
-
-    pub(super) fn first_record(self) -> usize {
-        if self == Log::Failures { 0 } else { Log::Failures.capacity() }
     }
 }

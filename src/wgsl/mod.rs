@@ -15,7 +15,7 @@ mod support;
 use std::fmt::Write;
 use std::sync::Arc;
 
-pub use layout::{Binding, Entry, Field, Layout, Log, Status, Textures};
+pub use layout::{Binding, Entry, Field, Layout, Status, Textures};
 use rustc_hash::FxHashMap;
 
 use self::memory::{Helper, Mode};

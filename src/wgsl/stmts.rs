@@ -2,7 +2,7 @@
 
 use super::exprs::Top;
 use super::literals::Wgsl;
-use super::{Global, Log, Status, Writer};
+use super::{Global, Status, Writer};
 use crate::ir::{Form, Op, Scalar, Type};
 use crate::typed::*;
 
@@ -58,7 +58,13 @@ impl Writer<'_> {
                 self.line(stmt.origin);
                 self.push("storageBarrier()");
             }
-            StmtKind::Eval(action) => drop(self.expr(action)),
+            StmtKind::Eval(action) => {
+                // WGSL lets no built-in's value go unused, but an atomic's.
+                if matches!(module[action].kind, Kind::UniformLoad(_)) {
+                    self.push("_ = ");
+                }
+                self.expr(action);
+            }
             StmtKind::Break => self.push("break"),
             StmtKind::Continue => self.push("continue"),
             StmtKind::Return(None) => self.push("return"),

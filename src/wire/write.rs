@@ -69,7 +69,7 @@ impl<'p> Writer<'p> {
             return Err(cannot("a vertex or fragment stage", name.span));
         } else if let Some(second) = second {
             return Err(cannot("a second kernel or stage", second.name.span));
-        } else if let Some(run) = program.items.iter().find(|item| matches!(item.kind, ItemKind::Run(_))) {
+        } else if let Some((run, _)) = program.run() {
             return Err(cannot("a `run` block", run.name.span));
         }
         self.mark(Span::default(), "magic, version and op id");

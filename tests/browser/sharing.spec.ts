@@ -65,6 +65,15 @@ test("exported HTML gives the same numbers, with no request", async ({ app, site
   expect(requests).toEqual([`${site.url}export.html`]);
 });
 
+test("exported HTML reports the earliest lines and failure of many", async ({ app, site, stranger }) => {
+  await app.open(`kernel k over 100000 { print("{}", gid.x); if gid.x >= 70 { fail("at {}", gid.x); } }`);
+  await app.share();
+  site.files.set("export.html", await app.saved(() => app.press("Export HTML")));
+  await stranger.visit("export.html");
+  await expect(stranger.page.getByRole("status")).toHaveText("at 70");
+  expect(await stranger.page.getByTestId("log").textContent()).toBe(Array.from({ length: 4096 }, (_, k) => k).join("\n"));
+});
+
 test("the embed code gives a frame that runs, without the menus", async ({ app, site, stranger }) => {
   await app.open(scale(11));
   await app.share();

@@ -388,8 +388,9 @@ fn histograms_and_entropy() {
 #[test]
 fn histograms_of_words() {
     for (length, bins) in [(0, 4), (1, 0), (4095, 1), (4096, 1024), (4097, 1025), (70_001, 3000)] {
-        let xs: Vec<u32> =
-            (0..length).map(|at: u32| at.wrapping_mul(2_654_435_761) % 3001 * u32::from(at % 3 > 0)).collect();
+        let xs: Vec<u32> = (0..length)
+            .map(|at: u32| at.wrapping_mul(2_654_435_761) % 3001 * u32::from(!at.is_multiple_of(3)))
+            .collect();
         let counts: Vec<u32> = (0..bins).map(|bin| xs.iter().filter(|&&x| x == bin).count() as u32).collect();
         expect(&run(&op("stats.histogram"), &Inputs::new().with("xs", &xs).set("bins", bins)), "counts", &counts);
     }

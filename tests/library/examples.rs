@@ -375,7 +375,7 @@ fn voronoi(example: &Example) {
 }
 
 fn function(example: &Example) {
-    let gcd = |x: u32| (1..=60).rfind(|d| 60 % d == 0 && x % d == 0).unwrap();
+    let gcd = |x: u32| (1..=60).rfind(|d| 60 % d == 0 && x.is_multiple_of(*d)).unwrap();
     example.gives(&Inputs::new(), "ys", &from_fn::<u32, 16, _>(|x| (x * x + x) as u32 + gcd((x * x) as u32)));
 }
 

@@ -2,7 +2,6 @@
 
 use fastrand::Rng;
 use regex::bytes::{Regex, RegexBuilder};
-use warpline::data::dfa;
 use warpline::gpu::block_on;
 use warpline::{Inputs, Outcome};
 
@@ -21,7 +20,7 @@ fn regex(pattern: &str) -> Regex {
 
 fn table(patterns: &[&str], literal: bool) -> Result<Vec<u32>, String> {
     let patterns: Vec<_> = patterns.iter().map(ToString::to_string).collect();
-    dfa::table(&patterns, literal).map_err(|error| error.message)
+    warpline::patterns::table(&patterns, literal).map_err(|error| error.message)
 }
 
 fn found(patterns: &[&str], text: &[u8]) -> Vec<[u32; 3]> {

@@ -210,3 +210,19 @@ fn each_kind_of_false_law_gets_a_small_counterexample() {
             .collect::<String>(),
     );
 }
+
+#[test]
+fn a_built_kernel_leaves_early() {
+    let b = Builder::new();
+    let ys = b.output("ys", Type::U32, 3);
+    b.kernel("sum_odd", 3, || {
+        let i = b.let_("i", b.gid().x());
+        b.if_(i.eq(1), || b.return_(None));
+        b.for_("k", 0, i + 4, |k| {
+            b.if_((k % 2).eq(0), || b.continue_());
+            ys.store(i, ys.load(i) + k);
+        });
+    });
+    let outcome = b.compile().unwrap().run_on_cpu(&Inputs::new()).unwrap();
+    assert_eq!(outcome.get::<u32>("ys").unwrap(), [1 + 3, 0, 1 + 3 + 5]);
+}

@@ -225,7 +225,10 @@ fn stepping_back_gives_the_states_of_a_straight_run() {
             let mut traced = Vec::new();
             let _ = Debugger::new(program, start)
                 .unwrap()
-                .trace(|step| ControlFlow::<()>::Continue(traced.push(step)))
+                .trace(|step| {
+                    traced.push(step);
+                    ControlFlow::<()>::Continue(())
+                })
                 .unwrap();
             let mut rest = traced.iter();
             for step in states.iter().flat_map(|state| &state.step) {

@@ -89,6 +89,8 @@ fn only_work_known_to_be_small_runs_unasked() {
     ] {
         assert!(!cost(&kernel(body)).is_stoppable(), "{body}");
     }
+    let layers = "vertex v(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f) { clip.x = f32(k); }";
+    assert!(!cost(&format!("{layers} fragment f() -> (c: vec4f) over 1024, 1024 {{}}")).is_small());
     assert!(!cost("out y: u32[100000000];").is_small());
     assert!(!cost("kernel k over 4000000000 {}").is_small());
     assert!(cost(r#"in text: bytes = "aGk="; out data: bytes; run { decode.base64(text, data); }"#).is_small());

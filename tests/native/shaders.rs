@@ -57,3 +57,18 @@ fn every_example_becomes_every_target() {
         assert!(texts.iter().zip(signs).all(|(text, sign)| text.contains(sign)), "{name}");
     }
 }
+
+#[test]
+fn each_target_gets_bindings_that_it_has() {
+    let translate = |source: &str, target| {
+        let translated = warpline::compile(source).unwrap().into_lowered().translate(target);
+        translated.map(|text| String::from_utf8(text).unwrap()).map_err(|error| error.to_string())
+    };
+    let textured = "@view(image(1)) in photo: u32[]; fragment f(uv: vec2f) -> (c: vec4f) { c = sample(photo, uv); }";
+    let metal = translate(textured, Target::Msl).unwrap();
+    assert!(metal.contains("photo [[texture(0)]]") && metal.contains("[[sampler(0)]]"), "{metal}");
+    let bound = |number| format!("@binding({number}) out y: u32[1]; kernel k over 1 {{ y[0] = 1; }}");
+    assert!(translate(&bound(29), Target::Msl).unwrap().contains("[[buffer(29)]]"));
+    assert_eq!(translate(&bound(30), Target::Msl).unwrap_err(), "in MSL, binding 30 is past the limit of 29");
+    assert_eq!(translate(&bound(999), Target::Glsl).unwrap_err(), "in GLSL, binding 999 is past the limit of 254");
+}

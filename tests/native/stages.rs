@@ -172,3 +172,35 @@ fn faulty_stages_are_refused_by_their_cause() {
         assert!(error.to_string().contains(cause), "{source}: {error}");
     }
 }
+
+const COVER: &str = "vertex cover(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f) OVER {
+    clip = vec4f([vec2f(-1, -1), vec2f(3, -1), vec2f(-1, 3)][k % 3], DEPTH, 1);
+}";
+
+/// Both programs have the same WGSL, and so one cached shader.
+#[test]
+fn a_vertex_stage_may_leave_the_mesh() {
+    for over in ["", "over 3"] {
+        let vertex = COVER.replace("OVER", over).replace("DEPTH", "0");
+        draws(&format!("{vertex} fragment picture() -> (c: vec4f) over 2, 2 {{ c = vec4f(1); }}"), 0, |_, _| [1.0; 4]);
+    }
+}
+
+#[test]
+fn each_stage_has_its_own_share_of_buffers() {
+    let buffers: String = (0..16).map(|k| format!("in b{k}: f32[] = [0.0625];")).collect();
+    let sum = |from| (from..from + 8).map(|k| format!("b{k}[0]")).collect::<Vec<_>>().join(" + ");
+    let vertex = COVER.replace("OVER", "over 3").replace("DEPTH", &sum(0));
+    let fragment = format!("fragment picture() -> (c: vec4f) over 2, 2 {{ c = vec4f({}); }}", sum(8));
+    draws(&[buffers, vertex, fragment].concat(), 0, |_, _| [0.5; 4]);
+}
+
+#[test]
+fn front_facing_takes_a_location() {
+    let stage = |count| {
+        let inputs: String = (0..count).map(|k| format!("a{k}: vec2f, ")).collect();
+        warpline::compile(&format!("fragment f({inputs}@builtin(front_facing) front: bool) -> (c: vec4f) {{}}"))
+    };
+    assert!(stage(15).is_ok());
+    assert!(stage(16).err().unwrap().to_string().contains("at most 15 locations"));
+}

@@ -73,7 +73,7 @@ fn answer(request: Tools) -> Result<JsValue> {
             edits(&source, editor::fill(&source, &buffer, element, &filling)?)
         }
         Tools::Table(wanted) => {
-            to_js(&Bytes::new(bytemuck::cast_slice(&data::dfa::table(&wanted.patterns, wanted.literal)?)))
+            to_js(&Bytes::new(bytemuck::cast_slice(&warpline::patterns::table(&wanted.patterns, wanted.literal)?)))
         }
         Tools::Columns(file) => to_js(&data::columns(&file.0.to_vec())),
         Tools::Decode { file, name, buffer, element, column } => to_js(&Bytes::new(

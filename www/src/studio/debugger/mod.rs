@@ -42,10 +42,12 @@ pub struct Debugging {
     backstage: StoredValue<Backstage, LocalStorage>,
 }
 
+type Files = Vec<(String, JsValue)>;
+
 struct Backstage {
     worker: Rc<Remote>,
     /// What the worker was given, and how often it had been ended by then.
-    given: Option<(Job, Vec<(String, JsValue)>, u32)>,
+    given: Option<(Job, Files, u32)>,
     waiting: VecDeque<Goal>,
     profile: Option<Vec<LineProfile>>,
 }
