@@ -71,3 +71,7 @@ pub fn parse(source: &str) -> Result<ir::Program> {
 pub fn compile(source: &str) -> Result<Compiled> {
     Compiler::default().compile(source)
 }
+
+#[cfg(all(doctest, feature = "gpu", feature = "graph"))]
+#[doc = include_str!("../docs/rust-api.md")]
+struct Manual;

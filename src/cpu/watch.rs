@@ -319,7 +319,7 @@ impl Watcher {
             if let Some(first) = written.iter().position(|&written| !written) {
                 let count = written.iter().filter(|&&written| !written).count() as u64;
                 let message = format!(
-                    "never written: {count} of the {} of {}, from index {first}",
+                    "never written: {count} of {} in {}, from index {first}",
                     counted(written.len(), "element"),
                     quoted(&memory.name)
                 );

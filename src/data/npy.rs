@@ -61,7 +61,7 @@ pub(super) fn decode(file: &[u8], element: Element) -> Result<Vec<u8>, Diagnosti
                 Number::Float(float) => format!("{float:?}"),
             };
             Diagnostic::error(format!(
-                "row {}, column {}: {value} is not a {}",
+                "row {}, column {}: {value} is not a valid {}",
                 index / columns + 1,
                 index % columns + 1,
                 scalar.name()

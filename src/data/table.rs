@@ -61,7 +61,7 @@ pub(super) fn decode(file: &[u8], element: Element, buffer: &str, column: Option
                 .ok_or_else(|| {
                     let found = if cell.is_empty() { "an empty cell".into() } else { quoted(&cell) };
                     let error = Diagnostic::error(format!(
-                        "row {}, column {}: {found} is not a {}",
+                        "row {}, column {}: {found} is not a valid {}",
                         line(),
                         column + 1,
                         if element == Element::Byte { "byte" } else { ty.scalar.name() }

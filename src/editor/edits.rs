@@ -78,7 +78,7 @@ fn numbers(text: &str, ty: Type) -> Result<Vec<u8>, Diagnostic> {
         {
             let refusal = || {
                 Diagnostic::error(format!(
-                    "row {}, column {}: {} is not a {}",
+                    "row {}, column {}: {} is not a valid {}",
                     row + 1,
                     column + 1,
                     quoted(cell),

@@ -110,10 +110,7 @@ test("the user chooses where to run", async ({ app }) => {
 });
 
 test("a GPU that gives a wrong answer is found out", async ({ app, site }) => {
-  site.prepend("engine.js", `{
-    const create = GPUDevice.prototype.createShaderModule;
-    GPUDevice.prototype.createShaderModule = function (module) { return create.call(this, { code: module.code.replace("777u", "778u") }); };
-  }`);
+  site.corruptShaders("777u", "778u");
   await app.open(scale(777));
   await app.verdict("wrong");
   await expect(app.results.getByRole("row").nth(1).getByRole("cell")).toHaveText(["0", `${XS[0] * 778}`, `${XS[0] * 777}`]);

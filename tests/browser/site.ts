@@ -40,6 +40,14 @@ export class Site {
     this.server.closeAllConnections();
   }
 
+  /** Makes the device compile something other than it is given. */
+  corruptShaders(from: string, to: string): void {
+    this.prepend("engine.js", `{
+      const create = GPUDevice.prototype.createShaderModule;
+      GPUDevice.prototype.createShaderModule = function (module) { return create.call(this, { code: module.code.replace("${from}", "${to}") }); };
+    }`);
+  }
+
   /** Runs some code before a script of the site's. */
   prepend(name: string, code: string): void {
     this.files.set(name, Buffer.from(`${code};\n${this.files.get(name)}`));

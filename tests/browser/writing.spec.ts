@@ -122,10 +122,7 @@ test("the optimisation level changes the code, and not the numbers", async ({ ap
 });
 
 test("an error from the device points at the source", async ({ app, site }) => {
-  site.prepend("engine.js", `{
-    const create = GPUDevice.prototype.createShaderModule;
-    GPUDevice.prototype.createShaderModule = function (module) { return create.call(this, { code: module.code.replace("777u", "oops") }); };
-  }`);
+  site.corruptShaders("777u", "oops");
   await app.open(scale(2));
   await app.write(scale(777));
   await expect(app.results).toContainText("oops");

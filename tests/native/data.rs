@@ -47,7 +47,7 @@ fn a_table_that_does_not_fit_is_refused_with_its_place() {
     }
     assert_eq!(
         Format::Csv.decode("1\n2.5\n".into(), Type::U32.into(), "", None).unwrap_err().to_string(),
-        "row 2, column 1: `2.5` is not a u32"
+        "row 2, column 1: `2.5` is not a valid u32"
     );
 }
 
@@ -70,7 +70,7 @@ fn npy_files_are_converted_exactly_or_refused() {
     );
     let halves =
         npy("{'descr': '<f8', 'fortran_order': False, 'shape': (1, 2), }", bytemuck::cast_slice(&[1.0f64, 0.5]));
-    assert_eq!(words(halves.clone()), Err("row 1, column 2: 0.5 is not a u32".into()));
+    assert_eq!(words(halves.clone()), Err("row 1, column 2: 0.5 is not a valid u32".into()));
     assert!(words(halves[..halves.len() - 1].into()).unwrap_err().contains("cut off"));
     assert!(
         words(npy("{'descr': '<u4', 'fortran_order': False, 'shape': (99999999999, 99999999999), }", &[])).is_err()

@@ -72,7 +72,7 @@ fn filling_rewrites_only_the_data() {
     assert_eq!(fill(Filling::Random(9)).unwrap(), SOURCE.replace("[] = [1, 2]", "[9] = random()"));
     assert_eq!(
         fill(Filling::Typed("1\n2 ];kernel".into())).unwrap_err().to_string(),
-        "row 2, column 2: `kernel` is not a f32"
+        "row 2, column 2: `kernel` is not a valid f32"
     );
 }
 

@@ -38,7 +38,7 @@ fn a_race_names_both_accesses_and_the_cure() {
     expect![[r#"
         [counts[text[i]]] data race on `counts[108]`: invocation 2 writes it while invocation 10, of the same workgroup, reads it (6 times) (change it in one step with an atomic, such as `atomic_add`)
         [counts[text[i]]] data race on `counts[108]`: invocation 3 writes it while invocation 2, of the same workgroup, writes it (3 times) (give each invocation an element of its own, or use an atomic)
-        [counts] never written: 247 of the 256 elements of `counts`, from index 0
+        [counts] never written: 247 of 256 elements in `counts`, from index 0
         [tile[k]] data race on `tile[1]`: invocation 0 reads it while invocation 1, of the same workgroup, writes it (63 times) (put a `barrier();` between the two)
         [xs[gid.x]] out of bounds: invocation 8 reads `xs[8]` of 8 elements, which gives 0 (56 times)
         [y[gid.x]] data race on `y[64]`: invocation 64 writes it while invocation 63, of another workgroup, reads it (128 times) (a barrier does not reach across workgroups, so do the second access in a separate kernel)
@@ -51,7 +51,7 @@ fn notes_are_not_failures() {
     let source = "out y: u32[6]; @workgroup(4) kernel k over 4 { var a: u32[2]; y[gid.x] = 8 / gid.x + a[gid.x] + (gid.x > 9 ? y[99] : 0); }";
     expect![[r#"
         [xs[gid.x]] out of bounds: invocation 8 reads `xs[8]` of 8 elements, which gives 0 (56 times)
-        [y] never written: 2 of the 6 elements of `y`, from index 4
+        [y] never written: 2 of 6 elements in `y`, from index 4
         [8 / gid.x] division by zero: invocation 0 gets 0
         [a[gid.x]] out of bounds: invocation 2 has an index past the end, so it reads 0 or writes nothing (2 times)
     "#]]
