@@ -48,7 +48,7 @@ function narrow(log, search, words) {
     search.records.push(...search.later);
     return true;
   }
-  search.end = [...search.records[log.kept - 1].slice(0, 2)];
+  search.end = Array.from(search.records[log.kept - 1].subarray(0, 2));
   search.later = search.records.filter((later) => order(later, search.end) >= 0);
   return false;
 }

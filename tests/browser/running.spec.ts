@@ -175,8 +175,9 @@ test("the gallery lists every example, and each one runs", async ({ app }) => {
   for (const [at, name] of names.entries()) {
     await test.step(name, async () => {
       await app.press("Examples");
-      await expect(app.dialog.locator(".entry")).toHaveCount(names.length);
-      await app.dialog.locator(".entry").nth(at).click();
+      const examples = app.dialog.locator(".entry").filter({ hasNotText: /Lesson \d/ });
+      await expect(examples).toHaveCount(names.length);
+      await examples.nth(at).click();
       await expect(app.page).toHaveURL(new RegExp(`#example=${name.replace(".warp", "")}$`));
       await app.done();
       await expect(app.results.locator(".card").first()).toBeVisible();

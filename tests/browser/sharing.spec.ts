@@ -66,7 +66,8 @@ test("exported HTML gives the same numbers, with no request", async ({ app, site
 });
 
 test("exported HTML reports the earliest lines and failure of many", async ({ app, site, stranger }) => {
-  await app.open(`kernel k over 100000 { print("{}", gid.x); if gid.x >= 70 { fail("at {}", gid.x); } }`);
+  await app.visit(fragment(`kernel k over 100000 { print("{}", gid.x); if gid.x >= 70 { fail("at {}", gid.x); } }`));
+  await expect(app.results).toContainText("at 70");
   await app.share();
   site.files.set("export.html", await app.saved(() => app.press("Export HTML")));
   await stranger.visit("export.html");
