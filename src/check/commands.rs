@@ -143,6 +143,7 @@ impl Checker<'_> {
             (Op::Assert, &[condition, ref message @ ..]) => {
                 let condition = self.condition(condition);
                 let (then, logged) = self.detached(|checker| checker.log(message, true, span));
+                // The negation has the place of the whole statement, by which the debugger knows it.
                 let condition = self.add(Kind::Op(Op::Not), Type::BOOL, &[logged.and(condition)?], span);
                 self.emit(StmtKind::If { condition, then, otherwise: Vec::new() }, span);
             }

@@ -2,9 +2,10 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use warpline::ir::Element;
 use warpline::library::Operation;
+use warpline::typed::View;
 use warpline::{Diagnostic, Level, Library, data, laws};
 
 use crate::args::{Device, Settings};
@@ -49,24 +50,37 @@ pub fn apply(
         library,
     )?;
     let wanted = compiled.checked.buffers().filter(|(_, _, buffer)| buffer.role.is_input());
-    let names: Vec<String> = wanted
+    let mut names: Vec<String> = wanted
         .map(|(_, memory, _)| memory.name.to_string())
         .filter(|name| settings.inputs.iter().all(|given| given.0 != *name))
         .collect();
+    // A batch op without its offsets takes the file as one record.
+    let is_one_record = names.len() == paths.len() + 1
+        && compiled.checked.buffers().any(|buffer| &*buffer.1.name == "data")
+        && names.extract_if(.., |name| name == "offsets").count() == 1;
     if names.len() != paths.len() {
         return Err(usage(format!("`{}` takes a file for each of: {}", op.id, names.join(", "))));
     }
     settings.inputs.extend(names.into_iter().zip(paths.iter().cloned()));
     // A fault is in the user's data, so the op's own lines would only distract.
-    let (inputs, script) = (settings.inputs(&compiled)?, Script::named(&op.id));
+    let (mut inputs, script) = (settings.inputs(&compiled)?, Script::named(&op.id));
+    if is_one_record {
+        let length = inputs.data.get("data").map_or(0, Vec::len);
+        inputs = inputs.with("offsets", &[0, length as u32]);
+    }
     let ran = Runner::new(device).run(&script, &compiled, &inputs)?;
     ran.print_log(true)?;
     ran.judge(&script, false)?;
-    match ran.outcome.buffers.first().context("the op has no output")? {
-        first if output.is_none() && first.element != Element::Byte && std::io::stdout().is_terminal() => {
-            outln!("{}", report::output(first))
-        }
-        first => files::save(first, output, &inputs),
+    let Some(first) = ran.outcome.buffers.first() else { return Ok(()) };
+    let is_text = first.element == Element::Byte && first.view.is_none_or(|view| view.0 != View::Hex);
+    if output.is_none() && !is_text && std::io::stdout().is_terminal() {
+        outln!("{}", report::output(first))?;
+    } else {
+        files::save(first, output, &inputs)?;
+    }
+    match ran.outcome.get::<u32>("status").unwrap_or_default().iter().filter(|&&status| status != 0).count() {
+        0 => Ok(()),
+        failed => Err(anyhow!("{failed} of the records failed")),
     }
 }
 

@@ -43,6 +43,8 @@ pub(crate) enum Event {
     Assigned(VarId),
     /// The value of a condition, or of a `return`.
     Gave(Id),
+    /// Whether an `assert` fails.
+    Refuted,
     /// A node divides by zero, has an index past its array, or logs.
     Noted(Id),
 }

@@ -60,6 +60,7 @@ fn names(cursor: &Cursor, condition: &str) -> Vec<(std::sync::Arc<str>, Type)> {
 }
 
 fn compile(program: &Program, cursor: &Cursor, condition: &str) -> Result<(Module, Id)> {
+    crate::parse(&format!("const condition = {condition}\n;"))?;
     let params: Vec<String> =
         names(cursor, condition).iter().map(|(name, ty)| format!("{}: {ty}", name_text(name))).collect();
     let source =

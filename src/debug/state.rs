@@ -208,6 +208,7 @@ impl Cursor<'_> {
         let text = match self.tracer.point().event {
             Event::Assigned(var) => format!("{} = {}", module[var].name, value(module[var].ty, &words)),
             Event::Gave(id) => value(module[id].ty, &words),
+            Event::Refuted => (words[0] == 0).to_string(),
             Event::Noted(id) => match module[id].kind {
                 Kind::Log(message) => format!(
                     "{}: {}",

@@ -70,23 +70,20 @@ impl<'t> Text<'t> {
         input.ok_or_else(|| refusal("this port can be changed only in the text"))
     }
 
-    /// The nodes that a node needs, itself among them.
-    fn needed_by(&self, node: usize) -> Vec<bool> {
-        let (mut needed, mut pending) = (vec![false; self.diagram.nodes.len()], vec![node]);
-        while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut needed[node], true) {
-                pending
-                    .extend(self.diagram.nodes[node].inputs.iter().flat_map(|input| &input.wires).map(|wire| wire.0));
-            }
-        }
-        needed
-    }
-
     /// Gives an inline node a `let`, so that it can have another user, or none. Gives its key from then on.
     fn name(&mut self, number: usize) -> Result<String> {
-        let node = self.node(number)?;
-        let user =
-            self.diagram.nodes.iter().flat_map(|user| &user.inputs).find(|input| input.wires == [Port(number, 0)]);
+        self.check_naming(number, &self.diagram.parts_of(number))?;
+        self.extract(number)
+    }
+
+    fn check_naming(&self, number: usize, moved: &[bool]) -> Result<()> {
+        let Node { is_inline: true, stmt: Some(stmt), .. } = self.node(number)? else { return Ok(()) };
+        self.diagram.check_skips(moved, number).and_then(|()| self.diagram.check_move(moved, stmt))
+    }
+
+    fn extract(&mut self, number: usize) -> Result<String> {
+        let (node, user) = (self.node(number)?, self.diagram.user(number));
+        let user = user.map(|Port(user, input)| &self.diagram.nodes[user].inputs[input]);
         let (true, Some(user), Some(stmt)) = (node.is_inline, user, node.stmt) else { return Ok(node.key) };
         let name = self.read().fresh("value");
         let declaration = format!("let {name} = {};", &self.source[node.span.range()]);
@@ -113,7 +110,7 @@ impl<'t> Text<'t> {
                 [] => Err(refusal("only a kernel or an op can write to a buffer")),
                 _ => self.fill(&Slot { spans: given.spans.clone(), ..Slot::default() }, &taker.outputs[0].name),
             };
-        } else if self.needed_by(from.0)[to.0] {
+        } else if self.diagram.needed_by(from.0)[to.0] {
             return Err(refusal(format!(
                 "that would make a cycle, since {} needs {}",
                 quoted(&giver.title),
@@ -124,12 +121,20 @@ impl<'t> Text<'t> {
         let name = self.node(self.again(&giver)?)?.outputs[from.1].name.clone();
         self.release(&taker.key, to.1)?;
         self.bring_before(self.again(&giver)?, self.again(&taker.key)?)?;
-        self.fill(&self.input(Port(self.again(&taker.key)?, to.1))?.slot, &name)
+        self.fill(&self.input(Port(self.again(&taker.key)?, to.1))?.slot, &name)?;
+        let (giver, wires) =
+            (self.again(&giver)?, self.input(Port(self.again(&taker.key)?, to.1)).map(|input| input.wires));
+        if self.diagram.trail.len() > 1 && wires.is_ok_and(|wires| wires.iter().any(|wire| wire.0 != giver)) {
+            return Err(refusal(format!("{} has another value by then", quoted(&name))));
+        }
+        Ok(())
     }
 
     /// Moves a node's statement, and those that it needs, above that of its new user.
     fn bring_before(&mut self, giver: usize, taker: usize) -> Result<()> {
-        let (Some(first), needed) = (self.diagram.nodes[taker].stmt, self.needed_by(giver)) else { return Ok(()) };
+        let (Some(first), needed) = (self.diagram.nodes[taker].stmt, self.diagram.needed_by(giver)) else {
+            return Ok(());
+        };
         let is_needed = |stmt: &usize| {
             self.diagram.nodes.iter().zip(&needed).any(|(node, &needed)| needed && node.stmt == Some(*stmt))
         };
@@ -140,6 +145,7 @@ impl<'t> Text<'t> {
         } else if moved.is_empty() {
             return Ok(());
         }
+        self.diagram.check_move(&needed, first)?;
         let spans: Vec<Span> = moved.into_iter().map(|stmt| stmt.0).collect();
         self.apply(lines::move_before(&self.source, self.diagram.stmts[first].0, &spans))
     }
@@ -192,7 +198,17 @@ impl<'t> Text<'t> {
         } else if node.stmt.is_none() {
             return Err(refusal(format!("{} is declared outside this block", quoted(&node.title))));
         }
-        let key = self.name(number)?;
+        let changes_it = |later: &Node| {
+            later.kind != Kind::Value
+                && later.outputs.iter().any(|output| node.outputs.iter().any(|own| own.name == output.name))
+        };
+        if node.kind == Kind::Value && !node.is_inline && self.diagram.nodes[number + 1..].iter().any(changes_it) {
+            return Err(refusal(format!("a later statement changes {}, so delete that first", quoted(&node.key))));
+        }
+        let mut kept = self.diagram.parts_of(number);
+        kept[number] = false;
+        self.check_naming(number, &kept)?;
+        let key = self.extract(number)?;
         for input in (0..node.inputs.len()).filter(|&input| !node.inputs[input].is_fixed) {
             self.release(&key, input)?;
         }

@@ -4,6 +4,7 @@ mod catalog;
 mod change;
 mod layout;
 mod lines;
+mod order;
 mod pipeline;
 mod values;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::catalog::{Entry, catalog};
 pub use self::change::{Change, change};
 pub use self::layout::{HEAD, PREVIEW, ROW, WIDTH};
+use self::order::Touch;
 use crate::check::{Facts, analyze};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::ir::*;
@@ -64,6 +66,8 @@ pub struct Node {
     /// It is a part of a larger expression, so nothing else can read it until it is named.
     #[serde(skip)]
     is_inline: bool,
+    #[serde(skip)]
+    touch: Option<Touch>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

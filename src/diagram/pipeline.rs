@@ -97,6 +97,13 @@ impl Drawer<'_> {
             }
             written.extend(writes.then_some((global, spans)));
         }
+        let pair = module.stage_pairs().find(|pair| &*module[pair.1].name == name);
+        if let Some(vertex) = pair.and_then(|pair| self.diagram.keyed(&step_key(&module[pair.0?].name))) {
+            let given = &mut self.diagram.nodes[vertex].outputs;
+            given.resize(1, Output::new("triangles", String::new()));
+            let wires = vec![Port(vertex, 0)];
+            node.inputs.push(Input { name: "triangles".into(), wires, is_fixed: true, ..Input::default() });
+        }
         self.add(node, stmt, written);
     }
 

@@ -66,7 +66,8 @@ impl Drawer<'_> {
                     (ExprKind::Index, &[buffer, index])
                         if read.buffer(read.text(read.program[buffer].span)).is_some() =>
                     {
-                        (self.ports(sink("store"), &["buffer", "index", "value"], &[buffer, index, value], false), None)
+                        let store = Node { touch: Touch::of(read, &[buffer], true), ..sink("store") };
+                        (self.ports(store, &["buffer", "index", "value"], &[buffer, index, value], false), None)
                     }
                     _ => return self.code(id),
                 }
@@ -94,7 +95,8 @@ impl Drawer<'_> {
     /// Its inputs are the values that it reads, and its outputs are the variables that it changes or declares.
     fn code(&mut self, id: StmtId) -> usize {
         let (read, program) = (self.read, &self.read.program);
-        let (mut node, mut own) = (Node::code(read, program[id].span), Vec::new());
+        let (mut node, mut own) =
+            (Node { touch: Some(Touch::ANYTHING), ..Node::code(read, program[id].span) }, Vec::new());
         for (_, part) in Walk::new(program, visit::Node::Stmt(id)).filter(|event| event.0 == Order::Pre) {
             match part {
                 visit::Node::Stmt(stmt) => match program[stmt].kind {
@@ -173,7 +175,14 @@ impl Drawer<'_> {
             ExprKind::Construct(_) | ExprKind::Bitcast(_) | ExprKind::List => (Vec::new(), false),
             _ => return None,
         };
-        Some(self.ports(Node::new(Kind::Value, key, self.title(expr), program[expr].span), &names, &operands, is_tight))
+        let touch = match program[expr].kind {
+            ExprKind::Call(callee) => Touch::of_call(read, &program[callee]),
+            ExprKind::Op(op) => Touch::of(read, &operands, op.has_effect() && !matches!(op, Op::Load4 | Op::LoadWord))
+                .filter(|_| op != Op::Len),
+            _ => Touch::of(read, &operands, false),
+        };
+        let node = Node { touch, ..Node::new(Kind::Value, key, self.title(expr), program[expr].span) };
+        Some(self.ports(node, &names, &operands, is_tight))
     }
 
     fn ports(&mut self, mut node: Node, names: &[&str], operands: &[ExprId], is_tight: bool) -> Node {

@@ -187,8 +187,10 @@ fn buffers_for(
     let fed = buffers.map(|(item, buffer, _)| (name_text(&program[item.name.name]), element_of(program, buffer)));
     let fed = fed.filter(|(_, element)| first.as_ref() == Some(element) || choice(element).is_some()).last();
     let types = fed.iter().filter_map(|(_, element)| Some((generic.into(), choice(element)?))).collect();
-    let (module, inputs) =
-        (Compiler { types, ..Compiler::new(library) }.compile_program(op.program())?.checked, Inputs::new());
+    let module = Compiler { types, ..Compiler::new(library) }.compile_program(op.program())?.checked;
+    // Patterns are declared as they are written, so their tables need not be built.
+    let tables = super::Signature::of(&module).patterns;
+    let inputs = tables.iter().fold(Inputs::new(), |inputs, table| inputs.with(&table.0, &[0u32; 1024]));
     let plan = Plan::new(&module, &inputs)?;
     let sample = |wanted: usize| {
         plan.commands.iter().find_map(|command| match command {
@@ -203,7 +205,10 @@ fn buffers_for(
     let (mut declarations, mut args, mut feeding, mut fed_length) =
         (Vec::new(), Vec::<String>::new(), fed.clone(), None);
     for (id, memory, buffer) in module.buffers().filter(|(_, _, buffer)| buffer.role.is_public()) {
-        let (element, sample) = (memory.element, sample(id.index()).filter(|_| buffer.role != Role::Out));
+        let (element, sample) = (
+            memory.element,
+            sample(id.index()).filter(|_| buffer.role != Role::Out && !inputs.data.contains_key(&*memory.name)),
+        );
         if let Some((name, _)) = feeding.take_if(|_| !buffer.role.is_writable()) {
             fed_length = sample.map(|sample| sample.0);
             args.push(name.into());

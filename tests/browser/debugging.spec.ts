@@ -113,3 +113,12 @@ test("each lesson fails as given, and passes with its solution", async ({ app, p
   }
   expect(lessons).toHaveLength(8);
 });
+
+test("a lesson's solution leaves the attempt in the drafts", async ({ app, page }) => {
+  await app.visit("#example=1_map");
+  await app.write(`${readFileSync(`${ROOT}/examples/lessons/1_map.warp`, "utf8")}// my attempt`);
+  await app.press("Show the solution");
+  await expect(page.getByTestId("lesson")).toHaveAttribute("data-state", "met");
+  await app.visit();
+  await expect(app.editor).toContainText("my attempt");
+});

@@ -156,3 +156,15 @@ fn trace_prints_the_steps_of_one_invocation() {
     let missing = shell.run("trace - --at 0,1", program);
     assert!(missing.status == 1 && missing.err.contains("none is at (0, 1, 0)"), "{}", missing.err);
 }
+
+#[test]
+fn a_batch_op_takes_a_file_as_one_record() {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    packed.write_all(&[7; 100]).unwrap();
+    let (shell, packed) = (Shell::with(&[]), packed.finish().unwrap());
+    // The check value of CRC-32.
+    assert_eq!(shell.run("op hash.crc32 - --on cpu", "123456789").bytes, 0xcbf43926u32.to_le_bytes());
+    assert_eq!(shell.run("op compression.gzip_decompress - --on cpu", &packed).bytes, [7; 100]);
+    let ran = shell.run("op compression.gzip_decompress - --on cpu --set limit=99", &packed);
+    assert!(ran.status == 1 && ran.err.contains("record 0 is longer than the `limit` of 99 bytes"), "{}", ran.err);
+}

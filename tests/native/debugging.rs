@@ -315,3 +315,29 @@ fn each_lesson_fails_as_given_and_its_solution_is_right() {
             .contains("another order")
     );
 }
+
+#[test]
+fn a_trace_has_the_statements_and_conditions_as_written() {
+    let source = "out ys: u32[4]; kernel k over 1 {
+        assert(gid.x == 0);
+        if !(gid.x == 0) {}
+        ys[gid.x + 1] = atomic_add(ys[0], 2) + 5;
+        assert(gid.x == 1, \"no\");
+    }";
+    let mut lines = String::new();
+    let _ = debug(source, |program, _| {
+        Debugger::new(program, at(0)).unwrap().trace(|step| {
+            let effects: Vec<_> = step.effects.iter().map(|effect| &*effect.text).collect();
+            lines += &format!("{} | {}\n", &source[step.place.span.range()], effects.join(", "));
+            ControlFlow::<()>::Continue(())
+        })
+    });
+    expect![[r#"
+        assert(gid.x == 0) | true
+        if !(gid.x == 0) {} | false
+        ys[gid.x + 1] = atomic_add(ys[0], 2) + 5; | ys[0] was 0, ys[1] ← 5
+        assert(gid.x == 1, "no") | false
+        assert(gid.x == 1, "no") | fails: no
+    "#]]
+    .assert_eq(&lines);
+}

@@ -228,3 +228,47 @@ fn no_nodes_of_the_gallery_overlap_and_no_change_spoils_the_syntax() {
         }
     }
 }
+
+#[test]
+fn a_change_never_alters_what_other_nodes_give() {
+    let sheet = |body: &str| {
+        let globals =
+            "inout xs: u32[2] = [5, 7]; out ys: u32[2]; shared tile: u32[2]; fn peek() -> u32 { return xs[0]; }";
+        Sheet::new(&format!("{globals} @workgroup(2) kernel k over 2 {{ {body} }}"), Some("k"))
+    };
+    let wire = |body, from, port| sheet(body).connect(from, "max", port).unwrap_err();
+    let delete = |body, node| {
+        let mut sheet = sheet(body);
+        sheet.make(Change::Delete(sheet.node(node))).map(|()| sheet.text)
+    };
+    let skipped = "ys[0] = gid.x > 5 ? atomic_add(xs[0], 1) : 3; let m = max(1, 2);";
+    let refusals = [
+        wire("let m = max(1, 2); xs[0] = 100; ys[0] = xs[0] * 2;", "*", "a"),
+        wire("let m = max(1, 2); xs[0] = 100; ys[0] = peek();", "peek", "a"),
+        wire("let m = max(1, 2); workgroup_barrier(); ys[0] = tile[1] + 10;", "+", "a"),
+        wire("ys[0] = atomic_add(xs[0], 1) + xs[0]; let m = max(1, 2);", "load", "a"),
+        wire("var a = gid.x * 2; a = a + 5; ys[0] = max(1, 2);", "*", "a"),
+        wire(skipped, "atomic_add", "a"),
+        delete(skipped, "?:").unwrap_err(),
+        delete("var a = xs[0]; a += 1;", "a").unwrap_err(),
+    ];
+    expect![[r#"
+        that would run `load` before `store`, which it follows
+        that would run `peek` before `store`, which it follows
+        that would run `load` before `workgroup_barrier`, which it follows
+        that would run `load` before `atomic_add`, which it follows
+        `a` has another value by then
+        `atomic_add` would always run, and now `?:` may skip it
+        `atomic_add` would always run, and now `?:` may skip it
+        a later statement changes `a`, so delete that first"#]]
+    .assert_eq(&refusals.join("\n"));
+    assert!(!delete(skipped, "atomic_add").unwrap().contains("atomic_add"));
+    sheet("let m = max(1, 2); ys[0] = 100; ys[1] = xs[0] * 2;").connect("*", "max", "a").unwrap();
+}
+
+#[test]
+fn a_vertex_stage_feeds_its_fragment_stage() {
+    let sheet = Sheet::new(include_str!("../../examples/torus.warp"), None);
+    let Port(fragment, input) = sheet.input("fragment picture", "triangles");
+    assert_eq!(sheet.diagram().nodes[fragment].inputs[input].wires, [Port(sheet.node("vertex place"), 0)]);
+}

@@ -55,6 +55,7 @@ fn a_call_of_any_op_can_be_inserted_and_then_runs() {
             .and_then(|compiled| compiled.run_on_cpu(&Inputs::new()))
             .unwrap_or_else(|error| panic!("{error}\n{source}"));
         assert_eq!(outcome.failure, None, "{source}");
+        assert_eq!(source.contains("= patterns("), &*op.id == "match.dfa_scan");
     }
     let source =
         Edit::apply(&editor::insert_call(SOURCE, 0, library.get("scan.inclusive").unwrap(), library).unwrap(), SOURCE);

@@ -137,6 +137,7 @@ pub struct Judged {
     pub goal: String,
     /// What is still wrong.
     pub fault: Option<String>,
+    /// As the fragment of a link.
     pub solution: String,
     /// The name of the next lesson.
     pub next: Option<String>,

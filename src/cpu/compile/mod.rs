@@ -213,7 +213,11 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
     fn block(&mut self, block: &[Stmt], mask: Register, region: Region) -> bool {
         let (learned, scope, mut skips) = (self.learned.len(), self.points.scope, Vec::new());
         self.masks.push((mask, region));
-        for stmt in block {
+        let mut announced = 0;
+        for (at, stmt) in block.iter().enumerate() {
+            if DETAILED && at == announced {
+                announced += self.announce(&block[at..]);
+            }
             if self.stmt(stmt) {
                 skips.push(self.skip_if_none(mask));
             }
@@ -231,7 +235,6 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     /// Says whether lanes may have left.
     fn stmt(&mut self, stmt: &Stmt) -> bool {
-        self.announce(stmt);
         match &stmt.kind {
             &StmtKind::Let(var, value) => {
                 let value = self.value(value);
@@ -266,12 +269,12 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
                 }
             }
             &StmtKind::Eval(action) => drop(self.value(action)),
-            StmtKind::If { condition, then, otherwise } => return self.branch(*condition, then, otherwise),
+            StmtKind::If { condition, then, otherwise } => return self.branch(stmt, *condition, then, otherwise),
             StmtKind::For { var, from, to, body } => return self.repeat(stmt, *var, [*from, *to], body),
             StmtKind::Break => return self.leave(Region::Loop),
             StmtKind::Continue => return self.leave(Region::Iteration),
             StmtKind::Return(value) => {
-                let value = value.map(|value| self.shown_value(value)).unwrap_or_default();
+                let value = value.map(|value| self.shown_value(value, stmt)).unwrap_or_default();
                 self.assign(&self.result.clone(), None, &value);
                 return self.leave(Region::Function);
             }
@@ -289,8 +292,8 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         true
     }
 
-    fn branch(&mut self, condition: Id, then: &[Stmt], otherwise: &[Stmt]) -> bool {
-        let condition = self.shown_value(condition)[0];
+    fn branch(&mut self, stmt: &Stmt, condition: Id, then: &[Stmt], otherwise: &[Stmt]) -> bool {
+        let condition = self.shown_value(condition, stmt)[0];
         let arms = [(Prim::And, then), (Prim::AndNot, otherwise)].into_iter().filter(|arm| !arm.1.is_empty());
         let arms: SmallVec<[_; 2]> = arms
             .map(|(prim, block)| (self.fresh(Action::Prim(prim), &[self.mask(), condition], true), block))
@@ -315,7 +318,7 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         self.masks.push((running, Region::Loop));
         self.show_var(var, running);
         let leaves = self.block(body, iteration, Region::Iteration);
-        self.announce(stmt);
+        self.announce(std::slice::from_ref(stmt));
         self.masks.pop();
         self.points.scope = scope;
         self.emit(Action::Prim(Prim::Add), counter[0], &[counter[0], running]);

@@ -17,13 +17,20 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         }
     }
 
-    pub(super) fn announce(&mut self, stmt: &Stmt) {
-        if DETAILED {
-            let barrier = stmt.roots().find(|&root| self.module.is_barrier(root));
-            let assigns =
-                if let StmtKind::For { var, .. } = stmt.kind { Some(var) } else { stmt.declared_or_assigned() };
-            self.point(Event::Statement { origin: stmt.origin, barrier, assigns }, self.mask(), &[]);
+    /// Pauses before the next statement of the source, and gives how many of `stmts` the checker made of that.
+    pub(super) fn announce(&mut self, stmts: &[Stmt]) -> usize {
+        if !DETAILED {
+            return 1;
         }
+        let is_hidden = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Let(var, _) if self.module[var].is_hidden);
+        let (hidden, first) = (stmts.iter().take_while(is_hidden).count(), stmts[0].origin);
+        let holds_first = |stmt: &Stmt| stmt.origin.file == first.file && stmt.origin.span.touches(first.span.start);
+        let last = if stmts.get(hidden).is_some_and(holds_first) { hidden } else { 0 };
+        let (stmt, mut roots) = (&stmts[last], stmts[..=last].iter().flat_map(Stmt::roots));
+        let barrier = roots.find(|&root| self.module.is_barrier(root));
+        let assigns = if let StmtKind::For { var, .. } = stmt.kind { Some(var) } else { stmt.declared_or_assigned() };
+        self.point(Event::Statement { origin: stmt.origin, barrier, assigns }, self.mask(), &[]);
+        last + 1
     }
 
     /// Brings a variable into view, and gives the scope from before it.
@@ -56,9 +63,10 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         }
     }
 
-    pub(super) fn shown_value(&mut self, id: Id) -> Value {
-        let value = self.value(id);
-        self.pause(Event::Gave(id), self.mask(), &value);
+    pub(super) fn shown_value(&mut self, id: Id, stmt: &Stmt) -> Value {
+        let (value, node) = (self.value(id), self.module[id]);
+        let is_assertion = node.kind == Kind::Op(crate::ir::Op::Not) && node.origin == stmt.origin;
+        self.pause(if is_assertion { Event::Refuted } else { Event::Gave(id) }, self.mask(), &value);
         value
     }
 

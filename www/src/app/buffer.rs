@@ -101,7 +101,7 @@ pub fn buffer(name: String, element: Element) -> AnyView {
                 "head",
                 vec![
                     text("h2", "name", &name),
-                    live(move || Some(text("span", "kind", format!("{element}[{}]", grouped(shown.length.get()))))),
+                    live(move || Some(text("span", "kind", format!("{element}[{}]", shown.length.get())))),
                 ],
             ),
             row(

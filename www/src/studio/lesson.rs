@@ -51,9 +51,9 @@ impl Course {
                 None => ("met", "The goal is met.".into()),
             };
             let action = match next {
-                _ if state != "met" => {
-                    Some(button("Show the solution", "Undo brings your attempt back", move || host::replace(&solution)))
-                }
+                _ if state != "met" => Some(button("Show the solution", "Your attempt stays in Drafts", move || {
+                    _ = window().location().set_hash(&solution)
+                })),
                 Some(next) => Some(button("Next lesson", "", move || {
                     _ = window().location().set_hash(&format!("example={next}"))
                 })),

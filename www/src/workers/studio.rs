@@ -8,6 +8,8 @@ use warpline::launch::Plan;
 use warpline::{Compiled, Compiler, Diagnostic, Inputs, Library, Result, diagram};
 use wasm_bindgen::JsValue;
 
+use warpline::link::Link;
+
 use crate::protocol::{Goal, Job, Judged, Mode, Stop, Studio};
 use crate::rpc::{Bytes, to_js};
 
@@ -32,7 +34,8 @@ pub async fn answer(request: Studio) -> Result<JsValue> {
         Studio::Judge(source) => to_js(&Lesson::of(&source).map(|lesson| Judged {
             goal: lesson.goal(),
             fault: lesson.judge(&source).err().map(|error| error.0[0].message.clone()),
-            solution: lesson.solution.into(),
+            solution:
+                Link { source: lesson.solution.into(), view: vec![("title".into(), "Solution".into())] }.fragment(),
             next: Lesson::all().find(|next| next.name > lesson.name).map(|next| next.name.into()),
         })),
         Studio::Debug(job, data) => {

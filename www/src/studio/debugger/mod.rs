@@ -111,7 +111,11 @@ impl Debugging {
 
     /// After a run, comes to the same position in the program as it now stands.
     pub fn follow(self) {
-        if self.is_open.get_untracked() && !self.is_busy.get_untracked() {
+        // A position that was refused stays explained until the text changes.
+        let is_refused = self.stop.with_untracked(Option::is_none)
+            && self.fault.with_untracked(Option::is_some)
+            && !self.is_stale.get_untracked();
+        if self.is_open.get_untracked() && !self.is_busy.get_untracked() && !is_refused {
             self.go(Goal::At(self.position()));
         }
     }

@@ -167,7 +167,8 @@ impl Debugging {
                 row("legend", counts.collect()),
             ],
         );
-        let style = format!("grid-template-columns: repeat({columns}, minmax({}ch, 1fr))", longest + 1);
+        let least = if state.workgroup[1] > 1 { 3 } else { longest + 1 };
+        let style = format!("grid-template-columns: repeat({columns}, minmax({least}ch, 1fr))");
         row("group", vec![head, view! { <div class="lanes" role="group" aria-label="Workgroup" style=style>{state.lanes.iter().map(cell).collect::<Vec<_>>()}</div> }.into_any()])
     }
 }

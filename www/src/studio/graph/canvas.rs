@@ -95,12 +95,11 @@ impl Editor {
             }
         });
         if least[0] < most[0] {
-            let scale =
-                (0..2).map(|axis| (size[axis] - 36.0) / (most[axis] - least[axis])).fold(1.0, f64::min).max(0.05);
-            self.camera.set((
-                std::array::from_fn(|axis| ((size[axis] - (least[axis] + most[axis]) * scale) / 2.0).round()),
-                scale,
-            ));
+            let whole = (0..2).map(|axis| (size[axis] - 36.0) / (most[axis] - least[axis])).fold(1.0, f64::min);
+            // Smaller text cannot be read, so what does not fit is left to the right until all is asked for.
+            let scale = whole.max(if self.is_arranged.get_value() { 0.05 } else { 0.55 });
+            let [x, y] = std::array::from_fn(|axis| (size[axis] - (least[axis] + most[axis]) * scale) / 2.0);
+            self.camera.set(([x.max(18.0 - least[0] * scale).round(), y.round()], scale));
         }
     }
 

@@ -32,6 +32,8 @@ pub struct Editor {
     /// The shift and the scale. It fits the diagram until the user moves it.
     camera: RwSignal<(Point, f64)>,
     is_steered: StoredValue<bool>,
+    /// Arrange has asked for the whole level to be in view.
+    is_arranged: StoredValue<bool>,
     /// The key of the selected node.
     selected: RwSignal<Option<String>>,
     /// The output that a wire is being led from.
@@ -55,6 +57,7 @@ impl Editor {
             pinned,
             camera,
             is_steered,
+            is_arranged: StoredValue::default(),
             selected,
             held,
             is_finding,
@@ -72,6 +75,7 @@ impl Editor {
         self.scope.set(scope);
         self.pinned.set_value(BTreeMap::new());
         self.is_steered.set_value(false);
+        self.is_arranged.set_value(false);
         self.selected.set(None);
         self.refusal.set(None);
         self.redraw();
@@ -156,6 +160,7 @@ impl Editor {
     fn arrange(self) {
         self.pinned.set_value(BTreeMap::new());
         self.is_steered.set_value(false);
+        self.is_arranged.set_value(true);
         self.redraw();
     }
 
