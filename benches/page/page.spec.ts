@@ -138,9 +138,13 @@ test("dragging a node among 200", async ({ app, page }) => {
   await app.press("Graph");
   await app.press("Open kernel k");
   await expect.poll(() => page.locator(".node").count()).toBeGreaterThanOrEqual(200);
+  await app.press("Arrange");
+  await page.waitForTimeout(500);
   const head = page.locator(".node .head").nth(100);
   await head.hover({ force: true });
+  const before = await head.boundingBox();
   await page.mouse.down();
   await head.evaluate((element) => element.closest(".canvas")!.setPointerCapture = () => {});
   report("200 nodes, a frame while dragging one", await frames(page.getByTestId("graph"), "point"));
+  expect(await head.boundingBox()).not.toEqual(before);
 });
