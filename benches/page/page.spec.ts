@@ -133,7 +133,7 @@ test(`memory over ${EDITS} edits and runs`, async ({ app, page, site }) => {
 });
 
 test("dragging a node among 200", async ({ app, page }) => {
-  const values = Array.from({ length: 198 }, (_, k) => `let v${k + 1} = v${k >> 1} * v${k};`);
+  const values = Array.from({ length: 198 }, (_, k) => `let v${k + 1} = v${k >> 1} * v${Math.max(k - 12, 0)};`);
   await app.open(`out ys: u32[1]; kernel k over 1 { let v0 = gid.x; ${values.join("\n")} ys[0] = v198; }`);
   await app.press("Graph");
   await app.press("Open kernel k");

@@ -11,6 +11,7 @@ use crate::widgets::{live, prose};
 /// How far the pointer may move in what is still a click, and how far a key moves things.
 const SLACK: f64 = 4.0;
 const NUDGE: f64 = 24.0;
+const SMALLEST: f64 = 0.01;
 
 #[derive(Clone, Copy)]
 enum Drag {
@@ -75,7 +76,7 @@ impl Editor {
         let [corner, size] = self.frame();
         self.is_steered.set_value(true);
         self.camera.update(|(shift, scale)| {
-            let next = (*scale * factor).clamp(0.05, 2.5);
+            let next = (*scale * factor).clamp(SMALLEST, 2.5);
             for axis in 0..2 {
                 let still = about.map_or(size[axis] / 2.0, |about| about[axis] - corner[axis]);
                 shift[axis] = still - (still - shift[axis]) * next / *scale;
@@ -97,7 +98,7 @@ impl Editor {
         if least[0] < most[0] {
             let whole = (0..2).map(|axis| (size[axis] - 36.0) / (most[axis] - least[axis])).fold(1.0, f64::min);
             // Smaller text cannot be read, so what does not fit is left to the right until all is asked for.
-            let scale = whole.max(if self.is_arranged.get_value() { 0.05 } else { 0.55 });
+            let scale = whole.max(if self.is_arranged.get_value() { SMALLEST } else { 0.55 });
             let [x, y] = std::array::from_fn(|axis| (size[axis] - (least[axis] + most[axis]) * scale) / 2.0);
             self.camera.set(([x.max(18.0 - least[0] * scale).round(), y.round()], scale));
         }
@@ -122,11 +123,14 @@ impl Editor {
         move || [place.get()[0] + offset[0], place.get()[1] + offset[1]]
     }
 
-    fn wires(self) -> Vec<impl IntoView> {
-        let mut wires = Vec::new();
-        for (number, node) in self.diagram.get().nodes.iter().enumerate() {
+    /// Those of the selected node have a layer of their own, so that dragging it does not draw all the others again.
+    fn wires(self, of_selected: bool) -> Vec<impl IntoView> {
+        let (diagram, key, mut wires) = (self.diagram.get(), self.selected.get(), Vec::new());
+        let selected = diagram.nodes.iter().position(|node| Some(&node.key) == key.as_ref());
+        for (number, node) in diagram.nodes.iter().enumerate() {
             for (position, input) in node.inputs.iter().enumerate() {
-                for &source in &input.wires {
+                let is_wanted = |source: &&Port| [Some(number), Some(source.0)].contains(&selected) == of_selected;
+                for &source in input.wires.iter().filter(is_wanted) {
                     let (from, to, below) =
                         (self.outlet(source), self.place(number), f64::from(node.input_height(position)));
                     wires.push(view! { <path class=hue(&input.ty) d=move || curve(from(), [to.get()[0], to.get()[1] + below]) /> });
@@ -231,7 +235,8 @@ impl Editor {
             <div class="canvas" class:wiring=move || self.held.get().is_some() tabindex="0" role="group" aria-label="Graph" data-testid="graph" node_ref=self.canvas
                 on:pointerdown=on_down on:pointermove=on_move on:pointerup=on_up on:pointercancel=on_up on:wheel=on_wheel on:keydown=move |event| self.on_key(&event)>
                 <div class="world" style=style>
-                    <svg aria-hidden="true">{move || self.wires()}<path class="loose" d=loose /></svg>
+                    <svg aria-hidden="true">{move || self.wires(false)}</svg>
+                    <svg aria-hidden="true" class="lifted">{move || self.wires(true)}<path class="loose" d=loose /></svg>
                     {nodes}
                 </div>
                 {empty}
