@@ -4,8 +4,7 @@ use super::exprs::Want;
 use super::unit::{Global, Namespace, UnitId};
 use super::{Check, Checker, Context, Reported};
 use crate::diagnostic::{Diagnostic, counted, quoted};
-use crate::ir::Law;
-use crate::ir::{ExprId, ExprKind, Form, ItemKind, Name, Op, Scalar, Span, Type};
+use crate::ir::{ExprId, ExprKind, Form, ItemKind, Law, Name, Op, Scalar, Span, Type};
 use crate::library::Operation;
 use crate::typed::*;
 

@@ -30,7 +30,7 @@ pub fn change(source: &str, scope: &Scope, change: &Change, library: &Library) -
     Ok(text.source)
 }
 
-fn refusal(why: impl Into<String>) -> Error {
+pub(super) fn refusal(why: impl Into<String>) -> Error {
     Diagnostic::error(why).into()
 }
 

@@ -55,7 +55,7 @@ pub struct Node {
     /// The first lines of a statement that has no node form.
     pub code: Vec<String>,
     pub errors: Vec<String>,
-    pub opens: Trail,
+    pub opens: Vec<(String, Scope)>,
     /// The name of the output whose contents it shows.
     pub preview: Option<String>,
     pub span: Span,

@@ -1,14 +1,15 @@
 //! Which nodes can change places without changing what the program does.
 
+use super::change::refusal;
 use super::*;
 use crate::diagnostic::quoted;
 
 /// How a node bears on memory that may change.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Touch {
     /// Without one, it may be any.
     buffer: Option<String>,
-    pub has_effect: bool,
+    has_effect: bool,
 }
 
 impl Touch {
@@ -26,11 +27,8 @@ impl Touch {
     pub fn of_call(read: &Read, callee: &str) -> Option<Touch> {
         let module = &read.facts.module;
         let usage = &module.functions.iter().find(|function| &*function.name == callee)?.usage;
-        let is_changing = |used: &(_, _)| {
-            let memory: &crate::typed::Memory = &module[used.0];
-            read.buffer(&memory.name).is_some_and(|found| found.1.role.is_writable())
-        };
-        (usage.has_effect() || usage.memories.iter().any(is_changing))
+        let is_writable = |name| read.buffer(name).is_some_and(|found| found.1.role.is_writable());
+        (usage.has_effect() || usage.memories.iter().any(|used| is_writable(&module[used.0].name)))
             .then(|| Touch { buffer: None, has_effect: usage.has_effect() })
     }
 
@@ -50,9 +48,7 @@ impl Diagram {
                 passed.push((node, touch));
             } else if let Some((earlier, _)) = passed.iter().rfind(|earlier| earlier.1.conflicts(touch)) {
                 let (later, earlier) = (quoted(&node.title), quoted(&earlier.title));
-                return Err(
-                    Diagnostic::error(format!("that would run {later} before {earlier}, which it follows")).into()
-                );
+                return Err(refusal(format!("that would run {later} before {earlier}, which it follows")));
             }
         }
         Ok(())
@@ -70,7 +66,7 @@ impl Diagram {
             if input > 0 && [Op::And, Op::Or, Op::Choose].iter().any(|op| op.spelling() == title) {
                 let message =
                     format!("{} would always run, and now {} may skip it", quoted(&effect.title), quoted(title));
-                return Err(Diagnostic::error(message).into());
+                return Err(refusal(message));
             }
             root = user;
         }

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::check::analyze;
-use crate::ir::LAWS;
 use crate::ir::visit::{Node, Order, Walk};
 use crate::ir::*;
 use crate::library::{Library, Operation};

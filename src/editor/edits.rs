@@ -190,7 +190,7 @@ fn buffers_for(
     let module = Compiler { types, ..Compiler::new(library) }.compile_program(op.program())?.checked;
     // Patterns are declared as they are written, so their tables need not be built.
     let tables = super::Signature::of(&module).patterns;
-    let inputs = tables.iter().fold(Inputs::new(), |inputs, table| inputs.with(&table.0, &[0u32; 1024]));
+    let inputs = tables.iter().fold(Inputs::new(), |inputs, table| inputs.with(&table.0, &[0u32]));
     let plan = Plan::new(&module, &inputs)?;
     let sample = |wanted: usize| {
         plan.commands.iter().find_map(|command| match command {

@@ -92,9 +92,7 @@ fn slot(binding: naga::ResourceBinding, count: u8, language: &str) -> Result<u8,
 
 /// Buffers keep their binding numbers, and the sizes that Metal needs come after the last. Textures count from 0.
 fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic> {
-    let mut bound: Vec<_> =
-        module.global_variables.iter().filter_map(|(_, variable)| Some((variable.binding?, variable.ty))).collect();
-    bound.sort();
+    let bound = module.global_variables.iter().filter_map(|(_, variable)| Some((variable.binding?, variable.ty)));
     let (mut resources, mut textures, mut buffers) = (msl::EntryPointResources::default(), 0..=u8::MAX, 0);
     for (binding, ty) in bound {
         let mut target = msl::BindTarget { mutable: true, ..Default::default() };
@@ -103,7 +101,7 @@ fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic>
             naga::TypeInner::Sampler { .. } => target.sampler = Some(msl::BindSamplerTarget::Resource(0)),
             _ => {
                 let slot = slot(binding, METAL_BUFFERS - 1, "MSL")?;
-                (target.buffer, buffers) = (Some(slot), slot + 1);
+                (target.buffer, buffers) = (Some(slot), buffers.max(slot + 1));
             }
         }
         resources.resources.insert(binding, target);

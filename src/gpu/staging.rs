@@ -1,6 +1,6 @@
 //! Large transfers, a chunk at a time through a kept buffer.
 //!
-//! The bus is not what limits a plain transfer. Fresh mappable memory is, and then one thread's copying.
+//! A plain transfer maps fresh memory of its whole size, and copies on one thread.
 
 use std::sync::{Mutex, PoisonError};
 

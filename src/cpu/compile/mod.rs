@@ -215,7 +215,7 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         self.masks.push((mask, region));
         let mut announced = 0;
         for (at, stmt) in block.iter().enumerate() {
-            if DETAILED && at == announced {
+            if at == announced {
                 announced += self.announce(&block[at..]);
             }
             if self.stmt(stmt) {

@@ -5,10 +5,9 @@ use std::cell::RefCell;
 use warpline::debug::{Debugger, Lesson, Position, Program};
 use warpline::editor::Positions;
 use warpline::launch::Plan;
+use warpline::link::Link;
 use warpline::{Compiled, Compiler, Diagnostic, Inputs, Library, Result, diagram};
 use wasm_bindgen::JsValue;
-
-use warpline::link::Link;
 
 use crate::protocol::{Goal, Job, Judged, Mode, Stop, Studio};
 use crate::rpc::{Bytes, to_js};

@@ -24,7 +24,6 @@ pub fn report(size: usize) {
     let plain: [(&str, Each); 13] = [
         ("hash.crc32", |record, out| out.extend(crc32fast::hash(record).to_le_bytes())),
         ("hash.fnv1a32", fnv1a32),
-        ("hash.xxhash64", |record, out| out.extend(xxhash_rust::xxh64::xxh64(record, 0).to_le_bytes())),
         ("hash.md5", digest::<md5::Md5>),
         ("hash.sha1", digest::<sha1::Sha1>),
         ("hash.sha256", digest::<Sha256>),
@@ -35,12 +34,12 @@ pub fn report(size: usize) {
         ("hash.ripemd160", digest::<ripemd::Ripemd160>),
         ("hash.blake2s", digest::<blake2::Blake2s256>),
         ("hash.blake2b", digest::<blake2::Blake2b512>),
+        ("hash.blake3", |record, out| out.extend(blake3::hash(record).as_bytes())),
     ];
-    for (id, each) in plain {
-        let inputs = if id == "hash.xxhash64" { Inputs::new().with("seed", &[0u64]) } else { Inputs::new() };
-        compare_records(id, &records, inputs, each);
-    }
-    compare_records("hash.blake3", &records, Inputs::new(), |record, out| out.extend(blake3::hash(record).as_bytes()));
+    plain.into_iter().for_each(|(id, each)| compare_records(id, &records, Inputs::new(), each));
+    compare_records("hash.xxhash64", &records, Inputs::new().with("seed", &[0u64]), |record, out| {
+        out.extend(xxhash_rust::xxh64::xxh64(record, 0).to_le_bytes())
+    });
     let (keyed, sip) = (Inputs::new().with("key", &key), siphasher::sip::SipHasher13::new_with_key(&key));
     compare_records("hash.siphash13", &records, keyed.clone(), |record, out| {
         out.extend(sip.hash(record).to_le_bytes())

@@ -13,6 +13,17 @@ const SLACK: f64 = 4.0;
 const NUDGE: f64 = 24.0;
 const SMALLEST: f64 = 0.01;
 
+/// What the camera shows when the graph is drawn again.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Framing {
+    /// As much as is large enough to read, from the left.
+    #[default]
+    Readable,
+    Whole,
+    /// What the user has chosen.
+    Steered,
+}
+
 #[derive(Clone, Copy)]
 enum Drag {
     Camera,
@@ -61,7 +72,7 @@ impl Editor {
     }
 
     fn pan(self, [right, down]: Point) {
-        self.is_steered.set_value(true);
+        self.framing.set_value(Framing::Steered);
         self.camera.update(|([x, y], _)| (*x, *y) = (*x + right, *y + down));
     }
 
@@ -74,7 +85,7 @@ impl Editor {
     /// Keeps a point of the screen still, or else the middle.
     pub(super) fn zoom(self, factor: f64, about: Option<Point>) {
         let [corner, size] = self.frame();
-        self.is_steered.set_value(true);
+        self.framing.set_value(Framing::Steered);
         self.camera.update(|(shift, scale)| {
             let next = (*scale * factor).clamp(SMALLEST, 2.5);
             for axis in 0..2 {
@@ -86,6 +97,11 @@ impl Editor {
     }
 
     pub(super) fn fit(self) {
+        let smallest = match self.framing.get_value() {
+            Framing::Readable => 0.55,
+            Framing::Whole => SMALLEST,
+            Framing::Steered => return,
+        };
         let (mut least, mut most, size) = ([f64::MAX; 2], [f64::MIN; 2], self.frame()[1]);
         self.diagram.with_untracked(|diagram| {
             for (number, node) in diagram.nodes.iter().enumerate() {
@@ -97,8 +113,7 @@ impl Editor {
         });
         if least[0] < most[0] {
             let whole = (0..2).map(|axis| (size[axis] - 36.0) / (most[axis] - least[axis])).fold(1.0, f64::min);
-            // Smaller text cannot be read, so what does not fit is left to the right until all is asked for.
-            let scale = whole.max(if self.is_arranged.get_value() { SMALLEST } else { 0.55 });
+            let scale = whole.max(smallest);
             let [x, y] = std::array::from_fn(|axis| (size[axis] - (least[axis] + most[axis]) * scale) / 2.0);
             self.camera.set(([x.max(18.0 - least[0] * scale).round(), y.round()], scale));
         }
@@ -125,7 +140,7 @@ impl Editor {
 
     /// Those of the selected node have a layer of their own, so that dragging it does not draw all the others again.
     fn wires(self, of_selected: bool) -> Vec<impl IntoView> {
-        let (diagram, key, mut wires) = (self.diagram.get(), self.selected.get(), Vec::new());
+        let (diagram, key, mut wires) = (self.diagram.read(), self.selected.get(), Vec::new());
         let selected = diagram.nodes.iter().position(|node| Some(&node.key) == key.as_ref());
         for (number, node) in diagram.nodes.iter().enumerate() {
             for (position, input) in node.inputs.iter().enumerate() {

@@ -12,6 +12,7 @@ use leptos::prelude::*;
 use warpline::diagram::{Change, Diagram, Port, Scope};
 use wasm_bindgen_futures::spawn_local;
 
+use self::canvas::Framing;
 use super::host;
 use crate::pacing::{Turn, refresh};
 use crate::protocol::{Results, Studio};
@@ -31,9 +32,7 @@ pub struct Editor {
     pinned: StoredValue<BTreeMap<String, Point>>,
     /// The shift and the scale. It fits the diagram until the user moves it.
     camera: RwSignal<(Point, f64)>,
-    is_steered: StoredValue<bool>,
-    /// Arrange has asked for the whole level to be in view.
-    is_arranged: StoredValue<bool>,
+    framing: StoredValue<Framing>,
     /// The key of the selected node.
     selected: RwSignal<Option<String>>,
     /// The output that a wire is being led from.
@@ -46,7 +45,7 @@ pub struct Editor {
 
 impl Editor {
     pub fn new() -> Editor {
-        let (scope, diagram, source, places, pinned, is_steered, selected, held, is_finding, refusal, canvas) =
+        let (scope, diagram, source, places, pinned, framing, selected, held, is_finding, refusal, canvas) =
             Default::default();
         let (camera, turn) = (RwSignal::new(([0.0; 2], 1.0)), StoredValue::new_local(Default::default()));
         Editor {
@@ -56,8 +55,7 @@ impl Editor {
             places,
             pinned,
             camera,
-            is_steered,
-            is_arranged: StoredValue::default(),
+            framing,
             selected,
             held,
             is_finding,
@@ -74,8 +72,7 @@ impl Editor {
     fn enter(self, scope: Scope) {
         self.scope.set(scope);
         self.pinned.set_value(BTreeMap::new());
-        self.is_steered.set_value(false);
-        self.is_arranged.set_value(false);
+        self.framing.set_value(Framing::Readable);
         self.selected.set(None);
         self.refusal.set(None);
         self.redraw();
@@ -109,9 +106,7 @@ impl Editor {
         self.held.set(None);
         self.diagram.set(diagram);
         request_animation_frame(move || {
-            if !self.is_steered.get_value() {
-                self.fit();
-            }
+            self.fit();
             if had_focus {
                 self.focus();
             }
@@ -159,8 +154,7 @@ impl Editor {
 
     fn arrange(self) {
         self.pinned.set_value(BTreeMap::new());
-        self.is_steered.set_value(false);
-        self.is_arranged.set_value(true);
+        self.framing.set_value(Framing::Whole);
         self.redraw();
     }
 
