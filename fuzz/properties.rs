@@ -1,8 +1,10 @@
 //! What must hold for any bytes at all. The fuzzers search for a breach, and the tests try quick mutations.
 
-use warpline::launch::{Cost, Plan};
+use std::sync::Arc;
+
+use warpline::launch::Cost;
 use warpline::link::Link;
-use warpline::{Compiler, Inputs, Level, Library, Source, editor, syntax};
+use warpline::{Compiler, Inputs, Level, Library, Session, Source, editor, syntax};
 
 /// Nothing panics, formatting is stable and keeps comments, and what the checker accepts is valid WGSL at each level
 /// and gives one result.
@@ -22,14 +24,14 @@ pub fn text(bytes: &[u8]) {
     let mut outcomes = Vec::new();
     for level in [Level::O0, Level::O1, Level::O2] {
         let compiled = match Compiler::new(library).level(level).compile(source) {
-            Ok(compiled) => compiled,
+            Ok(compiled) => Arc::new(compiled),
             Err(error) => {
                 return assert!(
                     error.0.iter().flat_map(|error| error.span).all(|span| source.get(span.range()).is_some())
                 );
             }
         };
-        let wgsl = compiled.lowered(level != Level::O1).shader.code_for_naga();
+        let wgsl = compiled.lowered(level != Level::O1).wgsl_for_naga();
         let module =
             naga::front::wgsl::parse_str(&wgsl).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&wgsl)));
         let validated =
@@ -37,10 +39,9 @@ pub fn text(bytes: &[u8]) {
                 .validate(&module);
         validated.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&wgsl)));
         let inputs = Inputs::new();
-        let is_tiny = |cost: Cost| cost.total < 1e6 && cost.bytes < 1 << 16 && cost.passes < 100;
-        if Plan::new(&compiled.checked, &inputs)
-            .is_ok_and(|plan| plan.commands.len() < 200 && is_tiny(Cost::of(&compiled.checked, &plan)))
-        {
+        let is_tiny =
+            |cost: &Cost| cost.total < 1e6 && cost.bytes < 1 << 16 && cost.passes < 100 && cost.commands < 200;
+        if Session::new(compiled.clone(), Inputs::new()).is_ok_and(|session| is_tiny(session.cost())) {
             let (checked, findings) = compiled.check_on_cpu(&inputs, 32).unwrap();
             outcomes.push((checked, compiled.run_on_cpu(&inputs).unwrap(), findings, compiled));
         }

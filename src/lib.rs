@@ -18,53 +18,59 @@
 
 #![deny(unsafe_code)]
 
-pub mod builder;
-pub mod check;
-mod compiler;
-pub mod cpu;
-pub mod data;
-pub mod debug;
-mod diagnostic;
-pub mod diagram;
-pub mod draw;
-pub mod editor;
-mod eval;
-pub mod export;
-#[cfg(feature = "gpu")]
-pub mod gpu;
-#[cfg(feature = "graph")]
-pub mod graph;
+// In the order of the pipeline. Each imports only from those above it.
+mod base;
+
 pub mod ir;
-pub mod launch;
-pub mod laws;
-pub mod library;
-pub mod limits;
-pub mod link;
-pub mod optimize;
-pub mod outcome;
-#[cfg(feature = "formats")]
-pub mod patterns;
-mod source;
-mod span;
-pub mod syntax;
-pub mod typed;
-pub mod value;
-pub mod verify;
-pub mod wgsl;
-pub mod wire;
 
-pub use builder::Builder;
-pub use compiler::{Compiled, Compiler, Lowered};
-pub use diagnostic::{Diagnostic, Error, Result, Severity};
-pub use launch::Inputs;
-pub use library::Library;
-pub use optimize::Level;
-pub use outcome::Outcome;
-pub use source::Source;
+mod front;
 
-/// Parses text into a program.
-pub fn parse(source: &str) -> Result<ir::Program> {
-    syntax::parse(source).into_result()
+mod middle;
+
+mod back;
+
+mod compile;
+
+mod run;
+
+mod tools;
+
+pub use back::Lowered;
+pub use base::diagnostic::{Code, Diagnostic, Error, Result, Severity};
+pub use base::limits;
+pub use compile::signature::{BufferInfo, ParamInfo, Signature};
+pub use compile::source::Source;
+pub use compile::{Compiled, Compiler, vyre as wire};
+pub use front::builder::{self, Builder};
+#[cfg(feature = "graph")]
+pub use front::graph;
+pub use front::library::{self, Library};
+pub use front::syntax::parse_program as parse;
+pub use front::{link, syntax};
+pub use middle::optimize::Level;
+pub use middle::typed::Module;
+pub use run::cpu::{Finding, Findings, Lanes, Subgroups};
+#[cfg(feature = "gpu")]
+pub use run::gpu;
+pub use run::launch::Inputs;
+pub use run::outcome::{Failure, Invocation, Outcome, Output, Printed};
+pub use run::session::{self, Session};
+pub use run::verdict as verify;
+pub use tools::{data, debug, diagram, editor, laws, lessons};
+
+/// What a run will do, worked out before anything is allocated.
+pub mod launch {
+    pub use crate::middle::typed::Patterns;
+    #[cfg(feature = "formats")]
+    pub use crate::run::launch::patterns::table as pattern_table;
+    pub use crate::run::launch::{Cost, Plan};
+}
+
+/// Other shading languages, and a page that runs a program.
+pub mod export {
+    #[cfg(feature = "targets")]
+    pub use crate::back::export::targets::{Target, disassemble};
+    pub use crate::tools::html::page as html;
 }
 
 /// Compiles text with the standard library, for speed. [`Compiler`] has the choices.

@@ -2,13 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use clap::{Parser, Subcommand, ValueEnum};
-use warpline::ir::Type;
-use warpline::{Compiled, Compiler, Inputs, Level, Library};
-
-use crate::files;
-use crate::report::Script;
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use warpline::data::Choice;
 
 /// Checks, compiles and runs GPU compute programs.
 ///
@@ -157,12 +152,24 @@ pub struct Device {
 
 #[derive(Clone, clap::Args)]
 pub struct Settings {
-    /// Fills a buffer from a file: raw, .csv, .tsv, .npy or .png
+    /// Fills a buffer from a file: a table, JSON, .npy, .npz, an image or raw bytes
     #[arg(long = "in", value_name = "NAME=PATH", value_parser = pair::<String>)]
     pub inputs: Vec<(String, String)>,
-    /// Chooses the column of a buffer's table, by header or by number
-    #[arg(long = "column", value_name = "NAME=COLUMN", value_parser = pair::<String>)]
-    pub columns: Vec<(String, String)>,
+    /// Chooses a table's columns (by header or number, or `all`), an .npz file's array, or a JSON key
+    #[arg(long = "column", value_name = "NAME=COLUMN", value_parser = choice("column"))]
+    pub columns: Vec<(String, Choice)>,
+    /// Says whether a table's first row is a header
+    #[arg(long = "header", value_name = "NAME=yes|no", value_parser = choice("header"))]
+    pub headers: Vec<(String, Choice)>,
+    /// Says what parts a table's cells: comma, semicolon, tab, bar, space or none
+    #[arg(long = "separator", value_name = "NAME=SEPARATOR", value_parser = choice("separator"))]
+    pub separators: Vec<(String, Choice)>,
+    /// Says which mark is the decimal one in a table
+    #[arg(long = "decimal", value_name = "NAME=point|comma", value_parser = choice("decimal"))]
+    pub decimals: Vec<(String, Choice)>,
+    /// Says how to read a buffer's file, whatever its name: raw, csv, json, npy, npz or png
+    #[arg(long = "format", value_name = "NAME=FORMAT", value_parser = choice("format"))]
+    pub formats: Vec<(String, Choice)>,
     /// Gives a buffer its size
     #[arg(long = "size", value_name = "NAME=BYTES", value_parser = pair::<u64>)]
     pub sizes: Vec<(String, u64)>,
@@ -196,42 +203,14 @@ pub fn triple<const REST: u32>(text: &str) -> Result<[u32; 3], String> {
     }
 }
 
-impl Settings {
-    pub fn level(&self, default: Level) -> Level {
-        self.level.map_or(default, |level| [Level::O0, Level::O1, Level::O2][usize::from(level)])
+fn choice(option: &'static str) -> impl Fn(&str) -> Result<(String, Choice), String> + Clone {
+    move |text| {
+        let (buffer, value) = pair::<String>(text)?;
+        Ok((buffer, Choice::parse(option, &value)?))
     }
+}
 
-    pub fn compile(&self, script: &Script, level: Level, library: &Library) -> Result<Compiled> {
-        script.or_report(self.compiler(level, library).compile(&script.text))
-    }
-
-    pub fn compiler<'l>(&self, level: Level, library: &'l Library) -> Compiler<'l> {
-        let types = self
-            .params
-            .iter()
-            .filter_map(|(name, value)| Some((name.clone(), Type::parse(value, |_| None)?.scalar)))
-            .collect();
-        Compiler { library, level, types }
-    }
-
-    /// Whether anything is set that does not change the code.
-    pub fn has_inputs(&self) -> bool {
-        let has_param = self.params.iter().any(|(_, value)| Type::parse(value, |_| None).is_none());
-        has_param || self.groups.is_some() || self.inputs.len() + self.columns.len() + self.sizes.len() > 0
-    }
-
-    pub fn inputs(&self, compiled: &Compiled) -> Result<Inputs> {
-        if let Some((name, _)) = self.columns.iter().find(|column| self.inputs.iter().all(|input| input.0 != column.0))
-        {
-            anyhow::bail!("--column: no file is given for a buffer `{name}`");
-        }
-        let params = self.params.iter().filter(|(_, value)| Type::parse(value, |_| None).is_none()).cloned().collect();
-        let mut inputs =
-            Inputs { params, sizes: self.sizes.iter().cloned().collect(), groups: self.groups, ..Inputs::new() };
-        for (name, path) in &self.inputs {
-            let column = self.columns.iter().find(|column| column.0 == *name).map(|column| &*column.1);
-            files::load(&mut inputs, compiled, name, path, column).with_context(|| path.clone())?;
-        }
-        Ok(inputs)
-    }
+/// An error that ends the command with status 2.
+pub fn usage(message: impl std::fmt::Display) -> anyhow::Error {
+    Args::command().error(clap::error::ErrorKind::InvalidValue, message).into()
 }

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use warpline::{Diagnostic, Level, Library};
+use warpline::{Level, Library, Signature};
 
 use crate::args::Settings;
-use crate::files;
-use crate::report::{self, Reported, Script, outln};
-use crate::run::Runner;
+use crate::display;
+use crate::files::{self, outln};
+use crate::runner::Runner;
+use crate::script::{Reported, Script};
+
+const KEYS: [&str; 5] = ["program", "workgroups", "inputs", "sizes", "expect"];
 
 #[derive(Deserialize)]
 struct Case {
@@ -24,6 +28,19 @@ struct Case {
     sizes: BTreeMap<String, u64>,
     #[serde(default)]
     expect: BTreeMap<String, String>,
+}
+
+/// How much of a case's run is shown.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Json,
+    Errors,
+    Notes,
+}
+
+enum Ending {
+    Passed,
+    NothingExpected,
 }
 
 fn without_mark(bytes: &[u8]) -> &[u8] {
@@ -43,73 +60,116 @@ pub fn run(
     settings: &Settings,
     library: &Library,
 ) -> Result<()> {
-    let (mut first, mut failed) = (Some(first), 0);
+    let detail = match paths {
+        _ if json => Detail::Json,
+        [_] => Detail::Notes,
+        _ => Detail::Errors,
+    };
+    let mut first = Some(first);
+    let (mut passed, mut failed) = (0, 0);
     for path in paths {
         let mut line = json!({ "buffers": {} });
         let file = first.take().map_or_else(|| files::read(path, u32::MAX.into()), Ok);
-        let result = file.and_then(|file| {
-            one(path, &file, (!json).then_some(paths.len() == 1), &mut line, runner, settings, library)
-        });
-        if let Err(error) = &result {
-            failed += 1;
-            line["error"] = format!("{error:#}").into();
-            if !error.is::<Reported>() {
-                Script::named(path).report(&[Diagnostic::error(format!("{error:#}"))]);
+        let label = match file.and_then(|file| one(path, &file, detail, &mut line, runner, settings, library)) {
+            Ok(Ending::Passed) => {
+                passed += 1;
+                "ok"
             }
-        }
+            Ok(Ending::NothingExpected) => "ran",
+            Err(error) => {
+                failed += 1;
+                line["error"] = format!("{error:#}").into();
+                Script::named(path).show(&error);
+                "FAILED"
+            }
+        };
         line["case"] = path.as_str().into();
-        if json { outln!("{line}")? } else { outln!("{} {path}", if result.is_ok() { "ok    " } else { "FAILED" })? }
+        if json { outln!("{line}")? } else { outln!("{label:6} {path}")? }
     }
-    if !json {
-        outln!("{} passed, {failed} failed", paths.len() - failed)?;
+    match paths.len() - passed - failed {
+        _ if json => {}
+        0 => outln!("{passed} passed, {failed} failed")?,
+        others => outln!("{passed} passed, {failed} failed, {others} with nothing expected")?,
     }
     if failed > 0 { Err(Reported(String::new()).into()) } else { Ok(()) }
 }
 
-/// `verbose` is absent for JSON, and otherwise says whether to show notes.
 fn one(
     path: &str,
     file: &[u8],
-    verbose: Option<bool>,
+    detail: Detail,
     line: &mut Value,
     runner: &Runner,
     settings: &Settings,
     library: &Library,
-) -> Result<()> {
-    let case: Case = serde_json::from_slice(without_mark(file)).context("this is not a valid case file")?;
+) -> Result<Ending> {
+    const INVALID: &str = "this is not a valid case file";
+    let written: BTreeMap<String, Value> = serde_json::from_slice(without_mark(file)).context(INVALID)?;
+    let case: Case = serde_json::from_slice(without_mark(file)).context(INVALID)?;
     let script = Script::read(&Path::new(path).with_file_name(&case.program).to_string_lossy(), library)?;
     let compiled = settings.compile(&script, settings.level(Level::O2), library)?;
+    refuse_misnamed_keys(&written, &compiled.signature())?;
+
     let unhex =
         |name: &str, text: &str| hex::decode(text).with_context(|| format!("`{}` is not hex", name.escape_debug()));
     let mut inputs = settings.inputs(&compiled)?;
     inputs.groups = inputs.groups.or(case.workgroups);
-    case.sizes.into_iter().for_each(|(name, size)| _ = inputs.sizes.entry(name).or_insert(size));
+    for (name, size) in case.sizes {
+        inputs.sizes.entry(name).or_insert(size);
+    }
     for (name, text) in &case.inputs {
         inputs.data.entry(name.clone()).or_insert(unhex(name, text)?);
     }
-    let ran = runner.run(&script, &compiled, &inputs)?;
+    let inputs = Arc::new(inputs);
+    let ran = runner.run(&script, compiled, inputs.clone())?;
     *line = ran.json();
-    if verbose.is_some() && case.expect.is_empty() {
+    if detail != Detail::Json && case.expect.is_empty() {
         ran.print_log(false)?;
-        ran.outcome.buffers.iter().try_for_each(|buffer| outln!("{}", report::output(buffer)))?;
+        for buffer in &ran.outcome().buffers {
+            outln!("{}", display::output(buffer))?;
+        }
     }
-    ran.judge(&script, verbose == Some(true))?;
+    ran.judge(&script, detail == Detail::Notes)?;
     for (name, text) in &case.expect {
         // An input ends as it began.
-        let found =
-            ran.outcome.buffer(name).map(|output| &output.bytes).or_else(|error| inputs.data.get(name).ok_or(error))?;
-        let (expected, name) = (unhex(name, text)?, name.escape_debug());
-        match found.iter().zip(&expected).position(|(found, expected)| found != expected) {
-            Some(at) => bail!(
-                "`{name}` differs from what is expected, first at byte {at}: {:#04x}, not {:#04x}",
-                found[at],
-                expected[at]
-            ),
-            None if found.len() != expected.len() => {
-                bail!("`{name}` has {} bytes, not the {} expected", found.len(), expected.len())
-            }
-            None => {}
+        let output = ran.outcome().buffer(name).map(|output| &output.bytes);
+        compare(name, output.or_else(|error| inputs.data.get(name).ok_or(error))?, &unhex(name, text)?)?;
+    }
+    Ok(if case.expect.is_empty() { Ending::NothingExpected } else { Ending::Passed })
+}
+
+/// A key of the user's own is passed over, unless it is plainly meant as one that the case lacks.
+fn refuse_misnamed_keys(written: &BTreeMap<String, Value>, signature: &Signature) -> Result<()> {
+    for (key, value) in written.iter().filter(|(key, _)| !KEYS.contains(&key.as_str())) {
+        let lower = key.to_lowercase();
+        let names_outputs = value.as_object().is_some_and(|object| {
+            !object.is_empty() && object.keys().all(|name| signature.outputs().any(|output| output.name == *name))
+        });
+        let is_meant = |known: &&str| {
+            let resembles = lower.starts_with(known.trim_end_matches('s'))
+                || known.ends_with(&lower)
+                || strsim::osa_distance(&lower, known) <= 2;
+            let has_its_form = value.is_object() || value.is_array();
+            !written.contains_key(*known) && ((resembles && has_its_form) || (*known == "expect" && names_outputs))
+        };
+        if let Some(known) = KEYS.into_iter().find(is_meant) {
+            bail!("a case file has no key `{}`; did you mean `{known}`?", key.escape_debug());
         }
     }
     Ok(())
+}
+
+fn compare(name: &str, found: &[u8], expected: &[u8]) -> Result<()> {
+    let name = name.escape_debug();
+    match found.iter().zip(expected).position(|(found, expected)| found != expected) {
+        Some(at) => bail!(
+            "`{name}` differs from what is expected, first at byte {at}: {:#04x}, not {:#04x}",
+            found[at],
+            expected[at]
+        ),
+        None if found.len() != expected.len() => {
+            bail!("`{name}` has {} bytes, not the {} expected", found.len(), expected.len())
+        }
+        None => Ok(()),
+    }
 }

@@ -1,6 +1,7 @@
 //! Prints each statement that one invocation runs, with its values.
 
-use std::io::Write;
+use std::collections::HashMap;
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use anyhow::Result;
@@ -11,7 +12,8 @@ use warpline::launch::Plan;
 use warpline::{Level, Library};
 
 use crate::args::Settings;
-use crate::report::Script;
+use crate::files::outln;
+use crate::script::Script;
 
 /// The column at which the values begin.
 const VALUES: usize = 52;
@@ -44,17 +46,14 @@ pub fn trace(
         .collect();
     // The debugger says why there is none.
     passes.extend(passes.is_empty().then_some((pass.unwrap_or(0), "")));
-    let (mut debugger, mut out) = (
-        script.or_report(Debugger::new(program, Position { pass: passes[0].0, gid, tick: 0 }))?,
-        std::io::BufWriter::new(std::io::stdout().lock()),
-    );
-    let mut files = std::collections::HashMap::new();
+    let mut debugger = script.or_report(Debugger::new(program, Position { pass: passes[0].0, gid, tick: 0 }))?;
+    let mut files = HashMap::new();
     for (pass, kernel) in passes {
-        out.flush()?;
         script.or_report(debugger.go_to(Position { pass, gid, tick: 0 }))?;
         if !json {
-            writeln!(out, "pass {pass}: {} at ({}, {}, {})", kernel.escape_debug(), gid[0], gid[1], gid[2])?;
+            outln!("pass {pass}: {} at ({}, {}, {})", kernel.escape_debug(), gid[0], gid[1], gid[2])?;
         }
+        let mut out = io::BufWriter::new(io::stdout().lock());
         let print = |Step { place, depth, effects }| {
             let source = place.op.as_deref().and_then(|op| library.get(op)).map_or(&*script.text, |op| &op.source);
             let line = files.entry(place.op.clone()).or_insert_with(|| Positions::new(source)).line(place.span.start);
@@ -73,7 +72,11 @@ pub fn trace(
             };
             writeln!(out, "{row}").map_or_else(ControlFlow::Break, ControlFlow::Continue)
         };
-        script.or_report(debugger.trace(print))?.break_value().map_or(Ok(()), Err)?;
+        let printed = script.or_report(debugger.trace(print))?.break_value().map_or_else(|| out.flush(), Err);
+        match printed {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            printed => printed?,
+        }
     }
-    Ok(out.flush()?)
+    Ok(())
 }

@@ -1,7 +1,8 @@
 //! The laws that a program may declare.
 
 use super::{ExprId, ExprKind, Program};
-use crate::diagnostic::{Diagnostic, counted, quoted};
+use crate::base::diagnostic::Code;
+use crate::base::diagnostic::{Diagnostic, counted, quoted};
 
 /// A law's name, how many functions or ops it is about, how many values follow them, and what it says.
 pub const LAWS: [(&str, usize, usize, &str); 13] = [
@@ -29,20 +30,18 @@ pub(crate) struct Law<'p> {
 impl<'p> Law<'p> {
     pub fn read(program: &'p Program, expr: ExprId) -> Result<Law<'p>, Diagnostic> {
         let ExprKind::Call(name) = program[expr].kind else {
-            return Err(
-                Diagnostic::error("a law names what it is about").hint("write it as in `law commutative(gcd);`")
-            );
+            return Err(Diagnostic::error(Code::InvalidLaw, "a law names what it is about")
+                .hint("write it as in `law commutative(gcd);`"));
         };
         let (name, args) = (&program[name], program.operands(expr));
         let Some(&(_, subjects, values, meaning)) = LAWS.iter().find(|law| law.0 == name) else {
-            return Err(
-                Diagnostic::error(format!("there is no law {}", quoted(name))).suggest(name, LAWS.map(|law| law.0))
-            );
+            return Err(Diagnostic::error(Code::InvalidLaw, format!("there is no law {}", quoted(name)))
+                .suggest(name, LAWS.map(|law| law.0)));
         };
         if args.len() != subjects + values || args[..subjects].iter().any(|&subject| program.path(subject).is_none()) {
             let message =
                 format!("`{name}` takes {} and then {}", counted(subjects, "function"), counted(values, "value"));
-            return Err(Diagnostic::error(message).hint(format!("it says: {meaning}")));
+            return Err(Diagnostic::error(Code::InvalidLaw, message).hint(format!("it says: {meaning}")));
         }
         Ok(Law { name, subjects: &args[..subjects], values: &args[subjects..] })
     }

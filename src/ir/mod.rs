@@ -9,6 +9,8 @@ mod names;
 mod ops;
 mod stage;
 mod types;
+pub mod value;
+mod view;
 pub mod visit;
 
 use std::marker::PhantomData;
@@ -22,8 +24,9 @@ pub use names::{Name, Names};
 pub use ops::{Builtin, Family, Form, Op, Rule};
 pub use stage::{Interface, Io, Stage};
 pub use types::{Domain, Element, Scalar, Type};
+pub use view::View;
 
-pub use crate::span::Span;
+pub use crate::base::span::Span;
 
 /// Declares a 32-bit handle into one field of an owner.
 macro_rules! handle {
@@ -123,6 +126,10 @@ pub struct Buffer {
     pub array: Option<u32>,
     /// How the page first shows it: `plot`, or `image(width)`.
     pub view: Option<ExprId>,
+    /// The length of each axis, outermost first, if `@shape` gives them.
+    pub shape: List<ExprId>,
+    /// Marked `@guessed`: nothing but a guess gave it its length.
+    pub is_guessed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -152,6 +159,8 @@ pub struct Kernel {
     pub over: List<ExprId>,
     pub body: Block,
     pub interface: Option<Interface>,
+    /// Marked `@guessed`: nothing but a guess gave it its grid.
+    pub is_guessed: bool,
 }
 
 /// `u32`, or `u32[8]`.
@@ -389,7 +398,17 @@ impl Index<Block> for Program {
 
 impl Buffer {
     pub fn new(role: Role, element: Ident) -> Buffer {
-        Buffer { role, element, length: None, init: None, binding: None, array: None, view: None }
+        Buffer {
+            role,
+            element,
+            length: None,
+            init: None,
+            binding: None,
+            array: None,
+            view: None,
+            shape: List::EMPTY,
+            is_guessed: false,
+        }
     }
 }
 

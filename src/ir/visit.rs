@@ -76,7 +76,11 @@ impl<'p> Walk<'p> {
             ItemKind::Op { .. } | ItemKind::Generic { .. } => {}
             ItemKind::Const { ty, value } => self.push_exprs([ty.and_then(|ty| ty.length), Some(*value)]),
             ItemKind::Param { default, range, .. } => self.push_exprs([*default, *range]),
-            ItemKind::Buffer(buffer) => self.push_exprs([buffer.view, buffer.length, buffer.init]),
+            ItemKind::Buffer(buffer) => {
+                self.push_exprs([buffer.view]);
+                self.push_list(buffer.shape);
+                self.push_exprs([buffer.length, buffer.init]);
+            }
             ItemKind::Function(function) => {
                 self.push_exprs(function.params.iter().map(|(_, ty)| ty).chain(&function.result).map(|ty| ty.length));
                 self.push_block(function.body);

@@ -1,9 +1,8 @@
 //! Checks that run the same natively and in a browser.
 
 use warpline::gpu::Gpu;
-use warpline::launch::Plan;
-use warpline::value::show_element;
-use warpline::{Compiler, Inputs, Level, Outcome, cpu};
+use warpline::ir::value::show_element;
+use warpline::{Compiler, Inputs, Level, Outcome, Session};
 
 pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
@@ -24,12 +23,14 @@ pub async fn everywhere(gpu: &Gpu, source: &str, inputs: &Inputs) -> Result<Outc
         return Err(findings.list[0].diagnostic.to_string());
     }
     for level in LEVELS {
-        let (compiled, options) = (compile(level)?, cpu::Options { checks: false, subgroup_size });
-        let module = compiled.module_for_cpu(options);
-        let on_cpu = cpu::Run::new(module, &Plan::new(module, inputs).unwrap(), options).finish().map(|ran| ran.0);
-        for (device, outcome) in [("CPU", on_cpu), ("GPU", gpu.run(&compiled, inputs).await)] {
-            let outcome = outcome.map_err(|error| format!("{device} at {level:?}: {error}"))?;
-            if outcome != expected {
+        let mut session = Session::new(compile(level)?, inputs.clone()).map_err(|error| error.to_string())?;
+        session.checks = false;
+        session.subgroups = subgroup_size.into();
+        for (device, report) in
+            [("CPU", session.run_on_cpu(&mut ()).await), ("GPU", session.run_on_gpu(gpu, &mut ()).await)]
+        {
+            let outcome = report.map_err(|error| format!("{device} at {level:?}: {error}"))?.outcome;
+            if *outcome != expected {
                 let buffers = outcome
                     .buffers
                     .iter()
@@ -54,6 +55,29 @@ pub async fn random_programs(gpu: &Gpu, seeds: impl Iterator<Item = u64>) {
         }
     }
     assert!(faults.is_empty(), "{} programs disagree:\n{}", faults.len(), faults[..faults.len().min(12)].join("\n"));
+}
+
+/// Requires two outcomes to be equal, but that each float may be off by a thousandth of one more than its size.
+pub fn nearly_equal(found: &Outcome, expected: &Outcome) -> Result<(), String> {
+    let rest = |outcome: &Outcome| {
+        let lengths: Vec<usize> = outcome.buffers.iter().map(|buffer| buffer.length()).collect();
+        (lengths, outcome.log.clone(), outcome.failure.clone())
+    };
+    if rest(found) != rest(expected) {
+        return Err(format!("found {:?}, not {:?}", rest(found), rest(expected)));
+    }
+    for (found, expected) in found.buffers.iter().zip(&expected.buffers).filter(|(a, b)| a.bytes != b.bytes) {
+        let floats =
+            |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect::<Vec<_>>();
+        let is_near = |(a, b): (f32, f32)| {
+            a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() <= 1e-3 * (1.0 + a.abs().min(b.abs()))
+        };
+        let is_float = expected.element.ty().scalar == warpline::ir::Scalar::F32;
+        if !is_float || !floats(&found.bytes).into_iter().zip(floats(&expected.bytes)).all(is_near) {
+            return Err(format!("{:?}", warpline::verify::compare(found, expected)));
+        }
+    }
+    Ok(())
 }
 
 /// Each case states its results in lines such as `// => name: 1, 2`, `// => prints: text` and `// => fails: why`.
@@ -127,7 +151,7 @@ pub async fn limits(gpu: &Gpu) {
         (kernel(nested("if x {} else ", "{}", "", 100_000)), "nesting of blocks is past the limit"),
         (kernel("y[0] = 1;".repeat(200_001)), "number of statements"),
         (format!("fn f0() {{ barrier(); }} {doubling}"), "number of statements"),
-        (chain, "chain of declarations"),
+        (chain, "depth of calls"),
         (" ".repeat((16 << 20) + 1), "16 MiB"),
         ("@workgroup(1025) kernel k {}".into(), "past the limit of 1024"),
         ("@workgroup(64, 32) kernel k {}".into(), "2048 invocations"),

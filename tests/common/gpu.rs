@@ -9,3 +9,8 @@ pub fn gpu() -> &'static Gpu {
         LazyLock::new(|| block_on(Gpu::new()).expect("the tests need an adapter; `./dev test` installs one"));
     &GPU
 }
+
+pub fn gpu_without_subgroups() -> &'static Gpu {
+    static GPU: LazyLock<Gpu> = LazyLock::new(|| block_on(Gpu::new()).unwrap().without_subgroups());
+    &GPU
+}

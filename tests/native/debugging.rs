@@ -6,6 +6,7 @@ use expect_test::expect;
 use warpline::debug::*;
 use warpline::ir::Span;
 use warpline::launch::Plan;
+use warpline::lessons::Lesson;
 use warpline::{Compiled, Compiler, Inputs};
 
 const RACE: &str = include_str!("../../examples/race.warp");
@@ -252,7 +253,11 @@ fn stepping_back_gives_the_states_of_a_straight_run() {
                 let (effects, store) =
                     (debugger.state(None).unwrap().step.unwrap().effects, format!("{}[{index}] ← ", output.name));
                 if let Some(stored) = effects.iter().rev().find_map(|effect| effect.text.strip_prefix(&store)) {
-                    assert_eq!(stored, warpline::value::show_element(output.element, &output.bytes, index), "{source}");
+                    assert_eq!(
+                        stored,
+                        warpline::ir::value::show_element(output.element, &output.bytes, index),
+                        "{source}"
+                    );
                 }
             }
         });

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use warpline::editor::Listing;
 use warpline::gpu::block_on;
 use warpline::ir::{Domain, Op, Rule};
-use warpline::optimize::PASSES;
-use warpline::{Compiler, Inputs, wgsl};
+use warpline::{Compiler, Inputs};
 
 use crate::gpu::gpu;
 use crate::{agree, generator};
@@ -38,17 +38,15 @@ fn random_programs_agree() {
 
 #[test]
 fn random_programs_both_trigger_and_miss_every_pass() {
-    let mut fired: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut fired: BTreeMap<String, usize> = BTreeMap::new();
     for seed in 0..600 {
-        let mut module = warpline::compile(&generator::program(seed)).unwrap().checked;
-        (PASSES[0].run)(&mut module);
-        let mut before = wgsl::lower(&module).code;
-        for pass in &PASSES[1..] {
-            (pass.run)(&mut module);
-            let after = wgsl::lower(&module).code;
-            *fired.entry(pass.name).or_default() += usize::from(after != std::mem::replace(&mut before, after.clone()));
+        let listing = Listing::passes(warpline::compile(&generator::program(seed)).unwrap());
+        for title in listing.text.lines().filter_map(|line| line.strip_prefix("// ")).skip(1) {
+            let unchanged = title.strip_suffix(": no change");
+            *fired.entry(unchanged.unwrap_or(title).into()).or_default() += usize::from(unchanged.is_none());
         }
     }
+    assert_eq!(fired.len(), 10, "{fired:#?}");
     println!("of 600 programs: {fired:#?}");
     assert!(
         fired.iter().all(|(name, count)| *count >= 8 && (*count < 595 || !name.contains("element-wise"))),

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use warpline::export::targets::Target;
+use warpline::export::Target;
 use warpline::gpu::block_on;
 use warpline::graph::{Graph, Graphs, Length, Node};
 use warpline::ir::{Builtin, Io, Op, Scalar, Type};

@@ -4,15 +4,29 @@ use std::ops::ControlFlow;
 
 use expect_test::expect;
 use warpline::gpu::{Gpu, block_on};
-use warpline::launch::{Cost, Plan};
-use warpline::{Inputs, cpu};
+use warpline::launch::Cost;
+use warpline::session::{Observer, Step};
+use warpline::{Code, Inputs, Session};
 
 use crate::agree::everywhere;
 use crate::gpu::gpu;
 
 fn cost(source: &str) -> Cost {
-    let compiled = warpline::compile(source).unwrap();
-    Cost::of(&compiled.checked, &Plan::new(&compiled.checked, &Inputs::new()).unwrap())
+    session(source).cost().clone()
+}
+
+fn session(source: &str) -> Session {
+    Session::new(warpline::compile(source).unwrap(), Inputs::new()).unwrap()
+}
+
+/// Notes each step, and stops the run at one of them.
+struct StopAt(Step, Vec<Step>);
+
+impl Observer for StopAt {
+    fn progress(&mut self, step: Step, _: f32) -> ControlFlow<()> {
+        self.1.push(step);
+        if step == self.0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
 }
 
 #[test]
@@ -98,16 +112,20 @@ fn only_work_known_to_be_small_runs_unasked() {
 }
 
 #[test]
-fn the_interpreter_can_be_left_within_an_endless_loop() {
-    let (compiled, inputs) = (
-        warpline::compile(
-            "out y: u32[1]; kernel k over 1 { for i in 0..4000000000 { for j in 0..4000000000 { y[0] += 1; } } }",
-        )
-        .unwrap(),
-        Inputs::new(),
-    );
-    let plan = Plan::new(&compiled.checked, &inputs).unwrap();
-    assert!(cpu::Run::new(&compiled.checked, &plan, cpu::Options::default()).advance(100_000).unwrap().is_continue());
+fn an_endless_kernel_is_tried_on_the_cpu_first_and_can_be_left() {
+    let endless =
+        session("out y: u32[1]; kernel k over 1 { for i in 0..4000000000 { for j in 0..4000000000 { y[0] += 1; } } }");
+    let mut observer = StopAt(Step::Cpu, Vec::new());
+    assert!(block_on(endless.run_on_gpu(gpu(), &mut observer)).is_err_and(|error| error.has(Code::Stopped)));
+    assert_eq!(observer.1, [Step::Cpu]);
+}
+
+#[test]
+fn stopping_a_check_keeps_the_result() {
+    let long = session("out y: u32[4096]; kernel k over 4096 { for i in 0..1000 { y[gid.x] += 2; } }");
+    let report = block_on(long.run_on_gpu(gpu(), &mut StopAt(Step::Check, Vec::new()))).unwrap();
+    assert!(matches!(report.check, warpline::session::Check::Stopped));
+    assert_eq!(report.outcome.get::<u32>("y").unwrap(), [2000; 4096]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use expect_test::expect_file;
-use warpline::export::targets::{Target, disassemble};
+use warpline::export::{Target, disassemble};
 use warpline::library::EXAMPLES;
 use warpline::{Compiler, Level, Library};
 
@@ -20,7 +20,7 @@ fn wgsl_reads_well() {
 #[test]
 fn the_source_map_leads_back_to_the_statement() {
     let lowered = Compiler::default().level(Level::O1).compile(SUM).unwrap().into_lowered();
-    let blamed = lowered.blame(String::new(), lowered.shader.code.find("total += ").map(|offset| offset as u32));
+    let blamed = lowered.blame(String::new(), lowered.wgsl().find("total += ").map(|offset| offset as u32));
     assert_eq!(&SUM[blamed.span.unwrap().range()], "total += tile[k];");
 }
 
@@ -48,9 +48,9 @@ fn every_example_becomes_every_target() {
         let text = |target| {
             String::from_utf8(lowered.translate(target).unwrap_or_else(|error| panic!("{name}: {error}"))).unwrap()
         };
-        let signs = match lowered.module.stage_pairs().next() {
-            Some(_) => ["fragment ", "SV_Target0", "out vec4", "OpEntryPoint Fragment"],
-            None => ["kernel void", "[numthreads(", "local_size_x", "OpEntryPoint GLCompute"],
+        let signs = match lowered.wgsl().contains("@fragment") {
+            true => ["fragment ", "SV_Target0", "out vec4", "OpEntryPoint Fragment"],
+            false => ["kernel void", "[numthreads(", "local_size_x", "OpEntryPoint GLCompute"],
         };
         let spirv = disassemble(&lowered.translate(Target::Spirv).unwrap()).unwrap();
         let texts = [text(Target::Msl), text(Target::Hlsl), text(Target::Glsl), spirv];

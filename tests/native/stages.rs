@@ -1,7 +1,7 @@
 //! Vertex and fragment stages, drawn by the GPU and by the CPU, against pixels worked out by hand.
 
+use warpline::Output;
 use warpline::gpu::block_on;
-use warpline::outcome::Output;
 use warpline::verify::Verdict;
 use warpline::{Compiler, Inputs};
 

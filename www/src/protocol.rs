@@ -7,7 +7,7 @@ use warpline::data::Format;
 use warpline::debug::{Breakpoint, Motion, Position, State};
 use warpline::diagram::{Change, Scope};
 use warpline::editor::{Filling, Signature};
-use warpline::export::targets::Target;
+use warpline::export::Target;
 use warpline::gpu::Timing;
 use warpline::ir::Element;
 use warpline::link::Link;

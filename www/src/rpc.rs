@@ -7,6 +7,7 @@ use futures_channel::oneshot;
 use js_sys::{Array, Uint8Array};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use warpline::Code;
 use warpline::{Diagnostic, Result};
 use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent, Worker};
@@ -50,7 +51,7 @@ pub fn to_js(value: &impl Serialize) -> JsValue {
 }
 
 pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
-    serde_wasm_bindgen::from_value(value).map_err(|_| Diagnostic::error("the page has been updated; reload it").into())
+    serde_wasm_bindgen::from_value(value).map_err(|_| Diagnostic::error(Code::Host, "the page has been updated; reload it").into())
 }
 
 /// A message, and what to transfer with it.
@@ -144,7 +145,7 @@ impl Remote {
     ) -> impl Future<Output = Result<T>> + use<R, T> {
         let reply = self.send(&to_js(request));
         async move {
-            let value = reply.await.unwrap_or_else(|_| Err(Diagnostic::error("the worker gave no answer").into()))?;
+            let value = reply.await.unwrap_or_else(|_| Err(Diagnostic::error(Code::Host, "the worker gave no answer").into()))?;
             from_js(value)
         }
     }
@@ -211,7 +212,7 @@ impl Remote {
 
     /// Says whether that took a new worker.
     pub fn switch(&self, script: Script) -> bool {
-        (self.script.replace(script) != script).then(|| self.end(Diagnostic::error("stopped"))).is_some()
+        (self.script.replace(script) != script).then(|| self.end(Diagnostic::error(Code::Stopped, "stopped"))).is_some()
     }
 
     /// Ends the worker in the midst of whatever it does, and fails the calls that wait on it.
@@ -224,10 +225,10 @@ impl Remote {
     fn crash(&self, reason: &str) {
         // A worker's stack is small and fixed. Firefox words its overflow as recursion.
         let error = if reason.contains("call stack") || reason.contains("recursion") {
-            Diagnostic::error("this program's depth is past what the browser's stack can hold")
+            Diagnostic::error(Code::PastLimit, "this program's depth is past what the browser's stack can hold")
                 .hint("name a part of its deepest expression with `let`")
         } else {
-            Diagnostic::error(format!("a worker crashed: {reason}"))
+            Diagnostic::error(Code::Host, format!("a worker crashed: {reason}"))
                 .hint("your program is safe, and a new worker starts when you try again")
         };
         self.end(error);

@@ -38,7 +38,7 @@ async fn every_op_runs_as_it_stands() {
         let (compiled, mut inputs) = (warpline::compile(&op.source).unwrap(), Inputs::new());
         // In wasm, a table of patterns is the host's to build.
         if &*op.id == "match.dfa_scan" {
-            inputs = inputs.with("table", &warpline::patterns::table(&["[a-z]+".into()], false).unwrap());
+            inputs = inputs.with("table", &warpline::launch::pattern_table(&["[a-z]+".into()], false).unwrap());
         }
         let found = gpu.run(&compiled, &inputs).await.unwrap_or_else(|error| panic!("{}: {error}", op.id));
         let (expected, findings) = compiled.check_on_cpu(&inputs, gpu.subgroup_size().await.unwrap()).unwrap();

@@ -19,7 +19,7 @@ pub fn report() {
     for (name, file) in named.into_iter().chain(made) {
         let (ours, theirs) = (wire::read(&file, library).unwrap(), vyre::Program::from_wire(&file).unwrap());
         let lower =
-            || Compiler::new(library).level(Level::O1).compile_program(&ours).unwrap().into_lowered().shader.code;
+            || Compiler::new(library).level(Level::O1).compile_program(&ours).unwrap().into_lowered().wgsl().to_string();
         assert!(lower().contains("@compute") && wire::write(&ours, library).unwrap().file == file);
         let their_lower = || (vyre::validate(&theirs), vyre::lower::wgsl::lower_anonymous(&theirs));
         // vyre refuses the largest, and takes many seconds over the one before.

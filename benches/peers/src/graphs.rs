@@ -1,6 +1,6 @@
 //! From a graph to SPIR-V.
 
-use warpline::export::targets::Target;
+use warpline::export::Target;
 use warpline::graph::{Graph, Graphs, Node};
 use warpline::ir::{Io, Op, Scalar, Type};
 use warpline::{Compiler, Level};

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use warpline::data::Format;
 use warpline::data::view::Rows;
 use warpline::ir::Element;
-use warpline::typed::View;
+use warpline::ir::View;
 use wasm_bindgen::prelude::*;
 
 use super::state::*;

@@ -2,9 +2,10 @@
 
 use js_sys::Uint8Array;
 use leptos::prelude::*;
-use warpline::export::targets::Target;
+use warpline::Code;
+use warpline::export::Target;
 use warpline::link::Link;
-use warpline::typed::View;
+use warpline::ir::View;
 use warpline::{Diagnostic, Level, Result};
 use wasm_bindgen::JsValue;
 
@@ -108,11 +109,11 @@ pub async fn follow(fragment: String) -> Result<bool> {
             examples
                 .iter()
                 .find(|example| example.name == name)
-                .ok_or_else(|| Diagnostic::error("this link names no example of ours"))?,
+                .ok_or_else(|| Diagnostic::error(Code::DamagedFile, "this link names no example of ours"))?,
         );
     } else if fragment.len() > 1 {
         let link: Option<Link> = editing.call(&Engine::ReadLink(fragment.clone())).await?;
-        let link = link.ok_or_else(|| Diagnostic::error("this link is cut off, or is not one of Warpline's"))?;
+        let link = link.ok_or_else(|| Diagnostic::error(Code::DamagedFile, "this link is cut off, or is not one of Warpline's"))?;
         open("Shared program", &link.source, &fragment[fragment.find('#').unwrap_or(0)..]);
         link.view.iter().for_each(|(key, value)| restore(&decoded(key), decoded(value)));
     }

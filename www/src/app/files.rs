@@ -2,6 +2,7 @@
 
 use js_sys::{Array, Uint8Array};
 use leptos::prelude::*;
+use warpline::Code;
 use warpline::data::Format;
 use warpline::ir::Element;
 use warpline::{Diagnostic, Result};
@@ -25,7 +26,7 @@ async fn bytes_of(file: &File) -> Result<Uint8Array> {
             .into());
     }
     let buffer =
-        JsFuture::from(file.array_buffer()).await.map_err(|_| Diagnostic::error("this file could not be read"))?;
+        JsFuture::from(file.array_buffer()).await.map_err(|_| Diagnostic::error(Code::Host, "this file could not be read"))?;
     Ok(Uint8Array::new(&buffer))
 }
 
@@ -79,7 +80,7 @@ async fn decode(buffer: &str, loaded: &mut Loaded) -> Result<()> {
         _ if is_image(file) && element != Element::Byte => {
             let decoded = JsFuture::from(glue::decode_image(file))
                 .await
-                .map_err(|_| Diagnostic::error("the browser cannot decode this image"))?;
+                .map_err(|_| Diagnostic::error(Code::Host, "the browser cannot decode this image"))?;
             let parts: Array = decoded.unchecked_into();
             loaded.size = Some([1, 2].map(|at| parts.get(at).as_f64().unwrap_or_default() as u32));
             tools(Tools::Pixels(Bytes(parts.get(0).unchecked_into()), element)).await?
@@ -131,7 +132,7 @@ pub fn download(buffer: String, element: Element, (format, ending): (Option<Form
                 let picture: Picture = backstage().running.call(&look(picture)).await?;
                 let encoded = JsFuture::from(glue::encode_png(&picture.pixels.0, picture.width)).await;
                 encoded
-                    .map_err(|_| Diagnostic::error("the browser cannot make an image of this size"))?
+                    .map_err(|_| Diagnostic::error(Code::Host, "the browser cannot make an image of this size"))?
                     .unchecked_into()
             }
         };

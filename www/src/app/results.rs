@@ -1,6 +1,7 @@
 //! What a run gave: problems, differences, timings, the log and the buffers.
 
 use leptos::prelude::*;
+use warpline::Code;
 use warpline::gpu::Timing;
 use warpline::ir::Span;
 use warpline::verify::Difference;
@@ -37,7 +38,7 @@ pub fn results() -> AnyView {
     });
     let has_laws = Memo::new(move |_| app.signature.with(|signature| signature.has_laws));
     let fallback = move || {
-        (app.device.get()? == Device::Fallback).then(|| problem(&Diagnostic::note(NO_WEBGPU).hint(HOW_TO_ENABLE)))
+        (app.device.get()? == Device::Fallback).then(|| problem(&Diagnostic::note(Code::NoAdapter, NO_WEBGPU).hint(HOW_TO_ENABLE)))
     };
     let differences = move |wrong: bool| {
         live(move || match app.report.get()?.check {

@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use serde::de::DeserializeOwned;
 use warpline::editor::Signature;
 use warpline::gpu::Timing;
-use warpline::typed::View;
+use warpline::ir::View;
 use warpline::{Diagnostic, Level, Result};
 
 use super::drafts::Draft;
@@ -102,7 +102,7 @@ pub struct Backstage {
     pub listing: Turn<()>,
     pub runs: Turn<Urge>,
     /// The tables that have been built for the program's patterns.
-    pub tables: RefCell<Vec<(warpline::typed::Patterns, Uint8Array)>>,
+    pub tables: RefCell<Vec<(warpline::launch::Patterns, Uint8Array)>>,
     /// The data that the running worker has, and how often it had crashed by then.
     pub sent: RefCell<(u32, Vec<(String, wasm_bindgen::JsValue)>)>,
 }

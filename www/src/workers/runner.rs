@@ -10,7 +10,7 @@ use warpline::cpu::{self, Findings};
 use warpline::editor::Positions;
 use warpline::gpu::Gpu;
 use warpline::launch::{Cost, Plan};
-use warpline::value::{Radix, show};
+use warpline::ir::value::{Radix, show};
 use warpline::verify::{Verdict, compare};
 use warpline::{Compiled, Inputs, Outcome, Result};
 use wasm_bindgen::prelude::*;
@@ -223,7 +223,7 @@ impl<const DRAWS: bool> Run<'_, DRAWS> {
         let outcome = Rc::new(outcome);
         LATEST.set(outcome.clone());
         let changes = |pinned: &Rc<Outcome>| {
-            let change = |output: &warpline::outcome::Output| match pinned.buffer(&output.name) {
+            let change = |output: &warpline::Output| match pinned.buffer(&output.name) {
                 Ok(before) if before.element == output.element => {
                     compare(output, before).map(|difference| difference.summary)
                 }
@@ -236,7 +236,7 @@ impl<const DRAWS: bool> Run<'_, DRAWS> {
                 .map(|before| format!("`{}` is gone", before.name));
             outcome.buffers.iter().filter_map(change).chain(gone).collect()
         };
-        let buffer = |output: &warpline::outcome::Output| Buffer {
+        let buffer = |output: &warpline::Output| Buffer {
             name: output.name.clone(),
             element: output.element,
             length: output.length(),

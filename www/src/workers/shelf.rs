@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use warpline::Code;
 use warpline::{Compiled, Compiler, Diagnostic, Level, Library, Result, syntax};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
@@ -25,7 +26,7 @@ async fn text(path: &str) -> Result<String> {
     };
     Ok(fetched
         .await
-        .ok_or_else(|| Diagnostic::error(format!("`{path}` could not be fetched")).hint("is the network down?"))?)
+        .ok_or_else(|| Diagnostic::error(Code::Host, format!("`{path}` could not be fetched")).hint("is the network down?"))?)
 }
 
 async fn library() -> Result<Rc<Library>> {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use warpline::Code;
 use warpline::debug::{Debugger, Lesson, Position, Program};
 use warpline::editor::Positions;
 use warpline::launch::Plan;
@@ -50,7 +51,7 @@ pub async fn answer(request: Studio) -> Result<JsValue> {
 
 fn in_session<T>(work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
     SESSION.with_borrow_mut(|session| {
-        work(session.as_mut().ok_or_else(|| Diagnostic::error("no program is being debugged"))?)
+        work(session.as_mut().ok_or_else(|| Diagnostic::error(Code::NotReached, "no program is being debugged"))?)
     })
 }
 
@@ -106,7 +107,7 @@ impl Session {
         match (found, outcome.failure) {
             (Some(finding), _) => self.program.causes_of(finding),
             (None, Some(failure)) => self.program.cause_of_failure(&failure),
-            (None, None) => Err(Diagnostic::error("this does not happen when the CPU runs the program").into()),
+            (None, None) => Err(Diagnostic::error(Code::NotReached, "this does not happen when the CPU runs the program").into()),
         }
     }
 }

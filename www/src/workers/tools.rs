@@ -1,8 +1,9 @@
 //! The worker for all that a first result does not need: naga, completion, file formats, laws, edits, drawing, and the studio's work.
 
+use warpline::Code;
 use warpline::data::{self, Format};
 use warpline::editor::{self, Definition, Edit, Hover, Listing, Positions};
-use warpline::export::targets::{self, Target};
+use warpline::export::{self, Target};
 use warpline::{Compiled, Compiler, Diagnostic, Level, Library, Result, Source, laws, syntax, wire};
 use wasm_bindgen::JsValue;
 
@@ -28,7 +29,7 @@ fn answer(request: Tools) -> Result<JsValue> {
         Tools::Html(job, data) => {
             let inputs = super::inputs(&job, data);
             to_js(&Bytes::new(
-                warpline::export::html::page(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes(),
+                warpline::export::html(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes(),
             ))
         }
         Tools::Complete { source, at } => {
@@ -66,14 +67,14 @@ fn answer(request: Tools) -> Result<JsValue> {
         }
         Tools::Laws(source) => to_js(&laws::test(&source, library)?),
         Tools::InsertCall { source, at, op } => {
-            let op = library.get(&op).ok_or_else(|| Diagnostic::error("the page has been updated; reload it"))?;
+            let op = library.get(&op).ok_or_else(|| Diagnostic::error(Code::Host, "the page has been updated; reload it"))?;
             edits(&source, editor::insert_call(&source, Positions::new(&source).offset(at), op, library)?)
         }
         Tools::Fill { source, buffer, element, filling } => {
             edits(&source, editor::fill(&source, &buffer, element, &filling)?)
         }
         Tools::Table(wanted) => {
-            to_js(&Bytes::new(bytemuck::cast_slice(&warpline::patterns::table(&wanted.patterns, wanted.literal)?)))
+            to_js(&Bytes::new(bytemuck::cast_slice(&warpline::launch::pattern_table(&wanted.patterns, wanted.literal)?)))
         }
         Tools::Columns(file) => to_js(&data::columns(&file.0.to_vec())),
         Tools::Decode { file, name, buffer, element, column } => to_js(&Bytes::new(

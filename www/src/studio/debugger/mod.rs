@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use js_sys::{Array, Uint8Array};
 use leptos::prelude::*;
+use warpline::Code;
 use warpline::debug::{Breakpoint, LineProfile, Motion, Position};
 use warpline::editor::Positions;
 use warpline::ir::Span;
@@ -98,7 +99,7 @@ impl Debugging {
     /// Ends the worker, since a step may never end.
     fn halt(self) {
         self.backstage.update_value(|backstage| backstage.waiting.clear());
-        self.worker().end(Diagnostic::error("stopped"));
+        self.worker().end(Diagnostic::error(Code::Stopped, "stopped"));
     }
 
     pub fn outdate(self) {
@@ -186,7 +187,7 @@ impl Debugging {
             .await
             .unwrap_or_default()
             .dyn_into()
-            .map_err(|_| Diagnostic::error("the program's data is not ready"))?;
+            .map_err(|_| Diagnostic::error(Code::Host, "the program's data is not ready"))?;
         let (job, worker): (Job, _) = (from_js(all.get(0))?, self.worker());
         let data: Vec<_> = all
             .iter()
@@ -200,7 +201,7 @@ impl Debugging {
             return Ok(false);
         }
         let (job, data, _) = wanted;
-        worker.end(Diagnostic::error("stopped"));
+        worker.end(Diagnostic::error(Code::Stopped, "stopped"));
         let copies =
             data.iter().map(|(name, data)| (name.clone(), Bytes::copy(data.unchecked_ref::<Uint8Array>()))).collect();
         self.passes.set(worker.call(&Studio::Debug(job.clone(), copies)).await?);

@@ -190,5 +190,5 @@ fn memory(stop: &Stop) -> AnyView {
 }
 
 fn named(gid: [u32; 3]) -> String {
-    warpline::outcome::Invocation { pass: 0, kernel: String::new(), gid }.to_string()
+    warpline::Invocation { pass: 0, kernel: String::new(), gid }.to_string()
 }

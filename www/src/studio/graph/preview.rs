@@ -4,7 +4,7 @@ use leptos::html::Canvas;
 use leptos::prelude::*;
 use warpline::data::view::Rows;
 use warpline::ir::Element;
-use warpline::typed::View;
+use warpline::ir::View;
 
 use super::host::look;
 use crate::glue;

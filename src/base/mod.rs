@@ -1,0 +1,6 @@
+//! What every other folder needs: places in a source, errors, and limits.
+
+mod code;
+pub mod diagnostic;
+pub mod limits;
+pub mod span;

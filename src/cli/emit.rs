@@ -1,0 +1,47 @@
+//! The `emit` command.
+
+use anyhow::Result;
+use warpline::export::{self, Target};
+use warpline::{Compiler, Level, Library, Source, wire};
+
+use crate::args::{Emitted, Settings, usage};
+use crate::files;
+use crate::script::Script;
+
+pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> Result<Vec<u8>> {
+    if to != Emitted::Html && settings.has_inputs() {
+        return Err(usage("data, sizes and params are given at run time, so only `--to html` takes them"));
+    }
+    let unread = Script::named(file);
+    let source = unread.or_report(Source::read(&files::program(file)?, library))?;
+    let level = settings.level(Level::O1);
+    // A sound wire file need not become text. A faulty one does, so that its errors have lines to point at.
+    if let (Source::Wire(program), Emitted::Wgsl) = (&source, to)
+        && let Ok(compiled) = Compiler::new(library).level(level).compile_program(program)
+    {
+        return Ok(compiled.into_lowered().wgsl().into());
+    }
+    let needs_samples = to == Emitted::Html && settings.inputs.is_empty();
+    let text = if needs_samples { source.into_runnable_text(library) } else { source.into_text(library) };
+    let script = Script { text: unread.or_report(text)?, ..unread };
+    let compiled = settings.compile(&script, level, library)?;
+    let target = match to {
+        Emitted::Wgsl => return Ok(compiled.into_lowered().wgsl().into()),
+        Emitted::Html => {
+            let inputs = settings.inputs(&compiled)?;
+            script.report(&compiled.guesses(&inputs));
+            return Ok(script.or_report(export::html(compiled.lowered(true), &inputs))?.into_bytes());
+        }
+        Emitted::Vir0 => {
+            let written =
+                script.or_report(warpline::parse(&script.text).and_then(|program| wire::write(&program, library)))?;
+            script.report(written.dropped.as_slice());
+            return Ok(written.file);
+        }
+        Emitted::Spirv => Target::Spirv,
+        Emitted::Msl => Target::Msl,
+        Emitted::Hlsl => Target::Hlsl,
+        Emitted::Glsl => Target::Glsl,
+    };
+    script.or_report(compiled.into_lowered().translate(target))
+}

@@ -1,0 +1,110 @@
+//! Joins the front, the middle and the back: from any form of a program to something that runs.
+
+mod built;
+pub mod signature;
+pub mod source;
+pub mod vyre;
+
+use std::sync::OnceLock;
+
+use crate::back::Lowered;
+use crate::base::diagnostic::{Error, Result};
+use crate::front::library::Library;
+use crate::front::syntax;
+use crate::ir::{Program, Scalar};
+use crate::middle::check;
+use crate::middle::optimize::{Device, Level, optimize};
+use crate::middle::typed::Module;
+
+/// The choices that compiling takes.
+#[derive(Clone)]
+pub struct Compiler<'l> {
+    pub library: &'l Library,
+    pub level: Level,
+    /// Choices for the program's generic types, by name.
+    pub types: Vec<(String, Scalar)>,
+}
+
+/// A program that has passed the checker.
+#[derive(Debug)]
+pub struct Compiled {
+    /// As it was written. Checks run on this, so they also test the optimiser.
+    pub checked: Module,
+    pub(crate) level: Level,
+    /// For devices without subgroups, and with them.
+    lowered: [OnceLock<Lowered>; 2],
+    for_cpu: OnceLock<Module>,
+}
+
+impl Default for Compiler<'static> {
+    fn default() -> Self {
+        Compiler::new(Library::standard())
+    }
+}
+
+impl<'l> Compiler<'l> {
+    pub fn new(library: &'l Library) -> Compiler<'l> {
+        Compiler { library, level: Level::O2, types: Vec::new() }
+    }
+
+    pub fn level(self, level: Level) -> Compiler<'l> {
+        Compiler { level, ..self }
+    }
+
+    pub fn with_type(mut self, generic: &str, scalar: Scalar) -> Compiler<'l> {
+        self.types.push((generic.into(), scalar));
+        self
+    }
+
+    /// Compiles text. What parses is still checked, so that all of a file's errors come at once.
+    pub fn compile(&self, source: &str) -> Result<Compiled> {
+        let parsed = syntax::parse(source);
+        match self.compile_program(&parsed.program) {
+            compiled if parsed.errors.is_empty() => compiled,
+            compiled => Err(Error(parsed.errors).with(compiled.err())),
+        }
+    }
+
+    pub fn compile_program(&self, program: &Program) -> Result<Compiled> {
+        Ok(Compiled {
+            checked: check::check(program, self.library, &self.types)?,
+            level: self.level,
+            lowered: Default::default(),
+            for_cpu: OnceLock::new(),
+        })
+    }
+}
+
+impl Compiled {
+    /// The WGSL, as browsers take it.
+    pub fn wgsl(&self) -> &str {
+        &self.lowered(true).shader.code
+    }
+
+    pub fn lowered(&self, has_subgroups: bool) -> &Lowered {
+        self.lowered[usize::from(has_subgroups)]
+            .get_or_init(|| Lowered::new(self.checked.clone(), self.level, has_subgroups))
+    }
+
+    /// Like [`Compiled::lowered`], without a copy of the module.
+    pub fn into_lowered(self) -> Lowered {
+        Lowered::new(self.checked, self.level, true)
+    }
+
+    /// The operations in it, with those of the ops that it calls.
+    pub fn size(&self) -> usize {
+        self.checked.nodes.len()
+    }
+
+    pub fn uses_subgroups(&self) -> bool {
+        self.checked.kernels.iter().any(|kernel| kernel.usage.uses_subgroups())
+    }
+
+    pub(crate) fn optimised_for_cpu(&self) -> &Module {
+        self.for_cpu.get_or_init(|| {
+            let mut module = self.checked.clone();
+            optimize(&mut module, self.level, Device::Cpu);
+            module
+        })
+    }
+}

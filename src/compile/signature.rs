@@ -1,0 +1,93 @@
+//! What a program takes from its user, and what it gives back.
+
+use serde::{Deserialize, Serialize};
+
+use super::Compiled;
+use crate::ir::value::{Radix, number, show};
+use crate::ir::{Element, Role, Scalar, Type};
+use crate::middle::eval::evaluate;
+use crate::middle::typed::{self, Init, Module, Patterns};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Signature {
+    pub params: Vec<ParamInfo>,
+    /// Those that the host can reach, and then the pictures, as outputs.
+    pub buffers: Vec<BufferInfo>,
+    pub has_laws: bool,
+    /// Whether it has any that is not a stage.
+    pub has_kernels: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BufferInfo {
+    pub name: String,
+    pub role: Role,
+    pub element: Element,
+    /// It starts as the table for these.
+    pub patterns: Option<Patterns>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ParamInfo {
+    pub name: String,
+    pub scalar: Scalar,
+    /// Where it is constant.
+    pub default: Option<String>,
+    /// The least and the greatest value.
+    pub range: Option<(f64, f64)>,
+    /// Data with a shape gives it its value.
+    pub is_axis: bool,
+}
+
+impl Signature {
+    pub fn inputs(&self) -> impl Iterator<Item = &BufferInfo> {
+        self.buffers.iter().filter(|buffer| buffer.role.is_input())
+    }
+
+    pub fn outputs(&self) -> impl Iterator<Item = &BufferInfo> {
+        self.buffers.iter().filter(|buffer| buffer.role.is_output())
+    }
+}
+
+impl Compiled {
+    pub fn signature(&self) -> Signature {
+        let module = &self.checked;
+        let public = module.buffers().filter(|(_, _, buffer)| buffer.role.is_public());
+        let buffers = public.map(|(_, memory, buffer)| BufferInfo {
+            name: memory.name.to_string(),
+            role: buffer.role,
+            element: memory.element,
+            patterns: match buffer.init.map(|init| &module[init]) {
+                Some(Init::Patterns(patterns)) => Some(patterns.clone()),
+                _ => None,
+            },
+        });
+        let pictures = module.stage_pairs().map(|(_, fragment)| BufferInfo {
+            name: module[fragment].name.to_string(),
+            role: Role::Out,
+            element: Type::U32.into(),
+            patterns: None,
+        });
+        Signature {
+            params: module.params.iter().filter(|param| param.is_public).map(|param| describe(module, param)).collect(),
+            buffers: buffers.chain(pictures).collect(),
+            has_laws: module.has_laws,
+            has_kernels: module.kernels.iter().any(|kernel| kernel.interface.is_none()),
+        }
+    }
+}
+
+fn describe(module: &Module, param: &typed::Param) -> ParamInfo {
+    let scalar = param.ty.scalar;
+    let constant = |id| evaluate(module, id, &mut ());
+    // As they were written: the f32 nearest to 0.1 is not the f64 nearest to it.
+    let end =
+        |id| constant(id).map(|words| show(param.ty, &words, Radix::Decimal).parse().unwrap_or(number(scalar, &words)));
+    let range = param.range.and_then(|(low, high, inclusive)| {
+        let (low, high): (f64, f64) = (end(low)?, end(high)?);
+        let step = if scalar == Scalar::F32 { (high - low) / 1000.0 } else { 1.0 };
+        Some((low, if inclusive { high } else { high - step }))
+    });
+    let default = param.default.and_then(constant).map(|words| show(param.ty, &words, Radix::Decimal));
+    ParamInfo { name: param.name.to_string(), scalar, default, range, is_axis: !param.axes.is_empty() }
+}

@@ -1,0 +1,70 @@
+//! The local names in view.
+
+use super::Check;
+use crate::ir::{Name, Span, StmtId};
+use crate::middle::typed::{ParamId, VarId};
+
+#[derive(Clone, Copy)]
+pub(super) struct Local {
+    pub meaning: Check<Meaning>,
+    pub span: Span,
+    /// How many blocks were open where it was declared.
+    pub level: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Meaning {
+    /// Read-only, with what to call it in a message.
+    Fixed(VarId, &'static str),
+    /// With its declaration, if that names no type.
+    Mutable(VarId, Option<StmtId>),
+    Param(ParamId),
+}
+
+#[derive(Default)]
+pub(super) struct Scope {
+    /// By name. Every frame shares it, and sees only the declarations from `floor` on.
+    latest: Vec<Option<u32>>,
+    /// Each with the declaration that it hid.
+    declared: Vec<(Name, Local, Option<u32>)>,
+    floor: usize,
+}
+
+impl Scope {
+    pub fn get(&self, name: Name) -> Option<Local> {
+        let at = (*self.latest.get(name.index())?)? as usize;
+        (at >= self.floor).then(|| self.declared[at].1)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        self.declared[self.floor..].iter().rev().map(|entry| entry.0)
+    }
+
+    /// Gives the local that had the name before.
+    pub fn declare(&mut self, name: Name, local: Local) -> Option<Local> {
+        self.latest.resize(self.latest.len().max(name.index() + 1), None);
+        let before = self.get(name);
+        let hidden = self.latest[name.index()].replace(self.declared.len() as u32);
+        self.declared.push((name, local, hidden));
+        before
+    }
+
+    pub fn mark(&self) -> usize {
+        self.declared.len()
+    }
+
+    /// Forgets the declarations made since a mark.
+    pub fn restore(&mut self, mark: usize) {
+        self.declared.drain(mark..).rev().for_each(|(name, _, hidden)| self.latest[name.index()] = hidden);
+    }
+
+    /// Hides all that is declared so far, until [`Scope::leave`] is given the result.
+    pub fn enter(&mut self) -> usize {
+        std::mem::replace(&mut self.floor, self.declared.len())
+    }
+
+    pub fn leave(&mut self, outer: usize) {
+        self.restore(self.floor);
+        self.floor = outer;
+    }
+}

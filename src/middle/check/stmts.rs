@@ -1,0 +1,189 @@
+//! Checks statements, in kernels, functions and `run` alike.
+
+use super::exprs::Want;
+use super::scope::{Local, Meaning};
+use super::{Check, Checker, Context, Cost};
+use crate::base::diagnostic::Code;
+use crate::base::diagnostic::{Diagnostic, quoted};
+use crate::ir::{self, Block, ExprId, Ident, Span, StmtId, Type, TypeName};
+use crate::middle::typed::*;
+
+impl Checker<'_> {
+    /// Checks a block into the current one: variables are told apart by id from here on.
+    pub(super) fn block(&mut self, block: Block) {
+        let mark = self.scope.mark();
+        self.frame.blocks += 1;
+        for &stmt in &self.frame.program[block] {
+            // What cannot be reached is checked, and then dropped.
+            let reachable = self.frame.out.last().is_some_and(Stmt::always_leaves).then_some(self.frame.out.len());
+            let _ = self.stmt(stmt);
+            self.frame.out.truncate(reachable.unwrap_or(usize::MAX));
+        }
+        self.frame.blocks -= 1;
+        self.scope.restore(mark);
+    }
+
+    /// Gives the statements that `check` emits, in place of adding them to the current block.
+    pub(super) fn detached<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (Vec<Stmt>, T) {
+        let outer = std::mem::take(&mut self.frame.out);
+        let checked = check(self);
+        (std::mem::replace(&mut self.frame.out, outer), checked)
+    }
+
+    fn stmt(&mut self, id: StmtId) -> Check<()> {
+        let ir::Stmt { kind, span } = self.frame.program[id];
+        self.spend(Cost { statements: 1, ..Cost::default() }, span)?;
+        let kind = match kind {
+            ir::StmtKind::Let { name, mutable, ty, value } => return self.variable(id, name, mutable, ty, value),
+            ir::StmtKind::Assign { target, op, value } => return self.assign(target, op, value, span),
+            ir::StmtKind::Eval(value) => return self.eval(value, span),
+            ir::StmtKind::Block(block) => {
+                self.block(block);
+                return Ok(());
+            }
+            ir::StmtKind::If { condition, then, otherwise } => {
+                let condition = self.condition(condition);
+                let [then, otherwise] = [then, otherwise].map(|block| self.detached(|checker| checker.block(block)).0);
+                // A faulty condition still leaves the branches, which may be what returns.
+                let condition = condition.unwrap_or_else(|_| self.zero(Type::BOOL, span));
+                StmtKind::If { condition, then, otherwise }
+            }
+            ir::StmtKind::For { name, from, to, body } => self.repeat(name, [from, to], body)?,
+            ir::StmtKind::Break | ir::StmtKind::Continue if self.frame.loops == 0 => {
+                return self.fail(Code::Misplaced, "this is not inside a loop", span);
+            }
+            ir::StmtKind::Break => StmtKind::Break,
+            ir::StmtKind::Continue => StmtKind::Continue,
+            ir::StmtKind::Return(value) => StmtKind::Return(self.returned(value, span).unwrap_or(None)),
+        };
+        self.emit(kind, span);
+        Ok(())
+    }
+
+    fn variable(
+        &mut self,
+        id: StmtId,
+        name: Ident,
+        mutable: bool,
+        ty: Option<TypeName>,
+        value: Option<ExprId>,
+    ) -> Check<()> {
+        let span = self.frame.program[id].span;
+        let var = self.declared_value(ty, value, span).map(|mut value| {
+            let is_widened = mutable && ty.is_none() && (self.frame.widen_all || self.frame.widened.contains(&id));
+            if is_widened && self.ty(value) == Type::BOOL {
+                value = self.convert(value, ir::Scalar::U32);
+            }
+            let text = self.text(name.name).clone();
+            let (var, value) = self
+                .take_last_temporary(value)
+                .unwrap_or_else(|| (self.module.add_var(text.clone(), self.ty(value), Some(value)), value));
+            (self.module[var].name, self.module[var].is_hidden) = (text, false);
+            self.emit(StmtKind::Let(var, value), span);
+            var
+        });
+        let meaning = |var| {
+            if mutable { Meaning::Mutable(var, ty.is_none().then_some(id)) } else { Meaning::Fixed(var, "a `let`") }
+        };
+        self.declare(name, var.map(meaning));
+        var.map(drop)
+    }
+
+    /// Takes back the last statement if all it did was to name `value`, which the user is about to name or discard.
+    fn take_last_temporary(&mut self, value: Id) -> Option<(VarId, Id)> {
+        let StmtKind::Let(var, effect) = self.frame.out.last()?.kind else { return None };
+        (self.module[var].is_hidden && self.module[value].kind == Kind::Var(var)).then(|| {
+            self.frame.out.pop();
+            (var, effect)
+        })
+    }
+
+    pub(super) fn declared_value(&mut self, ty: Option<TypeName>, value: Option<ExprId>, span: Span) -> Check<Id> {
+        match (ty.map(|ty| self.value_type(ty)).transpose()?, value) {
+            (Some(ty), Some(value)) => self.expr_as(value, ty),
+            (Some(ty), None) => Ok(self.zero(ty, span)),
+            (None, Some(value)) => self.expr(value, None),
+            (None, None) => self.fail(Code::InvalidDeclaration, "a variable needs a type or a value", span),
+        }
+    }
+
+    pub(super) fn declare(&mut self, name: Ident, meaning: Check<Meaning>) {
+        if let Ok(Meaning::Fixed(var, _) | Meaning::Mutable(var, _)) = meaning {
+            self.note_value(name.span, self.module[var].ty);
+        }
+        let level = self.frame.blocks;
+        if let Some(earlier) = self.scope.declare(name.name, Local { meaning, span: name.span, level })
+            && earlier.level == level
+        {
+            let error = Diagnostic::error(
+                Code::DuplicateName,
+                format!("{} is declared twice in this block", quoted(self.text(name.name))),
+            );
+            self.report(error.related(earlier.span, "first declared here"), name.span);
+        }
+    }
+
+    fn eval(&mut self, expr: ExprId, span: Span) -> Check<()> {
+        let value = self.value_or_none(expr, None)?;
+        match self.take_last_temporary(value) {
+            Some((_, effect)) if !matches!(self.module[effect].kind, Kind::Op(_)) => {
+                self.emit(StmtKind::Eval(effect), span)
+            }
+            None if self.ty(value) == Type::NONE => {}
+            _ => {
+                return self.fail_with(
+                    Code::UnusedValue,
+                    "this value is not used",
+                    "store it, or name it with `let`",
+                    span,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, name: Ident, bounds: [ExprId; 2], body: Block) -> Check<StmtKind> {
+        let bounds = self.operands(&bounds, None, |_| Want::Alike).and_then(|mut ids| {
+            let span = self.span(bounds[0]).to(self.span(bounds[1]));
+            ids.iter_mut().for_each(|id| *id = self.widen(*id));
+            match (self.ty(ids[0]), self.ty(ids[1])) {
+                (Type::U32, Type::U32) | (Type::I32, Type::I32) => {
+                    self.refuse_negative(bounds[0], ids[0])?;
+                    self.refuse_negative(bounds[1], ids[1])?;
+                    Ok(ids)
+                }
+                (from, to) => self.fail(
+                    Code::TypeMismatch,
+                    format!("a loop runs over two u32 or two i32, not {from} and {to}"),
+                    span,
+                ),
+            }
+        });
+        let var = bounds.as_ref().map(|ids| self.module.add_var(self.text(name.name).clone(), self.ty(ids[0]), None));
+        let (var, mark) = (var.map_err(|reported| *reported), self.scope.mark());
+        // The counter has a level that no block has, so it may hide a name and be hidden by one.
+        let level = std::mem::replace(&mut self.frame.blocks, usize::MAX - self.frame.loops);
+        self.declare(name, var.map(|var| Meaning::Fixed(var, "a loop's counter")));
+        (self.frame.loops, self.frame.blocks) = (self.frame.loops + 1, level);
+        let (body, ()) = self.detached(|checker| checker.block(body));
+        self.frame.loops -= 1;
+        self.scope.restore(mark);
+        let bounds = bounds?;
+        Ok(StmtKind::For { var: var?, from: bounds[0], to: bounds[1], body })
+    }
+
+    fn returned(&mut self, value: Option<ExprId>, span: Span) -> Check<Option<Id>> {
+        match (self.frame.context, value) {
+            (Context::Device(Type::NONE), None) => Ok(None),
+            (Context::Device(Type::NONE), Some(_)) => self.fail_with(
+                Code::TypeMismatch,
+                "nothing takes this value",
+                "a function names its result, as in `-> u32`",
+                span,
+            ),
+            (Context::Device(ty), Some(value)) => self.expr_as(value, ty).map(Some),
+            (Context::Device(ty), None) => self.fail(Code::TypeMismatch, format!("this function returns a {ty}"), span),
+            _ => self.fail(Code::Misplaced, "`run` cannot return", span),
+        }
+    }
+}

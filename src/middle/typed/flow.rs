@@ -1,0 +1,217 @@
+//! What each value and each point of control may depend on, as a graph.
+//!
+//! It answers two questions: whether a barrier is reached by a whole workgroup, and whether a buffer's contents could
+//! rightly differ between devices. It is at least as cautious as the uniformity analysis of Chrome's compiler.
+
+use rustc_hash::FxHashMap;
+
+use super::*;
+use crate::ir::Rule;
+
+/// A vertex of the graph. Vertex 0 depends on nothing.
+pub(crate) type Vertex = u32;
+
+pub(crate) struct Flow<'m> {
+    module: &'m Module,
+    /// From a cause to what it affects.
+    edges: Vec<(Vertex, Vertex)>,
+    vertices: u32,
+    /// Each evaluation of a node that is not a plain variable or constant.
+    pub values: Vec<(Id, Vertex)>,
+    /// Each barrier and subgroup operation, with the control that reaches it.
+    pub gatherings: Vec<(Id, Vertex)>,
+    vars: FxHashMap<VarId, Vertex>,
+    control: Vertex,
+    /// For each open loop, the variables it changes and their values at its head.
+    loops: Vec<Vec<(VarId, Vertex)>>,
+    result: Vertex,
+    /// Whether a load depends on what was stored. If not, the caller says which loads are causes.
+    through_memory: bool,
+}
+
+/// The ways in which a block may be left early.
+#[derive(Clone, Copy, Default)]
+struct Exits {
+    loops: bool,
+    returns: bool,
+}
+
+impl<'m> Flow<'m> {
+    pub fn new(module: &'m Module, through_memory: bool) -> Flow<'m> {
+        Flow {
+            module,
+            edges: Vec::new(),
+            vertices: module.memories.len() as u32 + 1,
+            values: Vec::new(),
+            gatherings: Vec::new(),
+            vars: FxHashMap::default(),
+            control: 0,
+            loops: Vec::new(),
+            result: 0,
+            through_memory,
+        }
+    }
+
+    /// Stands for the contents and the length of some memory.
+    pub fn memory(memory: MemoryId) -> Vertex {
+        memory.0 + 1
+    }
+
+    pub fn kernel(&mut self, kernel: &Kernel) {
+        (self.control, self.result) = (0, self.vertex([]));
+        self.block(&kernel.body);
+    }
+
+    pub fn link(&mut self, cause: Vertex, affected: Vertex) {
+        if cause != 0 {
+            self.edges.push((cause, affected));
+        }
+    }
+
+    /// For each vertex, one of the causes that reach it.
+    pub fn spread<T: Copy>(&mut self, causes: impl IntoIterator<Item = (T, Vertex)>) -> Vec<Option<T>> {
+        self.edges.sort_unstable();
+        let mut reached = vec![None; self.vertices as usize];
+        let mut pending: std::collections::VecDeque<_> = causes.into_iter().collect();
+        while let Some((cause, vertex)) = pending.pop_front() {
+            if reached[vertex as usize].is_none() {
+                reached[vertex as usize] = Some(cause);
+                let edges = &self.edges[self.edges.partition_point(|edge| edge.0 < vertex)..];
+                pending.extend(edges.iter().take_while(|edge| edge.0 == vertex).map(|edge| (cause, edge.1)));
+            }
+        }
+        reached
+    }
+
+    fn vertex(&mut self, causes: impl IntoIterator<Item = Vertex>) -> Vertex {
+        let vertex = self.vertices;
+        self.vertices += 1;
+        causes.into_iter().for_each(|cause| self.link(cause, vertex));
+        vertex
+    }
+
+    fn var(&self, var: VarId) -> Vertex {
+        self.vars.get(&var).copied().unwrap_or(0)
+    }
+
+    fn assign(&mut self, var: VarId, causes: impl IntoIterator<Item = Vertex>) {
+        let vertex = self.vertex(causes.into_iter().chain([self.control]));
+        self.vars.insert(var, vertex);
+    }
+
+    /// The variables that a statement changes, with their values before it.
+    fn changed_by(&self, stmt: &Stmt) -> Vec<(VarId, Vertex)> {
+        let mut changed = Vec::new();
+        each_stmt(std::slice::from_ref(stmt), &mut |stmt| {
+            changed.extend(stmt.assigned().map(|var| (var, self.var(var))))
+        });
+        changed.sort_unstable();
+        changed.dedup();
+        changed
+    }
+
+    fn block(&mut self, block: &[Stmt]) -> Exits {
+        let exits = block.iter().map(|stmt| self.stmt(stmt));
+        exits.fold(Exits::default(), |all, one| Exits {
+            loops: all.loops | one.loops,
+            returns: all.returns | one.returns,
+        })
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Exits {
+        let roots: smallvec::SmallVec<[Vertex; 2]> = stmt.roots().map(|root| self.value(root)).collect();
+        let (before, causes) = (self.control, roots.iter().copied().chain([self.control]));
+        match &stmt.kind {
+            StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::AssignPart { var, .. } => {
+                self.assign(*var, causes)
+            }
+            StmtKind::Eval(_) => {}
+            StmtKind::If { .. } | StmtKind::Assert { .. } => {
+                let (changed, inside, joined) = (self.changed_by(stmt), self.vertex(causes), self.vertex([]));
+                let merged: Vec<_> = changed.iter().map(|&(var, _)| (var, self.vertex([]))).collect();
+                let [then, otherwise] = stmt.blocks().map(|block| {
+                    self.vars.extend(changed.iter().copied());
+                    self.control = inside;
+                    let exits = self.block(block);
+                    self.merge_into(&merged);
+                    self.link(self.control, joined);
+                    exits
+                });
+                let exits = Exits { loops: then.loops | otherwise.loops, returns: then.returns | otherwise.returns };
+                self.vars.extend(merged);
+                self.control = if exits.loops || exits.returns { joined } else { before };
+                return exits;
+            }
+            StmtKind::For { var, body, .. } => {
+                let head = self.vertex(causes);
+                let heads: Vec<_> =
+                    self.changed_by(stmt).into_iter().map(|(var, value)| (var, self.vertex([value]))).collect();
+                self.vars.extend(heads.iter().copied().chain([(*var, head)]));
+                self.control = head;
+                self.loops.push(heads);
+                let returns = self.block(body).returns;
+                let heads = self.loops.pop().unwrap_or_default();
+                self.merge_into(&heads);
+                self.link(self.control, head);
+                self.vars.extend(heads);
+                self.control = if returns { head } else { before };
+                return Exits { loops: false, returns };
+            }
+            StmtKind::Break | StmtKind::Continue => {
+                let heads = self.loops.pop().unwrap_or_default();
+                self.merge_into(&heads);
+                self.loops.push(heads);
+                return Exits { loops: true, returns: false };
+            }
+            StmtKind::Return(_) => {
+                causes.for_each(|cause| self.link(cause, self.result));
+                return Exits { loops: false, returns: true };
+            }
+        }
+        Exits::default()
+    }
+
+    fn merge_into(&mut self, merged: &[(VarId, Vertex)]) {
+        merged.iter().for_each(|&(var, vertex)| self.link(self.var(var), vertex));
+    }
+
+    fn value(&mut self, id: Id) -> Vertex {
+        let module = self.module;
+        match module[id].kind {
+            Kind::Const(_) | Kind::Param(_) => return 0,
+            Kind::Var(var) => return self.var(var),
+            _ => {}
+        }
+        let operands: smallvec::SmallVec<[Vertex; 4]> =
+            module.operands(id).iter().map(|&operand| self.value(operand)).collect();
+        if let Kind::Call(callee) = module[id].kind {
+            return self.call(&module[callee], &operands);
+        }
+        let vertex = self.vertex(operands.iter().copied());
+        self.values.push((id, vertex));
+        if module.is_barrier(id) {
+            // What a uniform load reads must be the same for all, too.
+            self.gatherings.extend(operands.iter().chain([&self.control]).map(|&cause| (id, cause)));
+        } else if matches!(module[id].kind, Kind::Op(op) if matches!(op.rule(), Rule::Subgroup(_))) {
+            self.gatherings.push((id, self.control));
+        }
+        if let Some((memory, access)) = module.access(id).filter(|_| self.through_memory) {
+            if access.any(Access::WRITE | Access::TRUNCATE) {
+                operands.into_iter().chain([self.control]).for_each(|cause| self.link(cause, Flow::memory(memory)));
+            }
+            self.link(Flow::memory(memory), vertex);
+        } else if matches!(module[id].kind, Kind::Log(_)) {
+            self.link(self.control, vertex);
+        }
+        vertex
+    }
+
+    fn call(&mut self, callee: &Function, args: &[Vertex]) -> Vertex {
+        let (control, outer, result) = (self.control, self.result, self.vertex([]));
+        self.vars.extend(callee.params.iter().copied().zip(args.iter().copied()));
+        self.result = result;
+        self.block(&callee.body);
+        (self.control, self.result) = (control, outer);
+        result
+    }
+}

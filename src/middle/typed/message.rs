@@ -1,0 +1,103 @@
+//! The text of a `print`, `assert` or `fail`, with holes for its values.
+
+use super::Origin;
+use crate::base::diagnostic::counted;
+use crate::base::limits;
+use crate::ir::Type;
+use crate::ir::value::{Radix, show};
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    /// Each hole, with the text before it.
+    holes: Vec<(String, Type, Radix)>,
+    tail: String,
+    pub fails: bool,
+    /// It is not the program's own, and says that the driver ended a loop early.
+    pub is_cut_short: bool,
+    pub origin: Origin,
+}
+
+impl Message {
+    pub(crate) fn parse(mut format: &str, types: &[Type], fails: bool, origin: Origin) -> Result<Message, String> {
+        const HOLES: [(&str, Radix); 4] =
+            [("{}", Radix::Decimal), ("{x}", Radix::Hex), ("{:x}", Radix::Hex), ("{c}", Radix::Character)];
+        let (mut holes, mut text) = (Vec::new(), String::new());
+        while let Some(at) = format.find(['{', '}']) {
+            text.push_str(&format[..at]);
+            format = &format[at..];
+            if let Some((hole, radix)) = HOLES.into_iter().find(|hole| format.starts_with(hole.0)) {
+                holes.push((std::mem::take(&mut text), radix));
+                format = &format[hole.len()..];
+            } else if format.starts_with("{{") || format.starts_with("}}") {
+                text.push_str(&format[..1]);
+                format = &format[2..];
+            } else {
+                return Err("a brace in a message is `{}`, `{x}` or `{c}`, or is doubled".into());
+            }
+        }
+        if holes.len() != types.len() {
+            return Err(format!(
+                "this message has {}, and {}",
+                counted(holes.len(), "hole"),
+                counted(types.len(), "value")
+            ));
+        }
+        let holes = holes.into_iter().zip(types).map(|((text, radix), &ty)| (text, ty, radix)).collect();
+        Ok(Message { holes, tail: text + format, fails, is_cut_short: false, origin })
+    }
+
+    pub(crate) fn cut_short(origin: Origin) -> Message {
+        let tail = "this driver ends an invocation's loops after 65,535 passes, so the run was cut short".into();
+        Message { holes: Vec::new(), tail, fails: true, is_cut_short: true, origin }
+    }
+
+    /// How many words its values take.
+    pub fn words(&self) -> usize {
+        self.holes.iter().map(|hole| hole.1.words()).sum()
+    }
+
+    /// Each hole, with the text before it, and then the text after the last.
+    pub fn parts(&self) -> (&[(String, Type, Radix)], &str) {
+        (&self.holes, &self.tail)
+    }
+
+    pub fn render(&self, mut words: &[u32]) -> String {
+        let mut line = String::new();
+        for (text, ty, radix) in &self.holes {
+            let (value, rest) = words.split_at(ty.words());
+            line.extend([text, &show(*ty, value, *radix)].map(String::as_str));
+            words = rest;
+        }
+        line + &self.tail
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Log {
+    Failures,
+    Prints,
+}
+
+impl Log {
+    pub const ALL: [Log; 2] = [Log::Failures, Log::Prints];
+    /// Runs that may be spent on finding the earliest records of a log that overflowed.
+    pub const RUNS: usize = 12;
+
+    pub fn of(message: &Message) -> Log {
+        if message.fails { Log::Failures } else { Log::Prints }
+    }
+
+    /// How many records are reported.
+    pub fn kept(self) -> usize {
+        if self == Log::Failures { 1 } else { limits::LOG_LINES }
+    }
+
+    /// How many records the device can hold. The spare room lets the host find the earliest after an overflow.
+    pub fn capacity(self) -> usize {
+        if self == Log::Failures { 1024 } else { 4 * limits::LOG_LINES }
+    }
+
+    pub(crate) fn first_record(self) -> usize {
+        if self == Log::Failures { 0 } else { Log::Failures.capacity() }
+    }
+}

@@ -1,0 +1,234 @@
+//! Checks what the optimiser, the WGSL writer and the CPU engine take for granted. Debug builds and tests do so after
+//! the checker and after each pass, since a shader runs without bounds checks on the strength of it.
+//!
+//! - Operands are pure: a node with an effect is the whole value of a `Let` or an `Eval`.
+//! - An operand other than a constant is older than its user, and a function is older than its callers.
+//! - A variable has one declaration, is used only where that is in view, and changes only if it says so.
+//! - `break` and `continue` are inside a loop, and no statement follows one that always leaves its block.
+//! - Each value has the type of the place that takes it, and nothing writes to read-only memory.
+//! - A [`Usage`] covers its body.
+//! - A node is marked `in_bounds` only where that can be proved.
+//! - Once folded, no operation has only constants as operands, and assertions are left only in `run`.
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::{Op, Rule, Type};
+use crate::middle::typed::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Checked,
+    Folded,
+}
+
+type Sound = Result<(), String>;
+
+pub fn expect_sound(module: &Module, stage: Stage, after: &str) {
+    if cfg!(debug_assertions)
+        && let Err(fault) = verify(module, stage)
+    {
+        panic!("the module is unsound after {after}: {fault}");
+    }
+}
+
+pub fn verify(module: &Module, stage: Stage) -> Sound {
+    let mut verifier = Verifier {
+        module,
+        stage,
+        is_declared: vec![false; module.vars.len()],
+        in_view: FxHashSet::default(),
+        marked: Vec::new(),
+        callable: 0,
+        result: Type::NONE,
+        loops: 0,
+    };
+    let mut prover = proof::Prover::new(module);
+    for function in &module.functions {
+        verifier.result = function.result;
+        let proofs = prover.prove(&function.body, None);
+        let sound = verifier.body(&function.body, &function.params, &function.usage, &proofs);
+        sound.map_err(|fault| format!("in `{}`, {fault}", function.name))?;
+        verifier.callable += 1;
+    }
+    for kernel in &module.kernels {
+        let inputs = kernel.interface.iter().flat_map(|interface| &interface.inputs);
+        let inputs: Vec<VarId> = inputs.map(|&(var, _)| var).collect();
+        verifier.result = Type::NONE;
+        let proofs = prover.prove(&kernel.body, Some(kernel.workgroup));
+        let sound = verifier.body(&kernel.body, &inputs, &kernel.usage, &proofs);
+        sound.map_err(|fault| format!("in `{}`, {fault}", kernel.name))?;
+    }
+    verifier.stage = Stage::Checked;
+    verifier.block(&module.run).map_err(|fault| format!("in `run`, {fault}"))
+}
+
+struct Verifier<'m> {
+    module: &'m Module,
+    stage: Stage,
+    is_declared: Vec<bool>,
+    in_view: FxHashSet<VarId>,
+    /// The nodes of the current body that claim to be in bounds.
+    marked: Vec<Id>,
+    /// How many functions come before the current one.
+    callable: usize,
+    result: Type,
+    loops: usize,
+}
+
+fn require(holds: bool, fault: &str) -> Sound {
+    if holds { Ok(()) } else { Err(fault.into()) }
+}
+
+impl Verifier<'_> {
+    fn body(&mut self, body: &[Stmt], params: &[VarId], usage: &Usage, proofs: &[proof::Proof]) -> Sound {
+        for &param in params {
+            self.declare(param)?;
+        }
+        self.block(body)?;
+        self.in_view.clear();
+        require(usage.covers(&Usage::of(self.module, body)), "the usage leaves something out")?;
+        let ids = |holds: bool| proofs.iter().filter(move |proof| proof.holds == holds).map(|proof| proof.node);
+        let proved: FxHashSet<Id> = ids(true).collect();
+        let refuted: FxHashSet<Id> = ids(false).collect();
+        let is_proved = |id: Id| proved.contains(&id) && !refuted.contains(&id);
+        require(self.marked.drain(..).all(is_proved), "a node is marked in bounds without a proof")
+    }
+
+    fn declare(&mut self, var: VarId) -> Sound {
+        self.in_view.insert(var);
+        require(!std::mem::replace(&mut self.is_declared[var.index()], true), "a variable is declared twice")
+    }
+
+    fn block(&mut self, block: &[Stmt]) -> Sound {
+        for (at, stmt) in block.iter().enumerate() {
+            require(at + 1 == block.len() || !stmt.always_leaves(), "a statement follows one that always leaves")?;
+            self.stmt(stmt)?;
+        }
+        for stmt in block {
+            if let StmtKind::Let(var, _) = stmt.kind {
+                self.in_view.remove(&var);
+            }
+        }
+        Ok(())
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Sound {
+        let module = self.module;
+        let may_act = matches!(stmt.kind, StmtKind::Let(..) | StmtKind::Eval(_));
+        for root in stmt.roots() {
+            require(may_act || !module.has_effect(root), "an effect is not the value of a `Let` or an `Eval`")?;
+            self.tree(root)?;
+        }
+        if let Some(var) = stmt.assigned() {
+            require(self.in_view.contains(&var), "a variable is assigned out of view")?;
+            require(module[var].is_assigned, "a variable changes, and does not say so")?;
+        }
+        let typed = |id: Id, ty: Type| require(module[id].ty == ty, "a value has another type than its place");
+        match stmt.kind {
+            StmtKind::Let(var, value) => {
+                let is_first = |first: Id| {
+                    first == value
+                        || module.constant(first) == module.constant(value) && module.constant(value).is_some()
+                };
+                require(module[var].value.is_none_or(is_first), "a variable's first value is not its declaration's")?;
+                typed(value, module[var].ty)?;
+                self.declare(var)
+            }
+            StmtKind::Assign(var, value) => typed(value, module[var].ty),
+            StmtKind::AssignPart { var, part, value } => {
+                let is_part =
+                    module[part].kind == Kind::Index && module[module.operands(part)[0]].kind == Kind::Var(var);
+                require(is_part, "what is assigned is not a part of its variable")?;
+                typed(value, module[part].ty)
+            }
+            StmtKind::Eval(_) => Ok(()),
+            StmtKind::If { condition, .. } | StmtKind::Assert { condition, .. } => {
+                let is_assertion = matches!(stmt.kind, StmtKind::Assert { .. });
+                require(!is_assertion || self.stage == Stage::Checked, "an assertion is left")?;
+                typed(condition, Type::BOOL)?;
+                stmt.blocks().into_iter().try_for_each(|block| self.block(block))
+            }
+            StmtKind::For { var, from, to, ref body } => {
+                typed(from, module[var].ty)?;
+                typed(to, module[var].ty)?;
+                self.declare(var)?;
+                self.loops += 1;
+                self.block(body)?;
+                self.loops -= 1;
+                self.in_view.remove(&var);
+                Ok(())
+            }
+            StmtKind::Break | StmtKind::Continue => require(self.loops > 0, "a `break` or `continue` has no loop"),
+            StmtKind::Return(Some(value)) if module[value].kind == Kind::Outputs => Ok(()),
+            StmtKind::Return(Some(value)) => typed(value, self.result),
+            StmtKind::Return(None) => require(self.result == Type::NONE, "a `return` has no value"),
+        }
+    }
+
+    fn tree(&mut self, root: Id) -> Sound {
+        let mut pending = vec![root];
+        while let Some(id) = pending.pop() {
+            self.node(id)?;
+            pending.extend(self.module.operands(id));
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, id: Id) -> Sound {
+        let module = self.module;
+        let (node, operands) = (module[id], module.operands(id));
+        for &operand in operands {
+            require(
+                operand < id || matches!(module[operand].kind, Kind::Const(_)),
+                "an operand is younger than its user",
+            )?;
+            require(!module.has_effect(operand), "an operand has an effect")?;
+        }
+        if node.in_bounds {
+            self.marked.push(id);
+        }
+        if let Some((memory, access)) = module.access(id).filter(|(_, access)| access.any(Access::DATA)) {
+            self.access(id, memory, access)?;
+        }
+        let types = || operands.iter().map(|&operand| module[operand].ty);
+        match node.kind {
+            Kind::Var(var) => {
+                require(module[var].is_global || self.in_view.contains(&var), "a variable is read out of view")?;
+                require(node.ty == module[var].ty, "a variable is read as another type")
+            }
+            Kind::Const(words) => require(words.len() == node.ty.words(), "a constant has the wrong size"),
+            Kind::Call(callee) => {
+                require(callee.index() < self.callable, "a function is not older than its caller")?;
+                let params = module[callee].params.iter().map(|&param| module[param].ty);
+                require(types().eq(params) && node.ty == module[callee].result, "a call does not fit its function")
+            }
+            Kind::Op(op) if op.has_effect() => Ok(()),
+            Kind::Op(_) | Kind::Convert | Kind::Bitcast | Kind::Construct | Kind::Swizzle(_) | Kind::Index => {
+                let is_constant = operands.iter().all(|&operand| module.constant(operand).is_some());
+                require(!is_constant || self.stage == Stage::Checked, "an operation on constants is left")?;
+                let is_uniform = matches!(node.kind, Kind::Op(op) if matches!(op.rule(), Rule::Same(_)) && !matches!(op, Op::Mul | Op::AbsDiff));
+                require(!is_uniform || types().all(|ty| ty == node.ty), "an operator's operands differ in type")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn access(&self, id: Id, memory: MemoryId, access: Access) -> Sound {
+        let module = self.module;
+        let (element, operands) = (module[memory].element, module.operands(id));
+        let is_writable = match &module[memory].space {
+            Space::Buffer(buffer) => buffer.role.is_writable(),
+            Space::Shared { .. } => true,
+            Space::Table { .. } => false,
+        };
+        require(is_writable || !access.any(Access::WRITE), "read-only memory is written")?;
+        require(module[operands[0]].ty == Type::U32, "an index is not a u32")?;
+        match module[id].kind {
+            Kind::Load(_) => require(module[id].ty == element.ty(), "a load has another type than its memory"),
+            Kind::Store(_) => {
+                require(module[operands[1]].ty == element.ty(), "a store has another type than its memory")
+            }
+            _ => Ok(()),
+        }
+    }
+}

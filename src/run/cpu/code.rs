@@ -1,0 +1,84 @@
+//! The register form. A register holds one word for each lane, and a lane is an invocation.
+//!
+//! Control flow is by masks: registers that hold 1 for the lanes that are running. Only what has an effect heeds its
+//! mask, and jumps only skip code that no lane needs.
+
+use smallvec::SmallVec;
+
+use crate::ir::{Builtin, Op, Scalar};
+use crate::middle::eval::Prim;
+use crate::middle::typed::*;
+
+pub(super) type Register = u32;
+
+pub(super) struct Code {
+    pub instructions: Vec<Instruction>,
+    /// The first registers, which the machine fills.
+    pub inputs: Vec<Input>,
+    pub registers: usize,
+}
+
+pub(super) struct Instruction {
+    pub action: Action,
+    /// 0 for an action that gives nothing.
+    pub result: Register,
+    pub args: SmallVec<[Register; 4]>,
+}
+
+/// Each comment lists the arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Action {
+    Prim(Prim),
+    /// A shift by the same count in every lane.
+    ShiftAll(Prim),
+    Jump(u32),
+    /// mask
+    JumpIfNone(u32),
+    /// index. Reads one word of an element.
+    Load(MemoryId, u8),
+    /// mask, index, value
+    Store(MemoryId, u8),
+    /// index. Reads the `index`th word of a buffer of any element.
+    LoadWord(MemoryId),
+    /// mask, index, value
+    StoreWord(MemoryId),
+    /// mask, index, values
+    Atomic(MemoryId, Op),
+    /// index, then the registers to choose from.
+    Pick,
+    /// mask, index, value, then the registers to write one of.
+    Put,
+    /// value, and perhaps a lane. With the word of a ballot to give.
+    Subgroup(Op, Scalar, u8),
+    /// mask, length
+    Truncate(MemoryId),
+    /// mask, values
+    Log(MessageId),
+    /// mask, the node's operands, then the registers for its result.
+    Opaque(Id),
+    /// With checks: mask. Says whether it orders buffers too.
+    Barrier(bool),
+    /// With checks: mask, index. Shows an access to the race finder.
+    Watch(Id),
+    /// With checks: the lanes in which the node divides by zero, or has an index past its array.
+    Suspect(Id),
+    /// For the debugger: mask, then what the point with this number shows.
+    Pause(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Input {
+    /// The lanes that hold an invocation.
+    Active,
+    Const(u32),
+    /// One word of it.
+    Param(ParamId, u8),
+    Length(MemoryId),
+    Builtin(Builtin, u8),
+}
+
+impl Input {
+    pub fn is_uniform(self) -> bool {
+        matches!(self, Input::Const(_) | Input::Param(..) | Input::Length(_))
+    }
+}

@@ -1,0 +1,317 @@
+//! Runs one pass, a batch of workgroups at a time.
+
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use super::code::*;
+use super::findings::Moment;
+use super::lanes::Registers;
+use super::subgroups::Membership;
+use super::{Options, World};
+use crate::base::diagnostic::Result;
+use crate::ir::{Builtin, Op};
+use crate::middle::eval::{Numbers, scalar_op};
+use crate::middle::typed::*;
+use crate::run::launch::{Dispatch, Fill, position};
+use crate::run::outcome::Record;
+
+pub(super) struct Machine<'r> {
+    module: &'r Module,
+    pub code: Rc<Code>,
+    pub dispatch: &'r Dispatch,
+    kernel: &'r Kernel,
+    pub pass: u32,
+    subgroups: Membership,
+    pub registers: Registers,
+    /// By memory.
+    pub slots: Vec<usize>,
+    shared: Vec<usize>,
+    /// The `lid` of each invocation of a workgroup, by axis.
+    lids: [Vec<u32>; 3],
+    pub groups_in_batch: u64,
+    /// The batch's first workgroup, and its next instruction once it has begun.
+    pub first_group: u64,
+    pub counter: Option<usize>,
+}
+
+impl<'r> Machine<'r> {
+    pub fn new(
+        module: &'r Module,
+        code: Rc<Code>,
+        dispatch: &'r Dispatch,
+        pass: u32,
+        options: Options,
+        world: &mut World,
+    ) -> Result<Machine<'r>> {
+        let kernel = &module[dispatch.kernel];
+        let mut slots: Vec<usize> = (0..module.memories.len()).collect();
+        dispatch.buffers.iter().for_each(|bound| slots[bound.memory.index()] = bound.slot);
+        let used = kernel.usage.memories.iter().map(|used| used.0);
+        let shared: Vec<usize> =
+            used.filter(|&memory| matches!(module[memory].space, Space::Shared { .. })).map(MemoryId::index).collect();
+        for &slot in &shared {
+            let storage = &mut world.storage[slot];
+            storage.fill(storage.length, &Fill::Zero)?;
+        }
+        // Workgroups whose invocations never meet can share a batch. Lanes wait on each other's loops, so those get fewer.
+        // With checks the code has no say, so that the debugger's batches are those of the race finder.
+        let cooperates = kernel.usage.barriers || kernel.usage.uses_subgroups() || !shared.is_empty();
+        let wanted = if cooperates {
+            1
+        } else if kernel.usage.loops || (code.registers > 256 && !options.checks) {
+            128
+        } else {
+            512
+        };
+        let groups_in_batch = u64::from(wanted / kernel.invocations()).min(dispatch.workgroups()).max(1);
+        let registers = Registers::new(code.registers, groups_in_batch as usize * kernel.invocations() as usize)?;
+        let lids = [0, 1, 2]
+            .map(|axis| (0..kernel.invocations()).map(|number| position(number, kernel.workgroup)[axis]).collect());
+        let mut machine = Machine {
+            module,
+            code,
+            dispatch,
+            kernel,
+            pass,
+            subgroups: Membership::new(options.subgroups, dispatch.kernel.index(), kernel.invocations() as usize)?,
+            registers,
+            slots,
+            shared,
+            lids,
+            groups_in_batch,
+            first_group: 0,
+            counter: None,
+        };
+        machine.fill_steady_inputs(world);
+        world.watcher.iter_mut().for_each(|watcher| watcher.begin_pass());
+        Ok(machine)
+    }
+
+    pub fn invocations(&self) -> u64 {
+        self.dispatch.workgroups() * u64::from(self.kernel.invocations())
+    }
+
+    /// Also the number of the batch's first invocation.
+    pub fn finished(&self) -> u64 {
+        self.first_group * u64::from(self.kernel.invocations())
+    }
+
+    fn fill_steady_inputs(&mut self, world: &World) {
+        for (register, &input) in (0..).zip(&self.code.inputs) {
+            let lanes = self.registers.get_mut(register);
+            match input {
+                Input::Const(bits) => lanes.fill(bits),
+                Input::Param(param, word) => {
+                    lanes.fill(self.dispatch.param(param).get(usize::from(word)).map_or(0, |&bits| bits))
+                }
+                Input::Length(memory) if let Some(bound) = self.dispatch.buffer(memory) => {
+                    lanes.fill(if bound.is_shortened { world.storage[bound.slot].length } else { bound.length });
+                }
+                Input::Builtin(Builtin::Groups, axis) => lanes.fill(self.dispatch.groups[usize::from(axis)]),
+                Input::Builtin(Builtin::SubgroupSize, _) => lanes.fill(self.subgroups.size),
+                Input::Builtin(Builtin::Lane, _) => {
+                    for (lane, &member) in self.subgroups.members.iter().flat_map(|members| members.iter().enumerate())
+                    {
+                        lanes[member] = lane as u32;
+                    }
+                }
+                Input::Builtin(Builtin::Lid, axis) => {
+                    lanes.iter_mut().zip(self.lids[usize::from(axis)].iter().cycle()).for_each(|(lane, &id)| *lane = id)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn begin_batch(&mut self, world: &mut World) {
+        let (size, first, groups) = (self.kernel.invocations() as usize, self.finished() as u32, self.dispatch.groups);
+        let used = self.groups_in_batch.min(self.dispatch.workgroups() - self.first_group) as usize * size;
+        for (register, &input) in (0..).zip(&self.code.inputs) {
+            let (lanes, spare) = self.registers.get_mut(register).split_at_mut(used);
+            match input {
+                Input::Active => {
+                    lanes.fill(1);
+                    spare.fill(0);
+                }
+                Input::Builtin(Builtin::Invocation, _) => {
+                    lanes.iter_mut().zip(0..).for_each(|(lane, number)| *lane = first + number)
+                }
+                Input::Builtin(builtin @ (Builtin::Wid | Builtin::Gid), axis) => {
+                    let axis = usize::from(axis);
+                    for (lanes, group) in lanes.chunks_mut(size).zip(self.first_group..) {
+                        let wid = position(group as u32, groups)[axis];
+                        let corner = wid * self.kernel.workgroup[axis];
+                        match builtin {
+                            Builtin::Wid => lanes.fill(wid),
+                            _ => lanes.iter_mut().zip(&self.lids[axis]).for_each(|(lane, lid)| *lane = corner + lid),
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.shared.iter().for_each(|&slot| world.storage[slot].bytes.to_mut().fill(0));
+        world.watcher.iter_mut().for_each(|watcher| watcher.begin_batch());
+    }
+
+    /// Breaks when the pass has ended, and otherwise returns when the fuel has, or at a pause.
+    pub fn run(&mut self, world: &mut World, fuel: &mut i64) -> Result<ControlFlow<()>> {
+        let (code, lanes) = (self.code.clone(), self.registers.lanes() as i64);
+        while self.first_group < self.dispatch.workgroups() {
+            let mut counter = self.counter.take().unwrap_or_else(|| {
+                self.begin_batch(world);
+                0
+            });
+            while let Some(instruction) = code.instructions.get(counter) {
+                if *fuel <= 0 {
+                    self.counter = Some(counter);
+                    return Ok(ControlFlow::Continue(()));
+                }
+                (counter, *fuel) = (counter + 1, *fuel - lanes);
+                match instruction.action {
+                    Action::Prim(prim) => self.registers.prim(prim, instruction.result, &instruction.args),
+                    Action::Jump(target) => counter = target as usize,
+                    Action::JumpIfNone(target) if self.registers.is_clear(instruction.args[0]) => {
+                        counter = target as usize
+                    }
+                    Action::JumpIfNone(_) => {}
+                    Action::Pause(_) => {
+                        (self.counter, *fuel) = (Some(counter), 0);
+                        return Ok(ControlFlow::Continue(()));
+                    }
+                    _ => self.execute(instruction, world)?,
+                }
+            }
+            self.first_group += self.groups_in_batch;
+        }
+        self.slots.iter().for_each(|&slot| world.storage[slot].length = world.storage[slot].next_length);
+        Ok(ControlFlow::Break(()))
+    }
+
+    fn execute(&mut self, instruction: &Instruction, world: &mut World) -> Result<()> {
+        let (result, args, first) = (instruction.result, &instruction.args[..], self.finished() as u32);
+        let (registers, slots) = (&mut self.registers, &self.slots);
+        match instruction.action {
+            Action::ShiftAll(prim) => registers.shift_all(prim, result, args),
+            Action::Pick => registers.pick(result, args[0], &args[1..]),
+            Action::Put => registers.put([args[0], args[1], args[2]], &args[3..]),
+            Action::Subgroup(op, scalar, word) => {
+                let sources = registers.get(args[args.len() - 1]).to_vec();
+                let (values, results) = registers.pair(args[0], result);
+                self.subgroups.apply(op, scalar, word, values, &sources, results);
+            }
+            Action::Load(memory, word) => {
+                let (indices, results) = registers.pair(args[0], result);
+                world.storage[slots[memory.index()]].load(word, indices, results);
+            }
+            Action::Store(memory, word) => {
+                world.storage[slots[memory.index()]].store(
+                    word,
+                    registers.get(args[0]),
+                    registers.get(args[1]),
+                    registers.get(args[2]),
+                );
+            }
+            Action::LoadWord(memory) => {
+                let (indices, results) = registers.pair(args[0], result);
+                world.storage[slots[memory.index()]].load_words(indices, results);
+            }
+            Action::StoreWord(memory) => {
+                world.storage[slots[memory.index()]].store_words(
+                    registers.get(args[0]),
+                    registers.get(args[1]),
+                    registers.get(args[2]),
+                );
+            }
+            Action::Atomic(memory, op) => self.atomic(memory, op, result, args, world),
+            Action::Truncate(memory) => {
+                let length = &mut world.storage[slots[memory.index()]].next_length;
+                *length = registers.running(args[0]).map(|lane| registers.get(args[1])[lane]).fold(*length, u32::min);
+            }
+            Action::Log(message) => {
+                let log = Log::of(&self.module[message]);
+                let records = &mut world.logs[log as usize];
+                if records.len() >= log.capacity() {
+                    records.sort_by_key(|record| record.key);
+                    records.truncate(log.kept() + 1);
+                }
+                records.extend(registers.running(args[0]).map(|lane| {
+                    let words = args[1..].iter().map(|&word| registers.get(word)[lane]).collect();
+                    Record { key: (self.pass, first + lane as u32), message, words }
+                }));
+            }
+            Action::Opaque(id) => self.opaque(id, args, world),
+            Action::Barrier(_) | Action::Watch(_) | Action::Suspect(_) if let Some(watcher) = &mut world.watcher => {
+                let now = Moment {
+                    module: self.module,
+                    dispatch: self.dispatch,
+                    pass: self.pass,
+                    first,
+                    mask: registers.get(args[0]),
+                };
+                match instruction.action {
+                    Action::Watch(id) if let Some((memory, _)) = self.module.access(id) => {
+                        let slot = slots[memory.index()];
+                        watcher.access(&now, id, slot, world.storage[slot].length, registers.get(args[1]))?;
+                    }
+                    Action::Suspect(id) => watcher.reporter.suspect(&now, id),
+                    action => watcher.barrier(&now, action == Action::Barrier(true)),
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn atomic(&mut self, memory: MemoryId, op: Op, result: Register, args: &[Register], world: &mut World) {
+        let (storage, scalar) =
+            (&mut world.storage[self.slots[memory.index()]], self.module[memory].element.ty().scalar);
+        let combine = match op {
+            Op::AtomicAdd => Some(Op::Add),
+            Op::AtomicSub => Some(Op::Sub),
+            Op::AtomicOr => Some(Op::BitOr),
+            Op::AtomicAnd => Some(Op::BitAnd),
+            Op::AtomicXor => Some(Op::BitXor),
+            Op::AtomicMin => Some(Op::Min),
+            Op::AtomicMax => Some(Op::Max),
+            _ => None,
+        };
+        for lane in 0..self.registers.lanes() {
+            let arg = |position: usize| self.registers.get(args[position])[lane];
+            let element = storage.element_mut(arg(1)).filter(|_| arg(0) != 0);
+            let old = element.map_or(0, |element| {
+                let (old, value) = (u32::from_le_bytes(element[0]), arg(args.len() - 1));
+                let new = match combine {
+                    Some(combine) => scalar_op(&mut Numbers, combine, scalar, &[old, value]),
+                    None if op == Op::AtomicLoad || (op == Op::AtomicCompareExchange && old != arg(2)) => old,
+                    None => value,
+                };
+                element[0] = new.to_le_bytes();
+                old
+            });
+            self.registers.get_mut(result)[lane] = old;
+        }
+    }
+
+    fn opaque(&mut self, id: Id, args: &[Register], world: &mut World) {
+        let Kind::Opaque(extension, memory) = self.module[id].kind else { return };
+        let (operands, results) = args[1..].split_at(args.len() - 1 - self.module[id].ty.words());
+        let extension = &self.module.extensions[extension as usize];
+        for lane in 0..self.registers.lanes() {
+            let values: Vec<u32> = operands.iter().map(|&word| self.registers.get(word)[lane]).collect();
+            let mut result = vec![0; results.len()];
+            match memory {
+                _ if self.registers.get(args[0])[lane] == 0 => {}
+                None => extension.evaluate(&mut [], &values, &mut result),
+                Some(memory) => {
+                    if let Some(element) = world.storage[self.slots[memory.index()]].element_mut(values[0]) {
+                        let mut words: Vec<u32> = element.iter().map(|&word| u32::from_le_bytes(word)).collect();
+                        extension.evaluate(&mut words, &values[1..], &mut result);
+                        element.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+                    }
+                }
+            }
+            results.iter().zip(result).for_each(|(&register, word)| self.registers.get_mut(register)[lane] = word);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The CPU engine. A kernel is compiled to a register form, and each instruction runs over many invocations at once.
+
+mod allocate;
+mod code;
+mod compile;
+mod findings;
+mod lanes;
+mod machine;
+mod memory;
+pub(crate) mod points;
+mod subgroups;
+mod tracer;
+mod watch;
+
+use std::ops::ControlFlow;
+
+use self::code::Code;
+pub use self::findings::{Finding, Findings};
+use self::machine::Machine;
+use self::memory::Storage;
+pub use self::subgroups::{Lanes, Subgroups};
+pub(crate) use self::tracer::{Saved, Tracer};
+use self::watch::Watcher;
+use crate::base::diagnostic::Result;
+use crate::middle::typed::Module;
+use crate::run::launch::{Command, Fill, Plan};
+use crate::run::outcome::{Outcome, Record};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Looks for data races, and notes what is allowed but suspect.
+    pub checks: bool,
+    pub subgroups: Subgroups,
+}
+
+/// A run in progress. It can be left at any point, so a caller can show progress or stop it.
+pub struct Run<'r> {
+    module: &'r Module,
+    plan: &'r Plan<'r>,
+    options: Options,
+    /// By kernel, once it has been needed.
+    codes: Vec<Option<std::rc::Rc<Code>>>,
+    world: World<'r>,
+    /// The next command, and the pass under way.
+    next: usize,
+    machine: Option<Machine<'r>>,
+    passes: u32,
+    invocations: u64,
+    finished_invocations: u64,
+}
+
+/// What outlasts a pass.
+struct World<'r> {
+    /// By slot.
+    storage: Vec<Storage<'r>>,
+    logs: [Vec<Record>; 2],
+    watcher: Option<Watcher>,
+}
+
+impl<'r> Run<'r> {
+    pub fn new(module: &'r Module, plan: &'r Plan<'r>, options: Options) -> Run<'r> {
+        let storage = module.memories.iter().map(|memory| Storage::new(module, memory)).collect();
+        let world = World { storage, logs: Default::default(), watcher: options.checks.then(|| Watcher::new(module)) };
+        let codes = vec![None; module.kernels.len()];
+        let invocations =
+            plan.dispatches().map(|pass| pass.workgroups() * u64::from(module[pass.kernel].invocations())).sum();
+        Run {
+            module,
+            plan,
+            options,
+            codes,
+            world,
+            next: 0,
+            machine: None,
+            passes: 0,
+            invocations,
+            finished_invocations: 0,
+        }
+    }
+
+    /// Runs for about `fuel` operations, which take under a nanosecond each. Breaks when the run has ended.
+    pub fn advance(&mut self, fuel: u64) -> Result<ControlFlow<()>> {
+        let mut fuel = i64::try_from(fuel).unwrap_or(i64::MAX);
+        while fuel > 0 {
+            if let Some(machine) = &mut self.machine {
+                if machine.run(&mut self.world, &mut fuel)?.is_break() {
+                    self.finished_invocations += machine.invocations();
+                    (self.machine, self.passes) = (None, self.passes + 1);
+                }
+                continue;
+            }
+            let Some(command) = self.plan.commands.get(self.next).filter(|_| self.world.logs[0].is_empty()) else {
+                return Ok(ControlFlow::Break(()));
+            };
+            self.next += 1;
+            match command {
+                Command::Fill { slot, length, fill, is_for_op } => {
+                    self.world.storage[*slot].fill(*length, fill)?;
+                    self.world
+                        .watcher
+                        .iter_mut()
+                        .for_each(|watcher| watcher.filled(*slot, *length, matches!(fill, Fill::Zero) && !is_for_op));
+                    fuel -= i64::from(*length);
+                }
+                Command::Clear(slot) => {
+                    self.world.storage[*slot].bytes.to_mut().fill(0);
+                    self.world.watcher.iter_mut().for_each(|watcher| watcher.cleared(*slot));
+                    fuel -= i64::from(self.world.storage[*slot].length);
+                }
+                Command::Dispatch(dispatch) => {
+                    let compile = || compile::compile(self.module, &self.module[dispatch.kernel], self.options).into();
+                    let code = self.codes[dispatch.kernel.index()].get_or_insert_with(compile).clone();
+                    self.machine =
+                        Some(Machine::new(self.module, code, dispatch, self.passes, self.options, &mut self.world)?);
+                }
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// The share of all invocations that have ended.
+    pub fn progress(&self) -> f32 {
+        (self.finished_invocations + self.machine.as_ref().map_or(0, Machine::finished)) as f32
+            / self.invocations.max(1) as f32
+    }
+
+    /// Runs to the end. Without checks, there are no findings.
+    pub fn finish(mut self) -> Result<(Outcome, Findings)> {
+        while self.advance(u64::MAX)?.is_continue() {}
+        let World { mut storage, logs, watcher } = self.world;
+        let findings = watcher.map(|watcher| watcher.findings(self.module, self.plan, &storage, logs[0].is_empty()));
+        let outcome = Outcome::new(self.module, self.plan, logs, |bound| storage[bound.slot].take());
+        Ok((outcome, findings.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,171 @@
+//! A run that pauses, for the debugger. It goes from batch to batch at full speed, and in detail through those asked for.
+
+use std::rc::Rc;
+
+use super::code::{Action, Code, Register};
+use super::compile::compile_pausing;
+use super::lanes::Registers;
+use super::machine::Machine;
+use super::memory::Storage;
+use super::points::{Event, Point, Points};
+use super::{Options, Run};
+use crate::base::diagnostic::Result;
+use crate::middle::typed::*;
+use crate::run::launch::{Dispatch, Plan};
+
+type Traced = (Rc<Code>, Rc<Points>);
+
+pub(crate) struct Tracer<'r> {
+    run: Run<'r>,
+    /// By kernel: the brief code, and the detailed code once it has been needed.
+    codes: Vec<[Option<Traced>; 2]>,
+    is_detailed: bool,
+}
+
+/// All that a batch changes.
+pub(crate) struct Saved<'r> {
+    registers: Registers,
+    counter: Option<usize>,
+    storage: Vec<(usize, Storage<'r>)>,
+}
+
+impl<'r> Tracer<'r> {
+    pub fn new(module: &'r Module, plan: &'r Plan<'r>, subgroup_size: u32) -> Tracer<'r> {
+        let mut run = Run::new(module, plan, Options { checks: true, subgroups: subgroup_size.into() });
+        let mut codes = vec![[None, None]; module.kernels.len()];
+        for kernel in plan.dispatches().map(|dispatch| dispatch.kernel) {
+            let compile = || compile_pausing::<false>(module, &module[kernel], run.options);
+            let brief = codes[kernel.index()][0].get_or_insert_with(|| shared(compile()));
+            run.codes[kernel.index()] = Some(brief.0.clone());
+        }
+        run.world.watcher = None;
+        Tracer { run, codes, is_detailed: false }
+    }
+
+    /// Runs to the start of the next batch. Says whether there is one.
+    pub fn next_batch(&mut self) -> Result<bool> {
+        while self.run.advance(u64::MAX)?.is_continue() {
+            // A new pass starts with its brief code.
+            let (code, kernel) = (&self.machine().code, self.dispatch().kernel.index());
+            self.is_detailed = self.codes[kernel][1].as_ref().is_some_and(|detailed| Rc::ptr_eq(&detailed.0, code));
+            if let Event::Begin = self.point().event {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// At the start of a batch, chooses whether it and the rest of its pass pause at every event.
+    pub fn set_detailed(&mut self, wanted: bool) -> Result<()> {
+        if std::mem::replace(&mut self.is_detailed, wanted) == wanted {
+            return Ok(());
+        }
+        let (module, options, &Machine { dispatch, pass, first_group, .. }) =
+            (self.run.module, self.run.options, self.machine());
+        let compile = || shared(compile_pausing::<true>(module, &module[dispatch.kernel], options));
+        let code = self.codes[dispatch.kernel.index()][usize::from(wanted)].get_or_insert_with(compile).0.clone();
+        self.run
+            .machine
+            .insert(Machine::new(module, code, dispatch, pass, options, &mut self.run.world)?)
+            .first_group = first_group;
+        self.next_event().map(drop)
+    }
+
+    /// Runs to the next pause within the batch, which must not have ended.
+    pub fn next_event(&mut self) -> Result<Event> {
+        self.run.advance(u64::MAX).map(|_| self.point().event)
+    }
+
+    fn machine(&self) -> &Machine<'r> {
+        self.run.machine.as_ref().expect("a pause is within a pass")
+    }
+
+    pub fn dispatch(&self) -> &'r Dispatch {
+        self.machine().dispatch
+    }
+
+    pub fn pass(&self) -> u32 {
+        self.machine().pass
+    }
+
+    /// The numbers of the batch's invocations, from that of lane 0.
+    pub fn invocations(&self) -> std::ops::Range<u64> {
+        let (machine, size) = (self.machine(), self.run.module[self.dispatch().kernel].invocations());
+        machine.finished()..machine.invocations().min(machine.finished() + machine.groups_in_batch * u64::from(size))
+    }
+
+    pub fn points(&self) -> &Rc<Points> {
+        let code = &self.codes[self.dispatch().kernel.index()][usize::from(self.is_detailed)];
+        &code.as_ref().expect("it is running").1
+    }
+
+    fn pause(&self) -> (usize, &[Register]) {
+        let machine = self.machine();
+        let instruction = &machine.code.instructions[machine.counter.unwrap_or(1) - 1];
+        let Action::Pause(point) = instruction.action else { unreachable!("the fuel never runs out") };
+        (point as usize, &instruction.args)
+    }
+
+    pub fn point_number(&self) -> usize {
+        self.pause().0
+    }
+
+    pub fn point(&self) -> &Point {
+        &self.points().list[self.point_number()]
+    }
+
+    /// For each lane, whether the pause is for it.
+    pub fn mask(&self) -> &[u32] {
+        self.machine().registers.get(self.pause().1[0])
+    }
+
+    /// At an access, each lane's index.
+    pub fn indices(&self) -> &[u32] {
+        self.machine().registers.get(self.pause().1[1])
+    }
+
+    /// What the pause shows of one lane.
+    pub fn shown(&self, lane: usize) -> impl Iterator<Item = u32> {
+        self.pause().1[1..].iter().map(move |&register| self.machine().registers.get(register)[lane])
+    }
+
+    /// One lane of the kept registers, from some position on.
+    pub fn kept(&self, from: usize, lane: usize) -> impl Iterator<Item = u32> {
+        let end = self.machine().code.instructions.last().map_or(&[][..], |end| &end.args[1 + from..]);
+        end.iter().map(move |&register| self.machine().registers.get(register)[lane])
+    }
+
+    pub fn slot(&self, memory: MemoryId) -> usize {
+        self.machine().slots[memory.index()]
+    }
+
+    pub fn contents(&self, memory: MemoryId) -> &[u8] {
+        self.run.world.storage[self.slot(memory)].live()
+    }
+
+    pub fn save(&self) -> Saved<'r> {
+        let (machine, usage) = (self.machine(), &self.run.module[self.dispatch().kernel].usage);
+        let written = usage.memories.iter().filter(|used| used.1.any(Access::WRITE)).map(|used| self.slot(used.0));
+        let storage = written.map(|slot| (slot, self.run.world.storage[slot].clone())).collect();
+        Saved { registers: machine.registers.clone(), counter: machine.counter, storage }
+    }
+
+    /// Goes back to a moment of the same batch.
+    pub fn restore(&mut self, saved: &Saved<'r>) {
+        if let Some(machine) = &mut self.run.machine {
+            (machine.registers, machine.counter) = (saved.registers.clone(), saved.counter);
+        }
+        // Lengths that were shortened and records that were logged may stay, since the batch will do the same again.
+        saved.storage.iter().for_each(|(slot, storage)| self.run.world.storage[*slot].bytes.clone_from(&storage.bytes));
+    }
+}
+
+impl Saved<'_> {
+    pub fn bytes(&self) -> usize {
+        self.registers.bytes() + self.storage.iter().map(|saved| saved.1.bytes.len()).sum::<usize>()
+    }
+}
+
+fn shared((code, points): (Code, Points)) -> (Rc<Code>, Rc<Points>) {
+    (code.into(), points.into())
+}

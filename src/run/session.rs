@@ -1,0 +1,248 @@
+//! From a compiled program to a verdict. The command, the page and the plain `run_on_cpu` all come this way.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::cpu::{self, Findings, Subgroups};
+use super::draw;
+#[cfg(feature = "gpu")]
+use super::gpu::{Gpu, Repeats, Timing};
+use super::launch::{Cost, Inputs, Plan};
+use super::outcome::Outcome;
+use super::verdict::Verdict;
+use crate::base::diagnostic::{Code, Diagnostic, Error, Result, quoted};
+use crate::compile::Compiled;
+use crate::ir::value::{Radix, show};
+use crate::middle::typed::Guess;
+
+/// Operations between one look at the observer and the next, which take about a millisecond.
+const FUEL: u64 = 2_000_000;
+
+/// A program with its inputs, ready to run on any device, any number of times.
+pub struct Session {
+    compiled: Arc<Compiled>,
+    inputs: Arc<Inputs>,
+    cost: Cost,
+    params: Vec<(String, String)>,
+    /// Whether a run looks for races, and compares a GPU's result with the CPU's. It starts on.
+    pub checks: bool,
+    /// For a run on the CPU alone. A check of a GPU's result takes that GPU's size.
+    pub subgroups: Subgroups,
+    /// Asks for a GPU's kernels to be timed too.
+    #[cfg(feature = "gpu")]
+    pub timing: Option<Repeats>,
+}
+
+/// Follows a run, and may stop it. `()` lets it be.
+pub trait Observer {
+    /// Told the share of a step that is done. Breaking in [`Step::Check`] ends only the check.
+    fn progress(&mut self, _step: Step, _done: f32) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Awaited between stretches of work on the CPU, so that an event loop can have its turn.
+    fn pause(&mut self) -> impl Future<Output = ()> {
+        async {}
+    }
+
+    /// Given the outputs as soon as they are there, before any timing or check that follows.
+    fn results(&mut self, _outcome: &Arc<Outcome>) {}
+}
+
+impl Observer for () {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Gpu,
+    /// The run itself, or the trial of a kernel that a GPU could not be made to leave.
+    Cpu,
+    /// The CPU's run after the GPU's.
+    Check,
+}
+
+pub struct Report {
+    pub outcome: Arc<Outcome>,
+    pub check: Check,
+    /// A note for each size and grid that is only a guess.
+    pub guesses: Vec<Diagnostic>,
+    #[cfg(feature = "gpu")]
+    pub timing: Option<Timing>,
+}
+
+pub enum Check {
+    Off,
+    Stopped,
+    /// The CPU could not run the program, though the GPU could.
+    Failed(Error),
+    /// There is a verdict where there was a GPU's result to judge.
+    Done {
+        findings: Findings,
+        verdict: Option<Verdict>,
+    },
+}
+
+impl Session {
+    /// Plans the run, so that what the inputs lack is known before a device is opened.
+    pub fn new(compiled: impl Into<Arc<Compiled>>, inputs: impl Into<Arc<Inputs>>) -> Result<Session> {
+        let (compiled, inputs) = (compiled.into(), inputs.into());
+        let module = &compiled.checked;
+        let plan = Plan::new(module, &inputs)?;
+        let cost = Cost::of(module, &plan);
+        let shown = plan
+            .params
+            .iter()
+            .map(|(id, value)| (module[*id].name.to_string(), show(module[*id].ty, value, Radix::Decimal)));
+        let params = shown.collect();
+        drop(plan);
+        Ok(Session {
+            compiled,
+            inputs,
+            cost,
+            params,
+            checks: true,
+            subgroups: Subgroups::default(),
+            #[cfg(feature = "gpu")]
+            timing: None,
+        })
+    }
+
+    pub fn compiled(&self) -> &Compiled {
+        &self.compiled
+    }
+
+    pub fn inputs(&self) -> &Inputs {
+        &self.inputs
+    }
+
+    /// The most work that a run can take.
+    pub fn cost(&self) -> &Cost {
+        &self.cost
+    }
+
+    /// Each param's name, and the value that it has in a run.
+    pub fn params(&self) -> &[(String, String)] {
+        &self.params
+    }
+
+    pub async fn run_on_cpu(&self, observer: &mut impl Observer) -> Result<Report> {
+        let options = cpu::Options { checks: self.checks, subgroups: self.subgroups };
+        let (outcome, findings) = on_cpu(&self.compiled, &self.inputs, options, Step::Cpu, observer).await?;
+        let outcome = Arc::new(outcome);
+        observer.results(&outcome);
+        Ok(self.report(outcome, if self.checks { Check::Done { findings, verdict: None } } else { Check::Off }))
+    }
+
+    #[cfg(feature = "gpu")]
+    pub async fn run_on_gpu(&self, gpu: &Gpu, observer: &mut impl Observer) -> Result<Report> {
+        let (compiled, inputs) = (&*self.compiled, &*self.inputs);
+        let size = if self.checks && compiled.uses_subgroups() { gpu.subgroup_size().await? } else { 1 };
+        let options = cpu::Options { checks: true, subgroups: size.into() };
+        // Nothing can stop a workgroup on a GPU. So one that might never end goes to the CPU first, which can be stopped.
+        let mut expected = None;
+        if self.checks && !self.cost.is_stoppable() {
+            expected = Some(on_cpu(compiled, inputs, options, Step::Cpu, observer).await?);
+        }
+
+        let mut job = gpu.prepare(compiled, inputs).await?;
+        let mut outcome = job.run(&mut |done| observer.progress(Step::Gpu, done)).await?;
+        job.draw(&mut outcome).await?;
+        let outcome = Arc::new(outcome);
+        observer.results(&outcome);
+        let mut timing = None;
+        if let Some(Repeats { most, budget }) = self.timing.filter(|_| outcome.failure.is_none()) {
+            timing = Some(job.time(most, budget, &mut |done| observer.progress(Step::Gpu, done)).await?);
+        }
+        drop(job);
+
+        let expected = match expected {
+            Some(expected) => Ok(expected),
+            None if self.checks => on_cpu(compiled, inputs, options, Step::Check, observer).await,
+            None => return Ok(Report { timing, ..self.report(outcome, Check::Off) }),
+        };
+        let check = match expected {
+            Ok((expected, findings)) => {
+                Check::Done { verdict: Some(Verdict::of(&compiled.checked, &outcome, &expected, &findings)), findings }
+            }
+            Err(error) if error.has(Code::Stopped) => Check::Stopped,
+            Err(error) => Check::Failed(error),
+        };
+        Ok(Report { timing, ..self.report(outcome, check) })
+    }
+
+    fn report(&self, outcome: Arc<Outcome>, check: Check) -> Report {
+        Report {
+            outcome,
+            check,
+            guesses: self.compiled.guesses(&self.inputs),
+            #[cfg(feature = "gpu")]
+            timing: None,
+        }
+    }
+}
+
+impl Compiled {
+    /// A note for each `@guessed` size and grid that the inputs do not replace.
+    pub fn guesses(&self, inputs: &Inputs) -> Vec<Diagnostic> {
+        self.checked.guesses.iter().filter_map(|&guess| self.note_on(guess, inputs)).collect()
+    }
+
+    fn note_on(&self, guess: Guess, inputs: &Inputs) -> Option<Diagnostic> {
+        let module = &self.checked;
+        let (message, origin) = match guess {
+            Guess::Grid(_) if inputs.groups.is_some() => return None,
+            Guess::Grid(origin) => {
+                ("this kernel's grid is a guess, so it may do too little or too much".into(), origin)
+            }
+            Guess::Length(memory) => {
+                let name = &*module[memory].name;
+                if inputs.data.contains_key(name) || inputs.sizes.contains_key(name) {
+                    return None;
+                }
+                (
+                    format!("the length of {} is a guess, so it may be cut short or padded", quoted(name)),
+                    module[memory].origin,
+                )
+            }
+        };
+        Some(
+            Diagnostic::note(Code::Guessed, message)
+                .at(module.user_span(origin))
+                .hint("make it right, and remove `@guessed`"),
+        )
+    }
+
+    pub fn run_on_cpu(&self, inputs: &Inputs) -> Result<Outcome> {
+        draw::at_once(on_cpu(self, inputs, cpu::Options::default(), Step::Cpu, &mut ())).map(|(outcome, _)| outcome)
+    }
+
+    /// Runs on the CPU, looking for data races and for what is allowed but suspect.
+    pub fn check_on_cpu(&self, inputs: &Inputs, subgroups: impl Into<Subgroups>) -> Result<(Outcome, Findings)> {
+        let options = cpu::Options { checks: true, subgroups: subgroups.into() };
+        draw::at_once(on_cpu(self, inputs, options, Step::Cpu, &mut ()))
+    }
+}
+
+async fn on_cpu(
+    compiled: &Compiled,
+    inputs: &Inputs,
+    options: cpu::Options,
+    step: Step,
+    observer: &mut impl Observer,
+) -> Result<(Outcome, Findings)> {
+    // A check runs the program as it was written, so that it also tests the optimiser.
+    let module = if options.checks { &compiled.checked } else { compiled.optimised_for_cpu() };
+    let plan = Plan::new(module, inputs)?;
+    let mut pause = async |done: f32| {
+        observer.pause().await;
+        observer.progress(step, done)
+    };
+    let mut run = cpu::Run::new(module, &plan, options);
+    while run.advance(FUEL)?.is_continue() {
+        if pause(run.progress()).await.is_break() {
+            return Err(Diagnostic::stopped().into());
+        }
+    }
+    let (mut outcome, findings) = run.finish()?;
+    draw::on_cpu(module, &plan, &mut outcome, pause).await?;
+    Ok((outcome, findings))
+}

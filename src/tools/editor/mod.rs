@@ -1,0 +1,15 @@
+//! What an editor asks of the compiler, as plain data. Spans are bytes; [`Positions`] turns them into an editor's own.
+
+mod assist;
+mod calls;
+mod edits;
+mod listing;
+mod positions;
+
+pub use assist::{Completion, Definition, Hover, complete, definition, hover};
+pub use calls::insert_call;
+pub(crate) use calls::run_op;
+pub(crate) use edits::declare;
+pub use edits::{Edit, Filling, fill};
+pub use listing::Listing;
+pub use positions::Positions;
