@@ -6,7 +6,7 @@ use fastrand::Rng;
 use flate2::bufread::{DeflateEncoder, MultiGzDecoder, ZlibEncoder};
 use flate2::{Compression, Decompress, FlushDecompress, GzBuilder, Status};
 use lz4_flex::frame::{BlockMode, BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
-use warpline::launch::{Cost, Plan};
+use warpline::Session;
 use warpline::{Inputs, Library, Outcome};
 
 use super::harness::{failure, op};
@@ -215,10 +215,10 @@ fn a_limit_takes_the_place_of_room() {
 fn memory_follows_the_length_of_the_data() {
     const MIB: usize = 1 << 20;
     let compiled = warpline::compile(&Library::standard().get(Gzip.id()).unwrap().source).unwrap();
-    let module = &compiled.lowered(false).module;
+    let compiled = std::sync::Arc::new(compiled);
     for (length, room) in [(1000, 2 * MIB), (MIB, 64 * MIB), (20 * MIB, 160 * MIB), (130 * MIB, 1024 * MIB)] {
         let inputs = Inputs::new().with("data", &vec![0u8; length]);
-        let bytes = Cost::of(module, &Plan::new(module, &inputs).unwrap()).bytes as usize;
+        let bytes = Session::new(compiled.clone(), inputs.into()).unwrap().cost().bytes as usize;
         // The room is taken twice: to decode in, and for the output.
         assert!(bytes.abs_diff(length + 2 * room) < MIB, "{bytes} bytes for {length}");
     }

@@ -6,7 +6,7 @@ use std::f64::consts::{PI, TAU};
 use data_encoding::BASE64;
 use fastrand::Rng;
 use warpline::gpu::block_on;
-use warpline::launch::{Cost, Plan};
+use warpline::Session;
 use warpline::{Compiled, Inputs, Outcome};
 
 use super::harness::failure;
@@ -106,8 +106,8 @@ fn only_the_race_opens_with_a_finding() {
 fn each_is_small_enough_to_run_unasked() {
     for (name, _) in GALLERY {
         let (example, inputs) = (Example::named(name), Inputs::new());
-        let module = &example.compiled.checked;
-        let cost = Cost::of(module, &Plan::new(module, &inputs).unwrap());
+        let session = Session::new(Example::named(name).compiled.into(), inputs.clone().into()).unwrap();
+        let cost = session.cost();
         assert!(cost.is_small() && cost.total < 1e9 && cost.passes <= 300, "{name}: {cost:?}");
         assert_eq!(block_on(gpu().run(&example.compiled, &inputs)).unwrap().failure, None, "{name}");
     }
