@@ -218,7 +218,7 @@ fn memory_follows_the_length_of_the_data() {
     let compiled = std::sync::Arc::new(compiled);
     for (length, room) in [(1000, 2 * MIB), (MIB, 64 * MIB), (20 * MIB, 160 * MIB), (130 * MIB, 1024 * MIB)] {
         let inputs = Inputs::new().with("data", &vec![0u8; length]);
-        let bytes = Session::new(compiled.clone(), inputs.into()).unwrap().cost().bytes as usize;
+        let bytes = Session::new(compiled.clone(), inputs).unwrap().cost().bytes as usize;
         // The room is taken twice: to decode in, and for the output.
         assert!(bytes.abs_diff(length + 2 * room) < MIB, "{bytes} bytes for {length}");
     }

@@ -106,7 +106,7 @@ fn only_the_race_opens_with_a_finding() {
 fn each_is_small_enough_to_run_unasked() {
     for (name, _) in GALLERY {
         let (example, inputs) = (Example::named(name), Inputs::new());
-        let session = Session::new(Example::named(name).compiled.into(), inputs.clone().into()).unwrap();
+        let session = Session::new(Example::named(name).compiled, inputs.clone()).unwrap();
         let cost = session.cost();
         assert!(cost.is_small() && cost.total < 1e9 && cost.passes <= 300, "{name}: {cost:?}");
         assert_eq!(block_on(gpu().run(&example.compiled, &inputs)).unwrap().failure, None, "{name}");
