@@ -10,6 +10,10 @@ export default defineConfig({
   expect: { timeout: 30_000 },
   forbidOnly: true,
   reporter: "list",
+  projects: [
+    { name: "chromium", testIgnore: "firefox.spec.ts" },
+    { name: "firefox", testMatch: "firefox.spec.ts" },
+  ],
   use: {
     viewport: { width: 1360, height: 860 },
     actionTimeout: 30_000,

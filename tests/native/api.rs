@@ -226,3 +226,20 @@ fn a_built_kernel_leaves_early() {
     let outcome = b.compile().unwrap().run_on_cpu(&Inputs::new()).unwrap();
     assert_eq!(outcome.get::<u32>("ys").unwrap(), [1 + 3, 0, 1 + 3 + 5]);
 }
+
+#[test]
+fn a_short_name_is_found_however_it_is_spaced() {
+    let mut library = warpline::Library::default();
+    library.add("op my.times_three as\n  triple ;\nvalue fn f(x: u32) -> u32 { return 3 * x; }").unwrap();
+    let compiled = warpline::Compiler::new(&library).compile("out y: u32[1]; kernel k over 1 { y[0] = triple(5); }");
+    assert_eq!(compiled.unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<u32>("y").unwrap(), [15]);
+}
+
+#[test]
+fn patterns_know_unicode_classes() {
+    let source = r#"in text: bytes = "1é2"; in table: u32[] = patterns("(?u)\\pL+"); out m: u32[];
+        run { match.dfa_scan(text, table, m); }"#;
+    let found = warpline::compile(source).unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<u32>("m").unwrap();
+    // The two bytes of `é`, and the number of the pattern.
+    assert_eq!(found, [1, 3, 0]);
+}

@@ -1,47 +1,7 @@
 //! The command line, as a process.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use crate::findings::{COUNT, SUM};
-
-struct Shell(tempfile::TempDir);
-
-struct Ran {
-    status: i32,
-    bytes: Vec<u8>,
-    out: String,
-    err: String,
-}
-
-impl Shell {
-    fn with(files: &[(&str, &[u8])]) -> Shell {
-        let shell = Shell(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, bytes)| std::fs::write(shell.0.path().join(name), bytes).unwrap());
-        shell
-    }
-
-    fn run(&self, args: &str, input: impl AsRef<[u8]>) -> Ran {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_warpline"));
-        let mut child = command
-            .args(args.split(' '))
-            .current_dir(&self.0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let _ = child.stdin.take().unwrap().write_all(input.as_ref());
-        let output = child.wait_with_output().unwrap();
-        let (out, err) =
-            (String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into());
-        Ran { status: output.status.code().unwrap(), bytes: output.stdout, out, err }
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.0.path().join(name)).unwrap()
-    }
-}
+use crate::shell::Shell;
 
 #[test]
 fn the_status_tells_a_fault_from_bad_usage() {

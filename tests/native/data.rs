@@ -201,7 +201,7 @@ fn a_table_that_does_not_fit_is_refused_with_its_place() {
         ("cost\nn/a\n1\n", "row 2, column 1: `n/a`"),
         ("NA\n1\n", "row 1, column 1: `NA`"),
         ("x\n1.5\n\"\"\n2.5\n", "row 3, column 1: an empty cell"),
-        ("mon,\ntue,2\n", "row 2 has 2 columns"),
+        ("mon,\ntue,2\n", "row 1 may be a title, or lack its numbers"),
         ("day,cost\nmon,1\ntue,\n", "row 3, column 2: an empty cell"),
         ("day,cost\nmon,1.5\ntue,\"2,5\"\n", "row 3, column 2: `2,5`"),
         ("cost,note\n1,\"open\n2,b\n", "row 2 opens a quote"),

@@ -155,7 +155,7 @@ fn a_pipeline_is_built_from_nothing_in_any_order() {
         .into_iter()
         .for_each(|node| sheet.make(Change::Delete(sheet.node(node))).unwrap());
     expect![[r#"
-        out counts: u32[];
+        @view(plot) out counts: u32[];
         out classes: u32[];
         in text: bytes = "TWFueSBoYW5kcyBt\nYWtlIGxpZ2h0IHdvcms/Pg==\n";
         out data: bytes;

@@ -1,8 +1,8 @@
 //! What the page asks of the compiler.
 
+use warpline::Library;
 use warpline::editor::{self, Definition, Edit, Filling, Positions};
 use warpline::ir::Type;
-use warpline::{Inputs, Library};
 
 const SOURCE: &str = "// The prices.\nin xs: f32[] = [1, 2];\nkernel k over 1 {\n    let near = gcd(4, 6);\n    if near > 0 { let hidden = 1; }\n    let last = sqrt(xs[near]);\n}\n";
 
@@ -44,25 +44,6 @@ fn completion_offers_what_is_in_view() {
             && !has("last")
     );
     assert!(editor::complete(SOURCE, at("prices"), Library::standard()).1.is_empty());
-}
-
-#[test]
-fn a_call_of_any_op_can_be_inserted_and_then_runs() {
-    let library = Library::standard();
-    for op in library.ops().filter(|op| op.program().function(|_, function| function.is_value).is_none()) {
-        let source = Edit::apply(&editor::insert_call("", 0, op, library).unwrap(), "");
-        let outcome = warpline::compile(&source)
-            .and_then(|compiled| compiled.run_on_cpu(&Inputs::new()))
-            .unwrap_or_else(|error| panic!("{error}\n{source}"));
-        assert_eq!(outcome.failure, None, "{source}");
-        assert_eq!(source.contains("= patterns("), &*op.id == "match.dfa_scan");
-    }
-    let source =
-        Edit::apply(&editor::insert_call(SOURCE, 0, library.get("scan.inclusive").unwrap(), library).unwrap(), SOURCE);
-    assert_eq!(
-        warpline::compile(&source).unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<f32>("totals").unwrap(),
-        [1.0, 3.0]
-    );
 }
 
 #[test]

@@ -58,7 +58,9 @@ fn damaged_text_and_links_are_handled() {
     for case in cases.iter().flat_map(|file| file.split("// ----\n")) {
         let fragment = Link { source: case.into(), view: Vec::new() }.fragment();
         for _ in 0..40 {
-            properties::text(&damaged(case.as_bytes(), &mut rng));
+            let text = damaged(case.as_bytes(), &mut rng);
+            let held = std::panic::catch_unwind(|| properties::text(&text));
+            assert!(held.is_ok(), "{}", String::from_utf8_lossy(&text));
             properties::link(&damaged(fragment.as_bytes(), &mut rng));
         }
     }

@@ -72,3 +72,16 @@ fn each_target_gets_bindings_that_it_has() {
     assert_eq!(translate(&bound(30), Target::Msl).unwrap_err(), "in MSL, binding 30 is past the limit of 29");
     assert_eq!(translate(&bound(999), Target::Glsl).unwrap_err(), "in GLSL, binding 999 is past the limit of 254");
 }
+
+/// std140 would pad each column of a `mat2` to 16 bytes, so its columns must be members of their own.
+#[test]
+fn glsl_params_lie_where_the_other_targets_have_them() {
+    let source = "param m: mat2x2f = mat2x2f(1, 2, 3, 4); param q: f32 = 9; out y: f32[1];
+        @workgroup(1) kernel k over 1 { y[0] = m[1].y + q; }";
+    let glsl = warpline::compile(source).unwrap().into_lowered().translate(warpline::export::Target::Glsl).unwrap();
+    let glsl = String::from_utf8(glsl).unwrap();
+    let members: Vec<&str> =
+        glsl.split("struct ").skip(1).flat_map(|rest| rest.split('}').next().unwrap().lines()).collect();
+    assert!(members.iter().all(|member| !member.contains("mat2")), "{glsl}");
+    assert_eq!(members.iter().filter(|member| member.trim().starts_with("vec2 ")).count(), 2, "{glsl}");
+}

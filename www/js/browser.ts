@@ -1,30 +1,19 @@
 type Bytes = Uint8Array<ArrayBuffer>;
 
-function image(pixels: Bytes, width: number): ImageData {
-  return new ImageData(new Uint8ClampedArray(pixels.buffer), width);
-}
-
 export function drawPixels(canvas: HTMLCanvasElement, pixels: Bytes, width: number, step: number, row: number): void {
   [canvas.width, canvas.height] = [width, pixels.length / 4 / width];
   // For the debugger, which works out the element under a click. The last is the style sheet's padding.
   canvas.dataset.cells = [width, canvas.height, step, row, 8].join(" ");
   // A small picture is enlarged, and should keep its edges. A large one is reduced, and should not alias.
   canvas.style.imageRendering = canvas.height <= 200 ? "pixelated" : "auto";
-  if (pixels.length > 0) canvas.getContext("2d")?.putImageData(image(pixels, width), 0, 0);
+  if (pixels.length > 0) canvas.getContext("2d")?.putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), width), 0, 0);
 }
 
-export async function encodePng(pixels: Bytes, width: number): Promise<Bytes> {
-  const canvas = new OffscreenCanvas(width, pixels.length / 4 / width);
-  canvas.getContext("2d")?.putImageData(image(pixels, width), 0, 0);
-  return new Uint8Array(await (await canvas.convertToBlob()).arrayBuffer());
-}
-
-/** RGBA bytes, the width and the height. */
-export async function decodeImage(file: Blob): Promise<[Bytes, number, number]> {
-  const bitmap = await createImageBitmap(file);
-  const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d")!;
-  context.drawImage(bitmap, 0, 0);
-  return [new Uint8Array(context.getImageData(0, 0, bitmap.width, bitmap.height).data.buffer), bitmap.width, bitmap.height];
+/** Says that the page's module has panicked, after which it can draw nothing itself. */
+export function reportCrash(message: string): void {
+  const textContent = `Warpline has a fault, and needs a reload. Your drafts are safe. Please report this: ${message}`;
+  document.querySelector("[role=alert]")?.append(Object.assign(document.createElement("div"), { className: "notice grave", textContent }));
+  console.error(message);
 }
 
 export function download(name: string, bytes: Bytes): void {

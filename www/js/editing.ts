@@ -7,7 +7,7 @@ import { type Diagnostic, lintKeymap, setDiagnostics } from "@codemirror/lint";
 import { searchKeymap } from "@codemirror/search";
 import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, hoverTooltip, keymap, type Tooltip } from "@codemirror/view";
-import type { Hooks, Report, Span } from "./panes.ts";
+import type { Hooks, Report, Span } from "./hooks.ts";
 
 export { redo, undo } from "@codemirror/commands";
 

@@ -3,7 +3,8 @@
 import { EditorView } from "@codemirror/view";
 import { breakpoints, marks, type Profiled, setBreakpoint, setNotes, setProfile } from "./marks.ts";
 import type { Panes } from "./panes.ts";
-import type { Receiver } from "./studio.ts";
+
+export type Receiver = (kind: string, detail: unknown) => void;
 
 export async function start(panes: Panes): Promise<Receiver> {
   const [{ source }, script] = [panes, "./studio.js"];

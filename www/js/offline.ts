@@ -9,8 +9,16 @@ const PREFIX = `warpline ${self.registration.scope} `;
 const CACHE = PREFIX + VERSION;
 
 async function install(): Promise<void> {
-  const requests = FILES.split(" ").map((file) => new Request(file, { cache: "no-cache" }));
-  await (await caches.open(CACHE)).addAll(requests);
+  const cache = await caches.open(CACHE);
+  const store = async (file: string): Promise<void> => {
+    const response = await fetch(file, { cache: "no-cache" });
+    if (!response.ok) throw new Error(`${file}: ${response.status}`);
+    // Some hosts redirect `index.html` to its folder, and a browser shows no page from a response that says so.
+    await cache.put(file, new Response(response.body, response));
+  };
+  await Promise.all(FILES.split(" ").map(store));
+  // A worker that holds such a response can show no page, and so can never offer this update.
+  if ((await caches.match("index.html"))?.redirected) await self.skipWaiting();
 }
 
 async function activate(): Promise<void> {

@@ -2,33 +2,8 @@
 
 import { type ChangeSpec, EditorState, type Extension, StateEffect } from "@codemirror/state";
 import { EditorView, lineNumbers } from "@codemirror/view";
-import { type Highlighter, highlighting, linkedLines, type Links, setLinks } from "./decorations.ts";
-
-export interface Span {
-  start: number;
-  end: number;
-}
-
-export interface Report {
-  severity: "error" | "note";
-  message: string;
-  span?: Span;
-  hint?: string;
-  related: [Span, string][];
-}
-
-export interface Hooks {
-  highlight: Highlighter;
-  change(text: string): void;
-  /** Says whether it took the text as a file to open. */
-  paste(text: string): boolean;
-  complete(at: number): Promise<[number, { label: string; kind: string; detail: string; help: string }[]] | undefined>;
-  hover(at: number): Promise<{ span: Span; code: string; help: string } | undefined>;
-  define(at: number): void;
-  /** For the studio: the job with its data, and a way to the worker that ran it. */
-  job(): Promise<unknown>;
-  ask(request: unknown): Promise<unknown>;
-}
+import { highlighting, linkedLines, type Links, setLinks } from "./decorations.ts";
+import type { Hooks, Report, Span } from "./hooks.ts";
 
 /** The smallest single change that turns a pane's text into another, so that its scroll and cursor stay. */
 function difference(view: EditorView, text: string): ChangeSpec {

@@ -1,8 +1,7 @@
 // Loads the studio when it is first wanted, and passes the page's messages on to it.
 
+import type { Receiver } from "./host.ts";
 import { Panes } from "./panes.ts";
-
-export type Receiver = (kind: string, detail: unknown) => void;
 
 let loading: Promise<Receiver> | undefined;
 /** The latest run's, for a studio that comes after it. */

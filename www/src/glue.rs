@@ -2,7 +2,7 @@
 
 use js_sys::{Function, Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
-use web_sys::{Blob, Element};
+use web_sys::Element;
 
 // By way of a global, since the workers load this module too and must not import the editor.
 #[wasm_bindgen(js_namespace = glue)]
@@ -33,10 +33,8 @@ extern "C" {
 
     #[wasm_bindgen(js_name = drawPixels)]
     pub fn draw_pixels(canvas: &Element, pixels: &Uint8Array, width: usize, step: usize, row: usize);
-    #[wasm_bindgen(js_name = encodePng)]
-    pub fn encode_png(pixels: &Uint8Array, width: usize) -> Promise;
-    #[wasm_bindgen(js_name = decodeImage)]
-    pub fn decode_image(file: &Blob) -> Promise;
+    #[wasm_bindgen(js_name = reportCrash)]
+    pub fn report_crash(message: &str);
     pub fn download(name: &str, bytes: &Uint8Array);
     #[wasm_bindgen(js_name = copyText)]
     pub fn copy_text(text: &str) -> Promise;

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use warpline::data::Format;
+use warpline::data::{Choice, Choices};
 use warpline::debug::{Breakpoint, Motion, Position, State};
 use warpline::diagram::{Change, Scope};
-use warpline::editor::{Filling, Signature};
+use warpline::editor::Filling;
 use warpline::export::Target;
 use warpline::gpu::Timing;
-use warpline::ir::Element;
+use warpline::ir::{Element, View};
+use warpline::launch::Patterns;
 use warpline::link::Link;
-use warpline::typed::{Patterns, View};
 use warpline::verify::Difference;
-use warpline::{Diagnostic, Level};
+use warpline::{Diagnostic, Inputs, Level, Signature};
 
 use crate::rpc::Bytes;
 
@@ -27,11 +27,9 @@ pub enum Engine {
     },
     ReadLink(String),
     Examples,
-    /// Gives a buffer data of the user's, or takes it away.
-    Load {
-        buffer: String,
-        data: Option<Bytes>,
-    },
+    Load(Data),
+    /// Gives a buffer its sample data back.
+    Unload(String),
     Run(Job),
     /// Ends the run or, with `only_check`, just the check that follows its results.
     Stop {
@@ -58,7 +56,7 @@ pub enum Tools {
         level: Level,
         pane: Pane,
     },
-    Html(Job, Vec<(String, Bytes)>),
+    Html(Job, Vec<Data>),
     Complete {
         source: String,
         at: u32,
@@ -88,16 +86,18 @@ pub enum Tools {
         filling: Filling,
     },
     Table(Patterns),
-    Columns(Bytes),
-    Decode {
+    Read {
         file: Bytes,
         name: String,
         buffer: String,
         element: Element,
-        column: Option<String>,
+        choices: Choices,
     },
-    Pixels(Bytes, Element),
-    Encode(Bytes, Element, Format),
+    Write {
+        name: String,
+        buffer: String,
+        contents: Contents,
+    },
 }
 
 /// What the studio asks of the tools. These spans are in bytes.
@@ -108,7 +108,7 @@ pub enum Studio {
     Change(String, Scope, Change),
     Judge(String),
     /// Gives a worker of its own a program to debug, and answers with its passes. All that follows is about that one.
-    Debug(Job, Vec<(String, Bytes)>),
+    Debug(Case),
     /// With the local to show for the whole workgroup.
     Move(Goal, Option<String>),
     Profile,
@@ -173,7 +173,63 @@ pub struct Job {
     pub level: Level,
     pub params: BTreeMap<String, String>,
     pub mode: Mode,
-    pub urge: Urge,
+    pub demand: Demand,
+}
+
+/// What a buffer holds in place of its sample data. The page keeps the array, so a worker gets a copy.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Data {
+    pub buffer: String,
+    #[serde(with = "serde_wasm_bindgen::preserve")]
+    pub bytes: js_sys::Uint8Array,
+    pub shape: Vec<u32>,
+}
+
+impl PartialEq for Data {
+    /// An array is never changed, so it is enough that it is the same one.
+    fn eq(&self, other: &Data) -> bool {
+        self.buffer == other.buffer && js_sys::Object::is(&self.bytes, &other.bytes)
+    }
+}
+
+impl Data {
+    pub fn add_to(self, inputs: &mut Inputs) {
+        inputs.data.insert(self.buffer.clone(), self.bytes.to_vec());
+        inputs.shapes.insert(self.buffer, self.shape);
+    }
+}
+
+/// All that it takes to repeat the page's run.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub job: Job,
+    pub data: Vec<Data>,
+    pub subgroup_size: Option<u32>,
+}
+
+/// What a file holds for a buffer.
+#[derive(Serialize, Deserialize)]
+pub struct Read {
+    pub bytes: Bytes,
+    pub shape: Vec<u32>,
+    pub summary: String,
+    pub loss: Option<String>,
+    pub offers: Vec<Choice>,
+}
+
+/// An output, on its way to a file.
+#[derive(Serialize, Deserialize)]
+pub struct Contents {
+    pub element: Element,
+    pub bytes: Bytes,
+    pub shape: Option<Vec<u32>>,
+    pub width: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Written {
+    pub file: Bytes,
+    pub loss: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -186,7 +242,7 @@ pub enum Mode {
 
 /// How much the user has asked for.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
-pub enum Urge {
+pub enum Demand {
     /// Nothing, so only a small program runs.
     #[default]
     Edit,
@@ -208,8 +264,8 @@ pub enum Event {
 pub enum Device {
     Gpu(String),
     Cpu,
-    /// The CPU, for want of WebGPU.
-    Fallback,
+    /// The CPU, since no GPU could be opened.
+    Fallback(Diagnostic),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -223,6 +279,8 @@ pub struct Results {
     pub params: Vec<(String, String)>,
     /// How the outputs differ from those of the pinned run, if there is one.
     pub changes: Option<Vec<String>>,
+    /// The GPU's, if the program uses subgroups.
+    pub subgroup_size: Option<u32>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -230,6 +288,7 @@ pub struct Buffer {
     pub name: String,
     pub element: Element,
     pub length: usize,
+    pub shape: Option<Vec<u32>>,
     pub view: Option<View>,
 }
 
@@ -267,7 +326,7 @@ pub enum Look {
     Plot { from: usize, to: usize },
     Histogram,
     Picture { as_heat: bool, width: Option<usize>, longest: usize },
-    Bytes,
+    Contents,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -291,6 +350,8 @@ pub struct OpEntry {
     pub summary: String,
     pub description: String,
     pub signature: String,
+    /// It is called in `run`, on whole buffers.
+    pub takes_buffers: bool,
     pub laws: Vec<String>,
     pub source: String,
 }

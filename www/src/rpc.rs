@@ -7,8 +7,7 @@ use futures_channel::oneshot;
 use js_sys::{Array, Uint8Array};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use warpline::Code;
-use warpline::{Diagnostic, Result};
+use warpline::{Code, Diagnostic, Result};
 use wasm_bindgen::prelude::*;
 use web_sys::{DedicatedWorkerGlobalScope, MessageEvent, Worker};
 
@@ -32,11 +31,6 @@ impl Bytes {
     pub fn new(bytes: &[u8]) -> Bytes {
         Bytes(bytes.into())
     }
-
-    /// Sending an array takes it away, so one that is still needed goes as a copy.
-    pub fn copy(array: &Uint8Array) -> Bytes {
-        Bytes(array.slice(0, array.length()))
-    }
 }
 
 impl Serialize for Bytes {
@@ -51,7 +45,8 @@ pub fn to_js(value: &impl Serialize) -> JsValue {
 }
 
 pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
-    serde_wasm_bindgen::from_value(value).map_err(|_| Diagnostic::error(Code::Host, "the page has been updated; reload it").into())
+    serde_wasm_bindgen::from_value(value)
+        .map_err(|_| Diagnostic::error(Code::Host, "the page has been updated; reload it").into())
 }
 
 /// A message, and what to transfer with it.
@@ -121,7 +116,7 @@ impl Script {
 
 /// A worker that starts when it is first called, and again after a crash.
 pub struct Remote {
-    script: Cell<Script>,
+    script: Script,
     on_event: Box<dyn Fn(JsValue)>,
     worker: RefCell<Option<Worker>>,
     /// Messages that wait for it to be ready. Nothing once it is.
@@ -134,8 +129,15 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(script: Script, on_event: impl Fn(JsValue) + 'static) -> Rc<Remote> {
-        let (worker, unsent, calls, next, crashes) = Default::default();
-        Rc::new(Remote { script: script.into(), on_event: Box::new(on_event), worker, unsent, calls, next, crashes })
+        Rc::new(Remote {
+            script,
+            on_event: Box::new(on_event),
+            worker: RefCell::default(),
+            unsent: RefCell::default(),
+            calls: RefCell::default(),
+            next: Cell::default(),
+            crashes: Cell::default(),
+        })
     }
 
     /// Sends a request at once, whether or not its reply is awaited.
@@ -145,7 +147,9 @@ impl Remote {
     ) -> impl Future<Output = Result<T>> + use<R, T> {
         let reply = self.send(&to_js(request));
         async move {
-            let value = reply.await.unwrap_or_else(|_| Err(Diagnostic::error(Code::Host, "the worker gave no answer").into()))?;
+            let value = reply
+                .await
+                .unwrap_or_else(|_| Err(Diagnostic::error(Code::Host, "the worker gave no answer").into()))?;
             from_js(value)
         }
     }
@@ -155,7 +159,8 @@ impl Remote {
     }
 
     fn send(self: &Rc<Self>, body: &JsValue) -> oneshot::Receiver<Result<JsValue>> {
-        let ((sender, receiver), id) = (oneshot::channel(), self.next.replace(self.next.get() + 1));
+        let (sender, receiver) = oneshot::channel();
+        let id = self.next.replace(self.next.get() + 1);
         self.calls.borrow_mut().push((id, sender));
         let (message, transfers) = packet(id, body);
         self.start();
@@ -171,12 +176,12 @@ impl Remote {
         if self.worker.borrow().is_some() {
             return;
         }
-        let Ok(worker) = self.script.get().start() else { return self.crash("this browser would not start it") };
-        let (receiver, mourner) = (self.clone(), self.clone());
+        let Ok(worker) = self.script.start() else { return self.crash("this browser would not start it") };
+        let (receiver, reporter) = (self.clone(), self.clone());
         let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| receiver.receive(&event));
         let on_error = Closure::<dyn Fn(web_sys::Event)>::new(move |event: web_sys::Event| {
             event.prevent_default();
-            mourner.crash(
+            reporter.crash(
                 &event
                     .dyn_ref::<web_sys::ErrorEvent>()
                     .map_or("it could not be loaded".into(), web_sys::ErrorEvent::message),
@@ -192,10 +197,9 @@ impl Remote {
         match unpack(event) {
             (READY, _) => {
                 for (message, transfers) in self.unsent.take().unwrap_or_default() {
-                    self.worker
-                        .borrow()
-                        .iter()
-                        .for_each(|worker| _ = worker.post_message_with_transfer(&message, &transfers));
+                    if let Some(worker) = &*self.worker.borrow() {
+                        let _ = worker.post_message_with_transfer(&message, &transfers);
+                    }
                 }
             }
             (EVENT, body) => (self.on_event)(body),
@@ -210,16 +214,15 @@ impl Remote {
         }
     }
 
-    /// Says whether that took a new worker.
-    pub fn switch(&self, script: Script) -> bool {
-        (self.script.replace(script) != script).then(|| self.end(Diagnostic::error(Code::Stopped, "stopped"))).is_some()
-    }
-
     /// Ends the worker in the midst of whatever it does, and fails the calls that wait on it.
     pub fn end(&self, error: Diagnostic) {
-        self.worker.take().iter().for_each(Worker::terminate);
+        if let Some(worker) = self.worker.take() {
+            worker.terminate();
+        }
         self.crashes.set(self.crashes.get() + 1);
-        self.calls.take().into_iter().for_each(|call| _ = call.1.send(Err(error.clone().into())));
+        for (_, caller) in self.calls.take() {
+            let _ = caller.send(Err(error.clone().into()));
+        }
     }
 
     fn crash(&self, reason: &str) {

@@ -110,7 +110,9 @@ pub fn tabs(
 pub fn file_button(label: &'static str, name: String, take: impl Fn(web_sys::File) + 'static) -> AnyView {
     let on_change = move |event| {
         let input: web_sys::HtmlInputElement = event_target(&event);
-        input.files().and_then(|files| files.get(0)).into_iter().for_each(&take);
+        if let Some(file) = input.files().and_then(|files| files.get(0)) {
+            take(file);
+        }
         input.set_value("");
     };
     view! { <label class="button">{label}<input type="file" class="unseen" aria-label=name on:change=on_change /></label> }.into_any()

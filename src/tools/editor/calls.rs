@@ -14,7 +14,14 @@ use crate::run::launch::{Inputs, Plan};
 pub fn insert_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> Result<Vec<Edit>> {
     match value_call(source, cursor, op, library) {
         Some(edit) => Ok(vec![edit]),
-        None => run_op(source, op, library, |role| role != Role::Shared),
+        None => {
+            let program = syntax::parse_program(source)?;
+            let mut call = fitting_call(source, &program, op, library, |role| role != Role::Shared);
+            if call.is_on_sample {
+                call.declarations.insert(0, format!("// Sample data for `{}`.", op.id));
+            }
+            Ok(call.edits(source, &program))
+        }
     }
 }
 
@@ -58,10 +65,15 @@ fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> O
     })
 }
 
-/// Calls an op at the end of `run`. Its first input is one of the program's buffers whose role `feeds`, if one fits and
-/// the op's other inputs can follow it. Otherwise all of them are the op's sample data.
+/// Calls an op at the end of `run`.
 pub(crate) fn run_op(source: &str, op: &Operation, library: &Library, feeds: fn(Role) -> bool) -> Result<Vec<Edit>> {
     let program = syntax::parse_program(source)?;
+    Ok(fitting_call(source, &program, op, library, feeds).edits(source, &program))
+}
+
+/// The op's first input is one of the program's buffers whose role `feeds`, if one fits and the op's other inputs can
+/// follow it. Otherwise all of them are the op's sample data.
+fn fitting_call(source: &str, program: &Program, op: &Operation, library: &Library, feeds: fn(Role) -> bool) -> Call {
     let plans = |source: &str| {
         let Ok(compiled) = Compiler::new(library).compile(source) else { return false };
         // The tables of patterns need not be built for this.
@@ -69,13 +81,13 @@ pub(crate) fn run_op(source: &str, op: &Operation, library: &Library, feeds: fn(
         let inputs = tables.fold(Inputs::new(), |inputs, table| inputs.with(&table.name, &[0u32]));
         Plan::new(&compiled.checked, &inputs).is_ok()
     };
-    if let Some(feed) = find_feed(&program, op, feeds) {
-        let edits = Call::new(&program, op, Some(feed)).edits(source, &program);
-        if plans(&Edit::apply(&edits, source)) || !plans(source) {
-            return Ok(edits);
+    if let Some(feed) = find_feed(program, op, feeds) {
+        let call = Call::new(program, op, Some(feed));
+        if plans(&Edit::apply(&call.edits(source, program), source)) || !plans(source) {
+            return call;
         }
     }
-    Ok(Call::new(&program, op, None).edits(source, &program))
+    Call::new(program, op, None)
 }
 
 /// A buffer of the program's that is to be an op's first input.
@@ -130,6 +142,7 @@ fn unused_name(program: &Program, taken: &[(&str, String)], stem: &str) -> Strin
 struct Call {
     declarations: Vec<String>,
     statements: Vec<String>,
+    is_on_sample: bool,
 }
 
 impl Call {
@@ -155,10 +168,8 @@ impl Call {
             .map(|feed| &*feed.element)
             .or(choices.first().map(|scalar| scalar.name()));
 
-        let mut call = Call { declarations: Vec::new(), statements: Vec::new() };
-        if feed.is_none() && inputs(own).next().is_some() {
-            call.declarations.push(format!("// Sample data for `{}`.", op.id));
-        }
+        let is_on_sample = feed.is_none() && inputs(own).next().is_some();
+        let mut call = Call { declarations: Vec::new(), statements: Vec::new(), is_on_sample };
         for ((item, buffer, _), (own_name, name)) in
             buffers().zip(&names).filter(|((item, ..), _)| fed != Some(item.name.name))
         {

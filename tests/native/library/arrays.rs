@@ -430,9 +430,9 @@ fn shapes_that_do_not_fit_are_refused() {
             "2 * 2147483648 is past the limit",
         ),
         ("sort.pairs", with("keys", "values"), "there are 4 keys, but 3 values"),
-        ("matrix.transpose", Inputs::new().with("a", &[0f32; 5]), "5 elements do not make 2 rows of 2"),
-        ("matrix.multiply", with("a", "b"), "`b` has 3 elements, not 2 rows of 1"),
-        ("matrix.multiply", with("b", "a"), "`a` has 3 elements, not 2 rows of 1"),
+        ("matrix.transpose", Inputs::new().with("a", &[0f32; 5]), "`a` has 5 elements, not 2 × 2"),
+        ("matrix.multiply", with("a", "b"), "`b` has 3 elements, not 2 × 1"),
+        ("matrix.multiply", with("b", "a"), "`a` has 3 elements, not 2 × 1"),
     ] {
         let compiled = warpline::compile(source(id)).unwrap();
         let error = compiled.run_on_cpu(&inputs).unwrap_err().to_string();

@@ -5,8 +5,8 @@ use std::f64::consts::{PI, TAU};
 
 use data_encoding::BASE64;
 use fastrand::Rng;
-use warpline::gpu::block_on;
 use warpline::Session;
+use warpline::gpu::block_on;
 use warpline::{Compiled, Inputs, Outcome};
 
 use super::harness::failure;

@@ -1,74 +1,47 @@
-//! One output buffer, in the view that the user chooses. The data stays in the worker, which sends only what shows.
-
-use std::rc::Rc;
+//! One output buffer, in the view that the user chooses.
 
 use leptos::html::{Canvas, Div};
 use leptos::prelude::*;
-use serde::de::DeserializeOwned;
-use warpline::data::Format;
 use warpline::data::view::Rows;
-use warpline::ir::Element;
-use warpline::ir::View;
+use warpline::ir::value::shape_text;
+use warpline::ir::{Element, View};
 use wasm_bindgen::prelude::*;
 
+use super::shown::Shown;
 use super::state::*;
 use super::{chart, files};
 use crate::glue;
-use crate::protocol::{Engine, Look, Picture};
+use crate::protocol::{Buffer, Look, Picture};
 use crate::widgets::*;
 
 const TITLES: [&str; 7] = ["Table", "Hex", "Text", "Plot", "Histogram", "Heat map", "Image"];
-const DOWNLOADS: [(&str, (Option<Format>, &str)); 6] = [
-    ("CSV", (Some(Format::Csv), "csv")),
-    ("TSV", (Some(Format::Tsv), "tsv")),
-    ("NumPy", (Some(Format::Npy), "npy")),
-    ("PNG", (None, "png")),
-    ("Text", (Some(Format::Raw), "txt")),
-    ("Raw bytes", (Some(Format::Raw), "bin")),
+/// Each one's title, and the ending that names its format.
+const DOWNLOADS: [(&str, &str); 7] = [
+    ("CSV", "csv"),
+    ("TSV", "tsv"),
+    ("JSON", "json"),
+    ("NumPy", "npy"),
+    ("PNG", "png"),
+    ("Text", "txt"),
+    ("Raw bytes", "bin"),
 ];
 /// The style sheet's row height and character width, and the tallest element that every browser can scroll.
 const ROW: usize = 20;
 const CHARACTER: f64 = 7.6;
 const TALLEST: usize = 4_000_000;
 
-#[derive(Clone, Copy)]
-pub struct Shown {
-    pub name: StoredValue<String>,
-    pub length: Memo<usize>,
-}
-
-impl Shown {
-    /// Asks the worker for a view whenever what `wanted` reads changes, or a run ends.
-    pub fn follow<T: DeserializeOwned + 'static>(
-        self,
-        wanted: impl Fn() -> Look + 'static,
-        show: impl Fn(T) + 'static,
-    ) {
-        let (turn, show, buffer) = (Rc::new(Turn::default()), Rc::new(show), self.name.get_value());
-        Effect::new(move || {
-            app().results.track();
-            let (at, turn, show, buffer) = (wanted(), turn.clone(), show.clone(), buffer.clone());
-            wasm_bindgen_futures::spawn_local(async move {
-                turn.take(at, async |at| {
-                    backstage()
-                        .running
-                        .call(&Engine::Look { buffer: buffer.clone(), at })
-                        .await
-                        .into_iter()
-                        .for_each(&*show)
-                })
-                .await;
-            });
-        });
-    }
-}
-
 pub fn buffer(name: String, element: Element) -> AnyView {
-    let (app, key, width) = (app(), StoredValue::new(name.clone()), RwSignal::new(None::<usize>));
+    let app = app();
+    let key = StoredValue::new(name.clone());
+    let width = RwSignal::new(None::<usize>);
     let described = Memo::new(move |_| {
         app.results.with(|results| results.buffers.iter().find(|buffer| buffer.name == key.get_value()).cloned())
     });
-    let shown = Shown { name: key, length: Memo::new(move |_| described.get().map_or(0, |buffer| buffer.length)) };
+    let shown = Shown { name: key };
+    let kind = move |buffer: Buffer| {
+        let size = buffer.shape.map_or(buffer.length.to_string(), |shape| shape_text(&shape));
+        text("span", "kind", format!("{element}[{size}]"))
+    };
     let view = Memo::new(move |_| {
         let chosen = app
             .views
@@ -82,28 +55,22 @@ pub fn buffer(name: String, element: Element) -> AnyView {
     let downloads = RwSignal::new(0);
     let download = move |at: usize| {
         downloads.set(0);
-        files::download(
-            key.get_value(),
-            element,
-            DOWNLOADS[at.saturating_sub(1)].1,
-            untrack(|| picture_of(usize::MAX)),
-        );
+        files::download(key.get_value(), DOWNLOADS[at.saturating_sub(1)].1, untrack(|| picture_of(usize::MAX)));
     };
     let width_field = move || {
         let set = move |event| width.set(event_target_value(&event).parse().ok());
         let is_wanted = matches!(view.get(), View::Heatmap | View::Image);
-        is_wanted.then(|| view! { <input class="number" inputmode="numeric" placeholder="width" aria-label="Width" on:change=set /> }.into_any())
+        is_wanted.then(|| {
+            view! {
+                <input class="number" inputmode="numeric" placeholder="width" aria-label="Width" on:change=set />
+            }
+            .into_any()
+        })
     };
     let bar = row(
         "bar",
         vec![
-            row(
-                "head",
-                vec![
-                    text("h2", "name", &name),
-                    live(move || Some(text("span", "kind", format!("{element}[{}]", shown.length.get())))),
-                ],
-            ),
+            row("head", vec![text("h2", "name", &name), live(move || described.get().map(kind))]),
             row(
                 "actions",
                 vec![
@@ -136,8 +103,10 @@ pub fn buffer(name: String, element: Element) -> AnyView {
 }
 
 fn rows(shown: Shown, as_hex: bool) -> AnyView {
-    let (scroller, columns, position, rows) =
-        (NodeRef::<Div>::new(), RwSignal::new(64), RwSignal::new(0.0), RwSignal::new(Rows::default()));
+    let scroller = NodeRef::<Div>::new();
+    let columns = RwSignal::new(64);
+    let position = RwSignal::new(0.0);
+    let rows = RwSignal::new(Rows::default());
     scroller.on_load(move |scroller| {
         let resized = move |width: f64| refresh(columns, ((width - 90.0) / CHARACTER) as usize);
         glue::observe_width(&scroller, &Closure::<dyn Fn(f64)>::new(resized).into_js_value());
@@ -190,11 +159,9 @@ fn letters(shown: Shown) -> AnyView {
 fn picture(shown: Shown, wanted: impl Fn() -> Look + 'static) -> AnyView {
     let canvas = NodeRef::<Canvas>::new();
     shown.follow(wanted, move |picture: Picture| {
-        canvas
-            .try_get_untracked()
-            .flatten()
-            .iter()
-            .for_each(|canvas| glue::draw_pixels(canvas, &picture.pixels.0, picture.width, picture.step, picture.row))
+        if let Some(canvas) = canvas.try_get_untracked().flatten() {
+            glue::draw_pixels(&canvas, &picture.pixels.0, picture.width, picture.step, picture.row);
+        }
     });
     view! { <canvas role="img" aria-label=format!("Picture of {}", shown.name.get_value()) node_ref=canvas /> }
         .into_any()

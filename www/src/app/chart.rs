@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use warpline::data::view::Chart;
 use wasm_bindgen::JsCast;
 
-use super::buffer::Shown;
+use super::shown::Shown;
 use super::state::refresh;
 use crate::protocol::Look;
 use crate::widgets::*;

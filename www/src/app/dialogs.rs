@@ -21,7 +21,11 @@ pub fn dialog() -> AnyView {
         };
         let node = NodeRef::<leptos::html::Dialog>::new();
         node.on_load(|dialog| _ = dialog.show_modal());
-        let close = move || node.get_untracked().iter().for_each(|dialog| dialog.close());
+        let close = move || {
+            if let Some(dialog) = node.get_untracked() {
+                dialog.close()
+            }
+        };
         let bar = row("bar", vec![text("h2", "", &title), button("Close", "Escape", close)]);
         Some(view! { <dialog class=class aria-label=title closedby="any" node_ref=node on:close=|_| app().dialog.set(None)>{bar}{body}</dialog> }.into_any())
     })
@@ -29,7 +33,7 @@ pub fn dialog() -> AnyView {
 
 fn examples() -> AnyView {
     let examples = RwSignal::new(Vec::<Example>::new());
-    attempt(async move { backstage().editing.call(&Engine::Examples).await.map(|found| refresh(examples, found)) });
+    attempt(async move { internals().editing.call(&Engine::Examples).await.map(|found| refresh(examples, found)) });
     let card = |example: Example| {
         let description = example.description.clone();
         let (title, rest) = description.split_once("\n\n").unwrap_or((&description, ""));
@@ -75,13 +79,11 @@ fn drafts() -> AnyView {
 }
 
 fn fill(buffer: String) -> Option<AnyView> {
-    let element = app().signature.get_untracked().inputs.into_iter().find(|input| input.0 == buffer)?.1;
-    let (buffer, typed, count, refusal) = (
-        StoredValue::new(buffer),
-        StoredValue::new(String::new()),
-        StoredValue::new(1000),
-        RwSignal::new(String::new()),
-    );
+    let element = app().signature.get_untracked().inputs().find(|input| input.name == buffer)?.element;
+    let buffer = StoredValue::new(buffer);
+    let typed = StoredValue::new(String::new());
+    let count = StoredValue::new(1000);
+    let refusal = RwSignal::new(String::new());
     let apply = move |filling: Filling| {
         wasm_bindgen_futures::spawn_local(async move {
             let buffer = buffer.get_value();

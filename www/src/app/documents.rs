@@ -2,11 +2,10 @@
 
 use js_sys::Uint8Array;
 use leptos::prelude::*;
-use warpline::Code;
 use warpline::export::Target;
-use warpline::link::Link;
 use warpline::ir::View;
-use warpline::{Diagnostic, Level, Result};
+use warpline::link::Link;
+use warpline::{Code, Diagnostic, Level, Result};
 use wasm_bindgen::JsValue;
 
 use super::drafts::Draft;
@@ -19,20 +18,30 @@ use crate::rpc::Bytes;
 const FIRST_EXAMPLE: &str = include_str!("../../../examples/mandelbrot.warp");
 const EXAMPLE: &str = "#example=";
 
-/// Each pane's key in a link, its title, and how the name of its file ends.
-pub const PANES: [(Pane, &str, &str, &str); 8] = [
-    (Pane::Wgsl, "wgsl", "WGSL", "wgsl"),
-    (Pane::Naga(Target::Spirv), "spirv", "SPIR-V", "spv"),
-    (Pane::Naga(Target::Msl), "msl", "MSL", "metal"),
-    (Pane::Naga(Target::Hlsl), "hlsl", "HLSL", "hlsl"),
-    (Pane::Naga(Target::Glsl), "glsl", "GLSL", "comp"),
-    (Pane::Vir0, "vir0", "VIR0", "vir"),
-    (Pane::Passes, "passes", "Passes", "diff"),
-    (Pane::Graph, "graph", "Graph", "wgsl"),
+pub struct PaneEntry {
+    pub pane: Pane,
+    /// Its name in a link.
+    key: &'static str,
+    pub title: &'static str,
+    /// How the name of its file ends.
+    pub ending: &'static str,
+}
+
+const fn entry(pane: Pane, key: &'static str, title: &'static str, ending: &'static str) -> PaneEntry {
+    PaneEntry { pane, key, title, ending }
+}
+
+pub const PANES: [PaneEntry; 8] = [
+    entry(Pane::Wgsl, "wgsl", "WGSL", "wgsl"),
+    entry(Pane::Naga(Target::Spirv), "spirv", "SPIR-V", "spv"),
+    entry(Pane::Naga(Target::Msl), "msl", "MSL", "metal"),
+    entry(Pane::Naga(Target::Hlsl), "hlsl", "HLSL", "hlsl"),
+    entry(Pane::Naga(Target::Glsl), "glsl", "GLSL", "comp"),
+    entry(Pane::Vir0, "vir0", "VIR0", "vir"),
+    entry(Pane::Passes, "passes", "Passes", "diff"),
+    entry(Pane::Graph, "graph", "Graph", "wgsl"),
 ];
 pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
-pub const MODES: [(Mode, &str, &str); 3] =
-    [(Mode::Checked, "both", "GPU, checked"), (Mode::Gpu, "gpu", "GPU only"), (Mode::Cpu, "cpu", "CPU only")];
 
 /// Puts a program on the page, with nothing left of the one before. `fragment` is the address that stands for it.
 pub fn open(title: &str, source: &str, fragment: &str) {
@@ -42,7 +51,7 @@ pub fn open(title: &str, source: &str, fragment: &str) {
     if app.is_unsaved.get_untracked() && kept() {
         return;
     }
-    backstage().draft.take();
+    internals().draft.take();
     set_fragment(fragment);
     app.source.set(panes().open(source));
     app.title.set(title.into());
@@ -63,7 +72,7 @@ pub fn open_draft(draft: Draft) {
     open(&draft.name, &draft.source, "");
     if !app().is_unsaved.get_untracked() {
         draft.remember();
-        backstage().draft.replace(Some(draft));
+        internals().draft.replace(Some(draft));
     }
 }
 
@@ -102,7 +111,7 @@ pub fn follow_address() {
 }
 
 pub async fn follow(fragment: String) -> Result<bool> {
-    let editing = &backstage().editing;
+    let editing = &internals().editing;
     if let Some(name) = fragment.strip_prefix(EXAMPLE) {
         let examples: Vec<Example> = editing.call(&Engine::Examples).await?;
         open_example(
@@ -113,9 +122,12 @@ pub async fn follow(fragment: String) -> Result<bool> {
         );
     } else if fragment.len() > 1 {
         let link: Option<Link> = editing.call(&Engine::ReadLink(fragment.clone())).await?;
-        let link = link.ok_or_else(|| Diagnostic::error(Code::DamagedFile, "this link is cut off, or is not one of Warpline's"))?;
+        let link = link
+            .ok_or_else(|| Diagnostic::error(Code::DamagedFile, "this link is cut off, or is not one of Warpline's"))?;
         open("Shared program", &link.source, &fragment[fragment.find('#').unwrap_or(0)..]);
-        link.view.iter().for_each(|(key, value)| restore(&decoded(key), decoded(value)));
+        for (key, value) in &link.view {
+            restore(&decoded(key), decoded(value));
+        }
     }
     Ok(fragment.len() > 1)
 }
@@ -130,10 +142,10 @@ fn restore(key: &str, value: String) {
     match key.split_once('.').unwrap_or((key, "")) {
         ("title", _) if !value.is_empty() => app.title.set(value),
         ("embed", _) => app.is_embedded.set(true),
-        ("O", _) => {
-            LEVELS.iter().filter(|&&level| (level as u8).to_string() == value).for_each(|&level| app.level.set(level))
+        ("O", _) if let Some(level) = LEVELS.into_iter().find(|&level| (level as u8).to_string() == value) => {
+            app.level.set(level)
         }
-        ("tab", _) => PANES.iter().filter(|pane| pane.1 == value).for_each(|pane| app.pane.set(pane.0)),
+        ("tab", _) if let Some(entry) = PANES.iter().find(|entry| entry.key == value) => app.pane.set(entry.pane),
         // A link may not turn the check off: that is what keeps an endless program off the GPU.
         ("on", _) if value == "cpu" => app.mode.set(Mode::Cpu),
         ("set", name) => app.params.update(|params| _ = params.insert(name.into(), value)),
@@ -151,19 +163,20 @@ fn restore(key: &str, value: String) {
 /// The address of the program as it stands, which also becomes that of the page.
 pub async fn share() -> Result<String> {
     let app = app();
-    let (pane, level, files) = (app.pane.get_untracked(), app.level.get_untracked(), session::data());
+    let (pane, level) = (app.pane.get_untracked(), app.level.get_untracked());
+    let files = session::data();
     let mut view: Vec<(String, String)> = Vec::new();
     view.extend(
         Some(app.title.get_untracked()).filter(|title| title != "Untitled").map(|title| ("title".into(), title)),
     );
-    view.extend(PANES[1..].iter().filter(|entry| entry.0 == pane).map(|entry| ("tab".into(), entry.1.into())));
+    view.extend(PANES[1..].iter().filter(|entry| entry.pane == pane).map(|entry| ("tab".into(), entry.key.into())));
     view.extend((level != Level::default()).then(|| ("O".into(), (level as u8).to_string())));
     view.extend((app.mode.get_untracked() == Mode::Cpu).then(|| ("on".into(), "cpu".into())));
     view.extend(app.params.get_untracked().into_iter().map(|(name, value)| (format!("set.{name}"), value)));
     view.extend(app.views.get_untracked().into_iter().map(|(name, view)| (format!("view.{name}"), view.name().into())));
     view.extend(
         (!files.is_empty())
-            .then(|| ("without".into(), files.iter().map(|file| &*file.0).collect::<Vec<_>>().join("`, `"))),
+            .then(|| ("without".into(), files.iter().map(|file| &*file.buffer).collect::<Vec<_>>().join("`, `"))),
     );
     view.extend(glue::debug_position().map(|position| ("debug".into(), position)));
     let encoded = |text: String| String::from(js_sys::encode_uri_component(&text));
@@ -188,7 +201,7 @@ fn set_fragment(fragment: &str) {
 
 /// Saves the program at once, since a crash gives no warning. The address no longer stands for it.
 pub fn save() {
-    let (app, mut draft) = (app(), backstage().draft.borrow_mut());
+    let (app, mut draft) = (app(), internals().draft.borrow_mut());
     let saved = app.source.with_untracked(|source| Draft::save(draft.as_ref(), &app.title.get_untracked(), source));
     refresh(app.is_unsaved, saved.is_none());
     *draft = saved.or(draft.take());

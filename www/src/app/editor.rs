@@ -8,27 +8,28 @@ use warpline::{Result, syntax, wire};
 use wasm_bindgen::prelude::*;
 
 use super::documents::{self, LEVELS, PANES};
-use super::results::problem;
+use super::problem::problem;
 use super::session;
 use super::state::*;
 use crate::glue::{self, Panes};
-use crate::protocol::{Pane, Tools, Urge};
+use crate::protocol::{Case, Demand, Pane, Tools};
 use crate::rpc::{Bytes, Raw, to_js};
 use crate::widgets::{button, live, row, tabs, text};
 
 pub fn panes_of_code() -> (AnyView, AnyView) {
-    let (app, source, output) = (app(), NodeRef::<leptos::html::Div>::new(), NodeRef::<leptos::html::Div>::new());
+    let app = app();
+    let (source, output) = (NodeRef::<leptos::html::Div>::new(), NodeRef::<leptos::html::Div>::new());
     Effect::new(move || {
         if let (Some(source), Some(output)) = (source.get(), output.get()) {
-            backstage().panes.get_or_init(|| Panes::new(&source, &output, &hooks()));
+            internals().panes.get_or_init(|| Panes::new(&source, &output, &hooks()));
             documents::follow_address();
         }
     });
     let source_bar =
         row("bar", vec![text("h2", "", "Source"), row("actions", vec![button("Format", "Shift+Alt+F", format)])]);
-    let pane = move || PANES.iter().position(|pane| pane.0 == app.pane.get()).unwrap_or(0);
+    let pane = move || PANES.iter().position(|entry| entry.pane == app.pane.get()).unwrap_or(0);
     let choose_pane = move |at: usize| {
-        app.pane.set(PANES[at].0);
+        app.pane.set(PANES[at].pane);
         session::list();
     };
     let choose_level = move |at: usize| {
@@ -38,7 +39,7 @@ pub fn panes_of_code() -> (AnyView, AnyView) {
     let output_bar = row(
         "bar",
         vec![
-            tabs("Target".into(), PANES.iter().map(|pane| pane.2).collect(), pane, choose_pane),
+            tabs("Target".into(), PANES.iter().map(|entry| entry.title).collect(), pane, choose_pane),
             row(
                 "actions",
                 vec![
@@ -50,10 +51,22 @@ pub fn panes_of_code() -> (AnyView, AnyView) {
     );
     let refusals = live(move || Some(row("refusals", app.pane_errors.get().iter().take(5).map(problem).collect())));
     let is_stale = move || app.phase.get() == Phase::Invalid;
-    (
-        view! { <section class="pane source" aria-label="Source">{source_bar}<div class="editor" data-testid="editor" node_ref=source /></section> }.into_any(),
-        view! { <section class="pane" class:graphed=move || app.pane.get() == Pane::Graph aria-label="Generated code">{output_bar}{refusals}{row("graph", Vec::new())}<div class="editor" class:stale=is_stale node_ref=output /></section> }.into_any(),
-    )
+    let source = view! {
+        <section class="pane source" aria-label="Source">
+            {source_bar}
+            <div class="editor" data-testid="editor" node_ref=source />
+        </section>
+    };
+    let is_graphed = move || app.pane.get() == Pane::Graph;
+    let output = view! {
+        <section class="pane" class:graphed=is_graphed aria-label="Generated code">
+            {output_bar}
+            {refusals}
+            {row("graph", Vec::new())}
+            <div class="editor" class:stale=is_stale node_ref=output />
+        </section>
+    };
+    (source.into_any(), output.into_any())
 }
 
 fn hooks() -> JsValue {
@@ -71,12 +84,14 @@ fn hooks() -> JsValue {
         ("job", Closure::<dyn Fn() -> Promise>::new(job).into_js_value()),
         (
             "ask",
-            Closure::<dyn Fn(JsValue) -> Promise>::new(|request| promised(backstage().running.call(&Raw(request))))
+            Closure::<dyn Fn(JsValue) -> Promise>::new(|request| promised(internals().running.call(&Raw(request))))
                 .into_js_value(),
         ),
     ];
     let object = Object::new();
-    hooks.iter().for_each(|(name, hook)| _ = Reflect::set(&object, &(*name).into(), hook));
+    for (name, hook) in hooks {
+        let _ = Reflect::set(&object, &name.into(), &hook);
+    }
     object.into()
 }
 
@@ -90,15 +105,12 @@ fn promised(reply: impl Future<Output = Result<Raw>> + 'static) -> Promise {
     boxed(Box::pin(reply))
 }
 
-/// The job as it stands, and then each buffer's name and data.
+/// The [`Case`] as it stands.
 fn job() -> Promise {
     promised(async {
-        let all = js_sys::Array::of1(&to_js(&session::job(Urge::Run)));
-        session::all_data()
-            .await?
-            .into_iter()
-            .for_each(|(name, data)| _ = all.push(&js_sys::Array::of2(&name.into(), &data)));
-        Ok(Raw(all.into()))
+        let job = session::job(Demand::Run);
+        let subgroup_size = app().results.with_untracked(|results| results.subgroup_size);
+        Ok(Raw(to_js(&Case { job, data: session::all_data().await?, subgroup_size })))
     })
 }
 
@@ -147,13 +159,19 @@ async fn about_source<T: serde::de::DeserializeOwned>(request: impl FnOnce(Strin
 
 pub fn format() {
     attempt(async {
-        about_source(Tools::Format).await.map(|text| text.iter().for_each(|text: &String| panes().replace(text)))
+        if let Some(text) = about_source::<String>(Tools::Format).await? {
+            panes().replace(&text);
+        }
+        Ok(())
     });
 }
 
 /// Applies the edits that the tools give for a request, as one step of the undo history.
 pub async fn edit(request: impl FnOnce(String) -> Tools) -> Result<()> {
-    about_source(request).await.map(|edits| edits.iter().for_each(|Raw(edits)| panes().edit(edits)))
+    if let Some(Raw(edits)) = about_source(request).await? {
+        panes().edit(&edits);
+    }
+    Ok(())
 }
 
 fn save_target() {
@@ -161,10 +179,9 @@ fn save_target() {
         let (app, pane) = (app(), app().pane.get_untracked());
         let file: Bytes =
             tools(Tools::Export { source: app.source.get_untracked(), level: app.level.get_untracked(), pane }).await?;
-        PANES
-            .iter()
-            .filter(|entry| entry.0 == pane)
-            .for_each(|entry| glue::download(&documents::file_name(entry.3), &file.0));
+        if let Some(entry) = PANES.iter().find(|entry| entry.pane == pane) {
+            glue::download(&documents::file_name(entry.ending), &file.0);
+        }
         Ok(())
     });
 }

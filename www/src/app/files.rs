@@ -1,19 +1,17 @@
-//! The user's files: into buffers, and out of them.
+//! The user's files: into buffers, and out of them. The tools read and write them as the command does.
 
-use js_sys::{Array, Uint8Array};
+use js_sys::Uint8Array;
 use leptos::prelude::*;
-use warpline::Code;
-use warpline::data::Format;
-use warpline::ir::Element;
-use warpline::{Diagnostic, Result};
-use wasm_bindgen::JsCast;
+use warpline::data::{Choice, Choices, Refusal};
+use warpline::ir::{Element, Type};
+use warpline::{Code, Diagnostic, Result};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
 use super::state::*;
 use super::{documents, session};
 use crate::glue;
-use crate::protocol::{Engine, Look, Picture, Tools};
+use crate::protocol::{Contents, Data, Engine, Look, Picture, Read, Tools, Written};
 use crate::rpc::Bytes;
 
 /// A worker has 4 GiB to address, and a check holds several copies.
@@ -21,17 +19,11 @@ const LARGEST: f64 = (512 << 20) as f64;
 
 async fn bytes_of(file: &File) -> Result<Uint8Array> {
     if file.size() > LARGEST {
-        return Err(Diagnostic::past_limit("the size of this file", "512 MiB")
-            .hint("the command line takes larger ones")
-            .into());
+        let error = Diagnostic::past_limit("the size of this file", "512 MiB");
+        return Err(error.hint("the command line takes larger ones").into());
     }
-    let buffer =
-        JsFuture::from(file.array_buffer()).await.map_err(|_| Diagnostic::error(Code::Host, "this file could not be read"))?;
-    Ok(Uint8Array::new(&buffer))
-}
-
-fn is_image(file: &File) -> bool {
-    file.type_().starts_with("image/")
+    let buffer = JsFuture::from(file.array_buffer()).await;
+    Ok(Uint8Array::new(&buffer.map_err(|_| Diagnostic::error(Code::Host, "this file could not be read"))?))
 }
 
 pub fn open(file: File) {
@@ -49,94 +41,103 @@ pub fn open_or_load(file: File) {
         let text = String::from_utf8_lossy(&start);
         let is_wire = start.starts_with(b"VIR0") || start.starts_with(b"VYRE") || warpline::wire::is_encoded(&text);
         let is_program = is_wire || name.ends_with(".warp") || name.ends_with(".vir");
-        match app().signature.get_untracked().inputs.into_iter().next().filter(|_| !is_program) {
-            Some((buffer, element)) => load(buffer, element, file, None),
-            None => documents::import(file.name(), bytes),
+        match app().signature.get_untracked().inputs().next() {
+            Some(input) if !is_program => load(input.name.clone(), input.element, file),
+            _ => documents::import(file.name(), bytes),
         }
         Ok(())
     });
 }
 
-pub fn load(buffer: String, element: Element, file: File, column: Option<String>) {
-    attempt(async move {
-        let mut loaded = Loaded { file: file.clone(), element, data: None, columns: Vec::new(), column, size: None };
-        let decoded = decode(&buffer, &mut loaded).await;
-        // A table is kept even so, since another of its columns may fit.
-        if decoded.is_ok() || loaded.columns.len() > 1 {
-            app().files.update(|files| _ = files.insert(buffer, loaded));
-            app().notice.set(None);
-            session::rerun();
-        }
-        decoded.map_err(|error| {
-            Diagnostic { message: format!("`{}`: {}", file.name(), error.0[0].message), ..error.0[0].clone() }.into()
-        })
-    });
+pub fn load(buffer: String, element: Element, file: File) {
+    let loaded = Loaded {
+        file,
+        element,
+        choices: Choices::default(),
+        questions: Vec::new(),
+        data: None,
+        summary: String::new(),
+        loss: None,
+    };
+    attempt(read(buffer, loaded));
 }
 
-async fn decode(buffer: &str, loaded: &mut Loaded) -> Result<()> {
-    let (file, element) = (&loaded.file, loaded.element);
-    let (bytes, name) = (bytes_of(file).await?, file.name());
-    let Bytes(data) = match Format::of(&name, element) {
-        _ if is_image(file) && element != Element::Byte => {
-            let decoded = JsFuture::from(glue::decode_image(file))
-                .await
-                .map_err(|_| Diagnostic::error(Code::Host, "the browser cannot decode this image"))?;
-            let parts: Array = decoded.unchecked_into();
-            loaded.size = Some([1, 2].map(|at| parts.get(at).as_f64().unwrap_or_default() as u32));
-            tools(Tools::Pixels(Bytes(parts.get(0).unchecked_into()), element)).await?
-        }
-        Format::Raw => Bytes(bytes),
-        format => {
-            if format != Format::Npy {
-                loaded.columns = tools(Tools::Columns(Bytes::copy(&bytes))).await?;
-            }
-            // With a header and several columns, the user has a list to choose from, which starts somewhere.
-            let is_named = loaded.columns.iter().any(|column| column.parse::<u32>().is_err());
-            if loaded.column.is_none() && is_named && element.ty().is_scalar() {
-                loaded.column = loaded
-                    .columns
-                    .iter()
-                    .find(|column| column.eq_ignore_ascii_case(buffer))
-                    .or(loaded.columns.last())
-                    .cloned();
-            }
-            tools(Tools::Decode {
-                file: Bytes(bytes),
-                name,
-                buffer: buffer.into(),
-                element,
-                column: loaded.column.clone(),
-            })
-            .await?
-        }
+/// Reads a buffer's file again, with one more thing said about it.
+pub fn choose(buffer: String, choice: Choice) {
+    if let Some(loaded) = app().files.with_untracked(|files| files.get(&buffer).cloned()) {
+        attempt(read(buffer, Loaded { choices: loaded.choices.clone().with(choice), ..loaded }));
+    }
+}
+
+async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
+    let request = Tools::Read {
+        file: Bytes(bytes_of(&loaded.file).await?),
+        name: loaded.file.name(),
+        buffer: buffer.clone(),
+        element: loaded.element,
+        choices: loaded.choices.clone(),
     };
-    loaded.data = Some(data);
-    Ok(())
+    match tools::<Result<Read, Refusal>>(request).await? {
+        Ok(Read { bytes, shape, summary, loss, offers }) => {
+            if shape.len() > 1 {
+                release_axes();
+            }
+            loaded.ask(offers);
+            let data = Some(Data { buffer: buffer.clone(), bytes: bytes.0, shape });
+            keep(buffer, Loaded { data, summary, loss, ..loaded });
+            Ok(())
+        }
+        Err(Refusal { mut diagnostic, offers }) => {
+            let message = format!("`{}`: {}", loaded.file.name(), diagnostic.message);
+            loaded.ask(offers);
+            // The file is kept if some choice may yet make it readable.
+            if !loaded.questions.is_empty() {
+                diagnostic.hint.get_or_insert_with(|| format!("choose under `{buffer}`, beside the results"));
+                let summary = format!("not read, so `{buffer}` has its sample data");
+                keep(buffer, Loaded { data: None, summary, loss: None, ..loaded });
+            }
+            Err(Diagnostic { message, ..*diagnostic }.into())
+        }
+    }
+}
+
+/// Lets the params that stand for axes follow the data again.
+fn release_axes() {
+    let signature = app().signature.get_untracked();
+    let is_axis = |name: &String| signature.params.iter().any(|param| param.is_axis && param.name == *name);
+    app().params.update(|params| params.retain(|name, _| !is_axis(name)));
+}
+
+fn keep(buffer: String, loaded: Loaded) {
+    app().files.update(|files| _ = files.insert(buffer, loaded));
+    app().notice.set(None);
+    session::rerun();
 }
 
 pub fn unload(buffer: &str) {
     app().files.update(|files| _ = files.remove(buffer));
+    app().notice.set(None);
     session::rerun();
 }
 
-/// Downloads an output in a format or, without one, as the picture that `picture` asks for.
-pub fn download(buffer: String, element: Element, (format, ending): (Option<Format>, &'static str), picture: Look) {
+/// Downloads an output in the format that an ending names. `picture` is how the page would draw it.
+pub fn download(buffer: String, ending: &'static str, picture: Look) {
     attempt(async move {
         let look = |at| Engine::Look { buffer: buffer.clone(), at };
-        let file = match format {
-            Some(format) => {
-                let bytes: Bytes = backstage().running.call(&look(Look::Bytes)).await?;
-                if format == Format::Raw { bytes } else { tools(Tools::Encode(bytes, element, format)).await? }.0
+        let contents = match picture {
+            Look::Picture { as_heat: true, .. } if ending == "png" => {
+                let Picture { pixels, width, .. } = internals().running.call(&look(picture)).await?;
+                Contents { element: Type::U32.into(), bytes: pixels, shape: None, width: Some(width as u32) }
             }
-            None => {
-                let picture: Picture = backstage().running.call(&look(picture)).await?;
-                let encoded = JsFuture::from(glue::encode_png(&picture.pixels.0, picture.width)).await;
-                encoded
-                    .map_err(|_| Diagnostic::error(Code::Host, "the browser cannot make an image of this size"))?
-                    .unchecked_into()
+            Look::Picture { width: Some(width), .. } if ending == "png" => {
+                Contents { width: Some(width as u32), ..internals().running.call(&look(Look::Contents)).await? }
             }
+            _ => internals().running.call(&look(Look::Contents)).await?,
         };
-        glue::download(&format!("{buffer}.{ending}"), &file);
+        let name = format!("{buffer}.{ending}");
+        let Written { file, loss } = tools(Tools::Write { name: name.clone(), buffer, contents }).await?;
+        glue::download(&name, &file.0);
+        app().notice.set(loss.map(|loss| format!("`{name}`: {loss}")));
         Ok(())
     });
 }

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use super::state::*;
 use super::{documents, session};
 use crate::glue;
-use crate::protocol::{Tools, Urge};
+use crate::protocol::{Demand, Tools};
 use crate::rpc::Bytes;
 use crate::widgets::{button, live, prose, row};
 
@@ -42,7 +42,7 @@ pub fn header() -> AnyView {
             </nav>
             {row("pop-out", vec![button("Open in Warpline", "", pop_out)])}
             {share()}
-            <button type="button" class="primary" data-testid="run" title="Ctrl+Enter" on:click=|_| session::start(Urge::Run)>"Run"</button>
+            <button type="button" class="primary" data-testid="run" title="Ctrl+Enter" on:click=|_| session::start(Demand::Run)>"Run"</button>
         </header>
     }
     .into_any()
@@ -81,7 +81,7 @@ fn share() -> AnyView {
             r#"<iframe src="{}&amp;embed=1" title="Warpline" width="100%" height="560" style="border: 0"></iframe>"#,
             link.replace('&', "&amp;")
         );
-        let files: Vec<String> = session::data().into_iter().map(|file| file.0).collect();
+        let files: Vec<String> = session::data().into_iter().map(|file| file.buffer).collect();
         let select_all = |event: leptos::ev::FocusEvent| event_target::<web_sys::HtmlInputElement>(&event).select();
         let mut parts = vec![
             view! { <input readonly aria-label="Link" prop:value=link on:focus=select_all /> }.into_any(),
@@ -107,11 +107,11 @@ fn share() -> AnyView {
 
 fn export() {
     attempt(async {
-        let data = session::all_data().await?.into_iter().map(|(name, data)| (name, Bytes::copy(&data))).collect();
+        let data = session::all_data().await?;
         if !session::data().is_empty() {
             app().notice.set(Some("The exported page holds the data of the files that you loaded.".into()));
         }
-        let page: Bytes = tools(Tools::Html(session::job(Urge::Run), data)).await?;
+        let page: Bytes = tools(Tools::Html(session::job(Demand::Run), data)).await?;
         glue::download(&documents::file_name("html"), &page.0);
         Ok(())
     });

@@ -1,8 +1,9 @@
 //! The program's params and input buffers.
 
 use leptos::prelude::*;
-use warpline::editor::Slider;
+use warpline::data::Choice;
 use warpline::ir::{Element, Scalar};
+use warpline::{BufferInfo, ParamInfo};
 
 use super::state::*;
 use super::{files, session};
@@ -12,27 +13,22 @@ pub fn inputs() -> AnyView {
     live(|| {
         let signature = app().signature.get();
         let fields: Vec<AnyView> =
-            signature.params.into_iter().map(param).chain(signature.inputs.into_iter().map(input)).collect();
+            signature.params.iter().cloned().map(param).chain(signature.inputs().cloned().map(input)).collect();
         (!fields.is_empty())
             .then(|| view! { <section class="inputs" aria-label="Inputs">{fields}</section> }.into_any())
     })
 }
 
-fn param(Slider { name, scalar, default, range }: Slider) -> AnyView {
+fn param(ParamInfo { name, scalar, default, range, is_axis }: ParamInfo) -> AnyView {
     let (app, key) = (app(), StoredValue::new(name.clone()));
     let value = Memo::new(move |_| {
         let key = key.get_value();
-        let is_from_image = app.files.with(|files| files.values().any(|file| file.size.is_some()))
-            && ["width", "height"].contains(&&*key);
+        // The data may have given an axis another value than its default.
+        let default = default.clone().filter(|_| !is_axis || app.files.with(|files| files.is_empty()));
         let used = || {
             app.results.with(|results| results.params.iter().find(|param| param.0 == key).map(|param| param.1.clone()))
         };
-        app.params
-            .with(|params| params.get(&key).cloned())
-            .or_else(|| default.clone())
-            .filter(|_| !is_from_image)
-            .or_else(used)
-            .unwrap_or_default()
+        app.params.with(|params| params.get(&key).cloned()).or(default).or_else(used).unwrap_or_default()
     });
     let set = move |value: String| {
         app.params.update(|params| {
@@ -45,8 +41,17 @@ fn param(Slider { name, scalar, default, range }: Slider) -> AnyView {
         session::rerun();
     };
     let field = match scalar {
-        Scalar::Bool => view! { <input type="checkbox" prop:checked=move || value.get() == "true" on:change=move |event| set(event_target_checked(&event).to_string()) /> }.into_any(),
-        _ => view! { <input class="number" inputmode="decimal" prop:value=value on:change=move |event| set(event_target_value(&event)) /> }.into_any(),
+        Scalar::Bool => view! {
+            <input type="checkbox"
+                prop:checked=move || value.get() == "true"
+                on:change=move |event| set(event_target_checked(&event).to_string()) />
+        }
+        .into_any(),
+        _ => view! {
+            <input class="number" inputmode="decimal" prop:value=value
+                on:change=move |event| set(event_target_value(&event)) />
+        }
+        .into_any(),
     };
     let slider = range.map(|(low, high)| {
         let step = if scalar == Scalar::F32 { "any" } else { "1" };
@@ -63,48 +68,47 @@ fn param(Slider { name, scalar, default, range }: Slider) -> AnyView {
     row("field", [head].into_iter().chain(slider).chain(play).collect())
 }
 
-fn input((name, element): (String, Element)) -> AnyView {
-    let (app, key) = (app(), StoredValue::new(name.clone()));
-    let load = move |file, column| files::load(key.get_value(), element, file, column);
+fn input(BufferInfo { name, element, .. }: BufferInfo) -> AnyView {
+    let key = StoredValue::new(name.clone());
+    let load = move |file| files::load(key.get_value(), element, file);
     let source = live(move || {
-        let Some(loaded) =
-            app.files.with(|files| files.get(&key.get_value()).cloned()).filter(|loaded| loaded.element == element)
-        else {
-            let choose = file_button("Load a file", format!("Load a file into {}", key.get_value()), move |file| {
-                load(file, None)
-            });
-            return Some(row(
-                "actions",
-                vec![
-                    choose,
-                    button("Fill", "Type or generate its data", move || {
-                        app.dialog.set(Some(Dialog::Fill(key.get_value())))
-                    }),
-                ],
-            ));
-        };
-        let count =
-            loaded.data.as_ref().map_or("not loaded".into(), |data| grouped(data.length() as usize / element.bytes()));
-        let mut parts = vec![
-            text("span", "file", format!("{} · {count}", loaded.file.name())),
-            button("Remove", "Go back to the sample data", move || files::unload(&key.get_value())),
-        ];
-        if loaded.columns.len() > 1 {
-            let chosen =
-                loaded.columns.iter().position(|column| Some(column) == loaded.column.as_ref()).map_or(0, |at| at + 1);
-            let choices = ["All columns".into()].into_iter().chain(loaded.columns.clone()).collect();
-            let choose =
-                move |at: usize| load(loaded.file.clone(), at.checked_sub(1).map(|at| loaded.columns[at].clone()));
-            parts.push(select(format!("Column for {}", key.get_value()), choices, move || chosen, choose));
-        }
-        Some(row("actions", parts))
+        let name = key.get_value();
+        Some(match app().files.with(|files| files.get(&name).cloned()) {
+            Some(loaded) if loaded.element == element => file(key, loaded),
+            _ => {
+                let choose = file_button("Load a file", format!("Load a file into {name}"), load);
+                let fill = move || app().dialog.set(Some(Dialog::Fill(key.get_value())));
+                row("actions", vec![choose, button("Fill", "Type or generate its data", fill)])
+            }
+        })
     });
-    let head = row(
-        "head",
-        vec![
-            text("code", "name", name),
-            text("span", "kind", if element == Element::Byte { "bytes".into() } else { format!("{element}[]") }),
-        ],
-    );
-    view! { <div class="field" on:drop=move |event| dropped(&event).into_iter().for_each(|file| load(file, None))>{head}{source}</div> }.into_any()
+    let kind = if element == Element::Byte { "bytes".into() } else { format!("{element}[]") };
+    let head = row("head", vec![text("code", "name", name), text("span", "kind", kind)]);
+    let on_drop = move |event| {
+        if let Some(file) = dropped(&event) {
+            load(file);
+        }
+    };
+    view! { <div class="field" on:drop=on_drop>{head}{source}</div> }.into_any()
+}
+
+/// What was read from a file, and what there is to choose about it.
+fn file(buffer: StoredValue<String>, loaded: Loaded) -> AnyView {
+    let mut said = vec![text("span", "", loaded.file.name()), prose("", &loaded.summary)];
+    said.extend(loaded.loss.iter().map(|loss| prose("warning", loss)));
+    let mut parts = vec![row("file", said)];
+    for question in loaded.questions {
+        let kind = question[0].option();
+        let title = kind[..1].to_uppercase() + &kind[1..];
+        let chosen = question.iter().position(|choice| loaded.choices.has(choice)).map_or(0, |at| at + 1);
+        let labels = [format!("{title}…")].into_iter().chain(question.iter().map(Choice::label)).collect();
+        let choose = move |at: usize| {
+            if let Some(at) = at.checked_sub(1) {
+                files::choose(buffer.get_value(), question[at].clone());
+            }
+        };
+        parts.push(select(format!("{title} for {}", buffer.get_value()), labels, move || chosen, choose));
+    }
+    parts.push(button("Remove", "Go back to the sample data", move || files::unload(&buffer.get_value())));
+    row("actions", parts)
 }

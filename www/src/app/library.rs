@@ -9,29 +9,47 @@ use crate::protocol::{OpEntry, Tools};
 use crate::widgets::*;
 
 pub fn library(first: String) -> AnyView {
-    let (ops, query, chosen) =
-        (RwSignal::new(Vec::<OpEntry>::new()), RwSignal::new(String::new()), RwSignal::new(first));
+    let ops = RwSignal::new(Vec::<OpEntry>::new());
+    let query = RwSignal::new(String::new());
+    let chosen = RwSignal::new(first);
     attempt(async move { tools(Tools::Ops).await.map(|found| refresh(ops, found)) });
     let found = Memo::new(move |_| {
         let query = query.get().to_ascii_lowercase();
         let holds = |text: &str| query.split_whitespace().all(|word| text.to_ascii_lowercase().contains(word));
         let mut found = ops.get();
         found.retain(|op| holds(&format!("{} {} {}", op.id, op.signature, op.description)));
-        // Those named so come first, and vyre's many small ops last.
-        found.sort_by_key(|op| (!holds(&op.id), op.id.starts_with("primitive.") || op.id.starts_with("rule.")));
+        // Those named so come first, and vyre's many small ops last. Of those that a search names, the plainest
+        // op on buffers is most likely the one that is meant.
+        found.sort_by_key(|op| {
+            let is_vyres = op.id.starts_with("primitive.") || op.id.starts_with("rule.");
+            let effort = (!op.takes_buffers, op.signature.matches(':').count());
+            (!holds(&op.id), op.id != query.trim(), is_vyres, (!query.is_empty()).then_some(effort))
+        });
         found
     });
     let shown = Memo::new(move |_| {
         found.with(|found| found.iter().find(|op| op.id == chosen.get()).or(found.first()).cloned())
+    });
+    // Enter may come before the ops do.
+    let is_entered = RwSignal::new(false);
+    Effect::new(move || {
+        if is_entered.get() && !ops.with(Vec::is_empty) {
+            is_entered.set(false);
+            if let Some(op) = shown.get_untracked() {
+                insert(op.id);
+            }
+        }
     });
     let on_key = move |event: leptos::ev::KeyboardEvent| {
         let at = found.with(|found| found.iter().position(|op| Some(op) == shown.get().as_ref()).unwrap_or(0));
         match &*event.key() {
             "ArrowDown" | "ArrowUp" => {
                 let next = if event.key() == "ArrowUp" { at.saturating_sub(1) } else { at + 1 };
-                found.get().get(next).into_iter().for_each(|op| chosen.set(op.id.clone()));
+                if let Some(op) = found.get().get(next) {
+                    chosen.set(op.id.clone());
+                }
             }
-            "Enter" => shown.get().into_iter().for_each(|op| insert(op.id)),
+            "Enter" => is_entered.set(true),
             _ => return,
         }
         event.prevent_default();
@@ -60,7 +78,8 @@ fn insert(op: String) {
 }
 
 fn detail(op: OpEntry) -> AnyView {
-    let (id, title, source, tested) = (op.id.clone(), op.id.clone(), op.source.clone(), op.source.clone());
+    let (id, title) = (op.id.clone(), op.id.clone());
+    let (source, tested) = (op.source.clone(), op.source.clone());
     let mut parts = vec![
         row(
             "bar",

@@ -10,8 +10,10 @@ mod files;
 mod header;
 mod inputs;
 mod library;
+mod problem;
 mod results;
 mod session;
+mod shown;
 mod state;
 mod status;
 
@@ -19,20 +21,22 @@ use leptos::ev;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
 
-use self::state::{app, backstage};
+use self::state::{app, internals};
 use crate::glue;
-use crate::protocol::{Pane, Urge};
+use crate::protocol::{Demand, Pane};
 use crate::widgets::{button, dropped, live, prose, row, splitter};
 
 pub fn start() {
+    std::panic::set_hook(Box::new(|panic| glue::report_crash(&panic.to_string())));
     // Both start loading while the page is drawn.
-    backstage().editing.start();
-    backstage().running.start();
+    internals().editing.start();
+    internals().running.start();
     leptos::mount::mount_to_body(page);
 }
 
 fn page() -> impl IntoView {
-    let (app, columns, rows) = (app(), RwSignal::new(52.0_f64), RwSignal::new(52.0_f64));
+    let app = app();
+    let (columns, rows) = (RwSignal::new(52.0_f64), RwSignal::new(52.0_f64));
     listen();
     let (source, output) = editor::panes_of_code();
     Effect::new(move || {
@@ -64,7 +68,11 @@ fn page() -> impl IntoView {
 fn listen() {
     window_event_listener(ev::hashchange, |_| documents::follow_address());
     window_event_listener(ev::dragover, |event| event.prevent_default());
-    window_event_listener(ev::drop, |event| dropped(&event).into_iter().for_each(files::open_or_load));
+    window_event_listener(ev::drop, |event| {
+        if let Some(file) = dropped(&event) {
+            files::open_or_load(file)
+        }
+    });
     window_event_listener(ev::beforeunload, |event| {
         if app().is_unsaved.get_untracked() {
             event.prevent_default();
@@ -72,7 +80,7 @@ fn listen() {
     });
     window_event_listener(ev::keydown, |event| {
         match (event.ctrl_key() || event.meta_key(), &*event.code()) {
-            (true, "Enter" | "NumpadEnter") => session::start(Urge::Run),
+            (true, "Enter" | "NumpadEnter") => session::start(Demand::Run),
             (true, "KeyK") => app().dialog.set(Some(state::Dialog::Library(String::new()))),
             (true, "KeyS") => documents::download_source(),
             (false, "KeyF") if event.alt_key() && event.shift_key() => editor::format(),
@@ -86,15 +94,18 @@ fn notices() -> AnyView {
     const UNSAVED: &str = "The browser's storage is full or turned off, so this program is not being saved. Download it, or delete old drafts.";
     let app = app();
     let notice = |class, message: &str, action| row(class, vec![prose("sentence", message), action]);
-    view! {
-        <div role="alert">
-            {live(move || app.notice.get().map(|message| notice("notice", &message, button("Dismiss", "", move || app.notice.set(None)))))}
-            {live(move || app.is_unsaved.get().then(|| notice("notice grave", UNSAVED, button("Download", "", documents::download_source))))}
-            {live(move || {
-                let reload = move || app.update.get_untracked().iter().for_each(|update| _ = update.call0(update));
-                app.update.with(Option::is_some).then(|| notice("notice", "A new version of Warpline is ready.", button("Reload", "", reload)))
-            })}
-        </div>
-    }
-    .into_any()
+    let said = live(move || {
+        let dismiss = button("Dismiss", "", move || app.notice.set(None));
+        Some(notice("notice", &app.notice.get()?, dismiss))
+    });
+    let unsaved = live(move || {
+        let download = button("Download", "", documents::download_source);
+        app.is_unsaved.get().then(|| notice("notice grave", UNSAVED, download))
+    });
+    let update = live(move || {
+        let update = app.update.get()?;
+        let reload = button("Reload", "", move || _ = update.call0(&update));
+        Some(notice("notice", "A new version of Warpline is ready.", reload))
+    });
+    view! { <div role="alert">{vec![said, unsaved, update]}</div> }.into_any()
 }

@@ -1,22 +1,19 @@
 //! What a run gave: problems, differences, timings, the log and the buffers.
 
 use leptos::prelude::*;
-use warpline::Code;
 use warpline::gpu::Timing;
-use warpline::ir::Span;
 use warpline::verify::Difference;
-use warpline::{Diagnostic, Severity};
-use wasm_bindgen::JsValue;
+use warpline::{Code, Diagnostic, Severity};
 
 use super::buffer::buffer;
+use super::problem::{debug_button, problem};
 use super::state::*;
-use crate::glue;
 use crate::protocol::{Check, Device};
 use crate::rpc::to_js;
 use crate::widgets::*;
 
-const NO_WEBGPU: &str =
-    "This browser gave no WebGPU adapter, so programs run on the CPU and nothing is checked against a GPU.";
+const NO_ADAPTER: &str = "This browser gave no WebGPU adapter";
+const ON_CPU: &str = "so programs run on the CPU and nothing is checked against a GPU.";
 const HOW_TO_ENABLE: &str = "WebGPU needs https or localhost, and a current Chrome, Edge, Safari or Firefox. \
     On Linux, turn on `chrome://flags/#enable-unsafe-webgpu`, or `dom.webgpu.enabled` in Firefox's `about:config`.";
 
@@ -37,8 +34,9 @@ pub fn results() -> AnyView {
         })
     });
     let has_laws = Memo::new(move |_| app.signature.with(|signature| signature.has_laws));
-    let fallback = move || {
-        (app.device.get()? == Device::Fallback).then(|| problem(&Diagnostic::note(Code::NoAdapter, NO_WEBGPU).hint(HOW_TO_ENABLE)))
+    let fallback = move || match app.device.get()? {
+        Device::Fallback(cause) => Some(without_gpu(cause)),
+        Device::Gpu(_) | Device::Cpu => None,
     };
     let differences = move |wrong: bool| {
         live(move || match app.report.get()?.check {
@@ -82,29 +80,13 @@ pub fn results() -> AnyView {
         .into_any()
 }
 
-pub fn problem(diagnostic: &Diagnostic) -> AnyView {
-    let line = |span: Span| {
-        app().source.with_untracked(|source| {
-            1 + source.encode_utf16().take(span.start as usize).filter(|&unit| unit == 10).count()
-        })
+/// Why programs run on the CPU.
+fn without_gpu(cause: Diagnostic) -> AnyView {
+    let note = match cause.code {
+        Code::NoAdapter => Diagnostic::note(cause.code, format!("{NO_ADAPTER}, {ON_CPU}")).hint(HOW_TO_ENABLE),
+        _ => Diagnostic::note(cause.code, format!("WebGPU failed, {ON_CPU}")).hint(cause.message),
     };
-    let place = |span: Span| {
-        view! { <button type="button" class="place" on:click=move |_| panes().select(span.start, span.end)>{format!("Line {}", line(span))}</button> }.into_any()
-    };
-    let mut lines = vec![prose("", &diagnostic.message)];
-    lines.extend(diagnostic.hint.iter().map(|hint| prose("hint", hint)));
-    let mut spans: Vec<_> =
-        diagnostic.span.into_iter().chain(diagnostic.related.iter().map(|related| related.0)).collect();
-    spans.dedup_by_key(|span| line(*span));
-    let class = if diagnostic.severity == Severity::Error { "problem error" } else { "problem note" };
-    // Once a run has ended, all that is listed comes from it.
-    let is_from_run = app().report.with(Option::is_some) && diagnostic.span.is_some();
-    let debug = is_from_run.then(|| debug_button("finding", to_js(diagnostic)));
-    row(class, vec![row("said", lines), row("actions", spans.into_iter().map(place).chain(debug).collect())])
-}
-
-fn debug_button(kind: &'static str, detail: JsValue) -> AnyView {
-    button("Debug this", "Open the debugger at its cause", move || glue::studio(kind, &detail))
+    problem(&note)
 }
 
 fn table(head: &[&str], rows: Vec<Vec<String>>) -> AnyView {

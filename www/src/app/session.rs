@@ -11,7 +11,7 @@ use super::drafts::storage;
 use super::state::*;
 use crate::glue::{self, watch_updates};
 use crate::protocol::*;
-use crate::rpc::{Bytes, Script, to_js};
+use crate::rpc::{Bytes, to_js};
 use crate::widgets::rounded;
 
 /// A pause in typing, after which a small program runs.
@@ -23,11 +23,11 @@ const SUSPECT: &str = "warpline.suspect";
 pub fn compile() {
     outdate(false);
     glue::notify("edit", &JsValue::NULL);
-    spawn_local(backstage().compiling.take((), async |()| {
-        let (app, revision) = (app(), backstage().revision.get());
-        let (source, level, with_wgsl) =
-            (app.source.get_untracked(), app.level.get_untracked(), app.pane.get_untracked() == Pane::Wgsl);
-        let compiled = backstage().editing.call(&Engine::Compile { source: source.clone(), level, with_wgsl }).await;
+    spawn_local(internals().compiling.take((), async |()| {
+        let (app, revision) = (app(), internals().revision.get());
+        let (source, level) = (app.source.get_untracked(), app.level.get_untracked());
+        let with_wgsl = app.pane.get_untracked() == Pane::Wgsl;
+        let compiled = internals().editing.call(&Engine::Compile { source: source.clone(), level, with_wgsl }).await;
         let is_current = app.source.with_untracked(|now| *now == source);
         match compiled {
             Ok(Compiled { signature, wgsl }) => {
@@ -39,8 +39,8 @@ pub fn compile() {
                     let pause = if app.device.with_untracked(Option::is_none) { Duration::ZERO } else { PAUSE };
                     set_timeout(
                         move || {
-                            if backstage().revision.get() == revision {
-                                run(Urge::Edit)
+                            if internals().revision.get() == revision {
+                                run(Demand::Edit)
                             }
                         },
                         pause,
@@ -58,19 +58,21 @@ pub fn compile() {
 
 /// Fills the open pane.
 pub fn list() {
-    spawn_local(backstage().listing.take((), async |()| {
-        let (source, level, pane) =
-            (app().source.get_untracked(), app().level.get_untracked(), app().pane.get_untracked());
+    spawn_local(internals().listing.take((), async |()| {
+        let (source, level) = (app().source.get_untracked(), app().level.get_untracked());
+        let pane = app().pane.get_untracked();
         let listed = match pane {
             Pane::Graph => return,
-            Pane::Wgsl => backstage()
+            Pane::Wgsl => internals()
                 .editing
                 .call(&Engine::Compile { source, level, with_wgsl: true })
                 .await
                 .map(|compiled: Compiled| compiled.wgsl),
             _ => tools(Tools::List { source, level, pane }).await.map(Some),
         };
-        listed.transpose().into_iter().for_each(|listed| show(pane, listed));
+        if let Some(listed) = listed.transpose() {
+            show(pane, listed);
+        }
     }));
 }
 
@@ -83,7 +85,7 @@ fn show(pane: Pane, listed: warpline::Result<Listed>) {
 }
 
 /// Takes a new signature. A param whose default has been edited follows the text again.
-fn adopt(signature: warpline::editor::Signature) {
+fn adopt(signature: warpline::Signature) {
     let (app, old) = (app(), app().signature.get_untracked());
     let is_edited = |name: &String| {
         old.params
@@ -103,44 +105,38 @@ fn report(errors: Vec<warpline::Diagnostic>) {
 
 /// What has been run no longer stands for what is on the page.
 fn outdate(only_check: bool) {
-    let (app, backstage) = (app(), backstage());
-    backstage.revision.set(backstage.revision.get() + 1);
+    let (app, internals) = (app(), internals());
+    internals.revision.set(internals.revision.get() + 1);
     if app.report.with_untracked(Option::is_some) {
         app.report.set(None);
     }
     if app.phase.get_untracked() != Phase::Invalid {
         refresh(app.phase, Phase::Ready);
     }
-    if backstage.runs.is_busy() {
-        backstage.running.tell(&Engine::Stop { only_check });
+    if internals.runs.is_busy() {
+        internals.running.tell(&Engine::Stop { only_check });
     }
 }
 
 /// A param, a file or the mode has changed.
 pub fn rerun() {
     outdate(true);
-    run(Urge::Edit);
+    run(Demand::Edit);
 }
 
 /// The user has asked for a run.
-pub fn start(urge: Urge) {
+pub fn start(demand: Demand) {
     outdate(false);
-    run(urge);
+    run(demand);
 }
 
 pub fn stop() {
-    backstage().running.tell(&Engine::Stop { only_check: false });
+    internals().running.tell(&Engine::Stop { only_check: false });
 }
 
-pub fn job(urge: Urge) -> Job {
+pub fn job(demand: Demand) -> Job {
     let app = app();
     let mut params = app.params.get_untracked();
-    for size in app.files.get_untracked().into_values().filter_map(|loaded| loaded.size) {
-        ["width", "height"]
-            .into_iter()
-            .zip(size)
-            .for_each(|(name, value)| _ = params.insert(name.into(), value.to_string()));
-    }
     app.signature
         .with_untracked(|signature| params.retain(|name, _| signature.params.iter().any(|param| param.name == *name)));
     Job {
@@ -148,52 +144,52 @@ pub fn job(urge: Urge) -> Job {
         level: app.level.get_untracked(),
         params,
         mode: match app.mode.get_untracked() {
-            Mode::Checked if urge == Urge::Edit && app.playing.get_untracked().is_some() => Mode::Gpu,
+            Mode::Checked if demand == Demand::Edit && app.playing.get_untracked().is_some() => Mode::Gpu,
             mode => mode,
         },
-        urge,
+        demand,
     }
 }
 
 /// The user's files that the program has buffers for.
-pub fn data() -> Vec<(String, js_sys::Uint8Array)> {
-    let inputs = app().signature.get_untracked().inputs;
-    let fits = |(name, loaded): &(String, Loaded)| inputs.contains(&(name.clone(), loaded.element));
-    app()
-        .files
-        .get_untracked()
-        .into_iter()
-        .filter(fits)
-        .filter_map(|(name, loaded)| Some((name, loaded.data?)))
-        .collect()
+pub fn data() -> Vec<Data> {
+    let signature = app().signature.get_untracked();
+    let mut files = app().files.get_untracked();
+    let given =
+        |input: &warpline::BufferInfo| files.remove(&input.name).filter(|file| file.element == input.element)?.data;
+    signature.inputs().filter_map(given).collect()
 }
 
 /// Those files, and the tables for the program's patterns.
-pub async fn all_data() -> warpline::Result<Vec<(String, js_sys::Uint8Array)>> {
+pub async fn all_data() -> warpline::Result<Vec<Data>> {
     let (mut data, mut tables) = (data(), Vec::new());
-    for (buffer, patterns) in app().signature.get_untracked().patterns {
-        let known = backstage().tables.borrow().iter().find(|known| known.0 == patterns).map(|known| known.1.clone());
+    for buffer in app().signature.get_untracked().buffers {
+        let Some(patterns) = buffer.patterns else { continue };
+        let known = internals().tables.borrow().iter().find(|(known, _)| *known == patterns).cloned();
         let table = match known {
-            Some(table) => table,
+            Some((_, table)) => table,
             None => tools::<Bytes>(Tools::Table(patterns.clone())).await?.0,
         };
-        data.extend(data.iter().all(|file| file.0 != buffer).then(|| (buffer, table.clone())));
+        if data.iter().all(|given| given.buffer != buffer.name) {
+            data.push(Data { buffer: buffer.name, bytes: table.clone(), shape: Vec::new() });
+        }
         tables.push((patterns, table));
     }
-    backstage().tables.replace(tables);
+    internals().tables.replace(tables);
     Ok(data)
 }
 
-fn send(data: Vec<(String, js_sys::Uint8Array)>) {
-    let (running, wanted) =
-        (&backstage().running, data.into_iter().map(|(name, data)| (name, data.into())).collect::<Vec<_>>());
-    let (crashes, sent) = backstage().sent.replace((running.crashes.get(), wanted.clone()));
-    let sent = if crashes == running.crashes.get() { sent } else { Vec::new() };
-    for (buffer, _) in sent.iter().filter(|old| !wanted.contains(old)) {
-        running.tell(&Engine::Load { buffer: buffer.clone(), data: None });
+/// Gives the running worker what it lacks of the data, and takes away what is no longer wanted.
+fn send(wanted: Vec<Data>) {
+    let running = &internals().running;
+    let crashes = running.crashes.get();
+    let before = internals().sent.replace(Sent { data: wanted.clone(), crashes });
+    let held = if before.crashes == crashes { before.data } else { Vec::new() };
+    for old in held.iter().filter(|old| !wanted.contains(old)) {
+        running.tell(&Engine::Unload(old.buffer.clone()));
     }
-    for (buffer, data) in wanted.iter().filter(|new| !sent.contains(new)) {
-        running.tell(&Engine::Load { buffer: buffer.clone(), data: Some(Bytes::copy(data.unchecked_ref())) });
+    for new in wanted.into_iter().filter(|new| !held.contains(new)) {
+        running.tell(&Engine::Load(new));
     }
 }
 
@@ -208,21 +204,19 @@ fn suspect(mark: Option<&str>) {
         .map(|storage| mark.map_or_else(|| storage.remove_item(SUSPECT), |mark| storage.set_item(SUSPECT, mark)));
 }
 
-fn run(urge: Urge) {
-    spawn_local(backstage().runs.take(urge, async |urge| {
-        let (app, revision, mark) = (app(), backstage().revision.get(), mark());
+fn run(demand: Demand) {
+    spawn_local(internals().runs.take(demand, async |demand| {
+        let app = app();
+        let revision = internals().revision.get();
+        let mark = mark();
         let is_suspect =
             storage().and_then(|storage| storage.get_item(SUSPECT).ok()?).is_some_and(|suspect| suspect == mark);
-        if app.phase.get_untracked() == Phase::Invalid && urge == Urge::Edit {
+        if app.phase.get_untracked() == Phase::Invalid && demand == Demand::Edit {
             return;
-        } else if is_suspect && urge == Urge::Edit {
+        } else if is_suspect && demand == Demand::Edit {
             return app
                 .phase
                 .set(Phase::Waiting("This program lost the GPU device when it last ran, so it waits for Run."));
-        }
-        // Only the tools can draw. A first result does without them.
-        if app.signature.with_untracked(|signature| signature.draws) && backstage().running.switch(Script::Tools) {
-            app.pinned.set(None);
         }
         match all_data().await {
             Ok(data) => send(data),
@@ -239,15 +233,17 @@ fn run(urge: Urge) {
             },
             Duration::from_secs(2),
         );
-        let ending = backstage().running.call(&Engine::Run(job(urge))).await;
-        timer.iter().for_each(TimeoutHandle::clear);
+        let ending = internals().running.call(&Engine::Run(job(demand))).await;
+        if let Ok(timer) = timer {
+            timer.clear();
+        }
         match &ending {
             Ok(Ending::Lost(_)) => suspect(Some(&mark)),
             _ if marked.get() => suspect(None),
             _ => {}
         }
         go_offline();
-        if backstage().revision.get() == revision {
+        if internals().revision.get() == revision {
             finish(ending);
         }
     }));
@@ -288,21 +284,6 @@ fn next_frame() {
     if let Some(start) = app().playing.get_untracked() {
         app().params.update(|params| _ = params.insert("time".into(), rounded(clock() - start, 5)));
         rerun();
-    }
-}
-
-pub fn on_event(event: JsValue) {
-    let app = app();
-    match serde_wasm_bindgen::from_value(event.clone()) {
-        Ok(Event::Device(device)) => refresh(app.device, Some(device)),
-        Ok(Event::Results(results)) => {
-            app.results.set(results);
-            glue::notify("results", &event);
-        }
-        Ok(Event::Progress { on_cpu, done }) if matches!(app.phase.get_untracked(), Phase::Running { .. }) => {
-            app.phase.set(Phase::Running { on_cpu, done })
-        }
-        _ => {}
     }
 }
 

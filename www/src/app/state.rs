@@ -7,13 +7,14 @@ use std::rc::Rc;
 use js_sys::{Function, Uint8Array};
 use leptos::prelude::*;
 use serde::de::DeserializeOwned;
-use warpline::editor::Signature;
+use warpline::data::{Choice, Choices};
 use warpline::gpu::Timing;
 use warpline::ir::View;
-use warpline::{Diagnostic, Level, Result};
+use warpline::{Diagnostic, Level, Result, Signature};
+use wasm_bindgen::JsValue;
 
 use super::drafts::Draft;
-use crate::glue::Panes;
+use crate::glue::{self, Panes};
 pub use crate::pacing::{Turn, refresh};
 use crate::protocol::*;
 use crate::rpc::{Remote, Script};
@@ -80,16 +81,29 @@ pub enum Dialog {
 pub struct Loaded {
     pub file: web_sys::File,
     pub element: warpline::ir::Element,
-    /// Absent until a table's column is chosen.
-    pub data: Option<Uint8Array>,
-    pub columns: Vec<String>,
-    pub column: Option<String>,
-    /// An image's width and height.
-    pub size: Option<[u32; 2]>,
+    pub choices: Choices,
+    /// What there is to choose from, in a list for each kind of choice.
+    pub questions: Vec<Vec<Choice>>,
+    /// Absent while the file has several readings.
+    pub data: Option<Data>,
+    pub summary: String,
+    pub loss: Option<String>,
+}
+
+impl Loaded {
+    /// Takes what the latest reading offers. Earlier questions stay, so that an answer can be changed.
+    pub fn ask(&mut self, offers: Vec<Choice>) {
+        for question in offers.chunk_by(|one, other| one.option() == other.option()) {
+            match self.questions.iter_mut().find(|asked| asked[0].option() == question[0].option()) {
+                Some(asked) => *asked = question.to_vec(),
+                None => self.questions.push(question.to_vec()),
+            }
+        }
+    }
 }
 
 /// What no view depends on.
-pub struct Backstage {
+pub struct Internals {
     pub editing: Rc<Remote>,
     pub running: Rc<Remote>,
     pub tools: Rc<Remote>,
@@ -100,18 +114,25 @@ pub struct Backstage {
     pub revision: Cell<u32>,
     pub compiling: Turn<()>,
     pub listing: Turn<()>,
-    pub runs: Turn<Urge>,
+    pub runs: Turn<Demand>,
     /// The tables that have been built for the program's patterns.
     pub tables: RefCell<Vec<(warpline::launch::Patterns, Uint8Array)>>,
-    /// The data that the running worker has, and how often it had crashed by then.
-    pub sent: RefCell<(u32, Vec<(String, wasm_bindgen::JsValue)>)>,
+    pub sent: RefCell<Sent>,
+}
+
+/// The data that the running worker has.
+#[derive(Default)]
+pub struct Sent {
+    pub data: Vec<Data>,
+    /// How often it had crashed by then.
+    pub crashes: u32,
 }
 
 thread_local! {
     static APP: OnceCell<App> = const { OnceCell::new() };
-    static BACKSTAGE: &'static Backstage = Box::leak(Box::new(Backstage {
+    static INTERNALS: &'static Internals = Box::leak(Box::new(Internals {
         editing: Remote::new(Script::Engine, drop),
-        running: Remote::new(Script::Engine, super::session::on_event),
+        running: Remote::new(Script::Engine, on_event),
         tools: Remote::new(Script::Tools, drop),
         panes: OnceCell::new(),
         draft: RefCell::default(),
@@ -153,16 +174,32 @@ pub fn app() -> App {
     APP.with(|app| *app.get_or_init(new))
 }
 
-pub fn backstage() -> &'static Backstage {
-    BACKSTAGE.with(|backstage| *backstage)
+pub fn internals() -> &'static Internals {
+    INTERNALS.with(|internals| *internals)
 }
 
 pub fn panes() -> &'static Panes {
-    backstage().panes.get().expect("the editor is made before anything is opened")
+    internals().panes.get().expect("the editor is made before anything is opened")
 }
 
 pub fn tools<T: DeserializeOwned>(request: Tools) -> impl Future<Output = Result<T>> {
-    backstage().tools.call(&request)
+    internals().tools.call(&request)
+}
+
+/// Takes what a run says before it ends.
+fn on_event(event: JsValue) {
+    let app = app();
+    match serde_wasm_bindgen::from_value(event.clone()) {
+        Ok(Event::Device(device)) => refresh(app.device, Some(device)),
+        Ok(Event::Results(results)) => {
+            app.results.set(results);
+            glue::notify("results", &event);
+        }
+        Ok(Event::Progress { on_cpu, done }) if matches!(app.phase.get_untracked(), Phase::Running { .. }) => {
+            app.phase.set(Phase::Running { on_cpu, done })
+        }
+        _ => {}
+    }
 }
 
 /// Starts something that the user asked for, and tells them if it fails.

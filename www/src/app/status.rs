@@ -1,14 +1,15 @@
 //! The line that says how the run stands, and whether its answer is right.
 
 use leptos::prelude::*;
-use warpline::Severity;
 use warpline::verify::{ABSOLUTE_TOLERANCE, Cause, RELATIVE_TOLERANCE};
+use warpline::{Code, Severity};
 
-use super::documents::MODES;
 use super::session;
 use super::state::*;
-use crate::protocol::{Check, Device, Engine, Report, Urge};
+use crate::protocol::{Check, Demand, Device, Engine, Mode, Report};
 use crate::widgets::*;
+
+const MODES: [(Mode, &str); 3] = [(Mode::Checked, "GPU, checked"), (Mode::Gpu, "GPU only"), (Mode::Cpu, "CPU only")];
 
 pub fn status() -> AnyView {
     let app = app();
@@ -31,11 +32,17 @@ pub fn status() -> AnyView {
             app.errors.with(|errors| format!("{} error{}", errors.len(), if errors.len() == 1 { "" } else { "s" })),
         ),
         Phase::Failed => ("wrong", "The run failed".into()),
-        Phase::Done => app.report.with(|report| report.as_ref().map_or(("none", String::new()), verdict)),
+        Phase::Done => match app.report.get().map(|report| (verdict(&report), doubt(&report))) {
+            Some((("match" | "explained" | "cpu", sentence), Some(doubt))) => {
+                ("unchecked", format!("{sentence}, but {doubt}"))
+            }
+            Some((verdict, _)) => verdict,
+            None => ("none", String::new()),
+        },
     });
     let place = move || match app.device.get()? {
         Device::Gpu(name) => Some(text("span", "device", format!("WebGPU · {name}"))),
-        Device::Cpu | Device::Fallback => Some(text("span", "device", "CPU")),
+        Device::Cpu | Device::Fallback(_) => Some(text("span", "device", "CPU")),
     };
     let tolerance = format!(
         "Integers must be equal. Floats may differ by {} of their size, plus {}.",
@@ -59,15 +66,15 @@ pub fn status() -> AnyView {
         Memo::new(move |_| matches!(app.phase.get(), Phase::Running { .. }) && app.playing.get().is_none());
     let actions = vec![
         live(move || is_running.get().then(|| row("stop", vec![button("Stop", "", session::stop)]))),
-        live(move || is_unchecked().then(|| button("Check anyway", "", || session::start(Urge::Check)))),
+        live(move || is_unchecked().then(|| button("Check anyway", "", || session::start(Demand::Check)))),
         select(
             "Where to run".into(),
-            MODES.iter().map(|mode| mode.2.into()).collect(),
+            MODES.map(|(_, title)| title.into()).into(),
             move || app.mode.get() as usize,
             choose_mode,
         ),
         button("Debug", "Step through an invocation", || crate::glue::studio("debug", &wasm_bindgen::JsValue::NULL)),
-        button("Time", "Measure each kernel on the GPU", || session::start(Urge::Time)),
+        button("Time", "Measure each kernel on the GPU", || session::start(Demand::Time)),
         live(move || {
             Some(if app.pinned.with(Option::is_some) {
                 button("Unpin", "", || pin(false))
@@ -91,9 +98,16 @@ pub fn status() -> AnyView {
 
 fn pin(keep: bool) {
     let app = app();
-    backstage().running.tell(&Engine::Pin(keep));
+    internals().running.tell(&Engine::Pin(keep));
     app.pinned.set(keep.then(|| app.report.get_untracked().and_then(|report| report.timing)));
     app.results.update(|results| results.changes = keep.then(Vec::new));
+}
+
+/// Why a run may not be the one that the user meant, however well it went.
+fn doubt(report: &Report) -> Option<&'static str> {
+    let is_guessed = report.findings.iter().any(|finding| finding.code == Code::Guessed);
+    let is_unread = app().files.with(|files| files.values().any(|file| file.data.is_none()));
+    is_guessed.then_some("its grid or a size is a guess").or(is_unread.then_some("your file is not read yet"))
 }
 
 /// A word for the style sheet and for tests, and a sentence for the user.

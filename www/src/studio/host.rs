@@ -17,7 +17,7 @@ extern "C" {
     pub fn travel(back: bool);
     /// Draws attention to a line of the source.
     pub fn point(line: u32);
-    /// The job as it stands, and then each buffer's name and data.
+    /// The page's `Case` as it stands.
     pub fn job() -> Promise;
     fn ask(request: &JsValue) -> Promise;
     /// The debugger's line, its notes beside lines, and its position for a link. Without a position, it is closed.

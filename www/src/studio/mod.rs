@@ -15,8 +15,11 @@ use crate::protocol::{Event, Goal, Results};
 use crate::rpc::from_js;
 
 pub fn start() {
+    std::panic::set_hook(Box::new(|panic| crate::glue::report_crash(&panic.to_string())));
     mount(".lesson", || {
-        let (editor, debugging, course) = (Editor::new(), Debugging::new(), Course::new());
+        let editor = Editor::new();
+        let debugging = Debugging::new();
+        let course = Course::new();
         let results = RwSignal::new(Results::default());
         mount(".graph", move || editor.view(results));
         mount(".debugger", move || debugging.view());
@@ -39,11 +42,13 @@ pub fn start() {
             "graph" => editor.redraw(),
             "debug" => debugging.toggle(),
             "position" => debugging.restore(&detail.as_string().unwrap_or_default()),
-            "click" => results
-                .with_untracked(|results| debugger::clicked(&detail.unchecked_into(), results))
-                .into_iter()
-                .for_each(|goal| debugging.go(goal)),
-            "finding" => from_js(detail).into_iter().for_each(|finding| debugging.go(Goal::Finding(finding))),
+            "click"
+                if let Some(goal) =
+                    results.with_untracked(|results| debugger::clicked(detail.unchecked_ref(), results)) =>
+            {
+                debugging.go(goal)
+            }
+            "finding" if let Ok(finding) = from_js(detail.clone()) => debugging.go(Goal::Finding(finding)),
             "difference"
                 if let Ok(warpline::verify::Difference { buffer: Some(buffer), examples, .. }) =
                     from_js(detail.clone()) =>

@@ -1,15 +1,16 @@
 //! The workers. They only carry requests to the `warpline` crate, and put its places in the editor's terms.
 
 pub mod engine;
+mod fetched;
+mod outputs;
 mod runner;
-mod shelf;
 mod studio;
 pub mod tools;
 
 use warpline::editor::{Listing, Positions};
 use warpline::{Error, Inputs, Result};
 
-use crate::protocol::{Job, Listed};
+use crate::protocol::{Data, Job, Listed};
 use crate::rpc::Bytes;
 
 /// Puts an error's places in the editor's terms.
@@ -20,9 +21,12 @@ fn placed<T>(source: &str, result: Result<T>) -> Result<T> {
     })
 }
 
-fn inputs(job: &Job, data: Vec<(String, Bytes)>) -> Inputs {
-    let data = data.into_iter().map(|(name, bytes)| (name, bytes.0.to_vec())).collect();
-    Inputs { params: job.params.clone(), data, ..Inputs::new() }
+fn inputs(job: &Job, data: Vec<Data>) -> Inputs {
+    let mut inputs = Inputs { params: job.params.clone(), ..Inputs::new() };
+    for data in data {
+        data.add_to(&mut inputs);
+    }
+    inputs
 }
 
 fn listed(listing: Listing) -> Listed {

@@ -1,35 +1,34 @@
-//! Runs programs, and keeps their outputs: the page asks only for the part that it shows.
+//! Runs programs. A [`Session`] does the work, and this tells the page how it goes.
 
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
-use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
-use warpline::cpu::{self, Findings};
 use warpline::editor::Positions;
-use warpline::gpu::Gpu;
-use warpline::launch::{Cost, Plan};
-use warpline::ir::value::{Radix, show};
-use warpline::verify::{Verdict, compare};
-use warpline::{Compiled, Inputs, Outcome, Result};
+use warpline::gpu::{Gpu, Repeats};
+use warpline::session::{self, Observer, Step};
+use warpline::{Code, Inputs, Outcome, Result, Session};
 use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
 use web_time::Instant;
 
+use super::{fetched, outputs};
 use crate::protocol::*;
-use crate::rpc::{Bytes, emit, to_js};
+use crate::rpc::emit;
 
 /// How long a check goes on unless it was asked for.
 const CHECK_TIME: Duration = Duration::from_secs(5);
+/// How long the CPU works before it lets messages in.
+const STRETCH: Duration = Duration::from_millis(30);
 /// The most nodes, some 2,000 lines, that go to the GPU unasked. The browser cannot draw while it compiles shaders.
 const SMALL_PROGRAM: usize = 20_000;
-const TEXT_SHOWN: usize = 1 << 17;
+const FINDINGS_SHOWN: usize = 100;
 
 thread_local! {
-    static INPUTS: RefCell<Rc<Inputs>> = RefCell::default();
+    static INPUTS: RefCell<Arc<Inputs>> = RefCell::default();
     static GPU: RefCell<Option<Rc<Gpu>>> = RefCell::default();
-    static LATEST: RefCell<Rc<Outcome>> = RefCell::default();
-    static PINNED: RefCell<Option<Rc<Outcome>>> = RefCell::default();
     static STOPPED: Cell<bool> = Cell::default();
     static CHECK_STOPPED: Cell<bool> = Cell::default();
 }
@@ -40,10 +39,15 @@ extern "C" {
     fn set_timeout(callback: &js_sys::Function);
 }
 
-pub fn load(buffer: String, data: Option<Vec<u8>>) {
-    INPUTS.with_borrow_mut(|inputs| match data {
-        Some(data) => Rc::make_mut(inputs).data.insert(buffer, data),
-        None => Rc::make_mut(inputs).data.remove(&buffer),
+pub fn load(data: Data) {
+    INPUTS.with_borrow_mut(|inputs| data.add_to(Arc::make_mut(inputs)));
+}
+
+pub fn unload(buffer: &str) {
+    INPUTS.with_borrow_mut(|inputs| {
+        let inputs = Arc::make_mut(inputs);
+        inputs.data.remove(buffer);
+        inputs.shapes.remove(buffer);
     });
 }
 
@@ -52,214 +56,138 @@ pub fn stop(only_check: bool) {
     STOPPED.set(STOPPED.get() || !only_check);
 }
 
-pub fn pin(keep: bool) {
-    PINNED.set(keep.then(|| LATEST.with_borrow(Rc::clone)));
-}
-
-pub fn look(buffer: &str, look: Look) -> Result<JsValue> {
-    let outcome = LATEST.with_borrow(Rc::clone);
-    let output = outcome.buffer(buffer)?;
-    Ok(match look {
-        Look::Rows { as_hex, columns, position } => to_js(&output.rows(as_hex, columns, position)),
-        Look::Text => {
-            let text = String::from_utf8_lossy(&output.bytes[..output.bytes.len().min(TEXT_SHOWN)]).replace('\0', "␀");
-            to_js(&if output.bytes.len() > TEXT_SHOWN { text + "\n… Download it for the rest." } else { text })
-        }
-        Look::Plot { from, to } => to_js(&output.plot(from..to, 800)),
-        Look::Histogram => to_js(&output.histogram(64)),
-        Look::Picture { as_heat, width, longest } => {
-            let picture = output.picture(
-                as_heat,
-                width.or(output.view.and_then(|view| view.1).map(|width| width as usize)),
-                longest,
-            );
-            to_js(&Picture {
-                pixels: Bytes::new(&picture.pixels),
-                width: picture.width,
-                step: picture.step,
-                row: picture.row,
-            })
-        }
-        Look::Bytes => to_js(&Bytes::new(&output.bytes)),
-    })
-}
-
 /// The page sends one run at a time.
-pub async fn run<const DRAWS: bool>(job: &Job) -> Result<Ending> {
+pub async fn run(job: &Job) -> Result<Ending> {
     STOPPED.set(false);
     CHECK_STOPPED.set(false);
-    let compiled = super::shelf::compile(&job.source, job.level).await?;
+    let compiled = fetched::compile(&job.source, job.level).await?;
+    let is_slow_to_compile = job.mode != Mode::Cpu && compiled.size() > SMALL_PROGRAM;
     let inputs = INPUTS.with_borrow_mut(|inputs| {
-        Rc::make_mut(inputs).params = job.params.clone();
+        Arc::make_mut(inputs).params = job.params.clone();
         inputs.clone()
     });
-    let plan = Plan::new(&compiled.checked, &inputs)?;
-    let cost = Cost::of(&compiled.checked, &plan);
-    let is_slow_to_compile = job.mode != Mode::Cpu && compiled.checked.nodes.len() > SMALL_PROGRAM;
-    if job.urge == Urge::Edit && (is_slow_to_compile || !cost.is_small()) {
+    let mut session = Session::new(compiled, inputs)?;
+    if job.demand == Demand::Edit && (is_slow_to_compile || !session.cost().is_small()) {
         return Ok(Ending::Waiting);
     }
-    let params = plan.params.iter().map(|(id, value)| {
-        (compiled.checked[*id].name.to_string(), show(compiled.checked[*id].ty, value, Radix::Decimal))
-    });
-    let run = Run::<DRAWS> {
-        job,
-        compiled: &compiled,
-        inputs: &inputs,
-        positions: Positions::new(&job.source),
-        params: params.collect(),
+
+    let (gpu, device) = match job.mode {
+        Mode::Cpu => (None, Device::Cpu),
+        Mode::Gpu | Mode::Checked => match open_gpu().await {
+            Ok(gpu) => (Some(gpu.clone()), Device::Gpu(gpu.name().into())),
+            Err(mut error) => (None, Device::Fallback(error.0.remove(0))),
+        },
     };
-    let gpu = if job.mode == Mode::Cpu { None } else { gpu().await };
-    let Some(gpu) = gpu else {
-        emit(&Event::Device(if job.mode == Mode::Cpu { Device::Cpu } else { Device::Fallback }));
-        let Some((outcome, findings)) = run.on_cpu(cpu::Options::default().subgroup_size, None).await? else {
-            return Ok(Ending::Stopped);
-        };
-        run.publish(outcome);
-        return Ok(run.report(Check::CpuOnly, findings, None));
-    };
-    emit(&Event::Device(Device::Gpu(gpu.name().into())));
-    match run.on_gpu(&gpu, &cost).await {
-        Err(mut error) if gpu.is_lost() || error.to_string().contains("device was lost") => {
+    emit(&Event::Device(device));
+    session.checks = gpu.is_none() || job.mode == Mode::Checked;
+    session.timing = (job.demand == Demand::Time).then_some(Repeats { most: 31, budget: Duration::from_secs(2) });
+
+    match observe(&session, job, gpu.as_deref()).await {
+        Err(mut error) if gpu.is_some_and(|gpu| gpu.is_lost()) || error.has(Code::DeviceLost) => {
             GPU.take();
             Ok(Ending::Lost(error.0.remove(0)))
         }
         Err(_) if STOPPED.get() => Ok(Ending::Stopped),
-        ending => ending,
+        report => report.map(Ending::Done),
     }
 }
 
-pub async fn gpu() -> Option<Rc<Gpu>> {
-    if GPU.with_borrow(|gpu| gpu.as_ref().is_none_or(|gpu| gpu.is_lost())) {
-        GPU.set(Gpu::new().await.ok().map(Rc::new));
+async fn open_gpu() -> Result<Rc<Gpu>> {
+    if let Some(gpu) = GPU.with_borrow(Clone::clone).filter(|gpu| !gpu.is_lost()) {
+        return Ok(gpu);
     }
-    GPU.with_borrow(Clone::clone)
+    let gpu = Rc::new(Gpu::new().await?);
+    GPU.set(Some(gpu.clone()));
+    Ok(gpu)
 }
 
-fn progress(on_cpu: bool, done: f32) -> ControlFlow<()> {
-    emit(&Event::Progress { on_cpu, done });
-    if STOPPED.get() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+async fn observe(session: &Session, job: &Job, gpu: Option<&Gpu>) -> Result<Report> {
+    let subgroup_size = match gpu {
+        Some(gpu) if session.compiled().uses_subgroups() => Some(gpu.subgroup_size().await?),
+        _ => None,
+    };
+    let mut reporter = Reporter {
+        session,
+        positions: Positions::new(&job.source),
+        subgroup_size,
+        check_time: (job.demand != Demand::Check).then_some(CHECK_TIME),
+        check_began: None,
+        rested: Instant::now(),
+        has_news: false,
+    };
+    let report = match gpu {
+        Some(gpu) => session.run_on_gpu(gpu, &mut reporter).await?,
+        None => session.run_on_cpu(&mut reporter).await?,
+    };
+    Ok(reporter.summary(report))
 }
 
-/// Work that is not wanted is not linked either, as it would be under a plain `if`: a future keeps all its states.
-fn when<'w, const WANTED: bool>(
-    work: impl Future<Output = Result<()>> + 'w,
-) -> Pin<Box<dyn Future<Output = Result<()>> + 'w>> {
-    if WANTED { Box::pin(work) } else { Box::pin(std::future::ready(Ok(()))) }
-}
-
-struct Run<'r, const DRAWS: bool> {
-    job: &'r Job,
-    compiled: &'r Compiled,
-    inputs: &'r Inputs,
+struct Reporter<'s> {
+    session: &'s Session,
     positions: Positions,
-    params: Vec<(String, String)>,
+    subgroup_size: Option<u32>,
+    check_time: Option<Duration>,
+    check_began: Option<Instant>,
+    rested: Instant,
+    /// The CPU has rested since the page was last told how far it is.
+    has_news: bool,
 }
 
-impl<const DRAWS: bool> Run<'_, DRAWS> {
-    async fn on_gpu(&self, gpu: &Gpu, cost: &Cost) -> Result<Ending> {
-        let is_checked = self.job.mode == Mode::Checked;
-        let subgroup_size = if is_checked && self.compiled.uses_subgroups() { gpu.subgroup_size().await? } else { 1 };
-        // Nothing can stop a workgroup on a GPU. So one that might never end goes to the CPU first, which can be stopped.
-        let mut expected = None;
-        if is_checked && !cost.is_stoppable() {
-            let Some(ended) = self.on_cpu(subgroup_size, None).await? else { return Ok(Ending::Stopped) };
-            expected = Some(ended);
+impl Observer for Reporter<'_> {
+    fn progress(&mut self, step: Step, done: f32) -> ControlFlow<()> {
+        if std::mem::take(&mut self.has_news) || step == Step::Gpu {
+            emit(&Event::Progress { on_cpu: step != Step::Gpu, done });
         }
-        let mut job = gpu.prepare(self.compiled, self.inputs).await?;
-        let mut outcome = job.run(&mut |done| progress(false, done)).await?;
-        when::<DRAWS>(job.draw(&mut outcome)).await?;
-        let outcome = self.publish(outcome);
-        let timing = match self.job.urge {
-            Urge::Time => Some(job.time(31, Duration::from_secs(2), &mut |done| progress(false, done)).await?),
-            _ => None,
+        let is_check_over = step == Step::Check && {
+            let began = *self.check_began.get_or_insert_with(Instant::now);
+            self.check_time.is_some_and(|time| began.elapsed() > time || CHECK_STOPPED.get())
         };
-        drop(job);
-        let expected = match expected {
-            None if !is_checked => return Ok(self.report(Check::GpuOnly, Findings::default(), timing)),
-            None => self.on_cpu(subgroup_size, (self.job.urge != Urge::Check).then_some(CHECK_TIME)).await,
-            ended => Ok(ended),
-        };
-        let (check, findings) = match expected {
-            Ok(Some((expected, findings))) => (
-                Check::Compared(Verdict::of(&self.compiled.checked, &outcome, &expected, &findings).differences),
-                findings,
-            ),
-            Ok(None) => (if CHECK_STOPPED.get() { Check::Stopped } else { Check::TooLong }, Findings::default()),
-            Err(error) => (Check::Failed(error.to_string()), Findings::default()),
-        };
-        Ok(self.report(check, findings, timing))
+        if STOPPED.get() || is_check_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// Gives nothing if it is stopped, or runs out of time.
-    async fn on_cpu(&self, subgroup_size: u32, time: Option<Duration>) -> Result<Option<(Outcome, Findings)>> {
-        let (module, started) = (&self.compiled.checked, Instant::now());
-        let plan = Plan::new(module, self.inputs)?;
-        let mut run = cpu::Run::new(module, &plan, cpu::Options { checks: true, subgroup_size });
-        let (mut rested, mut is_stopped) = (started, false);
-        let mut rest = async |done: f32| {
-            if rested.elapsed() > Duration::from_millis(30) {
-                // Lets messages in.
-                let _ =
-                    wasm_bindgen_futures::JsFuture::from(js_sys::Promise::new(&mut |resolve, _| set_timeout(&resolve)))
-                        .await;
-                rested = Instant::now();
-                is_stopped = progress(true, done).is_break()
-                    || time.is_some_and(|time| started.elapsed() > time || CHECK_STOPPED.get());
-            }
-            if is_stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        while run.advance(2_000_000)?.is_continue() {
-            if rest(run.progress()).await.is_break() {
-                return Ok(None);
-            }
+    async fn pause(&mut self) {
+        if self.rested.elapsed() > STRETCH {
+            let _ = JsFuture::from(js_sys::Promise::new(&mut |resolve, _| set_timeout(&resolve))).await;
+            self.rested = Instant::now();
+            self.has_news = true;
         }
-        let (mut outcome, findings) = run.finish()?;
-        let drawn = when::<DRAWS>(warpline::draw::on_cpu(module, &plan, &mut outcome, rest)).await;
-        if is_stopped { Ok(None) } else { drawn.map(|()| Some((outcome, findings))) }
     }
 
-    fn publish(&self, outcome: Outcome) -> Rc<Outcome> {
-        let outcome = Rc::new(outcome);
-        LATEST.set(outcome.clone());
-        let changes = |pinned: &Rc<Outcome>| {
-            let change = |output: &warpline::Output| match pinned.buffer(&output.name) {
-                Ok(before) if before.element == output.element => {
-                    compare(output, before).map(|difference| difference.summary)
-                }
-                _ => Some(format!("`{}` is new", output.name)),
-            };
-            let gone = pinned
-                .buffers
-                .iter()
-                .filter(|before| outcome.buffer(&before.name).is_err())
-                .map(|before| format!("`{}` is gone", before.name));
-            outcome.buffers.iter().filter_map(change).chain(gone).collect()
-        };
+    fn results(&mut self, outcome: &Arc<Outcome>) {
         let buffer = |output: &warpline::Output| Buffer {
             name: output.name.clone(),
             element: output.element,
             length: output.length(),
-            view: output.view.map(|view| view.0),
+            shape: output.shape.clone(),
+            view: output.view.map(|(view, _)| view),
         };
+        outputs::keep(outcome.clone());
         emit(&Event::Results(Results {
             buffers: outcome.buffers.iter().map(buffer).collect(),
             log: outcome.log.iter().map(|line| (line.by.to_string(), line.text.clone())).collect(),
             log_is_cut: outcome.log_is_cut,
-            failure: outcome.failure.clone().map(|failure| {
-                self.positions.diagnostic(
-                    failure.diagnostic.hint(format!("in invocation {} of `{}`", failure.by, failure.by.kernel)),
-                )
-            }),
-            params: self.params.clone(),
-            changes: PINNED.with_borrow(|pinned| pinned.as_ref().map(changes)),
+            failure: outcome.failure.as_ref().map(|failure| self.positions.diagnostic(failure.with_invocation())),
+            params: self.session.params().to_vec(),
+            changes: outputs::changes_since_pin(),
+            subgroup_size: self.subgroup_size,
         }));
-        outcome
     }
+}
 
-    fn report(&self, check: Check, findings: Findings, timing: Option<warpline::gpu::Timing>) -> Ending {
-        let findings =
-            findings.list.into_iter().take(100).map(|finding| self.positions.diagnostic(finding.diagnostic)).collect();
-        Ending::Done(Report { check, findings, timing })
+impl Reporter<'_> {
+    fn summary(&self, report: session::Report) -> Report {
+        let mut notes = report.guesses;
+        let check = match report.check {
+            session::Check::Off => Check::GpuOnly,
+            session::Check::Stopped if CHECK_STOPPED.get() => Check::Stopped,
+            session::Check::Stopped => Check::TooLong,
+            session::Check::Failed(error) => Check::Failed(error.to_string()),
+            session::Check::Done { findings, verdict } => {
+                notes.extend(findings.list.into_iter().take(FINDINGS_SHOWN).map(|finding| finding.diagnostic));
+                verdict.map_or(Check::CpuOnly, |verdict| Check::Compared(verdict.differences))
+            }
+        };
+        let findings = notes.into_iter().map(|note| self.positions.diagnostic(note)).collect();
+        Report { check, findings, timing: report.timing }
     }
 }

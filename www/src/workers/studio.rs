@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 
-use warpline::Code;
-use warpline::debug::{Debugger, Lesson, Position, Program};
+use warpline::debug::{Debugger, Position, Program};
 use warpline::editor::Positions;
 use warpline::launch::Plan;
+use warpline::lessons::Lesson;
 use warpline::link::Link;
-use warpline::{Compiled, Compiler, Diagnostic, Inputs, Library, Result, diagram};
+use warpline::{Code, Compiled, Compiler, Diagnostic, Inputs, Library, Result, Subgroups, diagram};
 use wasm_bindgen::JsValue;
 
-use crate::protocol::{Goal, Job, Judged, Mode, Stop, Studio};
-use crate::rpc::{Bytes, to_js};
+use crate::protocol::{Case, Goal, Judged, Stop, Studio};
+use crate::rpc::to_js;
 
 /// A worker debugs one program and is then ended, so what the debugger borrows is leaked.
 struct Session {
@@ -25,7 +25,7 @@ thread_local! {
     static SESSION: RefCell<Option<Session>> = RefCell::default();
 }
 
-pub async fn answer(request: Studio) -> Result<JsValue> {
+pub fn answer(request: Studio) -> Result<JsValue> {
     let library = Library::standard();
     Ok(match request {
         Studio::Diagram(source, scope) => to_js(&diagram::diagram(&source, &scope, library)?),
@@ -38,8 +38,8 @@ pub async fn answer(request: Studio) -> Result<JsValue> {
                 Link { source: lesson.solution.into(), view: vec![("title".into(), "Solution".into())] }.fragment(),
             next: Lesson::all().find(|next| next.name > lesson.name).map(|next| next.name.into()),
         })),
-        Studio::Debug(job, data) => {
-            let session = Session::new(job, data).await?;
+        Studio::Debug(case) => {
+            let session = Session::new(case)?;
             let passes = to_js(&session.program.passes().collect::<Vec<_>>());
             SESSION.set(Some(session));
             passes
@@ -60,12 +60,11 @@ fn leak<T>(value: T) -> &'static T {
 }
 
 impl Session {
-    async fn new(job: Job, data: Vec<(String, Bytes)>) -> Result<Session> {
+    fn new(Case { job, data, subgroup_size }: Case) -> Result<Session> {
         let (compiler, inputs) = (leak(Compiler::default()), leak(super::inputs(&job, data)));
         let compiled = leak(compiler.compile(&job.source)?);
         // As in the check, so that its findings are found again.
-        let gpu = if compiled.uses_subgroups() && job.mode != Mode::Cpu { super::runner::gpu().await } else { None };
-        let subgroup_size = if let Some(gpu) = gpu { gpu.subgroup_size().await? } else { 32 };
+        let subgroup_size = subgroup_size.unwrap_or(Subgroups::default().size);
         let (module, source) = (&compiled.checked, job.source.leak());
         let program = Program { source, compiler, module, plan: leak(Plan::new(module, inputs)?), subgroup_size };
         Ok(Session { program, compiled, inputs, debugger: None })
@@ -107,7 +106,9 @@ impl Session {
         match (found, outcome.failure) {
             (Some(finding), _) => self.program.causes_of(finding),
             (None, Some(failure)) => self.program.cause_of_failure(&failure),
-            (None, None) => Err(Diagnostic::error(Code::NotReached, "this does not happen when the CPU runs the program").into()),
+            (None, None) => {
+                Err(Diagnostic::error(Code::NotReached, "this does not happen when the CPU runs the program").into())
+            }
         }
     }
 }

@@ -1,22 +1,21 @@
-//! The worker for all that a first result does not need: naga, completion, file formats, laws, edits, drawing, and the studio's work.
+//! The worker for all that a first result does not need: naga, completion, file formats, laws, edits, and the studio's work.
 
-use warpline::Code;
-use warpline::data::{self, Format};
+use warpline::data;
 use warpline::editor::{self, Definition, Edit, Hover, Listing, Positions};
 use warpline::export::{self, Target};
-use warpline::{Compiled, Compiler, Diagnostic, Level, Library, Result, Source, laws, syntax, wire};
+use warpline::ir::View;
+use warpline::{Code, Compiled, Compiler, Diagnostic, Level, Library, Output, Result, Source, laws, syntax, wire};
 use wasm_bindgen::JsValue;
 
 use super::{listed, placed};
-use crate::protocol::{OpEntry, Pane, Tools};
+use crate::protocol::{Contents, OpEntry, Pane, Read, Tools, Written};
 use crate::rpc::{Bytes, from_js, serve, to_js};
 
 pub fn start() {
     serve(|request| async move {
-        match (from_js(request.clone()), from_js(request.clone())) {
-            (Ok(request), _) => answer(request),
-            (_, Ok(request)) => super::studio::answer(request).await,
-            _ => super::engine::answer::<true>(request).await,
+        match from_js(request.clone()) {
+            Ok(request) => answer(request),
+            Err(_) => super::studio::answer(from_js(request)?),
         }
     });
 }
@@ -28,9 +27,7 @@ fn answer(request: Tools) -> Result<JsValue> {
         Tools::Export { source, level, pane } => to_js(&Bytes::new(&placed(&source, export(&source, level, pane))?)),
         Tools::Html(job, data) => {
             let inputs = super::inputs(&job, data);
-            to_js(&Bytes::new(
-                warpline::export::html(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes(),
-            ))
+            to_js(&Bytes::new(export::html(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes()))
         }
         Tools::Complete { source, at } => {
             let positions = Positions::new(&source);
@@ -60,6 +57,7 @@ fn answer(request: Tools) -> Result<JsValue> {
                 summary: op.summary(),
                 description: op.description() + &op.generic().map_or(String::new(), |generic| format!(" {generic}.")),
                 signature: op.signature(),
+                takes_buffers: !op.is_value(),
                 laws: op.laws().into_iter().map(String::from).collect(),
                 source: op.source.to_string(),
             };
@@ -67,21 +65,34 @@ fn answer(request: Tools) -> Result<JsValue> {
         }
         Tools::Laws(source) => to_js(&laws::test(&source, library)?),
         Tools::InsertCall { source, at, op } => {
-            let op = library.get(&op).ok_or_else(|| Diagnostic::error(Code::Host, "the page has been updated; reload it"))?;
+            let op = library
+                .get(&op)
+                .ok_or_else(|| Diagnostic::error(Code::Host, "the page has been updated; reload it"))?;
             edits(&source, editor::insert_call(&source, Positions::new(&source).offset(at), op, library)?)
         }
         Tools::Fill { source, buffer, element, filling } => {
             edits(&source, editor::fill(&source, &buffer, element, &filling)?)
         }
-        Tools::Table(wanted) => {
-            to_js(&Bytes::new(bytemuck::cast_slice(&warpline::launch::pattern_table(&wanted.patterns, wanted.literal)?)))
+        Tools::Table(wanted) => to_js(&Bytes::new(bytemuck::cast_slice(&warpline::launch::pattern_table(
+            &wanted.patterns,
+            wanted.literal,
+        )?))),
+        Tools::Read { file, name, buffer, element, choices } => {
+            let request = data::Request { file_name: &name, buffer: &buffer, element, choices: &choices };
+            to_js(&data::read(file.0.to_vec(), request).map(|loaded| Read {
+                bytes: Bytes::new(&loaded.bytes),
+                shape: loaded.shape,
+                summary: loaded.summary,
+                loss: loaded.loss,
+                offers: loaded.offers,
+            }))
         }
-        Tools::Columns(file) => to_js(&data::columns(&file.0.to_vec())),
-        Tools::Decode { file, name, buffer, element, column } => to_js(&Bytes::new(
-            &Format::of(&name, element).decode(file.0.to_vec(), element, &buffer, column.as_deref())?,
-        )),
-        Tools::Pixels(pixels, element) => to_js(&Bytes::new(&data::image::from_pixels(&pixels.0.to_vec(), element)?)),
-        Tools::Encode(bytes, element, format) => to_js(&Bytes::new(&format.encode(&bytes.0.to_vec(), element))),
+        Tools::Write { name, buffer, contents: Contents { element, bytes, shape, width } } => {
+            let output =
+                Output { name: buffer, element, bytes: bytes.0.to_vec(), view: Some((View::Image, width)), shape };
+            let encoded = data::write(&output, &name)?;
+            to_js(&Written { file: Bytes::new(&encoded.file), loss: encoded.loss })
+        }
     })
 }
 
@@ -98,8 +109,8 @@ fn list(source: &str, level: Level, pane: Pane) -> Result<Listing> {
     let text = match pane {
         Pane::Wgsl | Pane::Graph => return Ok(Listing::wgsl(source, &compile(source, level)?.into_lowered())),
         Pane::Vir0 => return Listing::vir0(source, Library::standard()),
-        Pane::Passes => return Ok(Listing::passes(compile(source, level)?.checked, level)),
-        Pane::Naga(Target::Spirv) => targets::disassemble(&export(source, level, pane)?)?,
+        Pane::Passes => return Ok(Listing::passes(compile(source, level)?)),
+        Pane::Naga(Target::Spirv) => export::disassemble(&export(source, level, pane)?)?,
         Pane::Naga(_) => String::from_utf8_lossy(&export(source, level, pane)?).into(),
     };
     Ok(Listing { text, lines: Vec::new() })

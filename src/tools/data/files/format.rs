@@ -68,7 +68,14 @@ const KNOWN: &[Known] = &[
     image(
         "a JPEG image",
         &["jpg", "jpeg"],
-        &[(0, b"\xff\xd8\xff\xe0"), (0, b"\xff\xd8\xff\xe1"), (0, b"\xff\xd8\xff\xdb")],
+        &[
+            (0, b"\xff\xd8\xff\xe0"),
+            (0, b"\xff\xd8\xff\xe1"),
+            (0, b"\xff\xd8\xff\xe2"),
+            (0, b"\xff\xd8\xff\xee"),
+            (0, b"\xff\xd8\xff\xdb"),
+            (0, b"\xff\xd8\xff\xfe"),
+        ],
     ),
     image("a GIF image", &["gif"], &[(0, b"GIF87a"), (0, b"GIF89a")]),
     image("a WebP image", &["webp"], &[(8, b"WEBPVP8")]),
@@ -151,7 +158,12 @@ impl Format {
         let message = match (element, known.read_as) {
             // A decoder's output is a file already.
             (Element::Byte, _) if known.begins(bytes) => return Ok(Format::Raw),
-            (Element::Byte, _) if is_text && !holds_text(bytes) => format!("{name} holds bytes that are not text"),
+            (Element::Byte, _) if is_text && !holds_text(bytes) => {
+                let error = Diagnostic::error(Code::Unsupported, format!("{name} holds bytes that are not text"));
+                return Err(error.hint("end the name in .bin").into());
+            }
+            // Of the formats that we cannot read, we know too little to refuse anything.
+            (Element::Byte, None) => return Ok(Format::Raw),
             (Element::Byte, _) if known.signatures.is_empty() => return Ok(Format::Raw),
             (_, Some(format)) if known.is_written => return Ok(format),
             _ => format!("a file of that name is {}, and Warpline cannot write {name} that way", known.title),
@@ -162,9 +174,15 @@ impl Format {
     }
 }
 
+/// Says so if bytes that are written as they are do not begin as the file's name promises.
+pub(super) fn broken_promise(bytes: &[u8], file_name: &str) -> Option<String> {
+    let known = Known::by_name(file_name).filter(|known| !known.signatures.is_empty() && !known.begins(bytes))?;
+    Some(format!("a file of that name is {}, but these bytes may not be: they are written as they are", known.title))
+}
+
 /// In UTF-8, an older encoding or, with its mark, UTF-16.
 fn holds_text(bytes: &[u8]) -> bool {
-    let is_control = |byte: &u8| byte.is_ascii_control() && !b"\t\n\x0b\x0c\r\x1b".contains(byte);
+    let is_control = |byte: &u8| byte.is_ascii_control() && !b"\x07\x08\t\n\x0b\x0c\r\x1a\x1b".contains(byte);
     bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") || !bytes.iter().any(is_control)
 }
 

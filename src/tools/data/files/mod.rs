@@ -44,7 +44,7 @@ pub struct Loaded {
 
 pub struct Encoded<'o> {
     pub file: Cow<'o, [u8]>,
-    /// What the file could not keep of the numbers.
+    /// What the file could not keep of the numbers, or of its name's promise.
     pub loss: Option<String>,
 }
 
@@ -54,14 +54,19 @@ pub fn read(file: Vec<u8>, request: Request) -> Result<Loaded, Refusal> {
         None => Format::for_reading(&file, request.file_name, request.element)?,
     };
     request.choices.suit(format)?;
-    match format {
+    let loaded = match format {
         Format::Raw => raw(file, request.element),
         Format::Csv | Format::Tsv => table::read(&file, request),
         Format::Json => json::read(&file, request),
         Format::Npy => npy::read(&file, request, "a NumPy array"),
         Format::Npz => npy::read_archive(&file, request),
         Format::Png => image::read(&file, request.element),
-    }
+    };
+    let raw = Choice::Format(Format::Raw);
+    loaded.map_err(|refusal| {
+        let could_be_raw = request.element == Element::Byte && !refusal.offers.contains(&raw);
+        refusal.offering(could_be_raw.then_some(raw))
+    })
 }
 
 /// The scalar that suits a file best, if the file says.
@@ -81,7 +86,9 @@ pub fn can_write(buffer: &str, element: Element, file_name: &str) -> Result<()> 
 pub fn write<'o>(output: &'o Output, file_name: &str) -> Result<Encoded<'o>> {
     let exact = |file: Vec<u8>| Encoded { file: file.into(), loss: None };
     Ok(match Format::for_writing(&output.name, output.element, &output.bytes, file_name)? {
-        Format::Raw => Encoded { file: Cow::Borrowed(&output.bytes), loss: None },
+        Format::Raw => {
+            Encoded { file: Cow::Borrowed(&output.bytes), loss: format::broken_promise(&output.bytes, file_name) }
+        }
         Format::Csv => exact(table::write(output, ",")),
         Format::Tsv => exact(table::write(output, "\t")),
         Format::Json => exact(json::write(output)?),

@@ -7,20 +7,19 @@ mod panels;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use js_sys::{Array, Uint8Array};
+use js_sys::Array;
 use leptos::prelude::*;
-use warpline::Code;
 use warpline::debug::{Breakpoint, LineProfile, Motion, Position};
 use warpline::editor::Positions;
 use warpline::ir::Span;
-use warpline::{Diagnostic, Result};
+use warpline::{Code, Diagnostic, Result};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
 pub use self::clicks::clicked;
 use super::host;
-use crate::protocol::{Goal, Job, Stop, Studio};
-use crate::rpc::{Bytes, Remote, Script, from_js, to_js};
+use crate::protocol::{Case, Goal, Stop, Studio};
+use crate::rpc::{Remote, Script, from_js, to_js};
 
 #[derive(Clone, Copy)]
 pub struct Debugging {
@@ -40,42 +39,38 @@ pub struct Debugging {
     fault: RwSignal<Option<String>>,
     /// The text that the worker has.
     source: RwSignal<String>,
-    backstage: StoredValue<Backstage, LocalStorage>,
+    internals: StoredValue<Internals, LocalStorage>,
 }
 
-type Files = Vec<(String, JsValue)>;
-
-struct Backstage {
+struct Internals {
     worker: Rc<Remote>,
     /// What the worker was given, and how often it had been ended by then.
-    given: Option<(Job, Files, u32)>,
+    given: Option<(Case, u32)>,
     waiting: VecDeque<Goal>,
     profile: Option<Vec<LineProfile>>,
 }
 
 impl Debugging {
     pub fn new() -> Debugging {
-        let (is_open, passes, stop, race, watched, breakpoints, is_profiled, is_busy, is_stale, fault, source) =
-            Default::default();
-        let backstage = StoredValue::new_local(Backstage {
+        let internals = StoredValue::new_local(Internals {
             worker: Remote::new(Script::Tools, drop),
             given: None,
             waiting: VecDeque::new(),
             profile: None,
         });
         let own = Debugging {
-            is_open,
-            passes,
-            stop,
-            race,
-            watched,
-            breakpoints,
-            is_profiled,
-            is_busy,
-            is_stale,
-            fault,
-            source,
-            backstage,
+            is_open: RwSignal::default(),
+            passes: RwSignal::default(),
+            stop: RwSignal::default(),
+            race: RwSignal::default(),
+            watched: RwSignal::default(),
+            breakpoints: RwSignal::default(),
+            is_profiled: RwSignal::default(),
+            is_busy: RwSignal::default(),
+            is_stale: RwSignal::default(),
+            fault: RwSignal::default(),
+            source: RwSignal::default(),
+            internals,
         };
         let changed = move || own.breakpoints.set(from_js(host::breakpoints()).unwrap_or_default());
         host::watch_breakpoints(&Closure::<dyn Fn()>::new(changed).into_js_value());
@@ -98,7 +93,7 @@ impl Debugging {
 
     /// Ends the worker, since a step may never end.
     fn halt(self) {
-        self.backstage.update_value(|backstage| backstage.waiting.clear());
+        self.internals.update_value(|internals| internals.waiting.clear());
         self.worker().end(Diagnostic::error(Code::Stopped, "stopped"));
     }
 
@@ -134,7 +129,7 @@ impl Debugging {
     }
 
     fn worker(self) -> Rc<Remote> {
-        self.backstage.with_value(|backstage| backstage.worker.clone())
+        self.internals.with_value(|internals| internals.worker.clone())
     }
 
     fn step(self, motion: Motion) {
@@ -151,13 +146,13 @@ impl Debugging {
     /// Goals are taken in turn, so that no press of a key is lost.
     pub fn go(self, goal: Goal) {
         crate::pacing::refresh(self.is_open, true);
-        self.backstage.update_value(|backstage| backstage.waiting.push_back(goal));
+        self.internals.update_value(|internals| internals.waiting.push_back(goal));
         if self.is_busy.get_untracked() {
             return;
         }
         self.is_busy.set(true);
         spawn_local(async move {
-            while let Some(goal) = self.backstage.try_update_value(|backstage| backstage.waiting.pop_front()).flatten()
+            while let Some(goal) = self.internals.try_update_value(|internals| internals.waiting.pop_front()).flatten()
             {
                 self.fault.set(self.reach(goal).await.err().map(|error| error.0[0].message.clone()));
             }
@@ -183,33 +178,22 @@ impl Debugging {
 
     /// Gives a new worker the program, unless the one there is has it as it stands. Says whether it did.
     async fn renew(self) -> Result<bool> {
-        let all: Array = JsFuture::from(host::job())
-            .await
-            .unwrap_or_default()
-            .dyn_into()
+        let case: Case = from_js(JsFuture::from(host::job()).await.unwrap_or_default())
             .map_err(|_| Diagnostic::error(Code::Host, "the program's data is not ready"))?;
-        let (job, worker): (Job, _) = (from_js(all.get(0))?, self.worker());
-        let data: Vec<_> = all
-            .iter()
-            .skip(1)
-            .map(|pair| Array::from(&pair))
-            .map(|pair| (pair.get(0).as_string().unwrap_or_default(), pair.get(1)))
-            .collect();
-        let wanted = (job, data, worker.crashes.get());
-        if self.backstage.with_value(|backstage| backstage.given.as_ref() == Some(&wanted)) {
+        let worker = self.worker();
+        let wanted = (case.clone(), worker.crashes.get());
+        if self.internals.with_value(|internals| internals.given.as_ref() == Some(&wanted)) {
             crate::pacing::refresh(self.is_stale, false);
             return Ok(false);
         }
-        let (job, data, _) = wanted;
         worker.end(Diagnostic::error(Code::Stopped, "stopped"));
-        let copies =
-            data.iter().map(|(name, data)| (name.clone(), Bytes::copy(data.unchecked_ref::<Uint8Array>()))).collect();
-        self.passes.set(worker.call(&Studio::Debug(job.clone(), copies)).await?);
+        self.passes.set(worker.call(&Studio::Debug(case.clone())).await?);
         self.race.set(Vec::new());
-        self.source.set(job.source.clone());
+        self.source.set(case.job.source.clone());
         self.is_stale.set(false);
-        self.backstage.update_value(|backstage| {
-            (backstage.given, backstage.profile) = (Some((job, data, worker.crashes.get())), None)
+        self.internals.update_value(|internals| {
+            internals.given = Some((case, worker.crashes.get()));
+            internals.profile = None;
         });
         Ok(true)
     }
@@ -238,12 +222,12 @@ impl Debugging {
     /// Shows the profile if it is wanted, and works it out the first time.
     async fn count(self) -> Result<()> {
         let is_wanted = self.is_profiled.get_untracked();
-        if is_wanted && self.backstage.with_value(|backstage| backstage.profile.is_none()) {
+        if is_wanted && self.internals.with_value(|internals| internals.profile.is_none()) {
             let lines = self.worker().call(&Studio::Profile).await?;
-            self.backstage.update_value(|backstage| backstage.profile = Some(lines));
+            self.internals.update_value(|internals| internals.profile = Some(lines));
         }
-        self.backstage.with_value(|backstage| {
-            host::profile(&to_js(&backstage.profile.as_deref().filter(|_| is_wanted).unwrap_or_default()))
+        self.internals.with_value(|internals| {
+            host::profile(&to_js(&internals.profile.as_deref().filter(|_| is_wanted).unwrap_or_default()))
         });
         Ok(())
     }

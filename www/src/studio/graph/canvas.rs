@@ -266,6 +266,8 @@ impl Editor {
         let nudge = arrow.map(|arrow| [[-NUDGE, 0.0], [NUDGE, 0.0], [0.0, -NUDGE], [0.0, NUDGE]][arrow]);
         match (&*key.to_lowercase(), event.ctrl_key() || event.meta_key()) {
             _ if target.tag_name() == "INPUT" => return,
+            // The key was meant for the search field, and goes where the focus then is.
+            _ if self.is_finding.get_untracked() => return self.focus(),
             ("z", true) => host::travel(!event.shift_key()),
             ("y", true) => host::travel(false),
             (_, true) => return,

@@ -9,15 +9,13 @@ use crate::widgets::*;
 
 impl Editor {
     pub(super) fn finder(self) -> AnyView {
-        let (entries, query, chosen, field) = (
-            RwSignal::new(Vec::<Entry>::new()),
-            RwSignal::new(String::new()),
-            RwSignal::new(0),
-            NodeRef::<leptos::html::Input>::new(),
-        );
+        let entries = RwSignal::new(Vec::<Entry>::new());
+        let query = RwSignal::new(String::new());
+        let chosen = RwSignal::new(0);
         let asked = host::tools(Studio::Catalog(self.source.get_value(), self.scope.get_untracked()));
         wasm_bindgen_futures::spawn_local(async move { _ = entries.try_set(asked.await.unwrap_or_default()) });
-        field.on_load(|field| _ = field.focus());
+        let field = NodeRef::<leptos::html::Input>::new();
+        field.on_load(move |_| self.focus());
         let found = Memo::new(move |_| {
             let query = query.get().to_lowercase();
             let holds = |text: &str| query.split_whitespace().all(|word| text.to_lowercase().contains(word));
@@ -34,13 +32,21 @@ impl Editor {
             self.change(Change::Add(label));
             close();
         };
+        // Enter may come before the entries do.
+        let is_entered = RwSignal::new(false);
+        Effect::new(move || {
+            if is_entered.get() && !entries.with(Vec::is_empty) {
+                is_entered.set(false);
+                if let Some(entry) = found.get_untracked().get(chosen.get_untracked()) {
+                    add(entry.label.clone());
+                }
+            }
+        });
         let on_key = move |event: leptos::ev::KeyboardEvent| {
             match &*event.key() {
                 "ArrowDown" => chosen.update(|at| *at = (*at + 1).min(found.with(Vec::len).saturating_sub(1))),
                 "ArrowUp" => chosen.update(|at| *at = at.saturating_sub(1)),
-                "Enter" if event_target::<web_sys::Element>(&event).tag_name() == "INPUT" => {
-                    found.get().get(chosen.get()).into_iter().for_each(|entry| add(entry.label.clone()))
-                }
+                "Enter" if event_target::<web_sys::Element>(&event).tag_name() == "INPUT" => is_entered.set(true),
                 "Escape" => close(),
                 _ => return,
             }

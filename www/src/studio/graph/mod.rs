@@ -45,23 +45,20 @@ pub struct Editor {
 
 impl Editor {
     pub fn new() -> Editor {
-        let (scope, diagram, source, places, pinned, framing, selected, held, is_finding, refusal, canvas) =
-            Default::default();
-        let (camera, turn) = (RwSignal::new(([0.0; 2], 1.0)), StoredValue::new_local(Default::default()));
         Editor {
-            scope,
-            diagram,
-            source,
-            places,
-            pinned,
-            camera,
-            framing,
-            selected,
-            held,
-            is_finding,
-            refusal,
-            canvas,
-            turn,
+            scope: RwSignal::default(),
+            diagram: RwSignal::default(),
+            source: StoredValue::default(),
+            places: StoredValue::default(),
+            pinned: StoredValue::default(),
+            camera: RwSignal::new(([0.0; 2], 1.0)),
+            framing: StoredValue::default(),
+            selected: RwSignal::default(),
+            held: RwSignal::default(),
+            is_finding: RwSignal::default(),
+            refusal: RwSignal::default(),
+            canvas: NodeRef::new(),
+            turn: StoredValue::new_local(Default::default()),
         }
     }
 
@@ -113,16 +110,15 @@ impl Editor {
         });
     }
 
-    /// Puts the keyboard on the selected node, or else on the canvas.
+    /// Puts the keyboard on the search field if that is open, or else on the selected node, or else on the canvas.
     fn focus(self) {
-        let target =
-            document().query_selector(".node.selected").ok().flatten().or(self.canvas.get_untracked().map(Into::into));
+        let selector = if self.is_finding.get_untracked() { ".board .finder input" } else { ".node.selected" };
+        let target = document().query_selector(selector).ok().flatten().or(self.canvas.get_untracked().map(Into::into));
         let options = web_sys::FocusOptions::new();
         options.set_prevent_scroll(true);
-        target
-            .map(wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>)
-            .into_iter()
-            .for_each(|target| _ = target.focus_with_options(&options));
+        if let Some(target) = target {
+            let _ = wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(target).focus_with_options(&options);
+        }
     }
 
     fn change(self, change: Change) {

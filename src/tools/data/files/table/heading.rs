@@ -2,6 +2,7 @@
 
 use super::cell::{Kind, number};
 use super::rows::{Row, Rows, sample};
+use crate::base::diagnostic::{Code, Diagnostic};
 use crate::tools::data::{Choice, Choices, Mark, Refusal};
 
 pub(super) struct Heading {
@@ -37,8 +38,18 @@ pub(super) fn find(file: &[u8], separator: Option<u8>, choices: &Choices) -> Res
             format!("row {} is either one number, or a number for each of {} columns", first.line(), first.width());
         return Err(Refusal::ambiguous(message, [None, separator].map(Choice::Separator)));
     }
+    if let Some(last) = rows[..titles].last().filter(|last| may_lack_numbers(last, first)) {
+        let error =
+            Diagnostic::error(Code::AmbiguousData, format!("row {} may be a title, or lack its numbers", last.line()));
+        return Err(error.hint("fill it in, or put an empty line below it").into());
+    }
     let names = commented_header(file, separator, first).filter(|_| choices.header.is_none());
     Ok(Heading { names, titles, start: first.offset(), width: first.width().max(1) })
+}
+
+/// Whether what looks like a title could also be a row like the `next`, whose other cells are empty.
+fn may_lack_numbers(title: &Row, next: &Row) -> bool {
+    title.len() == next.len() && next.kind(title.width() - 1) == Kind::Label && !next.follows_empty_line()
 }
 
 fn cells(row: &Row) -> Vec<String> {

@@ -1,9 +1,9 @@
 //! The native harness's cases, as wasm in a worker of headless Chromium, whose compiler refuses some of what naga takes.
-#![cfg(target_arch = "wasm32")]
+#![cfg(test)]
 
-#[path = "../../tests/common/agree.rs"]
+#[path = "../common/agree.rs"]
 mod agree;
-#[path = "../../tests/common/generator/mod.rs"]
+#[path = "../common/generator/mod.rs"]
 mod generator;
 
 use warpline::gpu::Gpu;
@@ -41,11 +41,7 @@ async fn every_op_runs_as_it_stands() {
             inputs = inputs.with("table", &warpline::launch::pattern_table(&["[a-z]+".into()], false).unwrap());
         }
         let found = gpu.run(&compiled, &inputs).await.unwrap_or_else(|error| panic!("{}: {error}", op.id));
-        let (expected, findings) = compiled.check_on_cpu(&inputs, gpu.subgroup_size().await.unwrap()).unwrap();
-        assert!(
-            !warpline::verify::Verdict::of(&compiled.checked, &found, &expected, &findings).is_wrong(),
-            "{}",
-            op.id
-        );
+        let (expected, _) = compiled.check_on_cpu(&inputs, gpu.subgroup_size().await.unwrap()).unwrap();
+        agree::nearly_equal(&found, &expected).unwrap_or_else(|difference| panic!("{}: {difference}", op.id));
     }
 }

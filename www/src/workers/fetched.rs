@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use warpline::Code;
-use warpline::{Compiled, Compiler, Diagnostic, Level, Library, Result, syntax};
+use warpline::{Code, Compiled, Compiler, Diagnostic, Level, Library, Result, syntax};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -24,9 +23,9 @@ async fn text(path: &str) -> Result<String> {
         let response: web_sys::Response = JsFuture::from(fetch(path)).await.ok()?.unchecked_into();
         JsFuture::from(response.text().ok().filter(|_| response.ok())?).await.ok()?.as_string()
     };
-    Ok(fetched
-        .await
-        .ok_or_else(|| Diagnostic::error(Code::Host, format!("`{path}` could not be fetched")).hint("is the network down?"))?)
+    Ok(fetched.await.ok_or_else(|| {
+        Diagnostic::error(Code::Host, format!("`{path}` could not be fetched")).hint("is the network down?")
+    })?)
 }
 
 async fn library() -> Result<Rc<Library>> {
@@ -34,7 +33,9 @@ async fn library() -> Result<Rc<Library>> {
         return Ok(library);
     }
     let mut library = Library::default();
-    text("library.txt").await?.split_terminator('\x0c').try_for_each(|source| library.add(source))?;
+    for source in text("library.txt").await?.split_terminator('\x0c') {
+        library.add(source)?;
+    }
     Ok(LIBRARY.with_borrow_mut(|kept| kept.insert(library.into()).clone()))
 }
 

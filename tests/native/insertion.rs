@@ -1,0 +1,92 @@
+//! "Insert a call": whatever the program, the call that is written gives what the op should.
+
+use warpline::editor::{self, Edit};
+use warpline::library::Operation;
+use warpline::{Inputs, Library, Outcome};
+
+const FOX: &str = "The quick brown fox jumps over the lazy dog";
+const PROGRAMS: [&str; 4] = [
+    "",
+    "in text: bytes = \"The quick brown fox jumps over the lazy dog\";\n",
+    "in numbers: u32[] = [5, 3, 9, 1, 7];\nout doubled: u32[len(numbers)];\nkernel k over len(numbers) {\n    doubled[gid.x] = 2 * numbers[gid.x];\n}\n",
+    "in levels: f32[] = [0.5, -2.0, 4.0, 1.0];\nout made: f32[4];\nkernel k over 4 {\n    made[gid.x] = levels[gid.x] + 1.0;\n}\nrun {\n    k();\n}\n",
+];
+
+fn inserted(source: &str, cursor: usize, id: &str) -> String {
+    let library = Library::standard();
+    Edit::apply(&editor::insert_call(source, cursor as u32, library.get(id).unwrap(), library).unwrap(), source)
+}
+
+fn run(source: &str, inputs: &Inputs) -> Outcome {
+    let outcome = warpline::compile(source).and_then(|compiled| compiled.run_on_cpu(inputs));
+    outcome.unwrap_or_else(|error| panic!("{error}\n{source}"))
+}
+
+#[test]
+fn a_batch_op_takes_the_whole_text_as_one_record() {
+    let output = |id| run(&inserted(PROGRAMS[1], 0, id), &Inputs::new()).buffers.remove(0).bytes;
+    assert_eq!(output("hash.crc32"), 1095738169u32.to_le_bytes());
+    assert_eq!(output("hash.sha256"), <sha2::Sha256 as sha2::Digest>::digest(FOX).to_vec());
+}
+
+#[test]
+fn an_op_takes_the_programs_result() {
+    let sorted = run(&inserted(PROGRAMS[2], 0, "sort.radix"), &Inputs::new());
+    assert!(sorted.buffers.iter().any(|output| output.bytes == bytemuck::cast_slice(&[2u32, 6, 10, 14, 18])));
+    let totals = run(&inserted(PROGRAMS[3], 0, "scan.inclusive"), &Inputs::new());
+    assert_eq!(totals.get::<f32>("totals").unwrap(), [1.5, 0.5, 5.5, 7.5]);
+}
+
+#[test]
+fn a_function_goes_where_it_can_stand() {
+    let source = PROGRAMS[2];
+    for cursor in 0..=source.len() {
+        let changed = inserted(source, cursor, "sort.key");
+        assert_eq!(run(&changed, &Inputs::new()).get::<u32>("doubled").unwrap()[2], 18, "{changed}");
+    }
+}
+
+/// The inputs on which the op, run by itself, should give what its call in `changed` gives.
+fn reference(op: &Operation, before: &str, changed: &str) -> Inputs {
+    let call = changed.lines().find(|line| line.contains(&format!("{}(", op.id)) && !line.starts_with("//")).unwrap();
+    let arguments = call.split_once('(').unwrap().1;
+    let first = arguments.split([',', ')']).next().unwrap();
+    let signature = warpline::compile(&op.source).unwrap().signature();
+    let Some(fed) = signature.inputs().next().filter(|_| before.contains(&format!(" {first}: "))) else {
+        return Inputs::new();
+    };
+    let data =
+        if first == "text" { FOX.into() } else { run(before, &Inputs::new()).buffer(first).unwrap().bytes.clone() };
+    let mut inputs = Inputs::new().with(&fed.name, &data);
+    for offsets in signature.inputs().filter(|input| op.data_cut_by(&input.name) == Some(&fed.name)) {
+        inputs = inputs.with(&offsets.name, &[0, data.len() as u32]);
+    }
+    inputs
+}
+
+#[test]
+fn every_op_gives_in_every_program_what_it_gives_alone() {
+    for op in Library::standard().ops() {
+        for before in PROGRAMS {
+            let changed = inserted(before, 0, &op.id);
+            let found = run(&changed, &Inputs::new());
+            let inputs = reference(op, before, &changed);
+            let is_floats = changed.contains(&format!("{}(made", op.id)) && op.generic().is_some();
+            let compiler = warpline::Compiler::default();
+            let compiler = if is_floats { compiler.with_type("T", warpline::ir::Scalar::F32) } else { compiler };
+            let alone = compiler.compile(&op.source).unwrap();
+            let expected = alone.run_on_cpu(&inputs).unwrap_or_else(|error| panic!("{error}\n{changed}"));
+            let failure =
+                |outcome: &Outcome| outcome.failure.as_ref().map(|failure| failure.diagnostic.message.clone());
+            assert_eq!(failure(&found), failure(&expected), "{changed}");
+            for wanted in &expected.buffers {
+                // A name that the program had taken gets a number.
+                let own = found
+                    .buffers
+                    .iter()
+                    .find(|output| output.name.starts_with(&wanted.name) && output.bytes == wanted.bytes);
+                assert!(own.is_some(), "`{}` of {} differs in\n{changed}", wanted.name, op.id);
+            }
+        }
+    }
+}
