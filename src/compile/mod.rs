@@ -8,7 +8,7 @@ pub mod vyre;
 use std::sync::OnceLock;
 
 use crate::back::Lowered;
-use crate::base::diagnostic::{Error, Result};
+use crate::base::diagnostic::{Code, Error, Result};
 use crate::front::library::Library;
 use crate::front::syntax;
 use crate::ir::{Program, Scalar};
@@ -61,7 +61,7 @@ impl<'l> Compiler<'l> {
         let parsed = syntax::parse(source);
         match self.compile_program(&parsed.program) {
             compiled if parsed.errors.is_empty() => compiled,
-            compiled => Err(Error(parsed.errors).with(compiled.err())),
+            compiled => Err(Error(parsed.errors).with(compiled.err().filter(|error| !error.has(Code::Syntax)))),
         }
     }
 

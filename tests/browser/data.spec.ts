@@ -1,3 +1,4 @@
+import { crc32, deflateSync, inflateSync } from "node:zlib";
 import type { Page } from "@playwright/test";
 import { expect, fragment, test } from "./playground.ts";
 import { scale, scaled, TUNABLE } from "./programs.ts";
@@ -20,6 +21,32 @@ async function edge(page: Page, width: number, height: number): Promise<Buffer> 
     return canvas.toDataURL();
   }, { width, height });
   return Buffer.from(url.split(",")[1], "base64");
+}
+
+/** A PNG of one row of RGBA pixels, with a gamma that a browser would apply. */
+function translucent(pixels: Buffer): Buffer {
+  const bigEndian = (value: number): Buffer => words([value]).reverse();
+  const chunk = (name: string, body: Buffer): Buffer => {
+    const named = Buffer.concat([Buffer.from(name), body]);
+    return Buffer.concat([bigEndian(body.length), named, bigEndian(crc32(named))]);
+  };
+  return Buffer.concat([
+    Buffer.from("\x89PNG\r\n\x1a\n", "latin1"),
+    chunk("IHDR", Buffer.concat([bigEndian(pixels.length / 4), bigEndian(1), Buffer.from([8, 6, 0, 0, 0])])),
+    chunk("gAMA", bigEndian(100_000)),
+    chunk("IDAT", deflateSync(Buffer.concat([Buffer.from([0]), pixels]))),
+    chunk("IEND", Buffer.alloc(0)),
+  ]);
+}
+
+/** The pixels of an RGBA PNG of one row, above which every filter sees zeros. */
+function onlyRow(png: Buffer): Buffer {
+  const start = png.indexOf("IDAT") + 4;
+  const filtered = inflateSync(png.subarray(start, start + png.readUInt32BE(start - 8)));
+  const share = [0, 1, 0, 0.5, 1][filtered[0]];
+  const row = filtered.subarray(1);
+  for (let at = 4; at < row.length; at++) row[at] += Math.floor(share * row[at - 4]);
+  return row;
 }
 
 /** The red of each pixel in a PNG's first row. */
@@ -121,8 +148,32 @@ test("a file that does not fit is refused, with its row and column", async ({ ap
   await app.shows("ys", scaled(2));
 });
 
-test("a result downloads as TSV, NumPy and raw bytes", async ({ app }) => {
+test("a table with several readings is not read until the user chooses, who may think again", async ({ app, page }) => {
   await app.open(scale(2));
+  await app.load("xs", "pandas.csv", ",a,b\n0,5,15\n1,6,16\n2,7,17\n");
+  await expect(app.notice).toContainText("several");
+  await expect(app.status).toContainText("your file is not read yet");
+  await app.choose("Column for xs", "b");
+  await app.shows("ys", [30, 32, 34]);
+  await app.choose("Column for xs", "a");
+  await app.shows("ys", [10, 12, 14]);
+  await expect(page.locator(".file")).toContainText("3 elements of u32, from column a");
+  await app.verdict("match");
+});
+
+test("translucent pixels come in and go out unchanged", async ({ app }) => {
+  const pixels = Buffer.from(Array.from({ length: 600 * 4 }, (_, at) => (at * at + 7 * (at >> 2)) % 251));
+  await app.open("param width: u32 = 1; in xs: u32[] = [0]; @view(image(width)) out ys: u32[len(xs)]; kernel k over len(xs) { ys[gid.x] = xs[gid.x]; }");
+  await app.drop("glass.png", translucent(pixels), "image/png");
+  await expect(app.buffer("ys").locator("canvas")).toHaveAttribute("width", "600");
+  expect(await app.download("ys", "Raw bytes")).toEqual(pixels);
+  expect(onlyRow(await app.download("ys", "PNG"))).toEqual(pixels);
+});
+
+test("a result downloads as text, JSON, TSV, NumPy and raw bytes", async ({ app }) => {
+  await app.open(scale(2));
+  expect(String(await app.download("ys", "Text")).trim().split("\n").map(Number)).toEqual(scaled(2));
+  expect(JSON.parse(String(await app.download("ys", "JSON")))).toEqual(scaled(2));
   expect(String(await app.download("ys", "TSV")).trim().split("\n").map(Number)).toEqual(scaled(2));
   expect(await app.download("ys", "Raw bytes")).toEqual(words(scaled(2)));
   const file = await app.download("ys", "NumPy");

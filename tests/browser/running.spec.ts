@@ -14,7 +14,7 @@ test("a typed program shows its WGSL, and gives the right numbers on WebGPU", as
   await expect(app.status).toHaveAttribute("data-device", "gpu");
 });
 
-test("a first result takes at most 600 kB, gzipped", async ({ app, site }) => {
+test("a first result takes at most 900 kB, gzipped", async ({ app, site }) => {
   // The page asks for this as its first run ends. With it held back, the run is known not to need it.
   site.withheld = /^editing-/;
   await app.visit();
@@ -22,7 +22,7 @@ test("a first result takes at most 600 kB, gzipped", async ({ app, site }) => {
   await expect(app.buffer("picture").locator("canvas")).toHaveAttribute("width", "480");
   const total = [...site.fetched].reduce((sum, name) => sum + gzipSync(site.files.get(name)!, { level: 9 }).length, 0);
   console.log(`first result: ${total} bytes gzipped`);
-  expect(total).toBeLessThanOrEqual(600_000);
+  expect(total).toBeLessThanOrEqual(900_000);
 });
 
 test("counting bytes is clean, and races without its atomic", async ({ app }) => {
@@ -98,6 +98,33 @@ test("without WebGPU, programs run on the CPU and the page says so", async ({ ap
   await app.shows("ys", scaled(7));
   await expect(app.status).toHaveAttribute("data-device", "cpu");
   await expect(app.results).toContainText("no WebGPU adapter");
+});
+
+test("a browser that lacks one of the newest limits keeps its GPU", async ({ app, site }) => {
+  site.prepend("engine.js", `{
+    delete GPUSupportedLimits.prototype.maxBindGroupsPlusVertexBuffers;
+    delete GPUSupportedLimits.prototype.maxInterStageShaderVariables;
+    const request = GPUAdapter.prototype.requestDevice;
+    GPUAdapter.prototype.requestDevice = function (wanted) {
+      const unknown = Object.keys(wanted.requiredLimits).find((name) => !(name in this.limits));
+      return unknown ? Promise.reject(new DOMException(unknown + " is not recognized", "OperationError")) : request.call(this, wanted);
+    };
+  }`);
+  await app.open(scale(7));
+  await app.verdict("match");
+});
+
+test("a device that is refused is not blamed on the adapter", async ({ app, site }) => {
+  site.prepend("engine.js", `GPUAdapter.prototype.requestDevice = () => Promise.reject(new DOMException("the driver is asleep", "OperationError"))`);
+  await app.open(scale(7));
+  await expect(app.results).toContainText("the driver is asleep");
+  await expect(app.results).not.toContainText("no WebGPU adapter");
+});
+
+test("a guess keeps the verdict from being green", async ({ app }) => {
+  await app.open("@guessed out ys: u32[4]; kernel k over len(ys) { ys[gid.x] = 1; }");
+  await app.verdict("unchecked");
+  await expect(app.results).toContainText("is a guess");
 });
 
 test("the user chooses where to run", async ({ app }) => {

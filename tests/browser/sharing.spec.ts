@@ -1,5 +1,8 @@
 import { inflateRawSync } from "node:zlib";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, fragment, Playground, test, warpline } from "./playground.ts";
+import { ROOT } from "./site.ts";
 import { scale, scaled, TUNABLE } from "./programs.ts";
 
 test("a link gives the same program, view and numbers in another profile", async ({ app, stranger }) => {
@@ -194,4 +197,51 @@ test.describe("with a service worker", () => {
     await app.shows("ys", scaled(8));
     expect(await page.evaluate(() => caches.keys())).toHaveLength(1);
   });
+});
+
+test.describe("behind a host that redirects index.html", () => {
+  test.use({ serviceWorkers: "allow" });
+  test.beforeEach(({ site }) => void (site.redirectsIndex = true));
+
+  test("a second visit finds the draft", async ({ app, page }) => {
+    await app.open(scale(2));
+    await app.write(scale(8));
+    await page.waitForFunction(() => navigator.serviceWorker.controller);
+    await page.goto("about:blank");
+    await app.visit();
+    await app.shows("ys", scaled(8));
+  });
+
+  test("a browser recovers from a worker that stored the redirect", async ({ app, page, site }) => {
+    const sound = site.files.get("offline.js")!;
+    const broken = `
+      addEventListener("install", (event) => event.waitUntil(caches.open("warpline " + registration.scope + " 0").then((cache) => cache.add("index.html"))));
+      addEventListener("activate", (event) => event.waitUntil(clients.claim()));
+      addEventListener("fetch", (event) => event.request.mode === "navigate" && event.respondWith(caches.match("index.html")));`;
+    site.files.set("offline.js", Buffer.from(broken));
+    await app.open(scale(2));
+    await app.write(scale(8));
+    await page.waitForFunction(() => navigator.serviceWorker.controller);
+    const second = new Playground(await page.context().newPage(), site);
+    await expect(second.visit()).rejects.toThrow("ERR_FAILED");
+    site.files.set("offline.js", sound);
+    await expect(() => second.visit()).toPass({ timeout: 60_000, intervals: [3000] });
+    await second.shows("ys", scaled(8));
+  });
+});
+
+test("a link and a draft of the first release open whole", async ({ app, page }) => {
+  const stored = (name: string): string => readFileSync(join(ROOT, "tests/stored/9c20c79", name), "utf8");
+  const counts = [0, 1, 2, 3].map((bin) => Buffer.from("the quick brown fox").filter((letter) => letter % 4 === bin).length);
+  await app.visit(new URL(stored("tally.link")).hash + "&title=Shared%20tally&set.scale=2&view.counts=table");
+  await app.shows("counts", counts);
+  await app.shows("scaled", counts.toReversed().map((count) => 2 * count));
+  await expect(page.getByLabel("Name of the program")).toHaveValue("Shared tally");
+
+  await page.evaluate((source) => localStorage.setItem("warpline.draft.1.1767225600000123456789", `1767225600000\nMy tally\n${source}`), stored("tally.warp"));
+  await page.goto("about:blank");
+  await app.visit();
+  await expect(page.getByLabel("Name of the program")).toHaveValue("My tally");
+  await app.shows("scaled", counts.toReversed().map((count) => 1.5 * count));
+  expect(String(await app.saved(() => page.keyboard.press("ControlOrMeta+s")))).toBe(stored("tally.warp"));
 });

@@ -16,10 +16,13 @@ export class Site {
   readonly fetched = new Set<string>();
   /** Files whose requests get no answer. */
   withheld?: RegExp;
+  /** As `npx serve` does. */
+  redirectsIndex = false;
   url = "";
 
   private readonly server = createServer((request, response) => {
     const path = (request.url ?? "").split("?")[0];
+    if (this.redirectsIndex && path === `${PATH}index.html`) return void response.writeHead(301, { location: PATH }).end();
     const name = path.startsWith(PATH) ? path.slice(PATH.length) || "index.html" : path;
     if (this.withheld?.test(name)) return;
     this.fetched.add(name);

@@ -128,3 +128,18 @@ test("an error from the device points at the source", async ({ app, site }) => {
   await expect(app.results).toContainText("oops");
   await expect(app.button("Line 6")).toBeVisible();
 });
+
+test("a call that is inserted by name and Enter works on the program's data", async ({ app, page }) => {
+  const insert = async (query: string): Promise<void> => {
+    await app.press("Library");
+    await page.keyboard.type(query);
+    await page.keyboard.press("Enter");
+  };
+  await app.open('in text: bytes = "The quick brown fox jumps over the lazy dog";\n');
+  await insert("hash.crc32");
+  await expect(app.results.locator("[data-index]")).toHaveText("1095738169");
+  await page.goto("about:blank");
+  await app.open("in xs: u32[] = [3, 1, 2];\n");
+  await insert("sort");
+  await app.shows("sorted", [1, 2, 3]);
+});

@@ -230,7 +230,7 @@ fn a_built_kernel_leaves_early() {
 #[test]
 fn a_short_name_is_found_however_it_is_spaced() {
     let mut library = warpline::Library::default();
-    library.add("op my.times_three as\n  triple ;\nvalue fn f(x: u32) -> u32 { return 3 * x; }").unwrap();
+    library.add("op my.times_three as\n  triple ;\n@value fn f(x: u32) -> u32 { return 3 * x; }").unwrap();
     let compiled = warpline::Compiler::new(&library).compile("out y: u32[1]; kernel k over 1 { y[0] = triple(5); }");
     assert_eq!(compiled.unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<u32>("y").unwrap(), [15]);
 }

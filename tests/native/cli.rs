@@ -1,5 +1,7 @@
 //! The command line, as a process.
 
+use std::io::Write;
+
 use crate::findings::{COUNT, SUM};
 use crate::shell::Shell;
 

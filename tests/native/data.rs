@@ -347,7 +347,7 @@ fn a_name_gives_its_format_or_an_error() {
     assert_eq!(written(&output(Element::Byte, text, None), "a.csv").unwrap(), text);
     assert!(written(&output(Element::Byte, &binary, None), "a.npy").unwrap().starts_with(b"\x93NUMPY"));
     assert!(
-        ["a.csv", "a.png", "a.gz"].iter().all(|name| written(&output(Element::Byte, &binary, None), name).is_err())
+        ["a.csv", "a.png", "a.jpg"].iter().all(|name| written(&output(Element::Byte, &binary, None), name).is_err())
     );
 }
 

@@ -132,7 +132,7 @@ fn variables_have_a_limit() {
         |count| format!("in x: u32[]; out y: u32[64]; kernel k {{ {} }}", (0..count).map(array).collect::<String>());
     assert_eq!(codes(&kernel(2)), []);
     assert_eq!(codes(&kernel(8)), [Code::PastLimit]);
-    assert!(errors(&kernel(8)).contains("64 KiB"));
+    assert!(errors(&kernel(8)).contains("the limit of 65536"));
 }
 
 #[test]

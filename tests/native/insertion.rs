@@ -32,7 +32,7 @@ fn a_batch_op_takes_the_whole_text_as_one_record() {
 #[test]
 fn an_op_takes_the_programs_result() {
     let sorted = run(&inserted(PROGRAMS[2], 0, "sort.radix"), &Inputs::new());
-    assert!(sorted.buffers.iter().any(|output| output.bytes == bytemuck::cast_slice(&[2u32, 6, 10, 14, 18])));
+    assert_eq!(sorted.get::<u32>("sorted").unwrap(), [2, 6, 10, 14, 18]);
     let totals = run(&inserted(PROGRAMS[3], 0, "scan.inclusive"), &Inputs::new());
     assert_eq!(totals.get::<f32>("totals").unwrap(), [1.5, 0.5, 5.5, 7.5]);
 }
@@ -58,6 +58,13 @@ fn reference(op: &Operation, before: &str, changed: &str) -> Inputs {
     let data =
         if first == "text" { FOX.into() } else { run(before, &Inputs::new()).buffer(first).unwrap().bytes.clone() };
     let mut inputs = Inputs::new().with(&fed.name, &data);
+    if op.is_value() {
+        // Its other operands are random, and show once they are outputs too.
+        let shown = run(&changed.replace("\nin ", "\ninout "), &Inputs::new());
+        for (input, argument) in signature.inputs().zip(arguments.split(", ")).skip(1) {
+            inputs = inputs.with(&input.name, &shown.buffer(argument).unwrap().bytes);
+        }
+    }
     for offsets in signature.inputs().filter(|input| op.data_cut_by(&input.name) == Some(&fed.name)) {
         inputs = inputs.with(&offsets.name, &[0, data.len() as u32]);
     }

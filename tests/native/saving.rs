@@ -80,9 +80,9 @@ fn a_slip_in_a_case_file_does_not_pass() {
 #[test]
 fn what_was_read_is_said_and_a_choice_settles_a_doubt() {
     let shell = Shell::with(&[("p.csv", b",price,cost\n0,1.5,4\n1,2,5\n"), ("m.csv", b"1,2,3\n4,5,6\n")]);
-    let refused = shell.run("op scan.inclusive p.csv --type T=f32", "");
+    let refused = shell.run("op scan.inclusive p.csv", "");
     assert!(refused.status != 0 && refused.err.contains("--column"), "{}", refused.err);
-    let ran = shell.run("op scan.inclusive p.csv --type T=f32 --column xs=price", "");
+    let ran = shell.run("op scan.inclusive p.csv --column xs=price", "");
     assert!(ran.out == "1.5\n3.5\n" && ran.err.contains("2 elements of f32, from column `price`"), "{}", ran.err);
     assert_eq!(shell.run("op matrix.transpose m.csv -o t.csv", "").status, 0);
     assert_eq!(shell.read("t.csv"), b"1.0,4.0\n2.0,5.0\n3.0,6.0\n");
@@ -94,5 +94,5 @@ fn a_guess_is_named_until_the_user_replaces_it() {
     let shell = Shell::with(&[]);
     let guessed = shell.run("run - --on both", source).err;
     assert!(guessed.contains("the length of `y` is a guess") && guessed.contains("grid is a guess"), "{guessed}");
-    assert!(!shell.run("run - --on both --size y=16 --groups 1,1,1", source).err.contains("guess"));
+    assert!(!shell.run("run - --on both --size y=16 --groups 1,1,1", source).err.contains("is a guess"));
 }

@@ -42,6 +42,10 @@ pub fn check(program: &Program, library: &Library, types: &[(String, Scalar)]) -
     if !errors.is_empty() {
         return Err(Error(errors));
     }
+    // The parser has reported it, but a caller may have passed that over.
+    if let Some(missing) = program.exprs.iter().find(|expr| matches!(expr.kind, ir::ExprKind::Missing)) {
+        return Err(Diagnostic::error(Code::Syntax, "a value is missing here").at(missing.span).into());
+    }
     verify::expect_sound(&module, verify::Stage::Checked, "the checker");
     Ok(module)
 }
