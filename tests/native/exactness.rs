@@ -1,18 +1,20 @@
 //! The GPU and the interpreter agree, at every level.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use warpline::editor::Listing;
 use warpline::gpu::block_on;
 use warpline::ir::{Domain, Op, Rule};
-use warpline::{Compiler, Inputs};
+use warpline::{Compiler, Inputs, Level};
 
 use crate::gpu::gpu;
 use crate::{agree, generator};
 
+const QUICK_SEEDS: std::ops::Range<u64> = 0..400;
+
 /// `WARPLINE_SEEDS=0..20000` asks for more than the quick run.
 fn seeds() -> std::ops::Range<u64> {
-    generator::seeds(&std::env::var("WARPLINE_SEEDS").unwrap_or("0..400".into()))
+    std::env::var("WARPLINE_SEEDS").map_or(QUICK_SEEDS, |range| generator::seeds(&range))
 }
 
 #[test]
@@ -52,6 +54,44 @@ fn random_programs_both_trigger_and_miss_every_pass() {
         fired.iter().all(|(name, count)| *count >= 8 && (*count < 595 || !name.contains("element-wise"))),
         "{fired:#?}"
     );
+}
+
+/// The compiler says which types a kind of memory may hold, so one that it comes to allow is missed here at once.
+#[test]
+fn random_programs_reach_every_type_in_every_kind_of_memory() {
+    let declaration =
+        regex::Regex::new(r"\b(in|uniform|out|inout|temp|shared|var|const|param) (\w+): ([\w<>]+)(\[?)").unwrap();
+    let mut reached = BTreeSet::new();
+    for source in QUICK_SEEDS.map(generator::program) {
+        let compiled = Compiler::default().level(Level::O1).compile(&source).unwrap();
+        let wgsl = compiled.wgsl();
+        for found in declaration.captures_iter(&source) {
+            let (_, [kind, name, ty, bracket]) = found.extract();
+            // Once to declare it, and again to use it. Some matrices are passed as their columns, from `name_0` on.
+            let words = wgsl.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let is_used = words.filter(|word| word.trim_end_matches("_0") == name).count() > 1;
+            if is_used && (kind == "param" || !bracket.is_empty()) {
+                reached.insert(format!("{kind} {ty}"));
+            }
+        }
+    }
+    let mut missed = Vec::new();
+    for kind in ["in", "uniform", "out", "inout", "temp", "shared", "var", "const", "param"] {
+        let is_allowed = |ty: &String| {
+            let source = match kind {
+                "var" => format!("kernel k over 1 {{ var m: {ty}[2]; }}"),
+                "const" => format!("const m: {ty}[2] = [{ty}(), {ty}()]; kernel k over 1 {{}}"),
+                "param" => format!("param m: {ty}; kernel k over 1 {{}}"),
+                _ => format!("{kind} m: {ty}[2]; kernel k over 1 {{}}"),
+            };
+            warpline::compile(&source).is_ok()
+        };
+        let allowed: Vec<String> =
+            generator::memory::elements().iter().map(ToString::to_string).filter(is_allowed).collect();
+        assert!(allowed.len() > 5, "{kind} holds only {allowed:?}");
+        missed.extend(allowed.iter().map(|ty| format!("{kind} {ty}")).filter(|pair| !reached.contains(pair)));
+    }
+    assert!(missed.is_empty(), "no program has {missed:?}");
 }
 
 /// Against `std`'s f64 functions, within WGSL's accuracy.

@@ -4,6 +4,7 @@
 //! commute and workgroup memory between barriers. Floats stay small multiples of a quarter.
 
 mod exprs;
+pub mod memory;
 
 use fastrand::Rng;
 
@@ -72,10 +73,10 @@ pub fn program(seed: u64) -> String {
         place: Place::default(),
         names: 0,
     };
-    if seed % 3 == 2 {
-        generator.pipeline()
-    } else {
-        generator.general()
+    match seed % 6 {
+        2 | 5 => generator.pipeline(),
+        4 => generator.memories(seed / 6),
+        _ => generator.general(),
     }
     generator.out
 }
@@ -142,7 +143,9 @@ impl Generator {
     fn block(&mut self, head: String, place: Place, depth: u32) {
         let (scope, outer) = (self.vars.len(), std::mem::replace(&mut self.place, place));
         self.line(head + " {");
-        (0..self.rng.u32(1..=3)).for_each(|_| self.stmt(scope, depth));
+        for _ in 0..self.rng.u32(1..=3) {
+            self.stmt(scope, depth);
+        }
         self.line("}");
         self.vars.truncate(scope);
         self.place = outer;
@@ -219,7 +222,9 @@ impl Generator {
                 result.name()
             ));
             self.vars.push(("sum".into(), U, false));
-            (0..self.rng.u32(..3)).for_each(|_| self.stmt(0, 1));
+            for _ in 0..self.rng.u32(..3) {
+                self.stmt(0, 1);
+            }
             let value = self.expr(result, 2);
             self.line(format!("return {value}; }}"));
             self.functions.push((format!("f{number}"), param, result));
@@ -246,7 +251,9 @@ impl Generator {
             );
             self.line(format!("@workgroup({}, {}) kernel main over {over} {{", size[0], size[1]));
             self.line("let me = invocation; let local = me % SIZE; var sum = me; var stack: u32[4];");
-            (0..self.rng.u32(4..10)).for_each(|_| self.stmt(0, 2));
+            for _ in 0..self.rng.u32(4..10) {
+                self.stmt(0, 2);
+            }
             for _ in (0..3).filter(|_| has_subgroups) {
                 let template = self.pick(&[
                     "subgroup_add($u)",
