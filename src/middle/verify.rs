@@ -5,14 +5,15 @@
 //! - An operand other than a constant is older than its user, and a function is older than its callers.
 //! - A variable has one declaration, is used only where that is in view, and changes only if it says so.
 //! - `break` and `continue` are inside a loop, and no statement follows one that always leaves its block.
-//! - Each value has the type of the place that takes it, and nothing writes to read-only memory.
+//! - Each value has the type of the place or operation that takes it, and nothing writes to read-only memory.
 //! - A [`Usage`] covers its body.
 //! - A node is marked `in_bounds` only where that can be proved.
 //! - Once folded, no operation has only constants as operands, and assertions are left only in `run`.
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
-use crate::ir::{Op, Rule, Type};
+use crate::ir::{Domain, Op, Rule, Scalar, Type};
 use crate::middle::typed::*;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,6 +78,40 @@ struct Verifier<'m> {
 
 fn require(holds: bool, fault: &str) -> Sound {
     if holds { Ok(()) } else { Err(fault.into()) }
+}
+
+/// Whether an operation takes operands of these types, and then gives `result`.
+fn is_well_typed(kind: Kind, operands: &[Type], result: Type) -> bool {
+    match (kind, operands) {
+        (Kind::Op(op), [_, ..]) => is_well_typed_operator(op, operands, result),
+        (Kind::Convert, &[from]) => from.of(result.scalar) == result,
+        (Kind::Bitcast, &[from]) => from.words() == result.words(),
+        (Kind::Construct | Kind::Swizzle(_), _) => operands.iter().all(|part| part.scalar == result.scalar),
+        (Kind::Index, &[whole, index]) => index == Type::U32 && whole.parts().is_some_and(|(part, _)| part == result),
+        _ => true,
+    }
+}
+
+fn is_well_typed_operator(op: Op, operands: &[Type], result: Type) -> bool {
+    let all_are = |types: &[Type], wanted: Type| types.iter().all(|&ty| ty == wanted);
+    let first = operands[0];
+    match op.rule() {
+        Rule::Choice(_) => first.scalar == Scalar::Bool && all_are(&operands[1..], result),
+        _ if operands.iter().any(|ty| ty.is_matrix()) => operands.iter().all(|ty| ty.scalar == result.scalar),
+        Rule::Same(_) if op == Op::AbsDiff && first.scalar == Scalar::I32 => {
+            all_are(operands, first) && result == first.of(Scalar::U32)
+        }
+        Rule::Same(_) | Rule::Logic => all_are(operands, result),
+        Rule::Test(_) => all_are(operands, first) && result == first.of(Scalar::Bool),
+        Rule::Reduce(_) => all_are(operands, first) && result == Type::scalar(first.scalar),
+        Rule::Counted(_, counts) => {
+            let (values, counts) = operands.split_at(operands.len() - counts);
+            let scalar = if op == Op::Ldexp { Scalar::I32 } else { Scalar::U32 };
+            all_are(values, result) && counts.iter().all(|count| count.scalar == scalar)
+        }
+        Rule::Subgroup(domain) => first == if domain == Domain::Any { Type::BOOL } else { result },
+        Rule::Special | Rule::Atomic | Rule::Memory | Rule::Command => true,
+    }
 }
 
 impl Verifier<'_> {
@@ -190,7 +225,11 @@ impl Verifier<'_> {
         if let Some((memory, access)) = module.access(id).filter(|(_, access)| access.any(Access::DATA)) {
             self.access(id, memory, access)?;
         }
-        let types = || operands.iter().map(|&operand| module[operand].ty);
+        let types: SmallVec<[Type; 4]> = operands.iter().map(|&operand| module[operand].ty).collect();
+        if !is_well_typed(node.kind, &types, node.ty) {
+            let given: Vec<String> = types.iter().map(Type::to_string).collect();
+            return Err(format!("{:?} does not give the type {} from {}", node.kind, node.ty, given.join(" and ")));
+        }
         match node.kind {
             Kind::Var(var) => {
                 require(module[var].is_global || self.in_view.contains(&var), "a variable is read out of view")?;
@@ -200,14 +239,12 @@ impl Verifier<'_> {
             Kind::Call(callee) => {
                 require(callee.index() < self.callable, "a function is not older than its caller")?;
                 let params = module[callee].params.iter().map(|&param| module[param].ty);
-                require(types().eq(params) && node.ty == module[callee].result, "a call does not fit its function")
+                require(params.eq(types) && node.ty == module[callee].result, "a call does not fit its function")
             }
             Kind::Op(op) if op.has_effect() => Ok(()),
             Kind::Op(_) | Kind::Convert | Kind::Bitcast | Kind::Construct | Kind::Swizzle(_) | Kind::Index => {
                 let is_constant = operands.iter().all(|&operand| module.constant(operand).is_some());
-                require(!is_constant || self.stage == Stage::Checked, "an operation on constants is left")?;
-                let is_uniform = matches!(node.kind, Kind::Op(op) if matches!(op.rule(), Rule::Same(_)) && !matches!(op, Op::Mul | Op::AbsDiff));
-                require(!is_uniform || types().all(|ty| ty == node.ty), "an operator's operands differ in type")
+                require(!is_constant || self.stage == Stage::Checked, "an operation on constants is left")
             }
             _ => Ok(()),
         }
@@ -216,17 +253,13 @@ impl Verifier<'_> {
     fn access(&self, id: Id, memory: MemoryId, access: Access) -> Sound {
         let module = self.module;
         let (element, operands) = (module[memory].element, module.operands(id));
-        let is_writable = match &module[memory].space {
-            Space::Buffer(buffer) => buffer.role.is_writable(),
-            Space::Shared { .. } => true,
-            Space::Table { .. } => false,
-        };
-        require(is_writable || !access.any(Access::WRITE), "read-only memory is written")?;
+        require(module[memory].is_writable() || !access.any(Access::WRITE), "read-only memory is written")?;
         require(module[operands[0]].ty == Type::U32, "an index is not a u32")?;
         match module[id].kind {
             Kind::Load(_) => require(module[id].ty == element.ty(), "a load has another type than its memory"),
-            Kind::Store(_) => {
-                require(module[operands[1]].ty == element.ty(), "a store has another type than its memory")
+            Kind::Store(_) | Kind::Atomic(..) => {
+                let fits = operands[1..].iter().all(|&value| module[value].ty == element.ty());
+                require(fits, "what is written has another type than its memory")
             }
             _ => Ok(()),
         }

@@ -12,7 +12,7 @@ mod prune;
 mod share;
 mod subgroups;
 mod tables;
-#[cfg(test)]
+#[cfg(all(test, feature = "targets"))]
 mod tests;
 mod unroll;
 

@@ -366,6 +366,14 @@ impl Memory {
         if let Space::Buffer(buffer) = &self.space { Some(buffer) } else { None }
     }
 
+    pub fn is_writable(&self) -> bool {
+        match &self.space {
+            Space::Buffer(buffer) => buffer.role.is_writable(),
+            Space::Shared { .. } => true,
+            Space::Table { .. } => false,
+        }
+    }
+
     /// Its length, unless the host decides that.
     pub fn fixed_length(&self) -> Option<u32> {
         match self.space {
