@@ -348,6 +348,11 @@ impl Op {
         self.row().gives == Gives::Value
     }
 
+    /// Whether it reads several elements of a buffer, and does nothing else.
+    pub(crate) fn is_wide_load(self) -> bool {
+        self.rule() == Rule::Memory && self.gives_value() && !self.takes_element()
+    }
+
     /// Whether running it can be told from not running it.
     pub fn has_effect(self) -> bool {
         matches!(self.rule(), Rule::Atomic | Rule::Memory | Rule::Subgroup(_) | Rule::Command)

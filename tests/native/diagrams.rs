@@ -272,3 +272,29 @@ fn a_vertex_stage_feeds_its_fragment_stage() {
     let Port(fragment, input) = sheet.input("fragment picture", "triangles");
     assert_eq!(sheet.diagram().nodes[fragment].inputs[input].wires, [Port(sheet.node("vertex place"), 0)]);
 }
+
+#[test]
+fn a_name_stands_for_what_the_checker_takes_it_for() {
+    let ports = |body: &str| {
+        let sheet = Sheet::new(&format!("out ys: u32[2]; kernel k over 1 {{ let a = 1; {body} }}"), Some("k"));
+        let node = sheet.diagram().nodes.pop().unwrap();
+        let inputs: Vec<String> = node.inputs.into_iter().map(|input| input.name).collect();
+        let outputs: Vec<String> = node.outputs.into_iter().map(|output| output.name).collect();
+        format!("{}: {inputs:?} -> {outputs:?}", node.title)
+    };
+    // A local array hides the buffer, and an inner `a` hides the outer one only in its own block.
+    assert_eq!(ports("var ys: u32[2]; ys[0] = 1;"), r#"code: ["ys"] -> ["ys"]"#);
+    assert_eq!(ports("{ { let a = 2; } ys[0] = a; }"), r#"code: ["ys", "a"] -> []"#);
+    // The checker never looks at the arguments of a call that has too many.
+    assert_eq!(ports("for k in 0..2 { let b = abs(k, a, ys[0]); }"), r#"code: ["a", "ys"] -> []"#);
+}
+
+#[test]
+fn the_effects_of_an_op_and_of_a_quoted_name_keep_their_order() {
+    for body in ["`y s`[0] = 1; let v = `y s`[0];", "barrier(); let v = workgroup.max(gid.x);"] {
+        let text = format!("out `y s`: u32[2]; kernel k over 1 {{ let m = max(1, 2); {body} }}");
+        warpline::compile(&text).unwrap();
+        let refusal = Sheet::new(&text, Some("k")).connect("v", "max", "a").unwrap_err();
+        assert!(refusal.contains("which it follows"), "{refusal}");
+    }
+}

@@ -81,6 +81,9 @@ impl<'p> Checker<'p> {
     }
 
     fn apply(&mut self, function: FunctionId, args: &[Id], span: Span) -> Check<Id> {
+        if let Some(facts) = self.facts() {
+            facts.calls.push((span, function));
+        }
         let cost = self.costs[function.index()];
         self.spend(Cost { calls: cost.calls + 1, ..cost }, span)?;
         let callee = &self.module[function];

@@ -340,7 +340,11 @@ impl Checker<'_> {
             "is_float" => Literal::Bool(ty.scalar == Scalar::F32),
             "is_signed" => Literal::Bool(matches!(ty.scalar, Scalar::I32 | Scalar::F32)),
             _ => {
-                return self.fail(Code::UnknownName, "a scalar type has `min`, `max`, `is_float` and `is_signed`", span);
+                return self.fail(
+                    Code::UnknownName,
+                    "a scalar type has `min`, `max`, `is_float` and `is_signed`",
+                    span,
+                );
             }
         };
         self.literal(literal, false, None, span)

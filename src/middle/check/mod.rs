@@ -63,6 +63,8 @@ pub struct Facts {
     pub uses: Vec<(Span, Span)>,
     /// The name in each declaration of a value, with its type.
     pub values: Vec<(Span, Type)>,
+    /// Each call of a function, the program's own or an op's.
+    pub calls: Vec<(Span, FunctionId)>,
 }
 
 /// An error has been recorded.

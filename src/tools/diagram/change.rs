@@ -243,11 +243,10 @@ impl<'t> Text<'t> {
             })
         };
         let own = read.program.items.iter().filter(|item| item.span == node.span);
-        let written = node
-            .outputs
-            .iter()
-            .filter(|_| node.kind == Kind::Step)
-            .filter_map(|output| Some(read.buffer(&output.name)?.0));
+        let is_written = |item: &&Item| {
+            node.kind == Kind::Step && node.outputs.iter().any(|output| output.name == read.text(item.name.span))
+        };
+        let written = read.program.default_bindings().map(|(item, ..)| item).filter(is_written);
         for item in own.chain(written) {
             if !is_needed(item, &gone) && !gone.contains(&item.span) {
                 gone.push(item.span);

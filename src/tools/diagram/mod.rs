@@ -4,10 +4,12 @@ mod catalog;
 mod change;
 mod layout;
 mod lines;
+mod names;
 mod order;
 mod pipeline;
 mod values;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::catalog::{Entry, catalog};
@@ -19,6 +21,7 @@ use crate::front::library::Library;
 use crate::front::syntax;
 use crate::ir::*;
 use crate::middle::check::{Facts, analyze};
+use crate::middle::typed::FunctionId;
 
 /// Each scope on the way from the pipeline to a block, with its title.
 pub type Trail = Vec<(String, Scope)>;
@@ -128,6 +131,9 @@ struct Read<'s> {
     library: &'s Library,
     program: Program,
     facts: Facts,
+    /// The facts' uses and calls, by where they are.
+    declarations: FxHashMap<Span, Span>,
+    callees: FxHashMap<Span, FunctionId>,
     errors: Vec<Diagnostic>,
 }
 
@@ -140,8 +146,9 @@ pub fn diagram(source: &str, scope: &Scope, library: &Library) -> Result<Diagram
                 .span
                 .is_some_and(|span| node.span.range().contains(&(span.start as usize)) && span.end <= node.span.end)
         };
-        let innermost = diagram.nodes.iter_mut().filter(holds).min_by_key(|node| node.span.end - node.span.start);
-        innermost.into_iter().for_each(|node| node.errors.push(error.to_string()));
+        if let Some(innermost) = diagram.nodes.iter_mut().filter(holds).min_by_key(|node| node.span.range().len()) {
+            innermost.errors.push(error.to_string());
+        }
     }
     layout::place(&mut diagram.nodes);
     Ok(diagram)
@@ -152,7 +159,10 @@ impl<'s> Read<'s> {
         let syntax::Parsed { program, mut errors, .. } = syntax::parse(source);
         let (facts, more) = analyze(&program, library);
         errors.extend(more);
-        Read { source, library, program, facts, errors }
+        // Where the checker tried two meanings of a name, the later one holds.
+        let declarations = facts.uses.iter().copied().collect();
+        let callees = facts.calls.iter().copied().collect();
+        Read { source, library, program, facts, declarations, callees, errors }
     }
 
     fn diagram(&self, scope: &Scope) -> Result<Diagram> {
@@ -210,10 +220,6 @@ impl<'s> Read<'s> {
 
     fn name(&self, item: &Item) -> &str {
         &self.program[item.name.name]
-    }
-
-    fn buffer(&self, name: &str) -> Option<(&Item, &Buffer)> {
-        self.program.default_bindings().find(|found| self.name(found.0) == name).map(|found| (found.0, found.1))
     }
 
     /// The type of a buffer or a param, as it is written.

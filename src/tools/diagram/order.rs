@@ -7,29 +7,37 @@ use crate::base::diagnostic::quoted;
 /// How a node bears on memory that may change.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Touch {
-    /// Without one, it may be any.
-    buffer: Option<String>,
+    /// The name in its declaration. Without one, it may be any.
+    buffer: Option<Span>,
     has_effect: bool,
 }
 
 impl Touch {
     pub const ANYTHING: Touch = Touch { buffer: None, has_effect: true };
 
-    /// That of a node with these operands, apart from theirs.
-    pub fn of(read: &Read, operands: &[ExprId], has_effect: bool) -> Option<Touch> {
-        let buffer = operands.first().map(|&first| read.text(read.program[first].span));
-        match buffer.and_then(|name| Some((name, read.buffer(name)?.1))) {
-            Some((name, buffer)) => buffer.role.is_writable().then(|| Touch { buffer: Some(name.into()), has_effect }),
-            None => has_effect.then_some(Touch::ANYTHING),
+    /// That of an expression, apart from its operands'. `first` is the operand that may name a buffer.
+    pub fn of(read: &Read, expr: ExprId, first: Option<ExprId>) -> Option<Touch> {
+        match read.program[expr].kind {
+            ExprKind::Call(_) => {
+                let usage = read.callee_usage(expr)?;
+                let has_effect = usage.has_effect();
+                let may_change = usage.memories.iter().any(|&(memory, _)| read.facts.module[memory].is_writable());
+                (has_effect || may_change).then_some(Touch { buffer: None, has_effect })
+            }
+            // No length changes during a pass.
+            ExprKind::Op(Op::Len) => None,
+            ExprKind::Op(op) => Touch::of_access(read, first, op.has_effect() && !op.is_wide_load()),
+            _ => Touch::of_access(read, first, false),
         }
     }
 
-    pub fn of_call(read: &Read, callee: &str) -> Option<Touch> {
-        let module = &read.facts.module;
-        let usage = &module.functions.iter().find(|function| &*function.name == callee)?.usage;
-        let is_writable = |name| read.buffer(name).is_some_and(|found| found.1.role.is_writable());
-        (usage.has_effect() || usage.memories.iter().any(|used| is_writable(&module[used.0].name)))
-            .then(|| Touch { buffer: None, has_effect: usage.has_effect() })
+    pub fn of_access(read: &Read, buffer: Option<ExprId>, has_effect: bool) -> Option<Touch> {
+        match buffer.and_then(|buffer| read.buffer(buffer)) {
+            Some((item, buffer)) => {
+                buffer.role.is_writable().then_some(Touch { buffer: Some(item.name.span), has_effect })
+            }
+            None => has_effect.then_some(Touch::ANYTHING),
+        }
     }
 
     fn conflicts(&self, other: &Touch) -> bool {

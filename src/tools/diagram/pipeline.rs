@@ -9,17 +9,16 @@ const SHOWN: usize = 200;
 
 pub(super) fn draw(read: &Read, diagram: &mut Diagram) {
     let (program, mut drawer) = (&read.program, Drawer { read, diagram });
-    let kernels = || {
-        program
-            .items
-            .iter()
-            .filter_map(|item| if let ItemKind::Kernel(kernel) = &item.kind { Some((item, kernel)) } else { None })
-    };
-    match program.run() {
-        Some((_, body)) => program[body].iter().take(NODES + 1).for_each(|&stmt| drawer.statement(stmt)),
-        None => kernels()
-            .filter(|kernel| kernel.1.interface.is_none())
-            .for_each(|(item, _)| drawer.step(item, Some(item.span))),
+    if let Some((_, body)) = program.run() {
+        for &stmt in program[body].iter().take(NODES + 1) {
+            drawer.statement(stmt);
+        }
+    } else {
+        for item in &program.items {
+            if let ItemKind::Kernel(Kernel { interface: None, .. }) = item.kind {
+                drawer.step(item, Some(item.span));
+            }
+        }
     }
     for item in program.items.iter().take(NODES + 1) {
         match &item.kind {
@@ -109,7 +108,7 @@ impl Drawer<'_> {
 
     fn op(&mut self, op: &Operation, call: ExprId, stmt: Span) {
         let (read, program, own) = (self.read, &self.read.program, op.program());
-        let buffer = |arg: &ExprId| read.buffer(&program.path(*arg)?).map(|found| (found.0, program[*arg].span));
+        let buffer = |arg: &ExprId| read.buffer(*arg).map(|(item, _)| (item, program[*arg].span));
         let mut buffers = program.operands(call).iter().filter_map(buffer);
         let mut values = program
             .operands(call)
@@ -172,7 +171,9 @@ impl Drawer<'_> {
         let step = self.diagram.add(node);
         for (number, (item, _)) in written.into_iter().enumerate() {
             let buffer = self.value(item);
-            self.diagram.nodes[buffer].inputs.iter_mut().take(1).for_each(|input| input.wires.push(Port(step, number)));
+            if let Some(input) = self.diagram.nodes[buffer].inputs.first_mut() {
+                input.wires.push(Port(step, number));
+            }
         }
     }
 

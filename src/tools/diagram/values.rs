@@ -1,7 +1,5 @@
 //! The diagram of a block: a node for each operation, and a wire for each use of a value.
 
-use rustc_hash::FxHashMap;
-
 use super::*;
 use crate::ir::visit::{self, Order, Walk};
 
@@ -14,13 +12,14 @@ pub(super) fn draw(read: &Read, item: &Item, block: Block, diagram: &mut Diagram
     if let ItemKind::Function(Function { params, .. }) | ItemKind::Kernel(Kernel { params, .. }) = &item.kind {
         let interface = if let ItemKind::Kernel(kernel) = &item.kind { kernel.interface.as_ref() } else { None };
         for (name, ty) in &params[..interface.map_or(params.len(), |interface| interface.inputs)] {
-            drawer.source(read.text(name.span), program[ty.base.name].into());
+            drawer.source(Kind::Source, read.text(name.span), program[ty.base.name].into());
         }
     }
     let is_global = |item: &&Item| matches!(item.kind, ItemKind::Buffer(_) | ItemKind::Param { .. });
     let is_function = matches!(item.kind, ItemKind::Function(_));
     for global in program.items.iter().filter(is_global).take(if is_function { 0 } else { UNUSED }) {
-        drawer.source(read.text(global.name.span), read.declared_type(global));
+        let kind = if let ItemKind::Buffer(_) = global.kind { Kind::Buffer } else { Kind::Source };
+        drawer.source(kind, read.text(global.name.span), read.declared_type(global));
     }
     let mut inner = 0..;
     for (position, &stmt) in program[block].iter().enumerate().take(NODES + 1) {
@@ -63,10 +62,8 @@ impl Drawer<'_> {
                         let name = read.text(read.program[target].span);
                         (self.ports(sink(&format!("{name} =")), &["value"], &[value], false), Some((name, value)))
                     }
-                    (ExprKind::Index, &[buffer, index])
-                        if read.buffer(read.text(read.program[buffer].span)).is_some() =>
-                    {
-                        let store = Node { touch: Touch::of(read, &[buffer], true), ..sink("store") };
+                    (ExprKind::Index, &[buffer, index]) if read.buffer(buffer).is_some() => {
+                        let store = Node { touch: Touch::of_access(read, Some(buffer), true), ..sink("store") };
                         (self.ports(store, &["buffer", "index", "value"], &[buffer, index, value], false), None)
                     }
                     _ => return self.code(id),
@@ -95,22 +92,24 @@ impl Drawer<'_> {
     /// Its inputs are the values that it reads, and its outputs are the variables that it changes or declares.
     fn code(&mut self, id: StmtId) -> usize {
         let (read, program) = (self.read, &self.read.program);
-        let (mut node, mut own) =
-            (Node { touch: Some(Touch::ANYTHING), ..Node::code(read, program[id].span) }, Vec::new());
+        let span = program[id].span;
+        let mut node = Node { touch: Some(Touch::ANYTHING), ..Node::code(read, span) };
+        let is_own = |name: ExprId| {
+            read.declaration(name).is_some_and(|declared| span.range().contains(&(declared.start as usize)))
+        };
         for (_, part) in Walk::new(program, visit::Node::Stmt(id)).filter(|event| event.0 == Order::Pre) {
             match part {
                 visit::Node::Stmt(stmt) => match program[stmt].kind {
                     StmtKind::Let { name, ty, .. } if stmt == id => node
                         .outputs
                         .push(Output::new(read.text(name.span), ty.map_or("", |ty| &program[ty.base.name]).into())),
-                    StmtKind::Let { name, .. } | StmtKind::For { name, .. } => own.push(read.text(name.span)),
                     StmtKind::Assign { mut target, .. } => {
                         while let Some(&whole) = program.operands(target).first() {
                             target = whole;
                         }
                         let name = read.text(program[target].span);
-                        if !own.contains(&name)
-                            && read.buffer(name).is_none()
+                        if !is_own(target)
+                            && read.buffer(target).is_none()
                             && node.outputs.iter().all(|output| output.name != name)
                         {
                             node.outputs.push(Output::new(name, self.ty(target)));
@@ -120,7 +119,7 @@ impl Drawer<'_> {
                 },
                 visit::Node::Expr(expr) if let ExprKind::Name(_) = program[expr].kind => {
                     let name = read.text(program[expr].span);
-                    if !own.contains(&name) && node.inputs.iter().all(|input| input.name != name) {
+                    if !is_own(expr) && node.inputs.iter().all(|input| input.name != name) {
                         node.inputs.push(Input { is_fixed: true, ..self.input(name, expr, "", false) });
                     }
                 }
@@ -175,12 +174,7 @@ impl Drawer<'_> {
             ExprKind::Construct(_) | ExprKind::Bitcast(_) | ExprKind::List => (Vec::new(), false),
             _ => return None,
         };
-        let touch = match program[expr].kind {
-            ExprKind::Call(callee) => Touch::of_call(read, &program[callee]),
-            ExprKind::Op(op) => Touch::of(read, &operands, op.has_effect() && !matches!(op, Op::Load4 | Op::LoadWord))
-                .filter(|_| op != Op::Len),
-            _ => Touch::of(read, &operands, false),
-        };
+        let touch = Touch::of(read, expr, operands.first().copied());
         let node = Node { touch, ..Node::new(Kind::Value, key, self.title(expr), program[expr].span) };
         Some(self.ports(node, &names, &operands, is_tight))
     }
@@ -208,15 +202,15 @@ impl Drawer<'_> {
             let outputs = vec![Output::new("", self.ty(expr))];
             input.wires.push(Port(self.add(Node { outputs, is_inline: true, ..node }), 0));
         } else {
-            input.wires.push(self.source(read.text(span), input.ty.clone()));
+            let kind = if read.buffer(expr).is_some() { Kind::Buffer } else { Kind::Source };
+            input.wires.push(self.source(kind, read.text(span), input.ty.clone()));
         }
         input
     }
 
     /// What a name reads. One that the block has not declared gets a node.
-    fn source(&mut self, name: &str, ty: String) -> Port {
+    fn source(&mut self, kind: Kind, name: &str, ty: String) -> Port {
         self.named.get(name).copied().unwrap_or_else(|| {
-            let kind = if self.read.buffer(name).is_some() { Kind::Buffer } else { Kind::Source };
             let node = Node { outputs: vec![Output::new(name, ty)], ..Node::new(kind, name, name, Span::default()) };
             let port = Port(self.diagram.add(node), 0);
             self.named.insert(name.into(), port);
@@ -248,7 +242,7 @@ impl Drawer<'_> {
 
     fn ty(&self, expr: ExprId) -> String {
         let read = self.read;
-        let of_buffer = || read.buffer(read.text(read.program[expr].span)).map(|found| read.declared_type(found.0));
+        let of_buffer = || read.buffer(expr).map(|(item, _)| read.declared_type(item));
         read.facts.types[expr.index()].map(|ty| ty.to_string()).or_else(of_buffer).unwrap_or_default()
     }
 }

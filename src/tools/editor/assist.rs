@@ -99,7 +99,7 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
 }
 
 /// The parameters and variables in view at an offset, outermost first.
-fn locals(program: &Program, offset: u32) -> Vec<Ident> {
+pub(crate) fn locals(program: &Program, offset: u32) -> Vec<Ident> {
     let mut names = Vec::new();
     let Some(item) = program.items.iter().rfind(|item| item.span.start <= offset) else { return names };
     let mut blocks = match &item.kind {

@@ -6,6 +6,7 @@ mod edits;
 mod listing;
 mod positions;
 
+pub(crate) use assist::locals;
 pub use assist::{Completion, Definition, Hover, complete, definition, hover};
 pub use calls::insert_call;
 pub(crate) use calls::run_op;
