@@ -19,6 +19,7 @@ mod editor;
 mod exactness;
 mod findings;
 mod graphs;
+mod layout;
 mod library;
 mod manual;
 mod round_trips;
