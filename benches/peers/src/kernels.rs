@@ -34,8 +34,8 @@ pub fn report(gpu: &Gpu, items: usize) {
     for (id, ours, theirs) in beside_vyre(items) {
         row(id, ours, "vyre's WGSL", theirs);
     }
-    let time = |source: &str, inputs: &Inputs, expected: &[u8]| {
-        let (outcome, seconds) = on_gpu(&warpline::compile(source).unwrap(), inputs);
+    let time = |source: &str, inputs: Inputs, expected: &[u8]| {
+        let (outcome, seconds) = on_gpu(warpline::compile(source).unwrap(), inputs);
         assert!(outcome.buffers[0].bytes == expected, "a wrong result from {source}");
         seconds
     };
@@ -45,7 +45,7 @@ pub fn report(gpu: &Gpu, items: usize) {
         let moved = inputs.data.values().map(Vec::len).sum::<usize>() + expected.len();
         row(
             name,
-            time(source, &inputs, &expected),
+            time(source, inputs, &expected),
             "a copy of as many bytes",
             peer("copy") * moved as f64 / (8 * items) as f64,
         );
@@ -76,7 +76,7 @@ pub fn report(gpu: &Gpu, items: usize) {
     plain("three maps", include_str!("../../kernels/chain.warp"), given().with("x", &words), bytes(chained));
 
     let primitive = |name: &str, id: &str, inputs: Inputs, expected: Vec<u8>| {
-        row(id, time(&Library::standard().get(id).unwrap().source, &inputs, &expected), "CUB", peer(name))
+        row(id, time(&Library::standard().get(id).unwrap().source, inputs, &expected), "CUB", peer(name))
     };
     let totals = bytes(words.iter().scan(0u32, |sum, &word| {
         *sum = sum.wrapping_add(word);
@@ -101,7 +101,7 @@ fn matrix(side: usize) -> f64 {
         floats(side, 6).into_iter().map(f64::from).collect::<Vec<_>>(),
     );
     let compiled = warpline::compile(&Library::standard().get("matrix.multiply").unwrap().source).unwrap();
-    let (outcome, seconds) = on_gpu(&compiled, &Inputs::new().with("a", &a).with("b", &b));
+    let (outcome, seconds) = on_gpu(compiled, Inputs::new().with("a", &a).with("b", &b));
     let times = |matrix: &[f32], v: &[f64]| {
         matrix.chunks(side).map(|row| row.iter().zip(v).map(|(&x, y)| f64::from(x) * y).sum()).collect::<Vec<f64>>()
     };
@@ -121,8 +121,8 @@ fn beside_vyre(items: usize) -> [(&'static str, f64, f64); 3] {
         let file = vyre_file(id);
         let compiled = Compiler::default().compile_program(&wire::read(&file, Library::standard()).unwrap()).unwrap();
         let (outcome, ours) = on_gpu(
-            &compiled,
-            &inputs.sized(output, packed.len() as u64).groups([invocations.div_ceil(64) as u32, 1, 1]),
+            compiled,
+            inputs.sized(output, packed.len() as u64).groups([invocations.div_ceil(64) as u32, 1, 1]),
         );
         let (found, theirs) = vyre_gpu::time(&file, &[their_inputs, &[&vec![0; wide.len()]]].concat(), invocations);
         assert!(outcome.buffers[0].bytes == packed && found == wide, "a wrong result from {id}");

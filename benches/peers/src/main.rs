@@ -8,10 +8,11 @@ mod kernels;
 mod measure;
 mod vyre_gpu;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use warpline::gpu::{Gpu, block_on};
-use warpline::{Compiled, Inputs, Outcome};
+use warpline::gpu::{Gpu, Repeats, block_on};
+use warpline::{Compiled, Inputs, Outcome, Session};
 
 fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -40,13 +41,14 @@ fn main() {
 }
 
 /// The outputs of a run, and the median GPU seconds from its first pass to its last.
-fn on_gpu(compiled: &Compiled, inputs: &Inputs) -> (Outcome, f64) {
+fn on_gpu(compiled: impl Into<Arc<Compiled>>, inputs: impl Into<Arc<Inputs>>) -> (Arc<Outcome>, f64) {
     // An H100 slows to a sixth some seconds after a device opens, and short runs do not wake it. Each peer opens its own.
     let gpu = block_on(Gpu::new()).unwrap();
-    let mut job = block_on(gpu.prepare(compiled, inputs)).unwrap();
-    let go_on = &mut |_| std::ops::ControlFlow::Continue(());
-    let timing = block_on(job.time(21, Duration::from_secs(3), go_on)).unwrap();
-    (block_on(job.run(go_on)).unwrap(), timing.seconds)
+    let mut session = Session::new(compiled, inputs).unwrap();
+    session.checks = false;
+    session.timing = Some(Repeats { most: 21, budget: Duration::from_secs(3) });
+    let report = block_on(session.run_on_gpu(&gpu, &mut ())).unwrap();
+    (report.outcome, report.timing.unwrap().seconds)
 }
 
 fn random_bytes(count: usize, seed: u64) -> Vec<u8> {

@@ -5,6 +5,7 @@ mod hashes;
 mod networks;
 mod texts;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -22,8 +23,8 @@ pub fn report(size: usize) {
 
 /// Times a program, and CPU code that gives the same first output in pieces.
 fn compare<T: bytemuck::Pod>(name: &str, source: &str, inputs: Inputs, cpu: impl Fn() -> Vec<Vec<T>>) {
-    let compiled = warpline::compile(source).unwrap();
-    let (outcome, ours) = crate::on_gpu(&compiled, &inputs);
+    let (compiled, inputs) = (Arc::new(warpline::compile(source).unwrap()), Arc::new(inputs));
+    let (outcome, ours) = crate::on_gpu(compiled.clone(), inputs.clone());
     let expected: Vec<u8> = bytemuck::pod_collect_to_vec(&cpu().concat());
     assert!(outcome.buffers[0].bytes == expected, "a wrong result from {name}");
     // A device of its own, for the reason that `on_gpu` gives. The first run compiles the shader.
