@@ -6,7 +6,7 @@ use super::Compiled;
 use crate::ir::value::{Radix, number, show};
 use crate::ir::{Element, Role, Scalar, Type};
 use crate::middle::eval::evaluate;
-use crate::middle::typed::{self, Init, Module, Patterns};
+use crate::middle::typed::{self, Init, Module, ParamRange, Patterns};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
@@ -83,7 +83,7 @@ fn describe(module: &Module, param: &typed::Param) -> ParamInfo {
     // As they were written: the f32 nearest to 0.1 is not the f64 nearest to it.
     let end =
         |id| constant(id).map(|words| show(param.ty, &words, Radix::Decimal).parse().unwrap_or(number(scalar, &words)));
-    let range = param.range.and_then(|(low, high, inclusive)| {
+    let range = param.range.and_then(|ParamRange { low, high, inclusive }| {
         let (low, high): (f64, f64) = (end(low)?, end(high)?);
         let step = if scalar == Scalar::F32 { (high - low) / 1000.0 } else { 1.0 };
         Some((low, if inclusive { high } else { high - step }))

@@ -46,7 +46,9 @@ impl Library {
     pub fn standard() -> &'static Library {
         static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
             let mut library = Library::default();
-            STANDARD.iter().for_each(|&(id, source)| library.insert(id.into(), source.into(), OnceLock::new()));
+            for &(id, source) in STANDARD.iter() {
+                library.insert(id.into(), source.into(), OnceLock::new());
+            }
             library
         });
         &LIBRARY

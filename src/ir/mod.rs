@@ -445,7 +445,9 @@ impl<T: Copy> List<T> {
     pub(crate) fn push(pool: &mut Vec<T>, items: &[T]) -> List<T> {
         let start = pool.len() as u32;
         // Most lists are of two or fewer, for which a call of `memcpy` costs more than the copy.
-        items.iter().for_each(|&item| pool.push(item));
+        for &item in items {
+            pool.push(item);
+        }
         List { start, len: items.len() as u32, item: PhantomData }
     }
 

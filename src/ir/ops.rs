@@ -61,8 +61,15 @@ struct Row {
     arity: usize,
     rule: Rule,
     gives: Gives,
-    /// Its family, its tag in VIR0 files and its tag in later ones.
-    wire: Option<(Family, Option<u8>, u8)>,
+    wire: Option<WireTags>,
+}
+
+/// How vyre's files name an operator.
+#[derive(Clone, Copy)]
+struct WireTags {
+    family: Family,
+    vir0: Option<u8>,
+    later: u8,
 }
 
 const fn arity(form: Form) -> usize {
@@ -71,7 +78,9 @@ const fn arity(form: Form) -> usize {
         Form::Infix(_) => 2,
         Form::Ternary => 3,
         Form::Call(params) => {
-            let (bytes, mut at, mut count) = (params.as_bytes(), 0, 0);
+            let bytes = params.as_bytes();
+            let mut at = 0;
+            let mut count = 0;
             while at < bytes.len() {
                 count += (at == 0 || bytes[at] == b',') as usize;
                 at += 1;
@@ -83,8 +92,8 @@ const fn arity(form: Form) -> usize {
 
 macro_rules! operators {
     (@wire) => { None };
-    (@wire $family:ident _ $later:literal) => { Some((Family::$family, None, $later)) };
-    (@wire $family:ident $vir0:literal $later:literal) => { Some((Family::$family, Some($vir0), $later)) };
+    (@wire $family:ident _ $later:literal) => { Some(WireTags { family: Family::$family, vir0: None, later: $later }) };
+    (@wire $family:ident $vir0:literal $later:literal) => { Some(WireTags { family: Family::$family, vir0: Some($vir0), later: $later }) };
     ($($op:ident $spelling:literal $form:expr, $rule:expr, $gives:ident, [$($wire:tt)*] $help:literal;)*) => {
         /// An operator or a built-in function.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -281,7 +290,7 @@ impl Op {
         static BY_TAG: [[Option<Op>; 32]; 4] = {
             let (mut table, mut at) = ([[None; 32]; 4], 0);
             while at < ROWS.len() {
-                if let Some((family, Some(tag), _)) = ROWS[at].wire {
+                if let Some(WireTags { family, vir0: Some(tag), .. }) = ROWS[at].wire {
                     table[family as usize][tag as usize] = Some(Op::ALL[at]);
                 }
                 at += 1;
@@ -292,11 +301,11 @@ impl Op {
     }
 
     pub fn from_later(family: Family, tag: u8) -> Option<Op> {
-        Op::ALL.iter().copied().find(|op| op.row().wire.is_some_and(|wire| (wire.0, wire.2) == (family, tag)))
+        Op::ALL.iter().copied().find(|op| op.row().wire.is_some_and(|wire| wire.family == family && wire.later == tag))
     }
 
     pub fn vir0_tag(self) -> Option<(Family, u8)> {
-        self.row().wire.and_then(|(family, tag, _)| Some((family, tag?)))
+        self.row().wire.and_then(|wire| Some((wire.family, wire.vir0?)))
     }
 
     pub fn spelling(self) -> &'static str {

@@ -71,7 +71,9 @@ impl Outcome {
         mut logs: [Vec<Record>; 2],
         mut read: impl FnMut(&Bound) -> Vec<u8>,
     ) -> Outcome {
-        logs.iter_mut().for_each(|records| records.sort_by_key(|record| record.key));
+        for records in logs.iter_mut() {
+            records.sort_by_key(|record| record.key);
+        }
         let ([failures, mut prints], dispatches) = (logs, plan.dispatches().collect::<Vec<_>>());
         let line = |record: &Record| {
             let (dispatch, message) = (dispatches[record.key.0 as usize], &module[record.message]);

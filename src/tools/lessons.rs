@@ -42,7 +42,9 @@ impl Lesson {
 
     /// An attempt must give the solution's outputs with no finding, on the sample data and then on other data.
     pub fn judge(&self, attempt: &str) -> Result<()> {
-        let (attempt, solution, sample) = (compile(attempt)?, compile(self.solution)?, Inputs::new());
+        let attempt = compile(attempt)?;
+        let solution = compile(self.solution)?;
+        let sample = Inputs::new();
         let (mut given, mut reordered) = (Inputs::new(), Inputs::new());
         for command in Plan::new(&solution.checked, &sample)?.commands {
             if let Command::Fill { slot, length, fill, .. } = command

@@ -61,11 +61,9 @@ fn write(module: naga::Module, info: ModuleInfo, target: Target) -> Result<Vec<u
         }
         Target::Msl => metal(&module, &info)?,
         Target::Hlsl => {
-            let (options, pipeline, mut text) = (
-                hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() },
-                Default::default(),
-                String::new(),
-            );
+            let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() };
+            let pipeline = Default::default();
+            let mut text = String::new();
             hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).map_err(refusal)?;
             text
         }
@@ -97,7 +95,9 @@ fn slot(binding: naga::ResourceBinding, count: u8, language: &str) -> Result<u8,
 /// Buffers keep their binding numbers, and the sizes that Metal needs come after the last. Textures count from 0.
 fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic> {
     let bound = module.global_variables.iter().filter_map(|(_, variable)| Some((variable.binding?, variable.ty)));
-    let (mut resources, mut textures, mut buffers) = (msl::EntryPointResources::default(), 0..=u8::MAX, 0);
+    let mut resources = msl::EntryPointResources::default();
+    let mut textures = 0..=u8::MAX;
+    let mut buffers = 0;
     for (binding, ty) in bound {
         let mut target = msl::BindTarget { mutable: true, ..Default::default() };
         match module.types[ty].inner {

@@ -17,7 +17,9 @@ impl Writer<'_> {
         let length = self.module[memory]
             .fixed_length()
             .map_or_else(|| self.field(Field::Length(memory)), |length| format!("{length}u"));
-        let (outer, index, ty) = (self.namer.mark(), self.namer.local("i"), element.ty());
+        let outer = self.namer.mark();
+        let index = self.namer.local("i");
+        let ty = element.ty();
         let (values, result): (&[_], _) = match action {
             Action::Opaque(extension) => {
                 self.write_extension(name, extension, Some((index, view, length)));
@@ -62,7 +64,9 @@ impl Writer<'_> {
         match steps.pop_if(|_| result != Type::NONE) {
             Some(found) if is_steady && result.is_plain() => {
                 steps.push(format!("return select({}(), {found}, {inside});", Wgsl(result)));
-                steps.iter().for_each(|step| self.put(format_args!("    {step}\n")));
+                for step in steps {
+                    self.put(format_args!("    {step}\n"));
+                }
             }
             // A barrier must stay outside the condition.
             Some(found) if is_steady => {
@@ -80,9 +84,13 @@ impl Writer<'_> {
     /// loop that calls functions with several.
     fn guarded(&mut self, condition: &str, steps: &[String], found: Option<(&str, Type)>) {
         let result = self.namer.local("result");
-        found.iter().for_each(|&(_, ty)| self.put(format_args!("    var {result} = {}();\n", Wgsl(ty))));
+        if let Some((_, ty)) = found {
+            self.put(format_args!("    var {result} = {}();\n", Wgsl(ty)));
+        }
         self.put(format_args!("    if {condition} {{\n"));
-        steps.iter().for_each(|step| self.put(format_args!("        {step}\n")));
+        for step in steps {
+            self.put(format_args!("        {step}\n"));
+        }
         match found {
             Some((found, _)) => self.put(format_args!("        {result} = {found};\n    }}\n    return {result};\n")),
             None => self.push("    }\n"),

@@ -19,10 +19,14 @@ impl Writer<'_> {
     }
 
     fn write_log(&mut self, name: &str, log: Log) {
-        let (status, pass, outer) = (self.own("status"), self.field(Field::Pass), self.namer.mark());
+        let status = self.own("status");
+        let pass = self.field(Field::Pass);
+        let outer = self.namer.mark();
         let [who, message, values, taken, at, k] =
             ["who", "message", "values", "taken", "at", "k"].map(|name| self.namer.local(name));
-        let (words, capacity, first) = (self.layout.status.record_words, log.capacity(), log.first_record());
+        let words = self.layout.status.record_words;
+        let capacity = log.capacity();
+        let first = log.first_record();
         let (own, header) = (format!("{status}.logs[{}]", log as usize), Status::RECORD_HEADER);
         let room = words - header;
         self.put(format_args!(
@@ -75,11 +79,13 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
     }
 
     fn launch(&mut self) {
-        let (binding, name, structure) = (self.layout.launch_binding, self.own("launch"), self.own("Launch"));
+        let binding = self.layout.launch_binding;
+        let name = self.own("launch");
+        let structure = self.own("Launch");
         self.put(format_args!(
             "@group(0) @binding({binding}) var<uniform> {name}: {structure};\n\nstruct {structure} {{\n"
         ));
-        for (field, _, ty) in self.layout.fields.clone() {
+        for super::Member { field, ty, .. } in self.layout.fields.clone() {
             for (member, ty) in self.members(field, ty) {
                 self.put(format_args!("    {member}: {ty},\n"));
             }

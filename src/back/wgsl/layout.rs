@@ -12,10 +12,18 @@ pub struct Layout {
     pub entries: Vec<Entry>,
     /// The binding of the uniform that describes each dispatch.
     pub launch_binding: u32,
-    /// The members of that uniform, each with its offset in words and its type.
-    pub fields: Vec<(Field, usize, Type)>,
+    /// The members of that uniform.
+    pub fields: Vec<Member>,
     pub status: Status,
     pub textures: Option<Textures>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub field: Field,
+    /// In words.
+    pub offset: usize,
+    pub ty: Type,
 }
 
 /// The bindings of what stages sample.
@@ -77,13 +85,13 @@ impl Layout {
         let images: Vec<_> = sampled.zip(free).collect();
         let textures = sampler.filter(|_| !images.is_empty()).map(|sampler| Textures { sampler, images });
         let has_grid = module.kernels.iter().any(|kernel| kernel.interface.is_none());
-        let mut fields = Vec::from_iter(has_grid.then_some((Field::FirstGroup, 0, GRID)));
+        let mut fields = Vec::from_iter(has_grid.then_some(Member { field: Field::FirstGroup, offset: 0, ty: GRID }));
         if module
             .kernels
             .iter()
             .any(|kernel| kernel.usage.uses(Builtin::Groups) || kernel.usage.uses(Builtin::Invocation))
         {
-            fields.push((Field::Groups, 4, GRID));
+            fields.push(Member { field: Field::Groups, offset: 4, ty: GRID });
         }
         Layout {
             entries: Vec::new(),
@@ -100,7 +108,8 @@ impl Layout {
             Field::Param(param) if module[param].ty != Type::BOOL => module[param].ty,
             _ => Type::U32,
         };
-        self.fields.push((field, self.launch_words().next_multiple_of(column_stride(ty)), ty));
+        let offset = self.launch_words().next_multiple_of(column_stride(ty));
+        self.fields.push(Member { field, offset, ty });
     }
 
     pub(super) fn add_entry(&mut self, module: &Module, kernel: &Kernel, name: String) {
@@ -114,7 +123,7 @@ impl Layout {
 
     /// The size of the launch uniform, without its final padding.
     pub fn launch_words(&self) -> usize {
-        self.fields.last().map_or(0, |&(_, offset, ty)| {
+        self.fields.last().map_or(0, |&Member { offset, ty, .. }| {
             offset + if ty.is_matrix() { column_stride(ty) * usize::from(ty.columns) } else { ty.words() }
         })
     }

@@ -15,7 +15,9 @@ mod support;
 use std::fmt::Write;
 use std::sync::Arc;
 
-pub use layout::{Entry, Field, Layout, Status, Textures, column_stride};
+#[cfg(feature = "gpu")]
+pub use layout::Entry;
+pub use layout::{Field, Layout, Member, Status, Textures, column_stride};
 use rustc_hash::FxHashMap;
 
 use self::memory::{Helper, Mode};
@@ -226,24 +228,21 @@ impl<'m> Writer<'m> {
             name
         };
         if uses(Builtin::Gid) {
-            let (id, gid, first) = (
-                parameter(self, "global_invocation_id", "slice_gid", "vec3u"),
-                self.own("gid"),
-                self.field(Field::FirstGroup),
-            );
+            let id = parameter(self, "global_invocation_id", "slice_gid", "vec3u");
+            let gid = self.own("gid");
+            let first = self.field(Field::FirstGroup);
             prologue += &format!("    let {gid} = {id} + {first} * vec3u({});\n", literals::listed(&kernel.workgroup));
         }
         if uses(Builtin::Wid) || uses(Builtin::Invocation) {
-            let (id, wid, first) =
-                (parameter(self, "workgroup_id", "slice_wid", "vec3u"), self.own("wid"), self.field(Field::FirstGroup));
+            let id = parameter(self, "workgroup_id", "slice_wid", "vec3u");
+            let wid = self.own("wid");
+            let first = self.field(Field::FirstGroup);
             prologue += &format!("    let {wid} = {id} + {first};\n");
         }
         if uses(Builtin::Invocation) {
-            let (index, wid, groups) = (
-                parameter(self, "local_invocation_index", "local_index", "u32"),
-                self.own("wid"),
-                self.field(Field::Groups),
-            );
+            let index = parameter(self, "local_invocation_index", "local_index", "u32");
+            let wid = self.own("wid");
+            let groups = self.field(Field::Groups);
             let (invocation, size) = (self.own("invocation"), kernel.invocations());
             prologue += &format!(
                 "    let {invocation} = (({wid}.z * {groups}.y + {wid}.y) * {groups}.x + {wid}.x) * {size}u + {index};\n"

@@ -10,7 +10,9 @@ impl Writer<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
         let outer = self.namer.mark();
         self.indent += 1;
-        block.iter().for_each(|stmt| self.stmt(stmt));
+        for stmt in block {
+            self.stmt(stmt);
+        }
         self.indent -= 1;
         self.namer.restore(outer);
     }
@@ -28,7 +30,11 @@ impl Writer<'_> {
         match &stmt.kind {
             StmtKind::If { .. } => return self.branch(stmt),
             StmtKind::AssignPart { part, .. } if self.index_range(*part).0 == Some(false) => return,
-            _ => stmt.roots().for_each(|root| self.spill_operands(root)),
+            _ => {
+                for root in stmt.roots() {
+                    self.spill_operands(root);
+                }
+            }
         }
         if let StmtKind::For { var, from, to, body } = &stmt.kind {
             return self.repeat(*var, *from, *to, body, stmt.origin);
@@ -101,7 +107,9 @@ impl Writer<'_> {
                 _ => None,
             })
         };
-        chain().flat_map(Stmt::roots).for_each(|condition| self.spill_operands(condition));
+        for condition in chain().flat_map(Stmt::roots) {
+            self.spill_operands(condition);
+        }
         let (spilled, mut last) = (self.spills.names.clone(), stmt);
         for (position, link) in chain().enumerate() {
             if position == 0 {
@@ -112,7 +120,9 @@ impl Writer<'_> {
                 self.spills.names.clone_from(&spilled);
             }
             self.push(if position == 0 { "if " } else { " else if " });
-            link.roots().for_each(|condition| _ = self.expr(condition));
+            for condition in link.roots() {
+                _ = self.expr(condition);
+            }
             self.nested(link.blocks()[0]);
             last = link;
         }
@@ -164,7 +174,11 @@ impl Writer<'_> {
 /// An expression for each word of a value.
 fn words_of(value: String, ty: Type, words: &mut Vec<String>) {
     match ty.parts().or((ty == Type::U64).then_some((Type::U32, 2))) {
-        Some((part, count)) => (0..count).for_each(|index| words_of(format!("{value}[{index}]"), part, words)),
+        Some((part, count)) => {
+            for index in 0..count {
+                words_of(format!("{value}[{index}]"), part, words);
+            }
+        }
         None if ty.scalar == Scalar::U32 => words.push(value),
         None if ty.scalar == Scalar::Bool => words.push(format!("u32({value})")),
         None => words.push(format!("bitcast<{}>({value})", Wgsl(Type::U32))),

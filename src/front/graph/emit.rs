@@ -31,7 +31,9 @@ pub(super) struct Emitted {
 }
 
 pub(super) fn emit(parts: &[Part], style: Style) -> Emitted {
-    let (mut out, mut declared, mut bodies) = (Emitted::default(), FxHashMap::default(), Vec::new());
+    let mut out = Emitted::default();
+    let mut declared = FxHashMap::default();
+    let mut bodies = Vec::new();
     let names = || parts.iter().flat_map(|part| part.graph.nodes.node_weights().filter_map(Node::name));
     let mut stem = String::from("n");
     while names()
@@ -40,8 +42,11 @@ pub(super) fn emit(parts: &[Part], style: Style) -> Emitted {
         stem.push('_');
     }
     for (number, part) in parts.iter().enumerate() {
-        let (values, stmts, last, ends, result) =
-            (vec![Value::Faulty; part.graph.nodes.node_count()], Vec::new(), Vec::new(), Vec::new(), None);
+        let values = vec![Value::Faulty; part.graph.nodes.node_count()];
+        let stmts = Vec::new();
+        let last = Vec::new();
+        let ends = Vec::new();
+        let result = None;
         let emitter = Emitter {
             out: &mut out,
             declared: &mut declared,
@@ -88,7 +93,7 @@ struct Emitter<'e, 'g> {
     /// Stores, outputs and the `return`, which follow all other statements.
     last: Vec<StmtId>,
     /// Parameters, inputs and outputs.
-    ends: Vec<(NodeIndex, Ident, TypeName)>,
+    ends: Vec<End>,
     result: Option<TypeName>,
 }
 
@@ -113,8 +118,8 @@ impl<'g> Emitter<'_, 'g> {
         }
         self.last.sort_by_key(|&stmt| matches!(self.out.program[stmt].kind, StmtKind::Return(_)));
         let body = self.out.program.add_block(&[&self.stmts[..], &self.last].concat(), span);
-        self.ends.sort_by_key(|end| (matches!(graph[end.0], Node::Output { .. }), end.0));
-        let (params, workgroup) = (self.ends.iter().map(|end| (end.1, end.2)).collect(), List::EMPTY);
+        self.ends.sort_by_key(|end| (matches!(graph[end.node], Node::Output { .. }), end.node));
+        let (params, workgroup) = (self.ends.iter().map(|end| (end.name, end.ty)).collect(), List::EMPTY);
         let kind = match &self.part.purpose {
             Purpose::Function => ItemKind::Function(Function { is_value: false, params, result: self.result, body }),
             Purpose::Kernel(over) => {
@@ -132,8 +137,9 @@ impl<'g> Emitter<'_, 'g> {
                 let io = |node| {
                     if let Node::Input { io, .. } | Node::Output { io, .. } = graph[node] { Some(io) } else { None }
                 };
-                let inputs = self.ends.iter().filter(|end| matches!(graph[end.0], Node::Input { .. })).count();
-                let interface = Some(Interface { stage, inputs, ios: self.ends.iter().map(|end| io(end.0)).collect() });
+                let inputs = self.ends.iter().filter(|end| matches!(graph[end.node], Node::Input { .. })).count();
+                let interface =
+                    Some(Interface { stage, inputs, ios: self.ends.iter().map(|end| io(end.node)).collect() });
                 ItemKind::Kernel(Kernel { workgroup, params, over: List::EMPTY, body, interface, is_guessed: false })
             }
         };
@@ -165,10 +171,10 @@ impl<'g> Emitter<'_, 'g> {
                 return self.declare(at, name, span);
             }
             Node::Input { name, ty, .. } | Node::Parameter { name, ty } | Node::Output { name, ty, .. } => {
-                let end = (at, self.ident(name, span), self.type_name(*ty, span));
+                let end = End { node: at, name: self.ident(name, span), ty: self.type_name(*ty, span) };
                 self.ends.push(end);
-                let [value] = operands[..] else { return Value::Leaf(ExprKind::Name(end.1.name)) };
-                let target = self.expr(ExprKind::Name(end.1.name), &[], span);
+                let [value] = operands[..] else { return Value::Leaf(ExprKind::Name(end.name.name)) };
+                let target = self.expr(ExprKind::Name(end.name.name), &[], span);
                 return self.finally(StmtKind::Assign { target, op: None, value }, span);
             }
             Node::Store => {
@@ -337,4 +343,12 @@ impl<'g> Emitter<'_, 'g> {
         let name = self.out.program.names.intern(name);
         self.expr(kind(name), operands, span)
     }
+}
+
+/// A parameter, an input or an output.
+#[derive(Clone, Copy)]
+struct End {
+    node: NodeIndex,
+    name: Ident,
+    ty: TypeName,
 }

@@ -48,7 +48,9 @@ impl Graph {
     /// Adds a node, with some others connected to its first ports.
     pub fn add(&mut self, node: impl Into<Node>, operands: &[NodeIndex]) -> NodeIndex {
         let added = self.nodes.add_node(node.into());
-        operands.iter().enumerate().for_each(|(port, &operand)| self.connect(operand, added, port));
+        for (port, &operand) in operands.iter().enumerate() {
+            self.connect(operand, added, port);
+        }
         added
     }
 

@@ -46,7 +46,9 @@ pub(super) fn declared_values(program: &Program) -> Vec<bool> {
     for item in &program.items {
         match &item.kind {
             ItemKind::Function(Function { params, .. }) | ItemKind::Kernel(Kernel { params, .. }) => {
-                params.iter().for_each(|(param, _)| declared[param.name.index()] = true);
+                for (param, _) in params {
+                    declared[param.name.index()] = true;
+                }
             }
             ItemKind::Op { .. } => {}
             _ => declared[item.name.name.index()] = true,
@@ -65,7 +67,9 @@ fn resolve_builtins(program: &mut Program) {
     let values = declared_values(program);
     let declared = |wanted: fn(&ItemKind) -> bool| {
         let mut found = vec![false; values.len()];
-        program.items.iter().filter(|item| wanted(&item.kind)).for_each(|item| found[item.name.name.index()] = true);
+        for item in program.items.iter().filter(|item| wanted(&item.kind)) {
+            found[item.name.name.index()] = true;
+        }
         found
     };
     let callables = declared(|kind| matches!(kind, ItemKind::Function(_) | ItemKind::Kernel(_)));

@@ -75,7 +75,9 @@ impl<'p> Printer<'p> {
         match &item.kind {
             ItemKind::Op { short } => {
                 self.line.text.extend(["op ", &path_text(&program[item.name.name])]);
-                short.iter().for_each(|short| self.line.text.extend([" as ", &name_text(&program[short.name])]));
+                if let Some(short) = short {
+                    self.line.text.extend([" as ", &name_text(&program[short.name])]);
+                }
             }
             ItemKind::Generic { choices } => {
                 let choices: Vec<&str> = choices.iter().map(|choice| &program[choice.name]).collect();
@@ -118,7 +120,9 @@ impl<'p> Printer<'p> {
             self.line.push("@guessed ");
         }
         for (attribute, value) in [("binding", buffer.binding), ("array", buffer.array)] {
-            value.iter().for_each(|value| self.line.push(&format!("@{attribute}({value}) ")));
+            if let Some(value) = value {
+                self.line.push(&format!("@{attribute}({value}) "));
+            }
         }
         if buffer.view.is_some() {
             self.optional("@view(", buffer.view);

@@ -110,7 +110,9 @@ impl<'p> Checker<'p> {
                 self.fail(Code::InvalidDeclaration, "only a single number has a range", self.span(range))
             }
             (ExprKind::Range { inclusive }, &[low, high]) => {
-                Ok((self.host_value(low, ty, "a range")?, self.host_value(high, ty, "a range")?, inclusive))
+                let low = self.host_value(low, ty, "a range")?;
+                let high = self.host_value(high, ty, "a range")?;
+                Ok(ParamRange { low, high, inclusive })
             }
             _ => self.fail(Code::InvalidDeclaration, "expected a range, such as `1..=100`", self.span(range)),
         });
@@ -229,7 +231,9 @@ impl<'p> Checker<'p> {
 
     fn init(&mut self, init: ExprId, element: Element) -> Check<Init> {
         const WHAT: &str = "an initialiser";
-        let (program, ty, span) = (self.frame.program, element.ty(), self.span(init));
+        let program = self.frame.program;
+        let ty = element.ty();
+        let span = self.span(init);
         let operands = program.operands(init);
         match program[init].kind {
             ExprKind::String(string) if element == Element::Byte => {

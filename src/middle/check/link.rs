@@ -8,8 +8,13 @@ use crate::front::library::Operation;
 use crate::ir::{self, ExprId, ExprKind, Item, ItemKind, Role, Span};
 use crate::middle::typed::*;
 
-/// An item of an op's signature, by number, with the argument for it.
-type Pairing<'p> = (usize, &'p Item, Option<ExprId>);
+/// An item of an op's signature, with the argument for it.
+#[derive(Clone, Copy)]
+struct Pairing<'p> {
+    number: usize,
+    item: &'p Item,
+    arg: Option<ExprId>,
+}
 
 impl<'p> Checker<'p> {
     /// Emits what the current unit does when it runs: its `run` block, or else each kernel once.
@@ -40,7 +45,7 @@ impl<'p> Checker<'p> {
         }
         let (program, pairs) = (op.program(), self.pair(op, args, span)?);
         let mut buffers = Vec::new();
-        for &(number, item, arg) in &pairs {
+        for &Pairing { number, item, arg } in &pairs {
             if let (ItemKind::Buffer(buffer), Some(arg)) = (&item.kind, arg) {
                 let found = self.device_buffer(arg);
                 let memory = if buffer.role.is_writable() { self.writable(found, arg)? } else { found?.0 };
@@ -75,7 +80,7 @@ impl<'p> Checker<'p> {
             self.units[unit].states[number] = State::Checked(Ok(Global::Memory(memory, buffer.role.is_writable())));
         }
         let mut given = Vec::new();
-        for (number, item, arg) in pairs {
+        for Pairing { number, item, arg } in pairs {
             if let ItemKind::Param { .. } = item.kind
                 && let Global::Param(param) = self.item(unit, number, span)?
             {
@@ -111,8 +116,8 @@ impl<'p> Checker<'p> {
         let is_public =
             |item: &Item| is_param(item) || matches!(&item.kind, ItemKind::Buffer(buffer) if buffer.role.is_public());
         let signature = program.items.iter().enumerate().filter(|(_, item)| is_public(item));
-        let mut pairs: Vec<Pairing> = signature.map(|(number, item)| (number, item, None)).collect();
-        let names: Vec<&str> = pairs.iter().map(|pair| &program[pair.1.name.name]).collect();
+        let mut pairs: Vec<Pairing> = signature.map(|(number, item)| Pairing { number, item, arg: None }).collect();
+        let names: Vec<&str> = pairs.iter().map(|pair| &program[pair.item.name.name]).collect();
         let usage = format!("it takes `{}({})`", op.id, names.join(", "));
         let mut next = 0;
         for &arg in args {
@@ -121,11 +126,11 @@ impl<'p> Checker<'p> {
             } else {
                 let is_buffer = self.memory_named(arg).is_some();
                 let position =
-                    (next..pairs.len()).find(|&at| pairs[at].2.is_none() && !(is_buffer && is_param(pairs[at].1)));
+                    (next..pairs.len()).find(|&at| pairs[at].arg.is_none() && !(is_buffer && is_param(pairs[at].item)));
                 next = position.map_or(next, |position| position + 1);
                 (position, arg)
             };
-            match position.map(|position| &mut pairs[position].2) {
+            match position.map(|position| &mut pairs[position].arg) {
                 Some(slot @ None) => *slot = Some(value),
                 _ => {
                     return self.fail_with(
@@ -137,7 +142,7 @@ impl<'p> Checker<'p> {
                 }
             }
         }
-        match pairs.iter().zip(names).find(|(pair, _)| pair.2.is_none() && !is_param(pair.1)) {
+        match pairs.iter().zip(names).find(|(pair, _)| pair.arg.is_none() && !is_param(pair.item)) {
             Some((_, name)) => {
                 self.fail_with(Code::Arguments, format!("`{}` needs a buffer for {}", op.id, quoted(name)), usage, span)
             }

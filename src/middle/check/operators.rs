@@ -106,7 +106,9 @@ impl Checker<'_> {
         }
         let mut ty = self.unify(ids, format_args!("the operands of `{}`", op.spelling()), span)?;
         if ty.scalar == Scalar::Bool && !domain.contains(Scalar::Bool) && domain.contains(Scalar::U32) {
-            ids.iter_mut().for_each(|id| *id = self.widen(*id));
+            for id in ids.iter_mut() {
+                *id = self.widen(*id);
+            }
             ty = self.ty(ids[0]);
         }
         if ty.is_plain() && domain.contains(ty.scalar) {

@@ -25,19 +25,25 @@ pub(super) enum Meaning {
 pub(super) struct Scope {
     /// By name. Every frame shares it, and sees only the declarations from `floor` on.
     latest: Vec<Option<u32>>,
-    /// Each with the declaration that it hid.
-    declared: Vec<(Name, Local, Option<u32>)>,
+    declared: Vec<Declared>,
     floor: usize,
+}
+
+struct Declared {
+    name: Name,
+    local: Local,
+    /// The declaration that had the name before.
+    hidden: Option<u32>,
 }
 
 impl Scope {
     pub fn get(&self, name: Name) -> Option<Local> {
         let at = (*self.latest.get(name.index())?)? as usize;
-        (at >= self.floor).then(|| self.declared[at].1)
+        (at >= self.floor).then(|| self.declared[at].local)
     }
 
     pub fn names(&self) -> impl Iterator<Item = Name> {
-        self.declared[self.floor..].iter().rev().map(|entry| entry.0)
+        self.declared[self.floor..].iter().rev().map(|entry| entry.name)
     }
 
     /// Gives the local that had the name before.
@@ -45,7 +51,7 @@ impl Scope {
         self.latest.resize(self.latest.len().max(name.index() + 1), None);
         let before = self.get(name);
         let hidden = self.latest[name.index()].replace(self.declared.len() as u32);
-        self.declared.push((name, local, hidden));
+        self.declared.push(Declared { name, local, hidden });
         before
     }
 
@@ -55,7 +61,9 @@ impl Scope {
 
     /// Forgets the declarations made since a mark.
     pub fn restore(&mut self, mark: usize) {
-        self.declared.drain(mark..).rev().for_each(|(name, _, hidden)| self.latest[name.index()] = hidden);
+        for Declared { name, hidden, .. } in self.declared.drain(mark..).rev() {
+            self.latest[name.index()] = hidden;
+        }
     }
 
     /// Hides all that is declared so far, until [`Scope::leave`] is given the result.

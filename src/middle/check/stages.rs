@@ -14,7 +14,9 @@ const LOCATIONS: u32 = 16;
 impl Checker<'_> {
     /// Declares a stage's inputs, and its outputs as variables that start at zero.
     pub(super) fn interface(&mut self, source: &ir::Kernel, written: &ir::Interface, name: Span) -> Check<Interface> {
-        let (stage, mut ends, mut is_sound) = (written.stage, [Vec::new(), Vec::new()], Ok(()));
+        let stage = written.stage;
+        let mut ends = [Vec::new(), Vec::new()];
+        let mut is_sound = Ok(());
         for (position, (&(name, ty), &io)) in source.params.iter().zip(&written.ios).enumerate() {
             let is_output = position >= written.inputs;
             let side: &mut Vec<(VarId, Io)> = &mut ends[usize::from(is_output)];
@@ -28,7 +30,9 @@ impl Checker<'_> {
                 }
                 let zero = is_output.then(|| self.zero(ty, name.span));
                 let var = self.module.add_var(self.text(name.name).clone(), ty, zero);
-                zero.into_iter().for_each(|zero| self.emit(StmtKind::Let(var, zero), name.span));
+                if let Some(zero) = zero {
+                    self.emit(StmtKind::Let(var, zero), name.span);
+                }
                 side.push((var, io));
                 Ok(var)
             });
@@ -60,7 +64,9 @@ impl Checker<'_> {
             block.push(Stmt { kind: StmtKind::Return(None), origin: self.origin(end) });
         }
         for stmt in block {
-            stmt.blocks_mut().for_each(|inner| self.return_outputs(inner, interface, None));
+            for inner in stmt.blocks_mut() {
+                self.return_outputs(inner, interface, None);
+            }
             if let StmtKind::Return(value) = &mut stmt.kind {
                 let span = stmt.origin.span;
                 let outputs: Vec<Id> = interface.outputs.iter().map(|end| self.read(end.0, span)).collect();
@@ -107,9 +113,9 @@ impl Checker<'_> {
         } else {
             (kernel.over.len() > 2).then(|| "a stage is `over` at most two numbers".into())
         };
-        fault
-            .into_iter()
-            .for_each(|fault: String| _ = self.report(Diagnostic::error(Code::StageInterface, fault), span));
+        if let Some(fault) = fault {
+            _ = self.report(Diagnostic::error(Code::StageInterface, fault), span);
+        }
     }
 
     /// Requires each vertex stage to give what its fragment stages take.

@@ -145,7 +145,9 @@ impl Checker<'_> {
     fn repeat(&mut self, name: Ident, bounds: [ExprId; 2], body: Block) -> Check<StmtKind> {
         let bounds = self.operands(&bounds, None, |_| Want::Alike).and_then(|mut ids| {
             let span = self.span(bounds[0]).to(self.span(bounds[1]));
-            ids.iter_mut().for_each(|id| *id = self.widen(*id));
+            for id in ids.iter_mut() {
+                *id = self.widen(*id);
+            }
             match (self.ty(ids[0]), self.ty(ids[1])) {
                 (Type::U32, Type::U32) | (Type::I32, Type::I32) => {
                     self.refuse_negative(bounds[0], ids[0])?;

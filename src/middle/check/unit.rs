@@ -99,7 +99,9 @@ impl<'p> Checker<'p> {
         prefix: &'p str,
         choose: impl Fn(&str) -> Option<Scalar>,
     ) -> UnitId {
-        let (items, generics, states) = (FxHashMap::default(), Vec::new(), vec![State::Waiting; program.items.len()]);
+        let items = FxHashMap::default();
+        let generics = Vec::new();
+        let states = vec![State::Waiting; program.items.len()];
         self.units.push(Unit { program, shapes: shapes(program), items, states, generics, prefix, is_value: false });
         let unit = self.units.len() - 1;
         let _ = self.in_frame(unit, Context::Declaration, |checker| {

@@ -315,7 +315,9 @@ fn geometry<M: Machine>(m: &mut M, op: Op, ty: Type, args: &[Value<M>]) -> Value
             on(m, Op::Sub, &[a, &along])
         }
         Op::Refract => {
-            let (normal, ratio, one) = (&args[1][..], &args[2][..], [m.float(1.0)]);
+            let normal = &args[1][..];
+            let ratio = &args[2][..];
+            let one = [m.float(1.0)];
             let cosine = inner(m, a, normal);
             let (cosine_squared, ratio_squared) = (inner(m, &cosine, &cosine), inner(m, ratio, ratio));
             let sine_squared = on(m, Op::Sub, &[&one, &cosine_squared]);
@@ -332,7 +334,9 @@ fn geometry<M: Machine>(m: &mut M, op: Op, ty: Type, args: &[Value<M>]) -> Value
             if_negative(m, cosine, a, &flipped)
         }
         Op::Pack4x8Unorm => {
-            let (scale, half, unit) = ([m.float(255.0)], [m.float(0.5)], on(m, Op::Saturate, &[a]));
+            let scale = [m.float(255.0)];
+            let half = [m.float(0.5)];
+            let unit = on(m, Op::Saturate, &[a]);
             let bytes: Value<M> =
                 on(m, Op::Fma, &[&unit, &scale, &half]).iter().map(|&x| m.prim(Prim::FloatToUnsigned, &[x])).collect();
             let places = [0, 8, 16, 24].map(|shift| m.constant(1 << shift));

@@ -13,7 +13,9 @@ pub(super) fn narrow_barriers(module: &mut Module) {
         module.each_node_in(&kernel.body, &mut |id| {
             barriers.extend((module[id].kind == Kind::Op(Op::Barrier)).then_some(id))
         });
-        barriers.into_iter().for_each(|id| module[id].kind = Kind::Op(Op::WorkgroupBarrier));
+        for id in barriers {
+            module[id].kind = Kind::Op(Op::WorkgroupBarrier);
+        }
     }
 }
 

@@ -160,10 +160,9 @@ impl Rewrite {
                 c.push(&mut body, StmtKind::If { condition, then, otherwise: Vec::new() })
             }
         }
-        self.stretches
-            .iter()
-            .filter(|stretch| stretch.is_written)
-            .for_each(|stretch| self.write_back(c, stretch, &mut body));
+        for stretch in self.stretches.iter().filter(|stretch| stretch.is_written) {
+            self.write_back(c, stretch, &mut body);
+        }
         body
     }
 
@@ -195,8 +194,10 @@ impl Rewrite {
     /// Declares a stretch's variables. One that is wholly overwritten is loaded only under a condition.
     fn load(&mut self, c: &mut Copier, at: usize, only_if: Option<Id>, body: &mut Vec<Stmt>) {
         let stretch = &self.stretches[at];
-        let (name, ty, mut vars, mut loading) =
-            (c.module[stretch.memory].name.clone(), c.module[stretch.memory].element.ty(), Vec::new(), Vec::new());
+        let name = c.module[stretch.memory].name.clone();
+        let ty = c.module[stretch.memory].element.ty();
+        let mut vars = Vec::new();
+        let mut loading = Vec::new();
         for part in 0..stretch.scale * self.count / stretch.breadth {
             let index = self.part(c, stretch, part);
             let loaded = c.add(Kind::LoadWide(stretch.memory), stretch.moved(c.module), &[index]);
@@ -341,7 +342,9 @@ impl Usual<'_> {
     }
 
     fn truth(&mut self, condition: Id, reach: u32) -> Option<bool> {
-        let (module, condition, reach) = (self.module, self.module.resolve(condition), reach.checked_sub(1)?);
+        let module = self.module;
+        let condition = self.module.resolve(condition);
+        let reach = reach.checked_sub(1)?;
         match (module[condition].kind, module.operands(condition)) {
             (Kind::Op(Op::Not), &[inner]) => self.truth(inner, reach).map(|truth| !truth),
             (Kind::Op(Op::And | Op::Both | Op::BitAnd), &[a, b]) => {

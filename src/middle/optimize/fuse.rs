@@ -28,12 +28,14 @@ pub(super) fn fuse(module: &mut Module) {
         .filter_map(|stmt| started(module, stmt))
         .filter(|kernel| starts[kernel.index()] == 1)
         .collect();
-    absorbed.iter().for_each(|&kernel| module[kernel].usage = Usage::default());
+    for &kernel in absorbed.iter() {
+        module[kernel].usage = Usage::default();
+    }
     for kernel in once {
         let used: Vec<MemoryId> = module[kernel].usage.memories.iter().map(|used| used.0).collect();
-        used.into_iter()
-            .filter(|memory| !touched.contains(memory))
-            .for_each(|memory| drop_temp(module, kernel, memory));
+        for memory in used.into_iter().filter(|memory| !touched.contains(memory)) {
+            drop_temp(module, kernel, memory);
+        }
     }
     remove_kernels(module, &absorbed);
 }
@@ -47,7 +49,9 @@ fn started(module: &Module, stmt: &Stmt) -> Option<KernelId> {
 
 fn join_neighbours(module: &mut Module, block: &mut Vec<Stmt>, starts: &[u32], absorbed: &mut Vec<KernelId>) {
     for mut stmt in std::mem::take(block) {
-        stmt.blocks_mut().for_each(|inner| join_neighbours(module, inner, starts, absorbed));
+        for inner in stmt.blocks_mut() {
+            join_neighbours(module, inner, starts, absorbed);
+        }
         match (block.last().and_then(|last| started(module, last)), started(module, &stmt)) {
             (Some(first), Some(second))
                 if starts[first.index()] == 1
@@ -158,8 +162,10 @@ fn drop_temp(module: &mut Module, kernel: KernelId, memory: MemoryId) {
         && module[memory].element.ty().is_plain();
     let Some(own) = is_private.then(|| Elementwise::of(module, &module[kernel])).flatten() else { return };
     if own.accesses_to(memory).all(|index| index == Some(Affine::OWN)) {
-        let (name, ty, origin, mut body) =
-            (module[memory].name.clone(), module[memory].element.ty(), module[memory].origin, Vec::new());
+        let name = module[memory].name.clone();
+        let ty = module[memory].element.ty();
+        let origin = module[memory].origin;
+        let mut body = Vec::new();
         let mut copier = Copier::new(module, origin);
         let zero = copier.zero(ty);
         let var = copier.declare(&mut body, &name, zero, true);

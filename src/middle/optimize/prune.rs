@@ -25,7 +25,9 @@ fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
         let is_branch = matches!(stmt.kind, StmtKind::If { .. } | StmtKind::For { .. });
         is_branch && stmt.roots().all(|root| module.constant(root).is_some())
     };
-    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| take_known_branches(module, inner));
+    for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
+        take_known_branches(module, inner);
+    }
     if !block.iter().any(|stmt| is_known(stmt) || stmt.always_leaves()) {
         return;
     }
@@ -62,7 +64,9 @@ fn mark_reads(module: &Module, stmt: &Stmt, read: &mut [bool], wanted: impl Fn(V
 fn drop_unused(module: &Module, block: &mut Vec<Stmt>, read: &mut [bool]) {
     block.reverse();
     block.retain_mut(|stmt| {
-        stmt.blocks_mut().for_each(|inner| drop_unused(module, inner, read));
+        for inner in stmt.blocks_mut() {
+            drop_unused(module, inner, read);
+        }
         let stays = match stmt.kind {
             StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::AssignPart { var, .. }
                 if read[var.index()] =>

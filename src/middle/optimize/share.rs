@@ -78,7 +78,9 @@ impl Sharer<'_> {
             self.block(first, false);
             self.block(second, matches!(second, [Stmt { kind: StmtKind::If { .. }, .. }]));
         }
-        self.in_view.drain(outer..).for_each(|number| self.firsts[number as usize] = None);
+        for number in self.in_view.drain(outer..) {
+            self.firsts[number as usize] = None;
+        }
     }
 
     /// Half of all nodes are variables, whose numbers need no table: they count down from the top.
@@ -150,7 +152,9 @@ impl Sharer<'_> {
                 self.module[id] = self.module.node(Kind::Var(var), ty, &[], origin);
             }
             first => {
-                (0..operands.len()).for_each(|position| self.reuse(self.module.operands(id)[position], may_offer));
+                for position in 0..operands.len() {
+                    self.reuse(self.module.operands(id)[position], may_offer);
+                }
                 if first.is_none() && number != 0 && may_offer {
                     self.firsts[number as usize] = Some((id, None));
                     self.in_view.push(number);
@@ -170,9 +174,9 @@ impl Sharer<'_> {
     fn declare(&mut self, block: &mut Vec<Stmt>) {
         for mut stmt in std::mem::take(block) {
             let mut found = Vec::new();
-            stmt.roots().for_each(|root| {
+            for root in stmt.roots() {
                 self.module.each_node(root, &mut |id| found.extend(self.named.remove(&id).map(|var| (id, var))))
-            });
+            }
             for (id, var) in found {
                 let (node, value) = (self.module[id], Id(self.module.nodes.len() as u32));
                 self.module.nodes.push(node);
@@ -180,7 +184,9 @@ impl Sharer<'_> {
                 self.module[id] = self.module.node(Kind::Var(var), node.ty, &[], node.origin);
                 block.push(Stmt { kind: StmtKind::Let(var, value), origin: stmt.origin });
             }
-            stmt.blocks_mut().for_each(|inner| self.declare(inner));
+            for inner in stmt.blocks_mut() {
+                self.declare(inner);
+            }
             block.push(stmt);
         }
     }

@@ -20,6 +20,13 @@ enum Depends {
     More,
 }
 
+/// One that has been made, and that an equal function can share.
+struct Table {
+    ty: Type,
+    words: Vec<u32>,
+    memory: MemoryId,
+}
+
 pub(super) fn tabulate(module: &mut Module) {
     if !module.memories.iter().any(|memory| memory.element == Element::Byte) {
         return;
@@ -27,8 +34,12 @@ pub(super) fn tabulate(module: &mut Module) {
     let (mut known, mut tables) = (vec![None; module.nodes.len()], Vec::new());
     super::each_body(module, |module, body, _| {
         each_stmt(body, &mut |stmt| {
-            stmt.roots().for_each(|root| _ = analyze(module, root, &mut known));
-            stmt.roots().for_each(|root| replace(module, root, &known, &mut tables));
+            for root in stmt.roots() {
+                _ = analyze(module, root, &mut known);
+            }
+            for root in stmt.roots() {
+                replace(module, root, &known, &mut tables);
+            }
         });
     });
 }
@@ -62,7 +73,9 @@ fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (
         }
         _ => (Depends::More, 0),
     };
-    known.get_mut(id.index()).into_iter().for_each(|known| *known = Some(own));
+    if let Some(known) = known.get_mut(id.index()) {
+        *known = Some(own);
+    }
     own
 }
 
@@ -77,12 +90,7 @@ fn combine(module: &Module, operands: &[(Depends, usize)], cost: usize) -> (Depe
     })
 }
 
-fn replace(
-    module: &mut Module,
-    id: Id,
-    known: &[Option<(Depends, usize)>],
-    tables: &mut Vec<(Type, Vec<u32>, MemoryId)>,
-) {
+fn replace(module: &mut Module, id: Id, known: &[Option<(Depends, usize)>], tables: &mut Vec<Table>) {
     let Node { kind, ty, origin, .. } = module[id];
     if let Some(&Some((Depends::Byte(byte), cost))) = known.get(id.index())
         && WORTHWHILE.contains(&cost)
@@ -96,25 +104,21 @@ fn replace(
     {
         return module[id] = module.node(Kind::Load(table), ty, &[byte], origin);
     }
-    module.operands(id).to_vec().into_iter().for_each(|operand| replace(module, operand, known, tables));
+    for operand in module.operands(id).to_vec() {
+        replace(module, operand, known, tables);
+    }
 }
 
-fn table(
-    module: &mut Module,
-    ty: Type,
-    words: Vec<u32>,
-    origin: Origin,
-    tables: &mut Vec<(Type, Vec<u32>, MemoryId)>,
-) -> Option<MemoryId> {
-    if let Some(same) = tables.iter().find(|table| table.0 == ty && table.1 == words) {
-        return Some(same.2);
+fn table(module: &mut Module, ty: Type, words: Vec<u32>, origin: Origin, tables: &mut Vec<Table>) -> Option<MemoryId> {
+    if let Some(same) = tables.iter().find(|table| table.ty == ty && table.words == words) {
+        return Some(same.memory);
     } else if tables.len() >= MOST_TABLES || module.memories.len() >= limits::BUFFERS {
         return None;
     }
     let (id, space) =
         (MemoryId(module.memories.len() as u32), Space::Table { length: 256, words: module.add_words(&words) });
     module.memories.push(Memory { name: "by_byte".into(), element: ty.into(), space, origin });
-    tables.push((ty, words, id));
+    tables.push(Table { ty, words, memory: id });
     Some(id)
 }
 
@@ -143,7 +147,9 @@ pub(super) fn move_tables_to_buffers(module: &mut Module) {
             module.kernels.iter().filter(|kernel| kernel.usage.access(id).any(Access::LOAD)).collect();
         let mut is_for_host = false;
         let host_values = module.kernels.iter().flat_map(|kernel| &kernel.over).copied().chain(module.host_values());
-        host_values.for_each(|value| is_for_host |= module[value].reads);
+        for value in host_values {
+            is_for_host |= module[value].reads;
+        }
         let ty = module[id].element.ty();
         let fits = ty.rows != 3 && ty.scalar != Scalar::Bool;
         if fits

@@ -86,7 +86,9 @@ impl<'m> Flow<'m> {
     fn vertex(&mut self, causes: impl IntoIterator<Item = Vertex>) -> Vertex {
         let vertex = self.vertices;
         self.vertices += 1;
-        causes.into_iter().for_each(|cause| self.link(cause, vertex));
+        for cause in causes {
+            self.link(cause, vertex);
+        }
         vertex
     }
 
@@ -127,7 +129,9 @@ impl<'m> Flow<'m> {
             }
             StmtKind::Eval(_) => {}
             StmtKind::If { .. } | StmtKind::Assert { .. } => {
-                let (changed, inside, joined) = (self.changed_by(stmt), self.vertex(causes), self.vertex([]));
+                let changed = self.changed_by(stmt);
+                let inside = self.vertex(causes);
+                let joined = self.vertex([]);
                 let merged: Vec<_> = changed.iter().map(|&(var, _)| (var, self.vertex([]))).collect();
                 let [then, otherwise] = stmt.blocks().map(|block| {
                     self.vars.extend(changed.iter().copied());
@@ -164,7 +168,9 @@ impl<'m> Flow<'m> {
                 return Exits { loops: true, returns: false };
             }
             StmtKind::Return(_) => {
-                causes.for_each(|cause| self.link(cause, self.result));
+                for cause in causes {
+                    self.link(cause, self.result);
+                }
                 return Exits { loops: false, returns: true };
             }
         }
@@ -172,7 +178,9 @@ impl<'m> Flow<'m> {
     }
 
     fn merge_into(&mut self, merged: &[(VarId, Vertex)]) {
-        merged.iter().for_each(|&(var, vertex)| self.link(self.var(var), vertex));
+        for &(var, vertex) in merged.iter() {
+            self.link(self.var(var), vertex);
+        }
     }
 
     fn value(&mut self, id: Id) -> Vertex {
@@ -197,7 +205,9 @@ impl<'m> Flow<'m> {
         }
         if let Some((memory, access)) = module.access(id).filter(|_| self.through_memory) {
             if access.any(Access::WRITE | Access::TRUNCATE) {
-                operands.into_iter().chain([self.control]).for_each(|cause| self.link(cause, Flow::memory(memory)));
+                for cause in operands.into_iter().chain([self.control]) {
+                    self.link(cause, Flow::memory(memory));
+                }
             }
             self.link(Flow::memory(memory), vertex);
         } else if matches!(module[id].kind, Kind::Log(_)) {
@@ -207,7 +217,9 @@ impl<'m> Flow<'m> {
     }
 
     fn call(&mut self, callee: &Function, args: &[Vertex]) -> Vertex {
-        let (control, outer, result) = (self.control, self.result, self.vertex([]));
+        let control = self.control;
+        let outer = self.result;
+        let result = self.vertex([]);
         self.vars.extend(callee.params.iter().copied().zip(args.iter().copied()));
         self.result = result;
         self.block(&callee.body);

@@ -8,13 +8,20 @@ use crate::ir::value::{Radix, show};
 
 #[derive(Clone, Debug)]
 pub struct Message {
-    /// Each hole, with the text before it.
-    holes: Vec<(String, Type, Radix)>,
+    holes: Vec<Hole>,
     tail: String,
     pub fails: bool,
     /// It is not the program's own, and says that the driver ended a loop early.
     pub is_cut_short: bool,
     pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hole {
+    /// The text before it.
+    pub lead: String,
+    pub ty: Type,
+    pub radix: Radix,
 }
 
 impl Message {
@@ -42,7 +49,7 @@ impl Message {
                 counted(types.len(), "value")
             ));
         }
-        let holes = holes.into_iter().zip(types).map(|((text, radix), &ty)| (text, ty, radix)).collect();
+        let holes = holes.into_iter().zip(types).map(|((lead, radix), &ty)| Hole { lead, ty, radix }).collect();
         Ok(Message { holes, tail: text + format, fails, is_cut_short: false, origin })
     }
 
@@ -53,19 +60,19 @@ impl Message {
 
     /// How many words its values take.
     pub fn words(&self) -> usize {
-        self.holes.iter().map(|hole| hole.1.words()).sum()
+        self.holes.iter().map(|hole| hole.ty.words()).sum()
     }
 
-    /// Each hole, with the text before it, and then the text after the last.
-    pub fn parts(&self) -> (&[(String, Type, Radix)], &str) {
+    /// The holes, and the text after the last.
+    pub fn parts(&self) -> (&[Hole], &str) {
         (&self.holes, &self.tail)
     }
 
     pub fn render(&self, mut words: &[u32]) -> String {
         let mut line = String::new();
-        for (text, ty, radix) in &self.holes {
+        for Hole { lead, ty, radix } in &self.holes {
             let (value, rest) = words.split_at(ty.words());
-            line.extend([text, &show(*ty, value, *radix)].map(String::as_str));
+            line.extend([lead, &show(*ty, value, *radix)].map(String::as_str));
             words = rest;
         }
         line + &self.tail

@@ -13,7 +13,7 @@ mod usage;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use message::{Log, Message};
+pub use message::{Hole, Log, Message};
 pub use stmt::{Stmt, StmtKind, each_stmt};
 pub use usage::{Access, Usage};
 
@@ -219,13 +219,21 @@ pub struct Param {
     pub name: Arc<str>,
     pub ty: Type,
     pub default: Option<Id>,
-    /// Its least value, its limit, and whether the limit is allowed.
-    pub range: Option<(Id, Id, bool)>,
+    pub range: Option<ParamRange>,
     /// Declared by the program itself, so its user may set it.
     pub is_public: bool,
     /// Data with a shape gives it the length of these axes, in place of its default.
     pub axes: Vec<Axis>,
     pub origin: Origin,
+}
+
+/// The values that a param may take.
+#[derive(Clone, Copy, Debug)]
+pub struct ParamRange {
+    pub low: Id,
+    pub high: Id,
+    /// Whether `high` itself is allowed.
+    pub inclusive: bool,
 }
 
 /// One axis of a buffer's shape, if that has `rank` axes.

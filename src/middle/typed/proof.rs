@@ -48,13 +48,17 @@ impl<'m> Prover<'m> {
     }
     fn block(&mut self, block: &[Stmt]) {
         let outer = self.facts.len();
-        block.iter().for_each(|stmt| self.stmt(stmt));
+        for stmt in block {
+            self.stmt(stmt);
+        }
         self.facts.truncate(outer);
     }
 
     fn stmt(&mut self, stmt: &Stmt) {
         let mut ranges = [Range::ANY; 2];
-        ranges.iter_mut().zip(stmt.roots()).for_each(|(range, root)| *range = self.range(root));
+        for (range, root) in ranges.iter_mut().zip(stmt.roots()) {
+            *range = self.range(root);
+        }
         let outer = self.facts.len();
         match &stmt.kind {
             StmtKind::Let(var, _) if !self.module[*var].is_assigned => self.ranges[var.index()] = ranges[0],
@@ -91,9 +95,13 @@ impl<'m> Prover<'m> {
         let mut reader = None;
         each_stmt(body, &mut |stmt| {
             let mut look = |id: Id| reader = reader.or((module[id].kind == Kind::Var(counter)).then_some(id));
-            stmt.roots().for_each(|root| module.each_node(root, &mut look));
+            for root in stmt.roots() {
+                module.each_node(root, &mut look);
+            }
         });
-        reader.into_iter().for_each(|reader| self.learn(reader, end));
+        if let Some(reader) = reader {
+            self.learn(reader, end);
+        }
     }
 
     fn assume(&mut self, condition: Id, truth: bool) {
@@ -147,7 +155,9 @@ impl<'m> Prover<'m> {
         let (module, operands) = (self.module, self.module.operands(id));
         // No rule looks past the third operand.
         let mut ranges = [Range::ANY; 4];
-        operands.iter().enumerate().for_each(|(position, &operand)| ranges[position.min(3)] = self.range(operand));
+        for (position, &operand) in operands.iter().enumerate() {
+            ranges[position.min(3)] = self.range(operand);
+        }
         if let Some((memory, _)) =
             module.access(id).filter(|access| access.1.any(Access::DATA) && module.breadth(id) == 1)
         {

@@ -92,7 +92,11 @@ impl Module {
 
     /// Calls `visit` for every node of a block.
     pub(crate) fn each_node_in(&self, block: &[Stmt], visit: &mut impl FnMut(Id)) {
-        each_stmt(block, &mut |stmt| stmt.roots().for_each(|root| self.each_node(root, visit)));
+        each_stmt(block, &mut |stmt| {
+            for root in stmt.roots() {
+                self.each_node(root, visit);
+            }
+        });
     }
 
     /// The values that the host works out, other than grids.
@@ -105,7 +109,9 @@ impl Module {
         values.extend(
             self.params
                 .iter()
-                .flat_map(|param| [param.default, param.range.map(|range| range.0), param.range.map(|range| range.1)])
+                .flat_map(|param| {
+                    [param.default, param.range.map(|range| range.low), param.range.map(|range| range.high)]
+                })
                 .flatten(),
         );
         each_stmt(&self.run, &mut |stmt| values.extend(stmt.roots()));

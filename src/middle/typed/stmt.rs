@@ -97,6 +97,8 @@ impl Stmt {
 pub fn each_stmt<'m>(block: &'m [Stmt], visit: &mut impl FnMut(&'m Stmt)) {
     for stmt in block {
         visit(stmt);
-        stmt.blocks().into_iter().for_each(|block| each_stmt(block, visit));
+        for block in stmt.blocks() {
+            each_stmt(block, visit);
+        }
     }
 }

@@ -70,7 +70,9 @@ impl Usage {
                 Kind::Op(op) if !op.has_effect() => {}
                 _ => usage.add(module, id),
             };
-            stmt.roots().for_each(|root| module.each_node(root, &mut note));
+            for root in stmt.roots() {
+                module.each_node(root, &mut note);
+            }
         });
         usage
     }
@@ -171,8 +173,12 @@ impl Usage {
     fn merge(&mut self, callee: &Usage) {
         self.variable_bytes = self.variable_bytes.saturating_add(callee.variable_bytes);
         self.table_bytes = self.table_bytes.saturating_add(callee.table_bytes);
-        callee.memories.iter().for_each(|&(memory, access)| self.add_access(memory, access));
-        callee.params.iter().for_each(|&param| self.add_param(param));
+        for &(memory, access) in &callee.memories {
+            self.add_access(memory, access);
+        }
+        for &param in &callee.params {
+            self.add_param(param);
+        }
         self.builtins |= callee.builtins;
         self.barriers |= callee.barriers;
         self.subgroup_ops |= callee.subgroup_ops;

@@ -33,8 +33,9 @@ pub(super) fn allocate(mut instructions: Vec<Instruction>, inputs: &[Option<Inpu
         Some(pinned.len() as Register - 1)
     };
     let mut places: Vec<Option<Register>> = inputs.iter().enumerate().map(&mut pin).collect();
-    let (mut registers, mut free, mut ending) =
-        (pinned.len() as Register, Vec::new(), by_last_use.into_iter().peekable());
+    let mut registers = pinned.len() as Register;
+    let mut free = Vec::new();
+    let mut ending = by_last_use.into_iter().peekable();
     for (at, instruction) in instructions.iter_mut().enumerate() {
         for register in instruction.args.iter_mut().chain([&mut instruction.result]) {
             *register = *places[*register as usize].get_or_insert_with(|| {

@@ -82,10 +82,10 @@ impl Registers {
     pub fn put(&mut self, [mask, index, value]: [Register; 3], targets: &[Register]) {
         let first = self.get(index)[0];
         if self.get(index).iter().fold(0, |differs, lane| differs | (lane ^ first)) == 0 {
-            return targets
-                .get(first as usize)
-                .into_iter()
-                .for_each(|&target| self.prim(Prim::Select, target, &[mask, value, target]));
+            if let Some(&target) = targets.get(first as usize) {
+                self.prim(Prim::Select, target, &[mask, value, target]);
+            }
+            return;
         }
         for lane in 0..self.lanes() {
             if let (1, Some(&target)) = (self.get(mask)[lane], targets.get(self.get(index)[lane] as usize)) {

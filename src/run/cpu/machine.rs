@@ -45,7 +45,9 @@ impl<'r> Machine<'r> {
     ) -> Result<Machine<'r>> {
         let kernel = &module[dispatch.kernel];
         let mut slots: Vec<usize> = (0..module.memories.len()).collect();
-        dispatch.buffers.iter().for_each(|bound| slots[bound.memory.index()] = bound.slot);
+        for bound in &dispatch.buffers {
+            slots[bound.memory.index()] = bound.slot;
+        }
         let used = kernel.usage.memories.iter().map(|used| used.0);
         let shared: Vec<usize> =
             used.filter(|&memory| matches!(module[memory].space, Space::Shared { .. })).map(MemoryId::index).collect();
@@ -83,7 +85,9 @@ impl<'r> Machine<'r> {
             counter: None,
         };
         machine.fill_steady_inputs(world);
-        world.watcher.iter_mut().for_each(|watcher| watcher.begin_pass());
+        if let Some(watcher) = &mut world.watcher {
+            watcher.begin_pass();
+        }
         Ok(machine)
     }
 
@@ -124,7 +128,9 @@ impl<'r> Machine<'r> {
     }
 
     fn begin_batch(&mut self, world: &mut World) {
-        let (size, first, groups) = (self.kernel.invocations() as usize, self.finished() as u32, self.dispatch.groups);
+        let size = self.kernel.invocations() as usize;
+        let first = self.finished() as u32;
+        let groups = self.dispatch.groups;
         let used = self.groups_in_batch.min(self.dispatch.workgroups() - self.first_group) as usize * size;
         for (register, &input) in (0..).zip(&self.code.inputs) {
             let (lanes, spare) = self.registers.get_mut(register).split_at_mut(used);
@@ -150,8 +156,12 @@ impl<'r> Machine<'r> {
                 _ => {}
             }
         }
-        self.shared.iter().for_each(|&slot| world.storage[slot].bytes.to_mut().fill(0));
-        world.watcher.iter_mut().for_each(|watcher| watcher.begin_batch());
+        for &slot in &self.shared {
+            world.storage[slot].bytes.to_mut().fill(0);
+        }
+        if let Some(watcher) = &mut world.watcher {
+            watcher.begin_batch();
+        }
     }
 
     /// Breaks when the pass has ended, and otherwise returns when the fuel has, or at a pause.
@@ -184,12 +194,16 @@ impl<'r> Machine<'r> {
             }
             self.first_group += self.groups_in_batch;
         }
-        self.slots.iter().for_each(|&slot| world.storage[slot].length = world.storage[slot].next_length);
+        for &slot in &self.slots {
+            world.storage[slot].length = world.storage[slot].next_length;
+        }
         Ok(ControlFlow::Break(()))
     }
 
     fn execute(&mut self, instruction: &Instruction, world: &mut World) -> Result<()> {
-        let (result, args, first) = (instruction.result, &instruction.args[..], self.finished() as u32);
+        let result = instruction.result;
+        let args = &instruction.args[..];
+        let first = self.finished() as u32;
         let (registers, slots) = (&mut self.registers, &self.slots);
         match instruction.action {
             Action::ShiftAll(prim) => registers.shift_all(prim, result, args),
@@ -307,11 +321,15 @@ impl<'r> Machine<'r> {
                     if let Some(element) = world.storage[self.slots[memory.index()]].element_mut(values[0]) {
                         let mut words: Vec<u32> = element.iter().map(|&word| u32::from_le_bytes(word)).collect();
                         extension.evaluate(&mut words, &values[1..], &mut result);
-                        element.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+                        for (bytes, word) in element.iter_mut().zip(words) {
+                            *bytes = word.to_le_bytes();
+                        }
                     }
                 }
             }
-            results.iter().zip(result).for_each(|(&register, word)| self.registers.get_mut(register)[lane] = word);
+            for (&register, word) in results.iter().zip(result) {
+                self.registers.get_mut(register)[lane] = word;
+            }
         }
     }
 }

@@ -96,15 +96,16 @@ impl<'r> Run<'r> {
             match command {
                 Command::Fill { slot, length, fill, is_for_op } => {
                     self.world.storage[*slot].fill(*length, fill)?;
-                    self.world
-                        .watcher
-                        .iter_mut()
-                        .for_each(|watcher| watcher.filled(*slot, *length, matches!(fill, Fill::Zero) && !is_for_op));
+                    if let Some(watcher) = &mut self.world.watcher {
+                        watcher.filled(*slot, *length, matches!(fill, Fill::Zero) && !is_for_op);
+                    }
                     fuel -= i64::from(*length);
                 }
                 Command::Clear(slot) => {
                     self.world.storage[*slot].bytes.to_mut().fill(0);
-                    self.world.watcher.iter_mut().for_each(|watcher| watcher.cleared(*slot));
+                    if let Some(watcher) = &mut self.world.watcher {
+                        watcher.cleared(*slot);
+                    }
                     fuel -= i64::from(self.world.storage[*slot].length);
                 }
                 Command::Dispatch(dispatch) => {

@@ -156,7 +156,9 @@ impl<'r> Tracer<'r> {
             (machine.registers, machine.counter) = (saved.registers.clone(), saved.counter);
         }
         // Lengths that were shortened and records that were logged may stay, since the batch will do the same again.
-        saved.storage.iter().for_each(|(slot, storage)| self.run.world.storage[*slot].bytes.clone_from(&storage.bytes));
+        for (slot, storage) in &saved.storage {
+            self.run.world.storage[*slot].bytes.clone_from(&storage.bytes);
+        }
     }
 }
 

@@ -30,11 +30,9 @@ impl<'s> Evaluator<'s> {
             if access.any(Access::SAMPLE) {
                 let sampler = Kind::Opaque(module.extensions.len() as u32, None);
                 module.extensions.push(Arc::new(scene.texture(memory)?));
-                module
-                    .nodes
-                    .iter_mut()
-                    .filter(|node| node.kind == Kind::Sample(memory))
-                    .for_each(|node| node.kind = sampler);
+                for node in module.nodes.iter_mut().filter(|node| node.kind == Kind::Sample(memory)) {
+                    node.kind = sampler;
+                }
             }
             read.extend(
                 (access.any(Access::LOAD) && module[memory].buffer().is_some())
@@ -114,7 +112,9 @@ fn make_kernel(module: &mut Module, stage: KernelId) -> [Vec<MemoryId>; 2] {
 }
 
 fn store_outputs(module: &mut Module, block: &mut Vec<Stmt>, index: Id, outputs: &[MemoryId]) {
-    block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| store_outputs(module, inner, index, outputs));
+    for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
+        store_outputs(module, inner, index, outputs);
+    }
     if let Some(&Stmt { kind: StmtKind::Return(Some(values)), origin }) = block.last() {
         block.pop();
         for (value, &memory) in module.operands(values).to_vec().into_iter().zip(outputs) {

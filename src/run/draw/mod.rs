@@ -62,8 +62,16 @@ pub(crate) struct Drawing<'s> {
     pub mesh: Vec<mesh::Vertex>,
     pub vertices: u32,
     pub instances: u32,
-    /// For the quad: each input of the fragment stage, and the attribute of the mesh that feeds it.
-    pub fed: Vec<(Io, Type, usize)>,
+    /// For the quad.
+    pub fed: Vec<Feed>,
+}
+
+/// An input of a fragment stage, and the attribute of the mesh that feeds it.
+#[derive(Clone, Copy)]
+pub struct Feed {
+    pub io: Io,
+    pub ty: Type,
+    pub from: usize,
 }
 
 impl<'s> Scene<'s> {
@@ -109,7 +117,8 @@ impl<'s> Scene<'s> {
                         format!("without a vertex stage, nothing gives the {ty} at `{io}`"),
                     );
                     let hint = "on a quad, a vec2f is the place from 0 to 1, and a vec3f is the normal";
-                    fed.push((io, ty, mesh::on_quad(ty).ok_or_else(|| refusal(fragment, error.hint(hint)))?));
+                    let from = mesh::on_quad(ty).ok_or_else(|| refusal(fragment, error.hint(hint)))?;
+                    fed.push(Feed { io, ty, from });
                 }
                 (mesh::quad(), None)
             }

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{Drawing, Evaluator, Rest, Scene, ends};
+use super::{Drawing, Evaluator, Feed, Rest, Scene, ends};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ir::{Io, Scalar, Type};
 
@@ -73,8 +73,10 @@ async fn vertices(scene: &Scene<'_>, drawing: &Drawing<'_>, rest: &mut impl Rest
         drawing.mesh.iter().flat_map(|vertex| &vertex[location][..ty.words()]).map(|number| number.to_bits()).collect()
     };
     let Some(stage) = drawing.vertex else {
-        let fed = drawing.fed.iter().copied().chain([(Io::Position, super::COLOUR, 0)]);
-        return Ok(fed.map(|(io, ty, from)| Varying { io, rows: ty.words(), words: attribute(from, ty) }).collect());
+        let fed = drawing.fed.iter().copied().chain([Feed { io: Io::Position, ty: super::COLOUR, from: 0 }]);
+        return Ok(fed
+            .map(|Feed { io, ty, from }| Varying { io, rows: ty.words(), words: attribute(from, ty) })
+            .collect());
     };
     let count = drawing.vertices * drawing.instances;
     let input = |(io, ty)| match io {

@@ -9,7 +9,7 @@ use crate::back::wgsl::Layout;
 use crate::base::diagnostic::Result;
 use crate::ir::Io;
 use crate::middle::typed::{Access, KernelId};
-use crate::run::draw::{Drawing, Scene, Texture, mesh};
+use crate::run::draw::{Drawing, Feed, Scene, Texture, mesh};
 use crate::run::outcome::Outcome;
 
 const PIXELS: TextureFormat = TextureFormat::Rgba8Unorm;
@@ -43,7 +43,9 @@ enum Resource {
 
 impl Painter<'_> {
     async fn draw(&mut self, lowered: &Lowered, scene: &Scene<'_>, drawing: &Drawing<'_>) -> Result<Vec<u8>> {
-        let (gpu, layout, pipelines) = (self.gpu, &lowered.shader.layout, self.gpu.pipelines(lowered).await?);
+        let gpu = self.gpu;
+        let layout = &lowered.shader.layout;
+        let pipelines = self.gpu.pipelines(lowered).await?;
         let resources = self.resources(layout, scene, drawing)?;
         let pipeline = pipelines.drawings[drawing.fragment.index()][usize::from(!drawing.mesh.is_empty())]
             .get_or_init(|| pipeline(&gpu.device, &pipelines.module, lowered, drawing, &resources));
@@ -149,8 +151,12 @@ impl Painter<'_> {
 // A browser would otherwise keep the memory until its next garbage collection.
 impl Drop for Painter<'_> {
     fn drop(&mut self) {
-        self.buffers.iter().for_each(wgpu::Buffer::destroy);
-        self.textures.iter().for_each(wgpu::Texture::destroy);
+        for buffer in &self.buffers {
+            buffer.destroy();
+        }
+        for texture in &self.textures {
+            texture.destroy();
+        }
     }
 }
 
@@ -254,7 +260,7 @@ fn pipeline(
 /// The vertex stage for a fragment stage that has none. It passes the quad's attributes on.
 fn quad_stage(drawing: &Drawing) -> String {
     let (mut members, mut values) = (format!("{} clip: vec4f", Io::Position), String::from("at0"));
-    for (number, (io, ty, from)) in drawing.fed.iter().enumerate() {
+    for (number, Feed { io, ty, from }) in drawing.fed.iter().enumerate() {
         members += &format!(", {io} fed{number}: {ty}");
         values += &format!(", at{from}.{}", &"xyz"[..ty.words()]);
     }

@@ -62,7 +62,9 @@ struct Timer {
 
 impl<'j> Job<'j> {
     pub(super) async fn new(gpu: &'j Gpu, lowered: &'j Lowered, inputs: &'j Inputs) -> Result<Job<'j>> {
-        let (module, layout, limits) = (&lowered.module, &lowered.shader.layout, gpu.device.limits());
+        let module = &lowered.module;
+        let layout = &lowered.shader.layout;
+        let limits = gpu.device.limits();
         let plan = Plan::new(module, inputs)?;
         let most = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
         if let Some((memory, bytes)) = module.memories.iter().zip(&plan.slots).find(|(_, bytes)| **bytes > most) {
@@ -266,8 +268,9 @@ impl<'j> Job<'j> {
     }
 
     fn record(&mut self, dispatch: &Dispatch, pass: u32, at: [u32; 3], size: [u32; 3]) {
-        let (layout, start, query) =
-            (&self.lowered.shader.layout, self.batch.launches.len(), 2 * self.batch.kernels.len() as u32);
+        let layout = &self.lowered.shader.layout;
+        let start = self.batch.launches.len();
+        let query = 2 * self.batch.kernels.len() as u32;
         self.batch.launches.extend(dispatch.uniform(layout, pass, at));
         self.batch.launches.resize(start + self.stride, 0);
         self.batch.kernels.push(dispatch.kernel);
@@ -340,11 +343,9 @@ impl<'j> Job<'j> {
             };
             // A browser coarsens its timestamps, and a difference may come out below zero.
             let seconds = |from: u64, to: u64| to.saturating_sub(from) as f64 * period / 1e9;
-            batch
-                .kernels
-                .iter()
-                .zip(stamps.chunks(2))
-                .for_each(|(kernel, pair)| sample[kernel.index()] += seconds(pair[0], pair[1]));
+            for (kernel, pair) in batch.kernels.iter().zip(stamps.chunks(2)) {
+                sample[kernel.index()] += seconds(pair[0], pair[1]);
+            }
             sample[self.lowered.module.kernels.len()] += seconds(stamps[0], stamps[stamps.len() - 1]);
         }
         Ok(took)
@@ -354,7 +355,9 @@ impl<'j> Job<'j> {
 // A browser would otherwise keep the memory until its next garbage collection.
 impl Drop for Job<'_> {
     fn drop(&mut self) {
-        self.slots.iter().chain([&self.status, &self.lengths, &self.launches]).for_each(wgpu::Buffer::destroy);
+        for buffer in self.slots.iter().chain([&self.status, &self.lengths, &self.launches]) {
+            buffer.destroy();
+        }
     }
 }
 
@@ -369,11 +372,9 @@ fn steady_slots(lowered: &Lowered, plan: &Plan) -> Vec<bool> {
             Command::Fill { slot, .. } | Command::Clear(slot) => changes[*slot] += 1,
             Command::Dispatch(dispatch) => {
                 let usage = &lowered.module[dispatch.kernel].usage;
-                dispatch
-                    .buffers
-                    .iter()
-                    .filter(|bound| usage.access(bound.memory).any(Access::WRITE))
-                    .for_each(|bound| changes[bound.slot] += 1);
+                for bound in dispatch.buffers.iter().filter(|bound| usage.access(bound.memory).any(Access::WRITE)) {
+                    changes[bound.slot] += 1;
+                }
             }
         }
     }

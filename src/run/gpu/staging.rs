@@ -64,5 +64,9 @@ impl Gpu {
 }
 
 fn in_parallel<T: Send>(parts: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
-    rayon::in_place_scope(|scope| parts.for_each(|part| scope.spawn(|_| work(part))));
+    rayon::in_place_scope(|scope| {
+        for part in parts {
+            scope.spawn(|_| work(part));
+        }
+    });
 }

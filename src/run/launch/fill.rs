@@ -53,7 +53,9 @@ impl Fill<'_> {
             }
             Fill::Data(data) => out[..data.len()].copy_from_slice(data),
             Fill::Repeat(pattern) => {
-                out.chunks_exact_mut(pattern.len()).for_each(|bytes| bytes.copy_from_slice(pattern))
+                for bytes in out.chunks_exact_mut(pattern.len()) {
+                    bytes.copy_from_slice(pattern);
+                }
             }
         }
     }

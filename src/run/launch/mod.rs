@@ -108,7 +108,9 @@ impl Dispatch {
     /// position and its size.
     pub fn slice(&self, first: u64, most: u64) -> ([u32; 3], [u32; 3]) {
         const WIDEST: u32 = 65_535;
-        let (at, mut size, mut most) = (position(first as u32, self.groups), [1; 3], most.max(1));
+        let at = position(first as u32, self.groups);
+        let mut size = [1; 3];
+        let mut most = most.max(1);
         for axis in 0..3 {
             size[axis] = (self.groups[axis] - at[axis]).min(WIDEST).min(most.try_into().unwrap_or(u32::MAX));
             if size[axis] < self.groups[axis] {

@@ -159,7 +159,9 @@ impl Backward {
         while let Some((going, ends)) = states.list.get(next.len()) {
             let mut before = vec![none.clone(); classes];
             let live = (0..).zip(&arrivals).filter(|&(to, _)| going.has(to) || ends.has(to));
-            live.flat_map(|(_, arrivals)| arrivals).for_each(|&(from, class)| before[class].add(from));
+            for &(from, class) in live.flat_map(|(_, arrivals)| arrivals) {
+                before[class].add(from);
+            }
             next.push(before.into_iter().zip(&ending).map(|state| states.number(state)).collect::<Option<_>>()?);
         }
         Some(Backward { next, going: states.list.into_iter().map(|state| state.0).collect() })

@@ -217,7 +217,7 @@ impl<'i> Planner<'_, 'i> {
 
     fn set(&mut self, id: ParamId, value: Words, origin: Origin) -> Planned<()> {
         let param = &self.module[id];
-        if let Some((low, high, inclusive)) = param.range {
+        if let Some(ParamRange { low, high, inclusive }) = param.range {
             let words = [self.value(low)?[0], value[0], self.value(high)?[0]];
             let [low, given, high] = words.map(|word| number(param.ty.scalar, &[word]));
             if !(low <= given && (given < high || (inclusive && given == high))) {
@@ -460,7 +460,9 @@ impl<'i> Planner<'_, 'i> {
                 let (index, value) = (self.run_value(self.module.operands(part)[1])?[0], self.run_value(value)?);
                 let whole =
                     self.state.vars.get_mut(&var).and_then(|whole| whole.0.chunks_mut(value.len()).nth(index as usize));
-                whole.into_iter().for_each(|part| part.copy_from_slice(&value));
+                if let Some(part) = whole {
+                    part.copy_from_slice(&value);
+                }
             }
             &StmtKind::Eval(action) => self.action(action)?,
             StmtKind::If { condition, then, otherwise } => {
@@ -613,12 +615,16 @@ impl<'i> Planner<'_, 'i> {
             .iter()
             .map(|&param| (param, self.state.params[param.index()].clone().unwrap_or_default()))
             .collect();
-        buffers
+        for bound in buffers
             .iter()
             .filter(|bound| kernel.usage.access(bound.memory).any(Access::DATA | Access::TRUNCATE | Access::SAMPLE))
-            .for_each(|bound| _ = self.unseen.remove(&bound.slot));
+        {
+            _ = self.unseen.remove(&bound.slot);
+        }
         for &(memory, _) in used.filter(|used| used.1.any(Access::TRUNCATE)) {
-            self.state.buffers[memory.index()].iter_mut().for_each(|bound| bound.is_shortened = true);
+            if let Some(bound) = &mut self.state.buffers[memory.index()] {
+                bound.is_shortened = true;
+            }
         }
         Ok(Dispatch { kernel: id, groups, buffers, params })
     }

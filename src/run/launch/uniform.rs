@@ -1,14 +1,14 @@
 //! Fills the launch uniform that a shader's [`Layout`] describes.
 
 use super::{Dispatch, Slot};
-use crate::back::wgsl::{Field, Layout, column_stride};
+use crate::back::wgsl::{Field, Layout, Member, column_stride};
 
 impl Dispatch {
     /// The launch uniform for the part of a pass that begins at `first_group`. A shortened length is the host's bound,
     /// over which the device's own must be copied.
     pub fn uniform(&self, layout: &Layout, pass: u32, first_group: [u32; 3]) -> Vec<u32> {
         let mut words = vec![0; layout.launch_words()];
-        for &(field, offset, ty) in &layout.fields {
+        for &Member { field, offset, ty } in &layout.fields {
             match field {
                 Field::FirstGroup => words[offset..][..3].copy_from_slice(&first_group),
                 Field::Groups => words[offset..][..3].copy_from_slice(&self.groups),
@@ -28,7 +28,7 @@ impl Dispatch {
 
     /// The lengths that only the device knows, each as its slot and its offset in the launch uniform.
     pub fn device_lengths(&self, layout: &Layout) -> impl Iterator<Item = (Slot, usize)> {
-        layout.fields.iter().filter_map(|&(field, offset, _)| {
+        layout.fields.iter().filter_map(|&Member { field, offset, .. }| {
             let Field::Length(memory) = field else { return None };
             self.buffer(memory).filter(|bound| bound.is_shortened).map(|bound| (bound.slot, offset))
         })

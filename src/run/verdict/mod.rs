@@ -54,7 +54,9 @@ impl Verdict {
         differences.extend(compare_lines("the log", lines(gpu), lines(cpu)));
         if !differences.is_empty() {
             let causes = Causes::find(module, findings);
-            differences.iter_mut().for_each(|difference| difference.cause = causes.of(difference.buffer.as_deref()));
+            for difference in differences.iter_mut() {
+                difference.cause = causes.of(difference.buffer.as_deref());
+            }
         }
         Verdict { differences }
     }
@@ -88,7 +90,9 @@ pub fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
     if gpu.bytes == cpu.bytes {
         return None;
     }
-    let (element, common, longest) = (cpu.element, gpu.length().min(cpu.length()), gpu.length().max(cpu.length()));
+    let element = cpu.element;
+    let common = gpu.length().min(cpu.length());
+    let longest = gpu.length().max(cpu.length());
     let mut largest = 0f32;
     let mut differs = |&index: &usize| {
         let words = |output: &Output| element_words(element, &output.bytes, index);
@@ -121,7 +125,9 @@ fn compare_pictures(gpu: &Output, cpu: &Output) -> Option<Difference> {
         Some([red, green, blue, alpha]) => format!("rgba({red}, {green}, {blue}, {alpha})"),
         None => "nothing".into(),
     };
-    difference.examples.iter_mut().for_each(|(at, a, b)| (*a, *b) = (colour(gpu, *at), colour(cpu, *at)));
+    for (at, a, b) in &mut difference.examples {
+        (*a, *b) = (colour(gpu, *at), colour(cpu, *at));
+    }
     Some(difference)
 }
 

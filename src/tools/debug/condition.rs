@@ -95,7 +95,9 @@ impl Moment<'_> {
 
 impl Known for Moment<'_> {
     fn value(&mut self, kind: Kind) -> Option<Words> {
-        let (cursor, own, dispatch) = (self.cursor, self.program.module, self.cursor.tracer.dispatch());
+        let cursor = self.cursor;
+        let own = self.program.module;
+        let dispatch = self.cursor.tracer.dispatch();
         let (kernel, number) = (&own[dispatch.kernel], (cursor.tracer.invocations().start + cursor.lane as u64) as u32);
         let (within, size) = (number % kernel.invocations(), self.program.subgroup_size);
         Some(match kind {

@@ -136,8 +136,9 @@ impl<'r> Debugger<'r> {
     /// A tick past the end stands for the end.
     pub fn go_to(&mut self, position: Position) -> Result<()> {
         let (_, number) = self.program.invocation(position)?;
-        let (pass, batch, wanted) =
-            (self.cursor.tracer.pass(), self.cursor.tracer.invocations(), (position.pass, number.into()));
+        let pass = self.cursor.tracer.pass();
+        let batch = self.cursor.tracer.invocations();
+        let wanted = (position.pass, number.into());
         if wanted < (pass, batch.start) {
             self.cursor = Cursor::at(self.program, position)?;
         } else if wanted >= (pass, batch.end)
@@ -155,7 +156,9 @@ impl<'r> Debugger<'r> {
     /// Moves among the statements that the invocation itself runs. A breakpoint ends any motion forward.
     pub fn step(&mut self, motion: Motion, breakpoints: &[Breakpoint]) -> Result<()> {
         self.cursor.go_to(self.position.tick)?;
-        let (program, conditions, depth) = (self.program, &mut self.conditions, self.cursor.depth());
+        let program = self.program;
+        let conditions = &mut self.conditions;
+        let depth = self.cursor.depth();
         let sought: Option<VarId> = match motion {
             Motion::Origin(local) => self.cursor.declarations().get(local).map(|declared| declared.0),
             _ => None,

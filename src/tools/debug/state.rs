@@ -139,10 +139,14 @@ impl Debugger<'_> {
         let (cursor, start) = (&mut self.cursor, self.position.tick);
         let has_returned = |lane| (cursor.tracer.kept(0, lane).next() == Some(0)).then_some(Activity::Finished);
         let mut activities: Vec<_> = group.clone().map(has_returned).collect();
-        let (depth, mut is_within, mut effects) = (cursor.depth(), cursor.is_running(), Vec::new());
+        let depth = cursor.depth();
+        let mut is_within = cursor.is_running();
+        let mut effects = Vec::new();
         while cursor.tick < start + HORIZON && (is_within || activities.contains(&None)) {
             let Event::Statement { barrier, .. } = cursor.tracer.point().event else {
-                activities.iter_mut().for_each(|activity| _ = activity.get_or_insert(Activity::Finished));
+                for activity in activities.iter_mut() {
+                    _ = activity.get_or_insert(Activity::Finished);
+                }
                 break;
             };
             let next = if barrier.is_some() {
@@ -153,16 +157,16 @@ impl Debugger<'_> {
                 Activity::Diverged
             };
             let running = activities.iter_mut().zip(&cursor.tracer.mask()[group.clone()]).filter(|lane| *lane.1 != 0);
-            running.for_each(|lane| _ = lane.0.get_or_insert(next));
+            for lane in running {
+                _ = lane.0.get_or_insert(next);
+            }
             cursor.advance(|at| effects.extend(at.effect().filter(|_| is_within && at.depth() == depth)))?;
             is_within &= !cursor.has_ended() && cursor.depth() > depth;
         }
         state.step = state.step.take().map(|step| Step { effects, ..step });
-        state
-            .lanes
-            .iter_mut()
-            .zip(activities)
-            .for_each(|(lane, activity)| lane.activity = activity.unwrap_or(Activity::Diverged));
+        for (lane, activity) in state.lanes.iter_mut().zip(activities) {
+            lane.activity = activity.unwrap_or(Activity::Diverged);
+        }
         Ok(())
     }
 
@@ -183,7 +187,9 @@ impl Debugger<'_> {
                 if steps.last().is_none_or(|step| step.depth != at.depth()) {
                     steps.extend(open.get(at.depth()).cloned().flatten());
                 }
-                steps.last_mut().into_iter().for_each(|step| step.effects.push(effect.clone()));
+                if let Some(step) = steps.last_mut() {
+                    step.effects.push(effect.clone());
+                }
             })?;
             self.position.tick = self.cursor.tick;
             if let stopped @ ControlFlow::Break(_) = steps.into_iter().try_for_each(&mut give) {

@@ -105,7 +105,9 @@ impl<'t> Text<'t> {
     }
 
     fn connect(&mut self, from: Port, to: Port) -> Result<()> {
-        let (giver, taker, input) = (self.node(from.0)?, self.node(to.0)?, self.input(to)?);
+        let giver = self.node(from.0)?;
+        let taker = self.node(to.0)?;
+        let input = self.input(to)?;
         let given = giver.outputs.get(from.1).ok_or_else(|| refusal("there is no such port"))?;
         if taker.kind == Kind::Buffer && input.slot.spans.is_empty() {
             return match given.spans[..] {

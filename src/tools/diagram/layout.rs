@@ -51,7 +51,9 @@ pub(super) fn place(nodes: &mut [Node]) {
         columns[node] = users[node].iter().map(|user| columns[user.0.0] - 1).min().unwrap_or(columns[node]);
     }
     let mut members = vec![Vec::new(); columns.iter().max().map_or(0, |last| last + 1)];
-    columns.iter().enumerate().for_each(|(node, &column)| members[column].push(node));
+    for (node, &column) in columns.iter().enumerate() {
+        members[column].push(node);
+    }
     for column in members.iter().rev() {
         // Level with its wires' other ends, where there is room. Nodes that nothing uses go below.
         let level = |node: usize| {
@@ -71,7 +73,9 @@ pub(super) fn place(nodes: &mut [Node]) {
     let mut left = 0;
     for column in members {
         let width = column.iter().map(|&node| nodes[node].size()[0]).max().unwrap_or(0);
-        column.iter().for_each(|&node| nodes[node].at[0] = left + width - nodes[node].size()[0]);
+        for &node in column.iter() {
+            nodes[node].at[0] = left + width - nodes[node].size()[0];
+        }
         left += width + GAP[0];
     }
 }

@@ -45,7 +45,9 @@ struct Drawer<'d> {
 
 impl Drawer<'_> {
     fn statement(&mut self, id: StmtId) {
-        let (read, program, span) = (self.read, &self.read.program, self.read.program[id].span);
+        let read = self.read;
+        let program = &self.read.program;
+        let span = self.read.program[id].span;
         if let StmtKind::Eval(call) = program[id].kind
             && let ExprKind::Call(callee) = program[call].kind
         {
@@ -107,7 +109,9 @@ impl Drawer<'_> {
     }
 
     fn op(&mut self, op: &Operation, call: ExprId, stmt: Span) {
-        let (read, program, own) = (self.read, &self.read.program, op.program());
+        let read = self.read;
+        let program = &self.read.program;
+        let own = op.program();
         let buffer = |arg: &ExprId| read.buffer(*arg).map(|(item, _)| (item, program[*arg].span));
         let mut buffers = program.operands(call).iter().filter_map(buffer);
         let mut values = program
@@ -178,14 +182,17 @@ impl Drawer<'_> {
     }
 
     fn input(&mut self, name: &str, given: &Item, spans: Vec<Span>) -> Input {
-        let (ty, wires, is_fixed) =
-            (self.read.declared_type(given), vec![Port(self.value(given), 0)], spans.is_empty());
+        let ty = self.read.declared_type(given);
+        let wires = vec![Port(self.value(given), 0)];
+        let is_fixed = spans.is_empty();
         Input { name: name.into(), ty, wires, constant: None, is_fixed, slot: Slot { spans, ..Slot::default() } }
     }
 
     /// The node of a buffer or a param, which is added when it is first needed.
     fn value(&mut self, item: &Item) -> usize {
-        let (read, name, ty) = (self.read, self.read.name(item), self.read.declared_type(item));
+        let read = self.read;
+        let name = self.read.name(item);
+        let ty = self.read.declared_type(item);
         if let Some(known) = self.diagram.keyed(name) {
             return known;
         }

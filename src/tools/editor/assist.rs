@@ -48,17 +48,18 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
         found.push(Completion { label: label.into(), kind: kind.into(), detail, help: help.into() })
     };
     if before[..start].trim_end().ends_with("law") {
-        LAWS.iter().for_each(|law| add(law.0, "function", String::new(), law.3));
+        for (name, .., help) in LAWS {
+            add(name, "function", String::new(), help);
+        }
         return (start as u32, found);
     }
     let facts = analyze(&program, library).0;
     let typed = |name: Ident| {
         facts.values.iter().find(|value| value.0 == name.span).map_or(String::new(), |value| value.1.to_string())
     };
-    locals(&program, offset)
-        .into_iter()
-        .rev()
-        .for_each(|local| add(&name_text(&program[local.name]), "variable", typed(local), ""));
+    for local in locals(&program, offset).into_iter().rev() {
+        add(&name_text(&program[local.name]), "variable", typed(local), "");
+    }
     for item in &program.items {
         let kind = match item.kind {
             ItemKind::Function(_) | ItemKind::Kernel(_) => "function",
@@ -89,12 +90,12 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
         let (signature, name) = (op.signature(), op.short_name().unwrap_or(&op.id));
         add(name, "function", signature[name.len().min(signature.len())..].into(), &op.summary());
     }
-    Type::COMMON.into_iter().for_each(|ty| add(ty, "type", String::new(), ""));
-    syntax::KEYWORDS
-        .into_iter()
-        .chain(syntax::DECLARATIONS)
-        .chain(["over"])
-        .for_each(|word| add(word, "keyword", String::new(), ""));
+    for ty in Type::COMMON {
+        add(ty, "type", String::new(), "");
+    }
+    for word in syntax::KEYWORDS.into_iter().chain(syntax::DECLARATIONS).chain(["over"]) {
+        add(word, "keyword", String::new(), "");
+    }
     (start as u32, found)
 }
 

@@ -41,11 +41,9 @@ impl Positions {
     }
 
     pub fn diagnostic(&self, mut diagnostic: Diagnostic) -> Diagnostic {
-        diagnostic
-            .span
-            .iter_mut()
-            .chain(diagnostic.related.iter_mut().map(|related| &mut related.0))
-            .for_each(|span| *span = self.span(*span));
+        for span in diagnostic.span.iter_mut().chain(diagnostic.related.iter_mut().map(|related| &mut related.0)) {
+            *span = self.span(*span);
+        }
         diagnostic
     }
 }

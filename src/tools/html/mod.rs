@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 use crate::back::Lowered;
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::ir::Type;
 use crate::middle::optimize::BINDINGS;
-use crate::middle::typed::{Log, Message};
+use crate::middle::typed::{Hole, Log, Message};
 use crate::run::launch::Inputs;
 use crate::run::launch::{Command, Cost, Dispatch, Fill, Plan};
 
@@ -27,8 +26,12 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
         let error = Diagnostic::error(Code::Unsupported, "an exported page runs kernels, and cannot draw a stage");
         return Err(error.at(stage.origin.span).hint("share a link to the playground").into());
     }
-    let (plan, layout, status) = (Plan::new(module, inputs)?, &shader.layout, shader.layout.status);
-    let (mut steps, mut passes, mut data_bytes) = (Vec::new(), 0.., 0);
+    let plan = Plan::new(module, inputs)?;
+    let layout = &shader.layout;
+    let status = shader.layout.status;
+    let mut steps = Vec::new();
+    let mut passes = 0..;
+    let mut data_bytes = 0;
     for command in &plan.commands {
         match command {
             Command::Fill { slot, fill: Fill::Zero, .. } | Command::Clear(slot) => steps.push(json!({ "clear": slot })),
@@ -109,6 +112,6 @@ fn pass(Lowered { module, shader, .. }: &Lowered, dispatch: &Dispatch, number: u
 
 fn message(message: &Message) -> Value {
     let (holes, tail) = message.parts();
-    let hole = |(text, ty, radix): &(String, Type, _)| json!({ "text": text, "scalar": ty.scalar.name(), "words": ty.words(), "radix": radix });
+    let hole = |Hole { lead, ty, radix }: &Hole| json!({ "text": lead, "scalar": ty.scalar.name(), "words": ty.words(), "radix": radix });
     json!({ "holes": holes.iter().map(hole).collect::<Vec<_>>(), "tail": tail })
 }

@@ -154,7 +154,9 @@ fn claims(subject: &Subject, params: &[Type]) -> Result<(Vec<Type>, String)> {
 
 /// A program that reads cases as words, and fails at the first that refutes the claims.
 fn harness(subject: &Subject, types: &[Type], claims: &str) -> Result<Compiled> {
-    let (mut args, mut params, mut next) = (Vec::new(), Vec::new(), 0..);
+    let mut args = Vec::new();
+    let mut params = Vec::new();
+    let mut next = 0..;
     let size: usize = types.iter().map(|ty| ty.words()).sum();
     for (number, ty) in types.iter().enumerate() {
         let words: Vec<String> =
@@ -197,7 +199,9 @@ fn cases(types: &[Type]) -> Vec<Vec<u32>> {
                 .map(|row| columns.iter().flat_map(|(element, bytes)| element_words(*element, bytes, row)).collect()),
         );
     }
-    cases.iter_mut().filter(|case| case.is_empty()).for_each(|case| case.push(0));
+    for case in cases.iter_mut().filter(|case| case.is_empty()) {
+        case.push(0);
+    }
     cases
 }
 

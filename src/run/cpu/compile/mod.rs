@@ -209,7 +209,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     /// Says whether lanes may have left the block early.
     fn block(&mut self, block: &[Stmt], mask: Register, region: Region) -> bool {
-        let (learned, scope, mut skips) = (self.learned.len(), self.points.scope, Vec::new());
+        let learned = self.learned.len();
+        let scope = self.points.scope;
+        let mut skips = Vec::new();
         self.masks.push((mask, region));
         let mut announced = 0;
         for (at, stmt) in block.iter().enumerate() {
@@ -223,12 +225,16 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         self.masks.pop();
         self.forget(learned);
         self.points.scope = scope;
-        skips.iter().for_each(|&skip| self.land(skip));
+        for &skip in skips.iter() {
+            self.land(skip);
+        }
         !skips.is_empty()
     }
 
     fn forget(&mut self, kept: usize) {
-        self.learned.drain(kept..).for_each(|key| _ = self.known.remove(&key));
+        for key in self.learned.drain(kept..) {
+            _ = self.known.remove(&key);
+        }
     }
 
     /// Says whether lanes may have left.
@@ -278,7 +284,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
                 return self.leave(Region::Function);
             }
         }
-        stmt.declared_or_assigned().into_iter().for_each(|var| self.show_var(var, self.mask()));
+        if let Some(var) = stmt.declared_or_assigned() {
+            self.show_var(var, self.mask());
+        }
         false
     }
 
@@ -307,7 +315,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     fn repeat(&mut self, stmt: &Stmt, var: VarId, bounds: [Id; 2], body: &[Stmt]) -> bool {
         let [from, to] = bounds.map(|bound| self.value(bound));
-        let (counter, end, running) = (self.copy(&from, true), self.freeze(&to)[0], self.copy(&[self.mask()], true)[0]);
+        let counter = self.copy(&from, true);
+        let end = self.freeze(&to)[0];
+        let running = self.copy(&[self.mask()], true)[0];
         self.vars.insert(var, (counter.clone(), running));
         let scope = self.declare(var, stmt.origin);
         let head = self.instructions.len() as u32;
@@ -383,9 +393,11 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
                     .map(|word| self.load(memory, Action::Load(memory, word), args[0][0]))
                     .collect();
             }
-            Kind::Store(memory) => (0..)
-                .zip(&args[1])
-                .for_each(|(word, &value)| self.masked(Action::Store(memory, word), 0, &[args[0][0], value])),
+            Kind::Store(memory) => {
+                for (word, &value) in (0..).zip(&args[1]) {
+                    self.masked(Action::Store(memory, word), 0, &[args[0][0], value]);
+                }
+            }
             Kind::Atomic(memory, op) => {
                 let old = self.register(None, false);
                 self.masked(Action::Atomic(memory, op), old, &words());
@@ -454,7 +466,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
                 1 => args[0].clone(),
                 breadth => self.word_indices(args[0][0], breadth as usize),
             };
-            indices.into_iter().for_each(|index| self.masked(Action::Watch(id), 0, &[index]));
+            for index in indices {
+                self.masked(Action::Watch(id), 0, &[index]);
+            }
             if is_barrier {
                 self.masked(barrier, 0, &[]);
             }
@@ -483,8 +497,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     #[inline(never)]
     fn index(&mut self, id: Id) -> Value {
-        let (whole, index, words) =
-            (self.value(self.module.operands(id)[0]), self.part_index(id), self.module[id].ty.words());
+        let whole = self.value(self.module.operands(id)[0]);
+        let index = self.part_index(id);
+        let words = self.module[id].ty.words();
         let pick = |word: usize| match self.value_of(index) {
             Some(index) => whole.chunks(words).nth(index as usize).map_or_else(|| self.constant(0), |part| part[word]),
             None => self.fresh(
@@ -504,7 +519,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
             && !DETAILED
             && lets.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(..)))
         {
-            lets.iter().for_each(|stmt| _ = self.stmt(stmt));
+            for stmt in lets {
+                _ = self.stmt(stmt);
+            }
             return self.value(*value);
         }
         let zeros = vec![self.constant(0); callee.result.words()];

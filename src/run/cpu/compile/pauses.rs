@@ -52,7 +52,9 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
             let (depth, frames) = (self.points.frames[outer.0].depth + 1, &mut self.points.frames);
             frames.push(Frame { name: callee.name.clone(), depth, caller: Some((outer.0, call)) });
             (self.points.frame, self.points.scope) = (frames.len() - 1, None);
-            callee.params.iter().for_each(|&param| _ = self.declare(param, callee.origin));
+            for &param in &callee.params {
+                _ = self.declare(param, callee.origin);
+            }
         }
         outer
     }

@@ -61,7 +61,9 @@ fn decode(file: &[u8], element: Element) -> ImageResult<(DynamicImage, bool)> {
 }
 
 pub(super) fn write(output: &Output) -> Result<Encoded<'static>> {
-    let (name, ty, length) = (quoted(&output.name), output.element.ty(), output.length());
+    let name = quoted(&output.name);
+    let ty = output.element.ty();
+    let length = output.length();
     let refusal = |message: String| Diagnostic::error(Code::Unsupported, message);
     if ty.is_matrix() || ty.scalar == Scalar::U64 {
         return Err(refusal(format!("{name} holds {ty}, which is not a pixel")).into());

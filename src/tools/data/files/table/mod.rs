@@ -140,7 +140,9 @@ impl Table<'_> {
 
     /// Which decimal mark reads more of the cells.
     fn readings(&self, columns: &[usize]) -> Result<Readings, Refusal> {
-        let (mut by_point, mut by_comma, mut differing) = (0, 0, None);
+        let mut by_point = 0;
+        let mut by_comma = 0;
+        let mut differing = None;
         self.each_row(|row| {
             for &column in columns {
                 let text = row.cell(column);
