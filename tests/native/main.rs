@@ -21,6 +21,7 @@ mod exactness;
 mod findings;
 mod graphs;
 mod insertion;
+mod layout;
 mod library;
 mod manual;
 mod promises;

@@ -105,7 +105,9 @@ impl<'t> Text<'t> {
     }
 
     fn connect(&mut self, from: Port, to: Port) -> Result<()> {
-        let (giver, taker, input) = (self.node(from.0)?, self.node(to.0)?, self.input(to)?);
+        let giver = self.node(from.0)?;
+        let taker = self.node(to.0)?;
+        let input = self.input(to)?;
         let given = giver.outputs.get(from.1).ok_or_else(|| refusal("there is no such port"))?;
         if taker.kind == Kind::Buffer && input.slot.spans.is_empty() {
             return match given.spans[..] {
@@ -243,11 +245,10 @@ impl<'t> Text<'t> {
             })
         };
         let own = read.program.items.iter().filter(|item| item.span == node.span);
-        let written = node
-            .outputs
-            .iter()
-            .filter(|_| node.kind == Kind::Step)
-            .filter_map(|output| Some(read.buffer(&output.name)?.0));
+        let is_written = |item: &&Item| {
+            node.kind == Kind::Step && node.outputs.iter().any(|output| output.name == read.text(item.name.span))
+        };
+        let written = read.program.default_bindings().map(|(item, ..)| item).filter(is_written);
         for item in own.chain(written) {
             if !is_needed(item, &gone) && !gone.contains(&item.span) {
                 gone.push(item.span);

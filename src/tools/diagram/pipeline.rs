@@ -9,17 +9,16 @@ const SHOWN: usize = 200;
 
 pub(super) fn draw(read: &Read, diagram: &mut Diagram) {
     let (program, mut drawer) = (&read.program, Drawer { read, diagram });
-    let kernels = || {
-        program
-            .items
-            .iter()
-            .filter_map(|item| if let ItemKind::Kernel(kernel) = &item.kind { Some((item, kernel)) } else { None })
-    };
-    match program.run() {
-        Some((_, body)) => program[body].iter().take(NODES + 1).for_each(|&stmt| drawer.statement(stmt)),
-        None => kernels()
-            .filter(|kernel| kernel.1.interface.is_none())
-            .for_each(|(item, _)| drawer.step(item, Some(item.span))),
+    if let Some((_, body)) = program.run() {
+        for &stmt in program[body].iter().take(NODES + 1) {
+            drawer.statement(stmt);
+        }
+    } else {
+        for item in &program.items {
+            if let ItemKind::Kernel(Kernel { interface: None, .. }) = item.kind {
+                drawer.step(item, Some(item.span));
+            }
+        }
     }
     for item in program.items.iter().take(NODES + 1) {
         match &item.kind {
@@ -46,7 +45,9 @@ struct Drawer<'d> {
 
 impl Drawer<'_> {
     fn statement(&mut self, id: StmtId) {
-        let (read, program, span) = (self.read, &self.read.program, self.read.program[id].span);
+        let read = self.read;
+        let program = &self.read.program;
+        let span = self.read.program[id].span;
         if let StmtKind::Eval(call) = program[id].kind
             && let ExprKind::Call(callee) = program[call].kind
         {
@@ -108,8 +109,10 @@ impl Drawer<'_> {
     }
 
     fn op(&mut self, op: &Operation, call: ExprId, stmt: Span) {
-        let (read, program, own) = (self.read, &self.read.program, op.program());
-        let buffer = |arg: &ExprId| read.buffer(&program.path(*arg)?).map(|found| (found.0, program[*arg].span));
+        let read = self.read;
+        let program = &self.read.program;
+        let own = op.program();
+        let buffer = |arg: &ExprId| read.buffer(*arg).map(|(item, _)| (item, program[*arg].span));
         let mut buffers = program.operands(call).iter().filter_map(buffer);
         let mut values = program
             .operands(call)
@@ -172,19 +175,24 @@ impl Drawer<'_> {
         let step = self.diagram.add(node);
         for (number, (item, _)) in written.into_iter().enumerate() {
             let buffer = self.value(item);
-            self.diagram.nodes[buffer].inputs.iter_mut().take(1).for_each(|input| input.wires.push(Port(step, number)));
+            if let Some(input) = self.diagram.nodes[buffer].inputs.first_mut() {
+                input.wires.push(Port(step, number));
+            }
         }
     }
 
     fn input(&mut self, name: &str, given: &Item, spans: Vec<Span>) -> Input {
-        let (ty, wires, is_fixed) =
-            (self.read.declared_type(given), vec![Port(self.value(given), 0)], spans.is_empty());
+        let ty = self.read.declared_type(given);
+        let wires = vec![Port(self.value(given), 0)];
+        let is_fixed = spans.is_empty();
         Input { name: name.into(), ty, wires, constant: None, is_fixed, slot: Slot { spans, ..Slot::default() } }
     }
 
     /// The node of a buffer or a param, which is added when it is first needed.
     fn value(&mut self, item: &Item) -> usize {
-        let (read, name, ty) = (self.read, self.read.name(item), self.read.declared_type(item));
+        let read = self.read;
+        let name = self.read.name(item);
+        let ty = self.read.declared_type(item);
         if let Some(known) = self.diagram.keyed(name) {
             return known;
         }
