@@ -65,8 +65,11 @@ fn reference(op: &Operation, before: &str, changed: &str) -> Inputs {
             inputs = inputs.with(&input.name, &shown.buffer(argument).unwrap().bytes);
         }
     }
-    for offsets in signature.inputs().filter(|input| op.data_cut_by(&input.name) == Some(&fed.name)) {
-        inputs = inputs.with(&offsets.name, &[0, data.len() as u32]);
+    for offsets in signature.inputs() {
+        let Some(cut) = op.data_cut_by(&offsets.name) else { continue };
+        let shown = run(&changed.replace("\nin ", "\ninout "), &Inputs::new());
+        let length = if cut == fed.name { data.len() } else { shown.buffer(cut).unwrap().bytes.len() };
+        inputs = inputs.with(&offsets.name, &[0, length as u32]);
     }
     inputs
 }

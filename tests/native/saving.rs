@@ -82,7 +82,7 @@ fn what_was_read_is_said_and_a_choice_settles_a_doubt() {
     let shell = Shell::with(&[("p.csv", b",price,cost\n0,1.5,4\n1,2,5\n"), ("m.csv", b"1,2,3\n4,5,6\n")]);
     let refused = shell.run("op scan.inclusive p.csv", "");
     assert!(refused.status != 0 && refused.err.contains("--column"), "{}", refused.err);
-    let ran = shell.run("op scan.inclusive p.csv --column xs=price", "");
+    let ran = shell.run("op scan.inclusive p.csv --set T=f32 --column xs=price", "");
     assert!(ran.out == "1.5\n3.5\n" && ran.err.contains("2 elements of f32, from column `price`"), "{}", ran.err);
     assert_eq!(shell.run("op matrix.transpose m.csv -o t.csv", "").status, 0);
     assert_eq!(shell.read("t.csv"), b"1.0,4.0\n2.0,5.0\n3.0,6.0\n");
