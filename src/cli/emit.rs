@@ -35,7 +35,7 @@ pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> 
         Emitted::Vir0 => {
             let written =
                 script.or_report(warpline::parse(&script.text).and_then(|program| wire::write(&program, library)))?;
-            script.report(written.dropped.as_slice());
+            script.report(&written.notes);
             return Ok(written.file);
         }
         Emitted::Spirv => Target::Spirv,

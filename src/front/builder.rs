@@ -99,6 +99,7 @@ impl Builder {
             body: self.block(body),
             interface: None,
             is_guessed: false,
+            is_verbatim: false,
         };
         self.item(name, ItemKind::Kernel(kernel));
     }

@@ -161,6 +161,8 @@ pub struct Kernel {
     pub interface: Option<Interface>,
     /// Marked `@guessed`: nothing but a guess gave it its grid.
     pub is_guessed: bool,
+    /// Marked `@verbatim`: it came from a VIR0 file, and is written back untranslated.
+    pub is_verbatim: bool,
 }
 
 /// `u32`, or `u32[8]`.

@@ -25,4 +25,5 @@ mod round_trips;
 mod runner;
 mod shaders;
 mod stages;
+mod vyre;
 mod wire;

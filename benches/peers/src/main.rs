@@ -6,6 +6,7 @@ mod debugger;
 mod graphs;
 mod kernels;
 mod measure;
+mod vyre_files;
 mod vyre_gpu;
 
 use std::time::Duration;
@@ -17,6 +18,7 @@ fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["compiler"] => compiler::report(),
+        ["files"] => vyre_files::report(),
         ["graphs"] => graphs::report(),
         ["debugger"] => debugger::report(),
         ["synthetic", statements, path] => {

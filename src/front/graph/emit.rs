@@ -126,6 +126,7 @@ impl<'g> Emitter<'_, 'g> {
                     body,
                     interface: None,
                     is_guessed: false,
+                    is_verbatim: false,
                 })
             }
             &Purpose::Stage(stage) => {
@@ -134,7 +135,15 @@ impl<'g> Emitter<'_, 'g> {
                 };
                 let inputs = self.ends.iter().filter(|end| matches!(graph[end.0], Node::Input { .. })).count();
                 let interface = Some(Interface { stage, inputs, ios: self.ends.iter().map(|end| io(end.0)).collect() });
-                ItemKind::Kernel(Kernel { workgroup, params, over: List::EMPTY, body, interface, is_guessed: false })
+                ItemKind::Kernel(Kernel {
+                    workgroup,
+                    params,
+                    over: List::EMPTY,
+                    body,
+                    interface,
+                    is_guessed: false,
+                    is_verbatim: false,
+                })
             }
         };
         Item { kind, name: self.ident(&self.part.name, span), span }

@@ -78,7 +78,8 @@ impl Parser<'_> {
                 Code::Syntax,
                 format!("{} is not an attribute of {owner}, or is repeated", quoted(text)),
             );
-            let known = ["workgroup", "binding", "view", "shape", "guessed", "value", "location", "builtin"];
+            let known =
+                ["workgroup", "binding", "view", "shape", "guessed", "verbatim", "value", "location", "builtin"];
             self.report(error.at(attribute.span).suggest(text, known));
         }
     }
@@ -189,6 +190,7 @@ impl Parser<'_> {
         let workgroup = self.parsed.program.add_exprs(&size.map_or(Vec::new(), |(_, args)| args));
         let params = if self.eat("(") { self.separated(")", Self::typed_name)? } else { Vec::new() };
         let is_guessed = self.attribute(attributes, "guessed").is_some();
+        let is_verbatim = self.attribute(attributes, "verbatim").is_some();
         Ok(ItemKind::Kernel(Kernel {
             workgroup,
             params,
@@ -196,6 +198,7 @@ impl Parser<'_> {
             body: self.block()?,
             interface: None,
             is_guessed,
+            is_verbatim,
         }))
     }
 
@@ -217,6 +220,7 @@ impl Parser<'_> {
             body: self.block()?,
             interface,
             is_guessed: false,
+            is_verbatim: false,
         }))
     }
 

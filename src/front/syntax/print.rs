@@ -147,6 +147,9 @@ impl<'p> Printer<'p> {
             self.line.push(")");
             self.end(self.position);
         }
+        if kernel.is_verbatim {
+            self.line.push("@verbatim ");
+        }
         if kernel.is_guessed {
             self.line.push("@guessed ");
         }

@@ -105,6 +105,7 @@ impl<'f> Reader<'f> {
             body,
             interface: None,
             is_guessed: false,
+            is_verbatim: !self.is_later(),
         };
         let name = self.word("main");
         self.program.items.push(Item { kind: ItemKind::Kernel(kernel), name, span: body.span });

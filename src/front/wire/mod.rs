@@ -3,6 +3,7 @@
 mod bytes;
 mod code;
 mod envelope;
+mod extents;
 mod later;
 mod sample;
 pub(crate) mod vir0;

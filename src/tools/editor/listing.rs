@@ -47,11 +47,11 @@ impl Listing {
     /// The bytes of a VIR0 file, each field and statement with what it is.
     pub fn vir0(source: &str, library: &Library) -> Result<Listing> {
         const ROW: usize = 16;
-        let vir0::Written { file, dropped, landmarks } =
+        let vir0::Written { file, notes, landmarks } =
             vir0::write(&crate::front::syntax::parse_program(source)?, library)?;
         let (positions, mut listing) = (Positions::new(source), Listing::default());
-        let mut numbers = 1 + u32::from(dropped.is_some())..;
-        listing.text.extend(dropped.map(|note| format!("// {note}.\n")));
+        let mut numbers = 1 + notes.len() as u32..;
+        listing.text.extend(notes.iter().map(|note| format!("// {note}.\n")));
         let ends = landmarks.iter().skip(1).map(|next| next.0).chain([file.len()]);
         for (&(start, span, what), end) in landmarks.iter().zip(ends) {
             let written = source[span.range()].lines().next().filter(|_| what == "statement" || what == "buffer");
