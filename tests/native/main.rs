@@ -31,4 +31,5 @@ mod saving;
 mod shaders;
 mod shell;
 mod stages;
+mod vyre;
 mod wire;

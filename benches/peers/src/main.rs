@@ -6,6 +6,7 @@ mod debugger;
 mod graphs;
 mod kernels;
 mod measure;
+mod vyre_files;
 mod vyre_gpu;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ fn main() {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["compiler"] => compiler::report(),
+        ["files"] => vyre_files::report(),
         ["graphs"] => graphs::report(),
         ["debugger"] => debugger::report(),
         ["synthetic", statements, path] => {
@@ -36,7 +38,7 @@ fn main() {
                 batch::report(sizes[0] * 8);
             }
         }
-        _ => eprintln!("usage: peers compiler | graphs | debugger | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
+        _ => eprintln!("usage: peers compiler | graphs | debugger | files | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
     }
 }
 
