@@ -9,12 +9,16 @@ fn main() -> io::Result<()> {
         println!("cargo::rerun-if-changed={folder}");
         let mut entries = Vec::new();
         for path in sources(&root.join(folder))? {
-            let relative = path.strip_prefix(root.join(folder)).expect("it was found there").with_extension("");
+            let relative = path
+                .strip_prefix(root.join(folder))
+                .expect("it was found there")
+                .with_extension("");
             let id: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
             entries.push(format!("({:?}, include_str!({path:?}))", id.join(".")));
         }
         entries.sort();
-        let generated = Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join(format!("{folder}.rs"));
+        let generated =
+            Path::new(&env::var_os("OUT_DIR").expect("cargo sets it")).join(format!("{folder}.rs"));
         fs::write(generated, format!("&[{}]", entries.join(",\n")))?;
     }
     Ok(())
@@ -26,7 +30,10 @@ fn sources(folder: &Path) -> io::Result<Vec<PathBuf>> {
         let path = entry?.path();
         if path.is_dir() {
             found.extend(sources(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "warp") {
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "warp")
+        {
             found.push(path);
         }
     }

@@ -21,7 +21,11 @@ pub struct Lowered {
 impl Lowered {
     pub(crate) fn new(mut module: Module, level: Level, has_subgroups: bool) -> Lowered {
         optimize(&mut module, level, Device::Gpu { has_subgroups });
-        Lowered { shader: wgsl::lower(&module), module, watched: OnceLock::new() }
+        Lowered {
+            shader: wgsl::lower(&module),
+            module,
+            watched: OnceLock::new(),
+        }
     }
 
     /// The same, but that a kernel fails if the driver has ended any of its loops early.
@@ -29,7 +33,11 @@ impl Lowered {
         self.watched.get_or_init(|| {
             let mut module = self.module.clone();
             watch_loops(&mut module);
-            Box::new(Lowered { shader: wgsl::lower(&module), module, watched: OnceLock::new() })
+            Box::new(Lowered {
+                shader: wgsl::lower(&module),
+                module,
+                watched: OnceLock::new(),
+            })
         })
     }
 

@@ -47,15 +47,24 @@ impl Diagnostic {
     }
 
     pub fn note(code: Code, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { severity: Severity::Note, ..Diagnostic::error(code, message) }
+        Diagnostic {
+            severity: Severity::Note,
+            ..Diagnostic::error(code, message)
+        }
     }
 
     pub fn at(self, span: Span) -> Diagnostic {
-        Diagnostic { span: Some(span), ..self }
+        Diagnostic {
+            span: Some(span),
+            ..self
+        }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Diagnostic {
-        Diagnostic { hint: Some(hint.into()), ..self }
+        Diagnostic {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 
     pub fn related(mut self, span: Span, label: impl Into<String>) -> Diagnostic {
@@ -64,13 +73,28 @@ impl Diagnostic {
     }
 
     /// Hints at the candidate that `typed` most likely misspells, if there is one.
-    pub fn suggest<'a>(self, typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+    pub fn suggest<'a>(
+        self,
+        typed: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+    ) -> Diagnostic {
         let reach = (typed.len() / 3).clamp(1, 4);
         let lower = typed.to_ascii_lowercase();
-        let comparable = |name: &&str| name.len() <= 64 && name.len().abs_diff(typed.len()) <= reach;
+        let comparable =
+            |name: &&str| name.len() <= 64 && name.len().abs_diff(typed.len()) <= reach;
         let scored = candidates.into_iter().filter(comparable).take(2000);
-        match scored.map(|name| (strsim::osa_distance(&lower, &name.to_ascii_lowercase()), name)).min() {
-            Some((distance, name)) if distance <= reach && distance < typed.len() && name != typed => {
+        match scored
+            .map(|name| {
+                (
+                    strsim::osa_distance(&lower, &name.to_ascii_lowercase()),
+                    name,
+                )
+            })
+            .min()
+        {
+            Some((distance, name))
+                if distance <= reach && distance < typed.len() && name != typed =>
+            {
                 self.hint(format!("did you mean {}?", quoted(name)))
             }
             _ => self,
@@ -78,7 +102,10 @@ impl Diagnostic {
     }
 
     pub fn past_limit(what: &str, limit: impl fmt::Display) -> Diagnostic {
-        Diagnostic::error(Code::PastLimit, format!("{what} is past the limit of {limit}"))
+        Diagnostic::error(
+            Code::PastLimit,
+            format!("{what} is past the limit of {limit}"),
+        )
     }
 
     pub(crate) fn stopped() -> Diagnostic {
@@ -86,26 +113,48 @@ impl Diagnostic {
     }
 
     pub(crate) fn too_large(what: &str) -> Diagnostic {
-        Diagnostic::past_limit(&format!("the size of {what}"), format_args!("{} MiB", limits::SOURCE_BYTES >> 20))
+        Diagnostic::past_limit(
+            &format!("the size of {what}"),
+            format_args!("{} MiB", limits::SOURCE_BYTES >> 20),
+        )
     }
 
     pub(crate) fn too_deep() -> Diagnostic {
-        Diagnostic::past_limit("this expression's depth", limits::EXPRESSION_DEPTH).hint("name a part of it with `let`")
+        Diagnostic::past_limit("this expression's depth", limits::EXPRESSION_DEPTH)
+            .hint("name a part of it with `let`")
     }
 
     pub(crate) fn too_nested() -> Diagnostic {
-        Diagnostic::past_limit("the nesting of blocks", limits::BLOCK_DEPTH).hint("move the inner blocks to a function")
+        Diagnostic::past_limit("the nesting of blocks", limits::BLOCK_DEPTH)
+            .hint("move the inner blocks to a function")
     }
 
     pub(crate) fn too_many_statements() -> Diagnostic {
-        Diagnostic::past_limit("the number of statements, with calls inlined,", limits::STATEMENTS)
+        Diagnostic::past_limit(
+            "the number of statements, with calls inlined,",
+            limits::STATEMENTS,
+        )
     }
 }
 
 /// A user's name inside a message: in backticks, with control characters escaped, and not too long.
 pub(crate) fn quoted(name: &str) -> String {
-    let shown = name.chars().take(60).map(|c| if "\"'".contains(c) { c.into() } else { c.escape_debug().to_string() });
-    format!("`{}{}`", shown.collect::<String>(), if name.chars().nth(60).is_some() { "…" } else { "" })
+    let shown = name.chars().take(60).map(|c| {
+        if "\"'".contains(c) {
+            c.into()
+        } else {
+            c.escape_debug().to_string()
+        }
+    });
+    format!(
+        "`{}{}`",
+        shown.collect::<String>(),
+        if name.chars().nth(60).is_some() {
+            "…"
+        } else {
+            ""
+        }
+    )
 }
 
 /// "1 element", "2 elements".

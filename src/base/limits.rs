@@ -8,7 +8,11 @@ pub const STATEMENTS: usize = 200_000;
 pub const OPERATIONS: usize = 8_000_000;
 /// Levels of one expression, counting those of the functions that it calls.
 /// Less in wasm, where a browser gives a worker a small stack and no way to ask for more.
-pub const EXPRESSION_DEPTH: usize = if cfg!(target_arch = "wasm32") { 256 } else { 1024 };
+pub const EXPRESSION_DEPTH: usize = if cfg!(target_arch = "wasm32") {
+    256
+} else {
+    1024
+};
 /// Nested `if` and `for` blocks. Chrome takes one more, which a bounds check may need. An `else if` counts as half.
 pub const BLOCK_DEPTH: usize = 61;
 /// Nested blocks of any kind, as the readers count them before the checker can.

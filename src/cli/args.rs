@@ -186,7 +186,10 @@ pub struct Settings {
 
 fn pair<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<(String, T), String> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
-    Ok((name.into(), value.parse().map_err(|error: T::Err| error.to_string())?))
+    Ok((
+        name.into(),
+        value.parse().map_err(|error: T::Err| error.to_string())?,
+    ))
 }
 
 /// One to three numbers. Those left out are `REST`.
@@ -199,7 +202,9 @@ pub fn triple<const REST: u32>(text: &str) -> Result<[u32; 3], String> {
     if numbers.len() > 3 {
         Err("expected at most three numbers".into())
     } else {
-        Ok(std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or(REST)))
+        Ok(std::array::from_fn(|axis| {
+            numbers.get(axis).copied().unwrap_or(REST)
+        }))
     }
 }
 
@@ -212,5 +217,7 @@ fn choice(option: &'static str) -> impl Fn(&str) -> Result<(String, Choice), Str
 
 /// An error that ends the command with status 2.
 pub fn usage(message: impl std::fmt::Display) -> anyhow::Error {
-    Args::command().error(clap::error::ErrorKind::InvalidValue, message).into()
+    Args::command()
+        .error(clap::error::ErrorKind::InvalidValue, message)
+        .into()
 }

@@ -69,8 +69,12 @@ pub fn run(
     let (mut passed, mut failed) = (0, 0);
     for path in paths {
         let mut line = json!({ "buffers": {} });
-        let file = first.take().map_or_else(|| files::read(path, u32::MAX.into()), Ok);
-        let label = match file.and_then(|file| one(path, &file, detail, &mut line, runner, settings, library)) {
+        let file = first
+            .take()
+            .map_or_else(|| files::read(path, u32::MAX.into()), Ok);
+        let label = match file
+            .and_then(|file| one(path, &file, detail, &mut line, runner, settings, library))
+        {
             Ok(Ending::Passed) => {
                 passed += 1;
                 "ok"
@@ -84,14 +88,22 @@ pub fn run(
             }
         };
         line["case"] = path.as_str().into();
-        if json { outln!("{line}")? } else { outln!("{label:6} {path}")? }
+        if json {
+            outln!("{line}")?
+        } else {
+            outln!("{label:6} {path}")?
+        }
     }
     match paths.len() - passed - failed {
         _ if json => {}
         0 => outln!("{passed} passed, {failed} failed")?,
         others => outln!("{passed} passed, {failed} failed, {others} with nothing expected")?,
     }
-    if failed > 0 { Err(Reported(String::new()).into()) } else { Ok(()) }
+    if failed > 0 {
+        Err(Reported(String::new()).into())
+    } else {
+        Ok(())
+    }
 }
 
 fn one(
@@ -104,21 +116,31 @@ fn one(
     library: &Library,
 ) -> Result<Ending> {
     const INVALID: &str = "this is not a valid case file";
-    let written: BTreeMap<String, Value> = serde_json::from_slice(without_mark(file)).context(INVALID)?;
+    let written: BTreeMap<String, Value> =
+        serde_json::from_slice(without_mark(file)).context(INVALID)?;
     let case: Case = serde_json::from_slice(without_mark(file)).context(INVALID)?;
-    let script = Script::read(&Path::new(path).with_file_name(&case.program).to_string_lossy(), library)?;
+    let script = Script::read(
+        &Path::new(path)
+            .with_file_name(&case.program)
+            .to_string_lossy(),
+        library,
+    )?;
     let compiled = settings.compile(&script, settings.level(Level::O2), library)?;
     refuse_misnamed_keys(&written, &compiled.signature())?;
 
-    let unhex =
-        |name: &str, text: &str| hex::decode(text).with_context(|| format!("`{}` is not hex", name.escape_debug()));
+    let unhex = |name: &str, text: &str| {
+        hex::decode(text).with_context(|| format!("`{}` is not hex", name.escape_debug()))
+    };
     let mut inputs = settings.inputs(&compiled)?;
     inputs.groups = inputs.groups.or(case.workgroups);
     for (name, size) in case.sizes {
         inputs.sizes.entry(name).or_insert(size);
     }
     for (name, text) in &case.inputs {
-        inputs.data.entry(name.clone()).or_insert(unhex(name, text)?);
+        inputs
+            .data
+            .entry(name.clone())
+            .or_insert(unhex(name, text)?);
     }
     let inputs = Arc::new(inputs);
     let ran = runner.run(&script, compiled, inputs.clone())?;
@@ -133,27 +155,45 @@ fn one(
     for (name, text) in &case.expect {
         // An input ends as it began.
         let output = ran.outcome().buffer(name).map(|output| &output.bytes);
-        compare(name, output.or_else(|error| inputs.data.get(name).ok_or(error))?, &unhex(name, text)?)?;
+        compare(
+            name,
+            output.or_else(|error| inputs.data.get(name).ok_or(error))?,
+            &unhex(name, text)?,
+        )?;
     }
-    Ok(if case.expect.is_empty() { Ending::NothingExpected } else { Ending::Passed })
+    Ok(if case.expect.is_empty() {
+        Ending::NothingExpected
+    } else {
+        Ending::Passed
+    })
 }
 
 /// A key of the user's own is passed over, unless it is plainly meant as one that the case lacks.
 fn refuse_misnamed_keys(written: &BTreeMap<String, Value>, signature: &Signature) -> Result<()> {
-    for (key, value) in written.iter().filter(|(key, _)| !KEYS.contains(&key.as_str())) {
+    for (key, value) in written
+        .iter()
+        .filter(|(key, _)| !KEYS.contains(&key.as_str()))
+    {
         let lower = key.to_lowercase();
         let names_outputs = value.as_object().is_some_and(|object| {
-            !object.is_empty() && object.keys().all(|name| signature.outputs().any(|output| output.name == *name))
+            !object.is_empty()
+                && object
+                    .keys()
+                    .all(|name| signature.outputs().any(|output| output.name == *name))
         });
         let is_meant = |known: &&str| {
             let resembles = lower.starts_with(known.trim_end_matches('s'))
                 || known.ends_with(&lower)
                 || strsim::osa_distance(&lower, known) <= 2;
             let has_its_form = value.is_object() || value.is_array();
-            !written.contains_key(*known) && ((resembles && has_its_form) || (*known == "expect" && names_outputs))
+            !written.contains_key(*known)
+                && ((resembles && has_its_form) || (*known == "expect" && names_outputs))
         };
         if let Some(known) = KEYS.into_iter().find(is_meant) {
-            bail!("a case file has no key `{}`; did you mean `{known}`?", key.escape_debug());
+            bail!(
+                "a case file has no key `{}`; did you mean `{known}`?",
+                key.escape_debug()
+            );
         }
     }
     Ok(())
@@ -161,14 +201,22 @@ fn refuse_misnamed_keys(written: &BTreeMap<String, Value>, signature: &Signature
 
 fn compare(name: &str, found: &[u8], expected: &[u8]) -> Result<()> {
     let name = name.escape_debug();
-    match found.iter().zip(expected).position(|(found, expected)| found != expected) {
+    match found
+        .iter()
+        .zip(expected)
+        .position(|(found, expected)| found != expected)
+    {
         Some(at) => bail!(
             "`{name}` differs from what is expected, first at byte {at}: {:#04x}, not {:#04x}",
             found[at],
             expected[at]
         ),
         None if found.len() != expected.len() => {
-            bail!("`{name}` has {} bytes, not the {} expected", found.len(), expected.len())
+            bail!(
+                "`{name}` has {} bytes, not the {} expected",
+                found.len(),
+                expected.len()
+            )
         }
         None => Ok(()),
     }

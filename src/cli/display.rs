@@ -17,7 +17,10 @@ pub fn output(output: &Output) -> String {
     let (length, name) = (output.length(), output.name.escape_debug());
     let view = output.view.map(|(view, _)| view);
     if view == Some(View::Image) && length > SHOWN {
-        return format!("{name}: {}[{length}], an image; write it with --out {name}=PATH.png", output.element);
+        return format!(
+            "{name}: {}[{length}], an image; write it with --out {name}=PATH.png",
+            output.element
+        );
     }
     let shown = length.min(SHOWN);
     let contents = match output.element {
@@ -25,17 +28,28 @@ pub fn output(output: &Output) -> String {
         Element::Byte => {
             let chunks = output.bytes[..shown].utf8_chunks();
             let text: String = chunks
-                .map(|chunk| format!("{}{}", chunk.valid().escape_debug(), chunk.invalid().escape_ascii()))
+                .map(|chunk| {
+                    format!(
+                        "{}{}",
+                        chunk.valid().escape_debug(),
+                        chunk.invalid().escape_ascii()
+                    )
+                })
                 .collect();
             format!("\"{}\"", text.replace("\\'", "'"))
         }
         element => {
-            let values: Vec<String> = (0..shown).map(|index| show_element(element, &output.bytes, index)).collect();
+            let values: Vec<String> = (0..shown)
+                .map(|index| show_element(element, &output.bytes, index))
+                .collect();
             format!("[{}]", values.join(", "))
         }
     };
     let more = if length > SHOWN {
-        format!(" … and {} more; write them all with --out {name}=PATH", length - SHOWN)
+        format!(
+            " … and {} more; write them all with --out {name}=PATH",
+            length - SHOWN
+        )
     } else {
         String::new()
     };
@@ -50,11 +64,16 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Progress {
-        let style =
-            ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left").expect("the template is valid");
-        let bar = ProgressBar::hidden().with_finish(ProgressFinish::AndClear).with_style(style);
+        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")
+            .expect("the template is valid");
+        let bar = ProgressBar::hidden()
+            .with_finish(ProgressFinish::AndClear)
+            .with_style(style);
         bar.set_length(1000);
-        Progress { started: Instant::now(), bar }
+        Progress {
+            started: Instant::now(),
+            bar,
+        }
     }
 }
 

@@ -10,7 +10,9 @@ use crate::script::Script;
 
 pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> Result<Vec<u8>> {
     if to != Emitted::Html && settings.has_inputs() {
-        return Err(usage("data, sizes and params are given at run time, so only `--to html` takes them"));
+        return Err(usage(
+            "data, sizes and params are given at run time, so only `--to html` takes them",
+        ));
     }
     let unread = Script::named(file);
     let source = unread.or_report(Source::read(&files::program(file)?, library))?;
@@ -22,19 +24,29 @@ pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> 
         return Ok(compiled.into_lowered().wgsl().into());
     }
     let needs_samples = to == Emitted::Html && settings.inputs.is_empty();
-    let text = if needs_samples { source.into_runnable_text(library) } else { source.into_text(library) };
-    let script = Script { text: unread.or_report(text)?, ..unread };
+    let text = if needs_samples {
+        source.into_runnable_text(library)
+    } else {
+        source.into_text(library)
+    };
+    let script = Script {
+        text: unread.or_report(text)?,
+        ..unread
+    };
     let compiled = settings.compile(&script, level, library)?;
     let target = match to {
         Emitted::Wgsl => return Ok(compiled.into_lowered().wgsl().into()),
         Emitted::Html => {
             let inputs = settings.inputs(&compiled)?;
             script.report(&compiled.guesses(&inputs));
-            return Ok(script.or_report(export::html(compiled.lowered(true), &inputs))?.into_bytes());
+            return Ok(script
+                .or_report(export::html(compiled.lowered(true), &inputs))?
+                .into_bytes());
         }
         Emitted::Vir0 => {
-            let written =
-                script.or_report(warpline::parse(&script.text).and_then(|program| wire::write(&program, library)))?;
+            let written = script.or_report(
+                warpline::parse(&script.text).and_then(|program| wire::write(&program, library)),
+            )?;
             script.report(&written.notes);
             return Ok(written.file);
         }

@@ -26,7 +26,9 @@ use self::script::{Reported, Script};
 
 fn main() -> ExitCode {
     let Args { command, library } = Args::parse();
-    let Err(error) = script::library(library.as_deref()).and_then(|library| execute(command, &library)) else {
+    let Err(error) =
+        script::library(library.as_deref()).and_then(|library| execute(command, &library))
+    else {
         return ExitCode::SUCCESS;
     };
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
@@ -43,24 +45,59 @@ fn execute(command: Command, library: &Library) -> Result<()> {
             let script = Script::read(&file, library)?;
             files::print(script.or_report(syntax::format(&script.text))?.as_bytes())
         }
-        Command::Emit { file, to, output, settings } => {
-            saving::save(output.as_deref(), &emit::emit(&file, to, &settings, library)?)
-        }
-        Command::Run { files, outputs, json, device, settings } => {
-            run::run(&files, &outputs, json, &device, &settings, library)
-        }
-        Command::Op { id, inputs, output, device, settings } => {
-            ops::apply(&id, &inputs, output.as_deref(), &device, settings, library)
-        }
+        Command::Emit {
+            file,
+            to,
+            output,
+            settings,
+        } => saving::save(
+            output.as_deref(),
+            &emit::emit(&file, to, &settings, library)?,
+        ),
+        Command::Run {
+            files,
+            outputs,
+            json,
+            device,
+            settings,
+        } => run::run(&files, &outputs, json, &device, &settings, library),
+        Command::Op {
+            id,
+            inputs,
+            output,
+            device,
+            settings,
+        } => ops::apply(&id, &inputs, output.as_deref(), &device, settings, library),
         Command::Ops { id, markdown } => ops::describe(id.as_deref(), markdown, library),
         Command::Laws { id } => ops::laws(id.as_deref(), library),
-        Command::Trace { file, at, pass, json, settings, .. } => {
-            trace::trace(&Script::read(&file, library)?, at, pass, json, &settings, library)
-        }
+        Command::Trace {
+            file,
+            at,
+            pass,
+            json,
+            settings,
+            ..
+        } => trace::trace(
+            &Script::read(&file, library)?,
+            at,
+            pass,
+            json,
+            &settings,
+            library,
+        ),
         Command::Link { file, base } => link(&file, base.as_deref().unwrap_or_default(), library),
-        Command::Bench { file, repeats, json, settings } => {
-            run::bench(&Script::read(&file, library)?, repeats, json, &settings, library)
-        }
+        Command::Bench {
+            file,
+            repeats,
+            json,
+            settings,
+        } => run::bench(
+            &Script::read(&file, library)?,
+            repeats,
+            json,
+            &settings,
+            library,
+        ),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "warpline", &mut script);
@@ -83,7 +120,15 @@ fn check(files: &[String], library: &Library) -> Result<()> {
 }
 
 fn link(file: &str, base: &str, library: &Library) -> Result<()> {
-    let source = Source::read(&files::program(file)?, library).and_then(|source| source.into_runnable_text(library));
-    let link = Link { source: Script::NONE.or_report(source)?, view: Vec::new() };
-    outln!("{}{}", base.split('#').next().unwrap_or(base), link.fragment())
+    let source = Source::read(&files::program(file)?, library)
+        .and_then(|source| source.into_runnable_text(library));
+    let link = Link {
+        source: Script::NONE.or_report(source)?,
+        view: Vec::new(),
+    };
+    outln!(
+        "{}{}",
+        base.split('#').next().unwrap_or(base),
+        link.fragment()
+    )
 }

@@ -20,14 +20,20 @@ const OUT_OF_ROOM: u32 = 6;
 /// The op with an id or a short name, or else those whose ids begin with it.
 fn find<'l>(id: Option<&str>, library: &'l Library) -> Result<Vec<&'l Operation>> {
     let id = id.unwrap_or_default();
-    let found =
-        library.get(id).map_or_else(|| library.ops().filter(|op| op.id.starts_with(id)).collect(), |op| vec![op]);
-    if found.is_empty() { Err(unknown(id, library)) } else { Ok(found) }
+    let found = library.get(id).map_or_else(
+        || library.ops().filter(|op| op.id.starts_with(id)).collect(),
+        |op| vec![op],
+    );
+    if found.is_empty() {
+        Err(unknown(id, library))
+    } else {
+        Ok(found)
+    }
 }
 
 fn unknown(id: &str, library: &Library) -> anyhow::Error {
-    let error =
-        Diagnostic::error(Code::UnknownName, format!("there is no op `{id}`")).hint("`warpline ops` lists them");
+    let error = Diagnostic::error(Code::UnknownName, format!("there is no op `{id}`"))
+        .hint("`warpline ops` lists them");
     usage(error.suggest(id, library.ops().map(|op| &*op.id)))
 }
 
@@ -42,7 +48,8 @@ pub fn apply(
     let op = library.get(id).ok_or_else(|| unknown(id, library))?;
     let cuts = give_files(op, paths, &mut settings, library)?;
     choose_type(op, &mut settings);
-    let compiled = Arc::new(settings.compile(&Script::of_op(op), settings.level(Level::O2), library)?);
+    let compiled =
+        Arc::new(settings.compile(&Script::of_op(op), settings.level(Level::O2), library)?);
     if let (Some(first), Some(path)) = (compiled.signature().outputs().next(), output) {
         Script::named(path).or_report(data::can_write(&first.name, first.element, path))?;
     }
@@ -59,12 +66,18 @@ pub fn apply(
     let saved = match ran.outcome().buffers.first() {
         None => Ok(()),
         Some(first) => {
-            let is_text = first.element == Element::Byte && first.view.is_none_or(|(view, _)| view != View::Hex);
+            let is_text = first.element == Element::Byte
+                && first.view.is_none_or(|(view, _)| view != View::Hex);
             match output {
-                None if !is_text && std::io::stdout().is_terminal() => outln!("{}", display::output(first)),
+                None if !is_text && std::io::stdout().is_terminal() => {
+                    outln!("{}", display::output(first))
+                }
                 // What goes down a pipe cannot be taken back.
                 None if !ran.is_good() => Ok(()),
-                path => saving::save_outputs(&[(path.unwrap_or("-"), first)], ran.is_good() && failed == 0),
+                path => saving::save_outputs(
+                    &[(path.unwrap_or("-"), first)],
+                    ran.is_good() && failed == 0,
+                ),
             }
         }
     };
@@ -84,47 +97,84 @@ fn give_files(
     settings: &mut Settings,
     library: &Library,
 ) -> Result<Vec<(String, String)>> {
-    let signature = settings.compile(&Script::of_op(op), Level::O0, library)?.signature();
+    let signature = settings
+        .compile(&Script::of_op(op), Level::O0, library)?
+        .signature();
     let names = signature.inputs().map(|input| input.name.clone());
-    let mut names: Vec<String> = names.filter(|name| settings.inputs.iter().all(|(given, _)| given != name)).collect();
+    let mut names: Vec<String> = names
+        .filter(|name| settings.inputs.iter().all(|(given, _)| given != name))
+        .collect();
     let all = names.join(", ");
     let mut cuts = Vec::new();
     if names.len() != paths.len() {
-        cuts.extend(names.iter().filter_map(|name| Some((name.clone(), op.data_cut_by(name)?.into()))));
+        cuts.extend(
+            names
+                .iter()
+                .filter_map(|name| Some((name.clone(), op.data_cut_by(name)?.into()))),
+        );
         names.retain(|name| op.data_cut_by(name).is_none());
     }
     if names.len() != paths.len() {
-        return Err(usage(format!("`{}` takes a file for each of: {all}", op.id)));
+        return Err(usage(format!(
+            "`{}` takes a file for each of: {all}",
+            op.id
+        )));
     }
-    settings.inputs.splice(..0, names.into_iter().zip(paths.iter().cloned()));
+    settings
+        .inputs
+        .splice(..0, names.into_iter().zip(paths.iter().cloned()));
     Ok(cuts)
 }
 
 /// A NumPy file knows its type.
 fn choose_type(op: &Operation, settings: &mut Settings) {
-    let Some((generic, choices)) = op.program().generic().filter(|(generic, _)| !settings.sets(generic)) else {
+    let Some((generic, choices)) = op
+        .program()
+        .generic()
+        .filter(|(generic, _)| !settings.sets(generic))
+    else {
         return;
     };
     // A pipe could not be read again.
-    let Some((buffer, path)) = settings.inputs.first().filter(|(_, path)| std::path::Path::new(path).is_file()) else {
+    let Some((buffer, path)) = settings
+        .inputs
+        .first()
+        .filter(|(_, path)| std::path::Path::new(path).is_file())
+    else {
         return;
     };
     let is_archive = path.to_ascii_lowercase().ends_with(".npz");
-    let file = files::read(path, if is_archive { limits::BUFFER_BYTES } else { 1 << 16 }).unwrap_or_default();
-    let scalar =
-        data::natural_scalar(&file, buffer, &settings.choices(buffer)).filter(|scalar| choices.contains(scalar));
-    settings.params.extend(scalar.map(|scalar| (generic.into(), scalar.name().into())));
+    let file = files::read(
+        path,
+        if is_archive {
+            limits::BUFFER_BYTES
+        } else {
+            1 << 16
+        },
+    )
+    .unwrap_or_default();
+    let scalar = data::natural_scalar(&file, buffer, &settings.choices(buffer))
+        .filter(|scalar| choices.contains(scalar));
+    settings
+        .params
+        .extend(scalar.map(|scalar| (generic.into(), scalar.name().into())));
 }
 
 /// Runs an op again with more `room` for as long as a record needs that, unless the user has set it.
-fn run_with_room(runner: &Runner, script: &Script, compiled: &Arc<Compiled>, inputs: Inputs) -> Result<Ran> {
+fn run_with_room(
+    runner: &Runner,
+    script: &Script,
+    compiled: &Arc<Compiled>,
+    inputs: Inputs,
+) -> Result<Ran> {
     let param = compiled
         .signature()
         .params
         .into_iter()
         .find(|param| param.name == "room" && !inputs.params.contains_key("room"));
-    let (mut room, most) =
-        param.and_then(|param| Some((param.default?.parse().ok()?, param.range?.1 as u64))).unwrap_or((0, 0));
+    let (mut room, most) = param
+        .and_then(|param| Some((param.default?.parse().ok()?, param.range?.1 as u64)))
+        .unwrap_or((0, 0));
     let mut inputs = Arc::new(inputs);
     loop {
         let ran = runner.run(script, compiled.clone(), inputs.clone())?;
@@ -132,7 +182,9 @@ fn run_with_room(runner: &Runner, script: &Script, compiled: &Arc<Compiled>, inp
             return Ok(ran);
         }
         room = (4 * room).clamp(1, most);
-        Arc::make_mut(&mut inputs).params.insert("room".into(), room.to_string());
+        Arc::make_mut(&mut inputs)
+            .params
+            .insert("room".into(), room.to_string());
     }
 }
 
@@ -146,18 +198,28 @@ pub fn describe(id: Option<&str>, markdown: bool, library: &Library) -> Result<(
         return outln!("{}", warpline::library::reference(&ops).trim_end());
     } else if let ([op], Some(_)) = (&ops[..], id) {
         let laws: String = op.laws().iter().map(|law| format!("\nlaw {law}")).collect();
-        let generic = op.generic().map_or(String::new(), |generic| format!("\n{generic}"));
-        return outln!("{}\n\n{}\n\n{}{generic}{laws}", op.id, op.description(), op.signature());
+        let generic = op
+            .generic()
+            .map_or(String::new(), |generic| format!("\n{generic}"));
+        return outln!(
+            "{}\n\n{}\n\n{}{generic}{laws}",
+            op.id,
+            op.description(),
+            op.signature()
+        );
     }
     let width = ops.iter().map(|op| op.id.len()).max().unwrap_or(0);
-    ops.iter().try_for_each(|op| outln!("{:width$}  {}", op.id, op.summary()))
+    ops.iter()
+        .try_for_each(|op| outln!("{:width$}  {}", op.id, op.summary()))
 }
 
 pub fn laws(id: Option<&str>, library: &Library) -> Result<()> {
     let scripts = match id {
         Some(path)
             if library.get(path).is_none()
-                && (path == "-" || path.ends_with(".warp") || std::path::Path::new(path).is_file()) =>
+                && (path == "-"
+                    || path.ends_with(".warp")
+                    || std::path::Path::new(path).is_file()) =>
         {
             vec![Script::read(path, library)?]
         }
@@ -173,11 +235,20 @@ pub fn laws(id: Option<&str>, library: &Library) -> Result<()> {
                 }
                 None => {
                     held += 1;
-                    outln!("holds   {}: {} ({} cases)", script.name, tested.law, tested.cases)?;
+                    outln!(
+                        "holds   {}: {} ({} cases)",
+                        script.name,
+                        tested.law,
+                        tested.cases
+                    )?;
                 }
             }
         }
     }
     outln!("{held} passed, {refuted} failed")?;
-    if refuted > 0 { Err(Reported(String::new()).into()) } else { Ok(()) }
+    if refuted > 0 {
+        Err(Reported(String::new()).into())
+    } else {
+        Ok(())
+    }
 }

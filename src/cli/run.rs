@@ -27,11 +27,15 @@ pub fn run(
     let first = files::program(&paths[0])?;
     if cases::is_case(&first) {
         if !outputs.is_empty() {
-            return Err(usage("a case file is compared with its expected bytes, and takes no `--out`"));
+            return Err(usage(
+                "a case file is compared with its expected bytes, and takes no `--out`",
+            ));
         }
         return cases::run(paths, first, json, &runner, settings, library);
     } else if paths.len() > 1 {
-        return Err(usage("`run` takes one program, or any number of case files"));
+        return Err(usage(
+            "`run` takes one program, or any number of case files",
+        ));
     }
     let script = Script::of(&paths[0], &first, library)?;
     let compiled = settings.compile(&script, settings.level(Level::O2), library)?;
@@ -43,15 +47,24 @@ pub fn run(
         Script::named(path).or_report(data::can_write(name, buffer.element, path))?;
     }
     let inputs = settings.inputs(&compiled)?;
-    let width = inputs.params.get("width").and_then(|width| width.parse().ok());
+    let width = inputs
+        .params
+        .get("width")
+        .and_then(|width| width.parse().ok());
     let ran = runner.run(&script, compiled, inputs)?;
 
     let buffers = &ran.outcome().buffers;
     let is_saved = |buffer: &Output| outputs.iter().any(|(name, _)| *name == buffer.name);
-    let found =
-        outputs.iter().filter_map(|(name, path)| Some((&**path, buffers.iter().find(|buffer| buffer.name == *name)?)));
-    let with_widths: Vec<_> = found.map(|(path, buffer)| (path, with_width(buffer, width))).collect();
-    let to_save: Vec<_> = with_widths.iter().map(|(path, buffer)| (*path, &**buffer)).collect();
+    let found = outputs.iter().filter_map(|(name, path)| {
+        Some((&**path, buffers.iter().find(|buffer| buffer.name == *name)?))
+    });
+    let with_widths: Vec<_> = found
+        .map(|(path, buffer)| (path, with_width(buffer, width)))
+        .collect();
+    let to_save: Vec<_> = with_widths
+        .iter()
+        .map(|(path, buffer)| (*path, &**buffer))
+        .collect();
     let saved = saving::save_outputs(&to_save, ran.is_good());
     // What goes to standard output as a file must stand alone there.
     let is_piped = outputs.iter().any(|(_, path)| path == "-");
@@ -59,7 +72,10 @@ pub fn run(
         outln!("{}", ran.json())?;
     } else {
         ran.print_log(is_piped)?;
-        for buffer in buffers.iter().filter(|buffer| !is_piped && !is_saved(buffer)) {
+        for buffer in buffers
+            .iter()
+            .filter(|buffer| !is_piped && !is_saved(buffer))
+        {
             outln!("{}", display::output(buffer))?;
         }
     }
@@ -69,12 +85,21 @@ pub fn run(
 /// A `width` that the user set is that of an image which names none.
 fn with_width(output: &Output, width: Option<u32>) -> Cow<'_, Output> {
     match (output.width(), width) {
-        (None, Some(_)) => Cow::Owned(Output { view: Some((View::Image, width)), ..output.clone() }),
+        (None, Some(_)) => Cow::Owned(Output {
+            view: Some((View::Image, width)),
+            ..output.clone()
+        }),
         _ => Cow::Borrowed(output),
     }
 }
 
-pub fn bench(script: &Script, repeats: usize, json: bool, settings: &Settings, library: &Library) -> Result<()> {
+pub fn bench(
+    script: &Script,
+    repeats: usize,
+    json: bool,
+    settings: &Settings,
+    library: &Library,
+) -> Result<()> {
     let compiled = settings.compile(script, settings.level(Level::O2), library)?;
     if !compiled.signature().has_kernels {
         bail!("this program has no kernel to time, and stages are not timed");
@@ -82,7 +107,10 @@ pub fn bench(script: &Script, repeats: usize, json: bool, settings: &Settings, l
     let inputs = settings.inputs(&compiled)?;
     let mut session = script.or_report(Session::new(compiled, inputs))?;
     session.checks = false;
-    session.timing = Some(Repeats { most: repeats, budget: Duration::from_secs(10) });
+    session.timing = Some(Repeats {
+        most: repeats,
+        budget: Duration::from_secs(10),
+    });
     let gpu = script.or_report(block_on(Gpu::new()))?;
     let report = script.or_report(block_on(session.run_on_gpu(&gpu, &mut Progress::new())))?;
     if let Some(failure) = &report.outcome.failure {
@@ -90,15 +118,43 @@ pub fn bench(script: &Script, repeats: usize, json: bool, settings: &Settings, l
     }
     let timing = report.timing.unwrap_or_default();
     if json {
-        return outln!("{}", serde_json::json!({ "adapter": gpu.name(), "timing": timing }));
+        return outln!(
+            "{}",
+            serde_json::json!({ "adapter": gpu.name(), "timing": timing })
+        );
     }
-    let width = timing.kernels.iter().map(|kernel| kernel.name.len()).max().unwrap_or(0).max(9);
-    outln!("{:width$}  {:>6}  {:>12}  {:>9}", "kernel", "passes", "time", "GB/s")?;
+    let width = timing
+        .kernels
+        .iter()
+        .map(|kernel| kernel.name.len())
+        .max()
+        .unwrap_or(0)
+        .max(9);
+    outln!(
+        "{:width$}  {:>6}  {:>12}  {:>9}",
+        "kernel",
+        "passes",
+        "time",
+        "GB/s"
+    )?;
     for kernel in &timing.kernels {
         let name = kernel.name.escape_debug().to_string();
         let (microseconds, speed) = (kernel.seconds * 1e6, kernel.gigabytes_per_second());
-        outln!("{name:width$}  {:>6}  {microseconds:>9.1} µs  {speed:>9.1}", kernel.passes)?;
+        outln!(
+            "{name:width$}  {:>6}  {microseconds:>9.1} µs  {speed:>9.1}",
+            kernel.passes
+        )?;
     }
-    outln!("{:width$}  {:>6}  {:>9.1} µs", "whole run", "", timing.seconds * 1e6)?;
-    outln!("Median of {} runs on {}, by {}.", timing.repeats, gpu.name(), timing.clock)
+    outln!(
+        "{:width$}  {:>6}  {:>9.1} µs",
+        "whole run",
+        "",
+        timing.seconds * 1e6
+    )?;
+    outln!(
+        "Median of {} runs on {}, by {}.",
+        timing.repeats,
+        gpu.name(),
+        timing.clock
+    )
 }

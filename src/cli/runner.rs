@@ -28,7 +28,10 @@ pub struct Ran {
 
 impl<'a> Runner<'a> {
     pub fn new(device: &'a Device) -> Runner<'a> {
-        Runner { device, gpu: OnceCell::new() }
+        Runner {
+            device,
+            gpu: OnceCell::new(),
+        }
     }
 
     fn gpu(&self) -> warpline::Result<Option<&Gpu>> {
@@ -39,13 +42,19 @@ impl<'a> Runner<'a> {
             None => {
                 match block_on(Gpu::new()) {
                     Ok(gpu) if !gpu.is_software() => return Ok(Some(gpu)),
-                    Err(error) if !error.has(Code::NoAdapter) => note(format!("{error}, so this runs on the CPU")),
+                    Err(error) if !error.has(Code::NoAdapter) => {
+                        note(format!("{error}, so this runs on the CPU"))
+                    }
                     _ => note("no hardware GPU was found, so this runs on the CPU"),
                 }
                 Ok(None)
             }
         };
-        self.gpu.get_or_init(open).as_ref().map(Option::as_ref).map_err(Clone::clone)
+        self.gpu
+            .get_or_init(open)
+            .as_ref()
+            .map(Option::as_ref)
+            .map_err(Clone::clone)
     }
 
     pub fn run(
@@ -61,7 +70,10 @@ impl<'a> Runner<'a> {
             Some(gpu) => block_on(session.run_on_gpu(gpu, &mut Progress::new())),
             None => block_on(session.run_on_cpu(&mut Progress::new())),
         };
-        Ok(Ran { report: script.or_report(report)?, is_on_gpu: gpu.is_some() })
+        Ok(Ran {
+            report: script.or_report(report)?,
+            is_on_gpu: gpu.is_some(),
+        })
     }
 }
 
@@ -71,10 +83,18 @@ impl Ran {
     }
 
     pub fn json(&self) -> Value {
-        let Outcome { buffers, log, log_is_cut, failure } = self.outcome();
-        let buffers: serde_json::Map<_, _> =
-            buffers.iter().map(|buffer| (buffer.name.clone(), hex::encode(&buffer.bytes).into())).collect();
-        let mut line = json!({ "buffers": buffers, "device": if self.is_on_gpu { "gpu" } else { "cpu" } });
+        let Outcome {
+            buffers,
+            log,
+            log_is_cut,
+            failure,
+        } = self.outcome();
+        let buffers: serde_json::Map<_, _> = buffers
+            .iter()
+            .map(|buffer| (buffer.name.clone(), hex::encode(&buffer.bytes).into()))
+            .collect();
+        let mut line =
+            json!({ "buffers": buffers, "device": if self.is_on_gpu { "gpu" } else { "cpu" } });
         if !log.is_empty() {
             line["log"] = log.iter().map(|line| &*line.text).collect();
         }
@@ -124,32 +144,53 @@ impl Ran {
         let mut diagnostics = self.diagnostics();
         diagnostics.retain(|diagnostic| verbose || is_error(diagnostic));
         // Without the text, an invocation would tell the user nothing.
-        for diagnostic in
-            diagnostics.iter_mut().filter(|diagnostic| diagnostic.code == Code::Failed && script.text.is_empty())
+        for diagnostic in diagnostics
+            .iter_mut()
+            .filter(|diagnostic| diagnostic.code == Code::Failed && script.text.is_empty())
         {
             diagnostic.hint = None;
         }
         script.report(&diagnostics);
-        diagnostics.into_iter().find(is_error).map_or(Ok(()), |error| Err(Reported(error.message).into()))
+        diagnostics
+            .into_iter()
+            .find(is_error)
+            .map_or(Ok(()), |error| Err(Reported(error.message).into()))
     }
 
     fn diagnostics(&self) -> Vec<Diagnostic> {
         let mut diagnostics = self.report.guesses.clone();
         match &self.report.check {
             Check::Done { findings, verdict } => {
-                diagnostics.extend(findings.list.iter().map(|finding| finding.diagnostic.clone()));
+                diagnostics.extend(
+                    findings
+                        .list
+                        .iter()
+                        .map(|finding| finding.diagnostic.clone()),
+                );
                 if let Some(verdict) = verdict {
                     diagnostics.extend(verdict.differences.iter().map(describe));
                     if verdict.differences.is_empty() && !findings.has_race() {
-                        let but = if self.report.guesses.is_empty() { "" } else { ", on sizes that are guessed" };
-                        diagnostics.push(Diagnostic::note(Code::Summary, format!("the GPU matches the CPU{but}")));
+                        let but = if self.report.guesses.is_empty() {
+                            ""
+                        } else {
+                            ", on sizes that are guessed"
+                        };
+                        diagnostics.push(Diagnostic::note(
+                            Code::Summary,
+                            format!("the GPU matches the CPU{but}"),
+                        ));
                     }
                 }
             }
             Check::Failed(error) => diagnostics.extend_from_slice(&error.0),
             Check::Off | Check::Stopped => {}
         }
-        diagnostics.extend(self.outcome().failure.iter().map(|failure| failure.with_invocation()));
+        diagnostics.extend(
+            self.outcome()
+                .failure
+                .iter()
+                .map(|failure| failure.with_invocation()),
+        );
         diagnostics
     }
 }
@@ -163,7 +204,14 @@ fn describe(difference: &Difference) -> Diagnostic {
         .examples
         .iter()
         .map(|(index, gpu, cpu)| format!("[{index}] is {gpu} on the GPU and {cpu} on the CPU"));
-    let severity = if difference.is_wrong() { Severity::Error } else { Severity::Note };
-    let diagnostic = Diagnostic { severity, ..Diagnostic::error(Code::Difference, difference.to_string()) };
+    let severity = if difference.is_wrong() {
+        Severity::Error
+    } else {
+        Severity::Note
+    };
+    let diagnostic = Diagnostic {
+        severity,
+        ..Diagnostic::error(Code::Difference, difference.to_string())
+    };
     diagnostic.hint(examples.collect::<Vec<_>>().join("\n"))
 }

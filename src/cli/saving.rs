@@ -35,17 +35,28 @@ pub fn save_outputs(outputs: &[(&str, &Output)], is_good: bool) -> Result<()> {
             )]);
         } else if is_good || !output.bytes.is_empty() {
             let written = script.or_report(data::write(output, path))?;
-            script.report(written.loss.map(|loss| Diagnostic::note(Code::LostDigits, loss)).as_slice());
+            script.report(
+                written
+                    .loss
+                    .map(|loss| Diagnostic::note(Code::LostDigits, loss))
+                    .as_slice(),
+            );
             encoded.push((path, written.file));
         }
     }
-    save_all(&encoded.iter().map(|(path, file)| (*path, &**file)).collect::<Vec<_>>())
+    save_all(
+        &encoded
+            .iter()
+            .map(|(path, file)| (*path, &**file))
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// No file is replaced until all have been written.
 fn save_all(files: &[(&str, &[u8])]) -> Result<()> {
     // A pipe or a device cannot be replaced.
-    let is_stream = |path: &str| path == "-" || fs::metadata(path).is_ok_and(|found| !found.is_file());
+    let is_stream =
+        |path: &str| path == "-" || fs::metadata(path).is_ok_and(|found| !found.is_file());
     let mut staged: Vec<Staged> = Vec::new();
     for &(path, bytes) in files.iter().filter(|(path, _)| !is_stream(path)) {
         let next = stage(path, bytes).with_context(|| path.to_string())?;
@@ -55,7 +66,9 @@ fn save_all(files: &[(&str, &[u8])]) -> Result<()> {
         staged.push(next);
     }
     for Staged { path, target, file } in staged {
-        file.persist(target).map_err(|error| error.error).with_context(|| path.to_string())?;
+        file.persist(target)
+            .map_err(|error| error.error)
+            .with_context(|| path.to_string())?;
     }
     for &(path, bytes) in files.iter().filter(|(path, _)| is_stream(path)) {
         match path {
@@ -71,11 +84,16 @@ fn stage<'p>(path: &'p str, bytes: &[u8]) -> io::Result<Staged<'p>> {
     let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let before = fs::metadata(&target).ok().map(|found| found.permissions());
     if before.as_ref().is_some_and(fs::Permissions::readonly) {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "this file is read-only"));
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "this file is read-only",
+        ));
     }
     let mut builder = tempfile::Builder::new();
     let create = |path: &Path| fs::File::create_new(path);
-    let mut file = builder.prefix(".warpline").make_in(target.parent().unwrap_or(&target), create)?;
+    let mut file = builder
+        .prefix(".warpline")
+        .make_in(target.parent().unwrap_or(&target), create)?;
     if let Some(permissions) = before {
         file.as_file().set_permissions(permissions)?;
     }

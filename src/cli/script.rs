@@ -29,7 +29,10 @@ pub struct Script {
 }
 
 impl Script {
-    pub const NONE: Script = Script { name: String::new(), text: String::new() };
+    pub const NONE: Script = Script {
+        name: String::new(),
+        text: String::new(),
+    };
 
     pub fn named(path: &str) -> Script {
         let name = match path {
@@ -37,7 +40,10 @@ impl Script {
             _ if files::is_link(path) => "<link>",
             _ => path,
         };
-        Script { name: name.into(), text: String::new() }
+        Script {
+            name: name.into(),
+            text: String::new(),
+        }
     }
 
     pub fn read(path: &str, library: &Library) -> Result<Script> {
@@ -46,12 +52,16 @@ impl Script {
 
     pub fn of(path: &str, bytes: &[u8], library: &Library) -> Result<Script> {
         let script = Script::named(path);
-        let text = script.or_report(Source::read(bytes, library).and_then(|source| source.into_text(library)))?;
+        let text = script
+            .or_report(Source::read(bytes, library).and_then(|source| source.into_text(library)))?;
         Ok(Script { text, ..script })
     }
 
     pub fn of_op(op: &Operation) -> Script {
-        Script { name: op.id.to_string(), text: op.source.to_string() }
+        Script {
+            name: op.id.to_string(),
+            text: op.source.to_string(),
+        }
     }
 
     pub fn or_report<T>(&self, result: warpline::Result<T>) -> Result<T> {
@@ -70,17 +80,28 @@ impl Script {
 
     pub fn report(&self, diagnostics: &[Diagnostic]) {
         let is_styled = stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let renderer = if is_styled { Renderer::styled() } else { Renderer::plain() };
+        let renderer = if is_styled {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
         for diagnostic in diagnostics {
-            let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::NOTE };
+            let level = if diagnostic.severity == Severity::Error {
+                Level::ERROR
+            } else {
+                Level::NOTE
+            };
             let range = diagnostic.span.map(|span| span.range());
-            let place = range.filter(|range| self.text.get(range.clone()).is_some() && !self.text.is_empty());
+            let place = range
+                .filter(|range| self.text.get(range.clone()).is_some() && !self.text.is_empty());
             let title = match place {
                 None if !self.name.is_empty() => format!("{}: {}", self.name, diagnostic.message),
                 _ => diagnostic.message.clone(),
             };
-            let related =
-                diagnostic.related.iter().map(|(span, label)| AnnotationKind::Context.span(span.range()).label(label));
+            let related = diagnostic
+                .related
+                .iter()
+                .map(|(span, label)| AnnotationKind::Context.span(span.range()).label(label));
             let snippet = place.map(|range| {
                 Snippet::source(&self.text)
                     .path(&self.name)
@@ -88,7 +109,9 @@ impl Script {
                     .annotations(related)
             });
             let hint = diagnostic.hint.iter().map(|hint| Level::HELP.message(hint));
-            let group = Group::with_title(level.primary_title(title)).elements(snippet).elements(hint);
+            let group = Group::with_title(level.primary_title(title))
+                .elements(snippet)
+                .elements(hint);
             files::print_to_stderr(&(renderer.render(&[group]) + "\n"));
         }
     }
@@ -103,7 +126,10 @@ pub fn library(folder: Option<&Path>) -> Result<Library> {
     let mut library = Library::standard().clone();
     let mut pending = Vec::from_iter(folder.map(Path::to_owned));
     while let Some(path) = pending.pop() {
-        if path.extension().is_some_and(|extension| extension == "warp") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "warp")
+        {
             let script = Script::read(&path.to_string_lossy(), &library)?;
             script.or_report(library.add(&script.text))?;
         } else if path.is_dir() || Some(&*path) == folder {

@@ -18,7 +18,9 @@ fn scalar_named(text: &str) -> Option<Scalar> {
 
 impl Settings {
     pub fn level(&self, default: Level) -> Level {
-        self.level.map_or(default, |level| [Level::O0, Level::O1, Level::O2][usize::from(level)])
+        self.level.map_or(default, |level| {
+            [Level::O0, Level::O1, Level::O2][usize::from(level)]
+        })
     }
 
     pub fn compile(&self, script: &Script, level: Level, library: &Library) -> Result<Compiled> {
@@ -26,8 +28,15 @@ impl Settings {
     }
 
     pub fn compiler<'l>(&self, level: Level, library: &'l Library) -> Compiler<'l> {
-        let types = self.params.iter().filter_map(|(name, value)| Some((name.clone(), scalar_named(value)?)));
-        Compiler { library, level, types: types.collect() }
+        let types = self
+            .params
+            .iter()
+            .filter_map(|(name, value)| Some((name.clone(), scalar_named(value)?)));
+        Compiler {
+            library,
+            level,
+            types: types.collect(),
+        }
     }
 
     pub fn sets(&self, param: &str) -> bool {
@@ -36,28 +45,51 @@ impl Settings {
 
     /// Whether anything is set that does not change the code.
     pub fn has_inputs(&self) -> bool {
-        let has_param = self.params.iter().any(|(_, value)| scalar_named(value).is_none());
-        let has_data = !self.inputs.is_empty() || !self.sizes.is_empty() || self.all_choices().next().is_some();
+        let has_param = self
+            .params
+            .iter()
+            .any(|(_, value)| scalar_named(value).is_none());
+        let has_data = !self.inputs.is_empty()
+            || !self.sizes.is_empty()
+            || self.all_choices().next().is_some();
         has_param || has_data || self.groups.is_some()
     }
 
     fn all_choices(&self) -> impl Iterator<Item = &(String, Choice)> {
-        [&self.formats, &self.columns, &self.headers, &self.separators, &self.decimals].into_iter().flatten()
+        [
+            &self.formats,
+            &self.columns,
+            &self.headers,
+            &self.separators,
+            &self.decimals,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     pub fn choices(&self, buffer: &str) -> Choices {
         let own = self.all_choices().filter(|(name, _)| name == buffer);
-        own.fold(Choices::default(), |choices, (_, choice)| choices.with(choice.clone()))
+        own.fold(Choices::default(), |choices, (_, choice)| {
+            choices.with(choice.clone())
+        })
     }
 
     /// Reads the files, and says what each gave.
     pub fn inputs(&self, compiled: &Compiled) -> Result<Inputs> {
         let has_file = |buffer: &String| self.inputs.iter().any(|(name, _)| name == buffer);
         if let Some((name, choice)) = self.all_choices().find(|(name, _)| !has_file(name)) {
-            bail!("--{}: no file is given for a buffer `{name}`", choice.option());
+            bail!(
+                "--{}: no file is given for a buffer `{name}`",
+                choice.option()
+            );
         }
         let mut inputs = Inputs {
-            params: self.params.iter().filter(|(_, value)| scalar_named(value).is_none()).cloned().collect(),
+            params: self
+                .params
+                .iter()
+                .filter(|(_, value)| scalar_named(value).is_none())
+                .cloned()
+                .collect(),
             sizes: self.sizes.iter().cloned().collect(),
             groups: self.groups,
             ..Inputs::new()
@@ -73,16 +105,29 @@ impl Settings {
                 inputs.data.insert(name.clone(), file);
                 continue;
             };
-            let request =
-                Request { file_name: path, buffer: name, element: buffer.element, choices: &self.choices(name) };
+            let request = Request {
+                file_name: path,
+                buffer: name,
+                element: buffer.element,
+                choices: &self.choices(name),
+            };
             let script = Script::named(path);
-            let loaded =
-                script.or_report(data::read(file, request).map_err(|refusal| with_options(refusal, name).into()))?;
+            let loaded = script.or_report(
+                data::read(file, request).map_err(|refusal| with_options(refusal, name).into()),
+            )?;
             // A filter takes its bytes as they are, and has nothing to say of that.
             if buffer.element != Element::Byte || !loaded.is_raw {
-                script.report(&[Diagnostic::note(Code::DataRead, format!("`{name}` is {}", loaded.summary))]);
+                script.report(&[Diagnostic::note(
+                    Code::DataRead,
+                    format!("`{name}` is {}", loaded.summary),
+                )]);
             }
-            script.report(loaded.loss.map(|loss| Diagnostic::note(Code::LostDigits, loss)).as_slice());
+            script.report(
+                loaded
+                    .loss
+                    .map(|loss| Diagnostic::note(Code::LostDigits, loss))
+                    .as_slice(),
+            );
             inputs.shapes.insert(name.clone(), loaded.shape);
             inputs.data.insert(name.clone(), loaded.bytes);
         }
@@ -93,13 +138,31 @@ impl Settings {
 /// Spells the choices that would settle a refusal as options.
 fn with_options(Refusal { diagnostic, offers }: Refusal, buffer: &str) -> Diagnostic {
     let spelled = |choice: &Choice| {
-        let argument = format!("{buffer}={}", choice.value()).escape_debug().to_string();
-        let is_plain = argument.chars().all(|c| c.is_alphanumeric() || "=,._-#".contains(c));
-        let argument = if is_plain { argument } else { format!("'{}'", argument.replace("\\'", "'\\''")) };
+        let argument = format!("{buffer}={}", choice.value())
+            .escape_debug()
+            .to_string();
+        let is_plain = argument
+            .chars()
+            .all(|c| c.is_alphanumeric() || "=,._-#".contains(c));
+        let argument = if is_plain {
+            argument
+        } else {
+            format!("'{}'", argument.replace("\\'", "'\\''"))
+        };
         format!("`--{} {argument}`", choice.option())
     };
-    let Some((last, others)) = offers.split_last() else { return *diagnostic };
-    let options: Vec<String> = others.iter().take(OFFERS - 1).chain([last]).map(spelled).collect();
-    let lead = diagnostic.hint.as_ref().map_or("choose with".into(), |hint| format!("{hint}, or use"));
+    let Some((last, others)) = offers.split_last() else {
+        return *diagnostic;
+    };
+    let options: Vec<String> = others
+        .iter()
+        .take(OFFERS - 1)
+        .chain([last])
+        .map(spelled)
+        .collect();
+    let lead = diagnostic
+        .hint
+        .as_ref()
+        .map_or("choose with".into(), |hint| format!("{hint}, or use"));
     diagnostic.hint(format!("{lead} {}", options.join(" or ")))
 }

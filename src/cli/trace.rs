@@ -46,18 +46,45 @@ pub fn trace(
         .collect();
     // The debugger says why there is none.
     passes.extend(passes.is_empty().then_some((pass.unwrap_or(0), "")));
-    let mut debugger = script.or_report(Debugger::new(program, Position { pass: passes[0].0, gid, tick: 0 }))?;
+    let mut debugger = script.or_report(Debugger::new(
+        program,
+        Position {
+            pass: passes[0].0,
+            gid,
+            tick: 0,
+        },
+    ))?;
     let mut files = HashMap::new();
     for (pass, kernel) in passes {
         script.or_report(debugger.go_to(Position { pass, gid, tick: 0 }))?;
         if !json {
-            outln!("pass {pass}: {} at ({}, {}, {})", kernel.escape_debug(), gid[0], gid[1], gid[2])?;
+            outln!(
+                "pass {pass}: {} at ({}, {}, {})",
+                kernel.escape_debug(),
+                gid[0],
+                gid[1],
+                gid[2]
+            )?;
         }
         let mut out = io::BufWriter::new(io::stdout().lock());
-        let print = |Step { place, depth, effects }| {
-            let source = place.op.as_deref().and_then(|op| library.get(op)).map_or(&*script.text, |op| &op.source);
-            let line = files.entry(place.op.clone()).or_insert_with(|| Positions::new(source)).line(place.span.start);
-            let text = source.get(place.span.range()).and_then(|text| text.lines().next()).unwrap_or_default();
+        let print = |Step {
+                         place,
+                         depth,
+                         effects,
+                     }| {
+            let source = place
+                .op
+                .as_deref()
+                .and_then(|op| library.get(op))
+                .map_or(&*script.text, |op| &op.source);
+            let line = files
+                .entry(place.op.clone())
+                .or_insert_with(|| Positions::new(source))
+                .line(place.span.start);
+            let text = source
+                .get(place.span.range())
+                .and_then(|text| text.lines().next())
+                .unwrap_or_default();
             let values: Vec<String> = effects.into_iter().map(|effect| effect.text).collect();
             let row = if json {
                 json!({ "pass": pass, "kernel": kernel, "op": place.op, "line": line, "depth": depth, "statement": text, "values": values }).to_string()
@@ -68,11 +95,16 @@ pub fn trace(
                     "  ".repeat(depth),
                     place.op.map_or(String::new(), |op| format!("[{op}] "))
                 );
-                format!("{lead:VALUES$}  {}", values.join(", ")).trim_end().replace(char::is_control, " ")
+                format!("{lead:VALUES$}  {}", values.join(", "))
+                    .trim_end()
+                    .replace(char::is_control, " ")
             };
             writeln!(out, "{row}").map_or_else(ControlFlow::Break, ControlFlow::Continue)
         };
-        let printed = script.or_report(debugger.trace(print))?.break_value().map_or_else(|| out.flush(), Err);
+        let printed = script
+            .or_report(debugger.trace(print))?
+            .break_value()
+            .map_or_else(|| out.flush(), Err);
         match printed {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
             printed => printed?,

@@ -5,7 +5,8 @@ use crate::base::diagnostic::Result;
 use crate::front::builder::Builder;
 #[cfg(feature = "graph")]
 use crate::{
-    base::diagnostic::Error, front::graph::Fault, front::graph::Graphs, front::library::Library, middle::check,
+    base::diagnostic::Error, front::graph::Fault, front::graph::Graphs, front::library::Library,
+    middle::check,
 };
 
 impl Builder {
@@ -23,10 +24,16 @@ impl Graphs {
     }
 
     pub fn compile_with(&self, compiler: &Compiler) -> Result<Compiled> {
-        self.program().and_then(|program| compiler.compile_program(&program)).map_err(|unplaced| {
-            let faults = self.faults(compiler.library);
-            if faults.is_empty() { unplaced } else { Error(faults.into_iter().map(Into::into).collect()) }
-        })
+        self.program()
+            .and_then(|program| compiler.compile_program(&program))
+            .map_err(|unplaced| {
+                let faults = self.faults(compiler.library);
+                if faults.is_empty() {
+                    unplaced
+                } else {
+                    Error(faults.into_iter().map(Into::into).collect())
+                }
+            })
     }
 
     /// Everything that is wrong, each at its node and port.

@@ -44,7 +44,11 @@ impl Default for Compiler<'static> {
 
 impl<'l> Compiler<'l> {
     pub fn new(library: &'l Library) -> Compiler<'l> {
-        Compiler { library, level: Level::O2, types: Vec::new() }
+        Compiler {
+            library,
+            level: Level::O2,
+            types: Vec::new(),
+        }
     }
 
     pub fn level(self, level: Level) -> Compiler<'l> {
@@ -61,7 +65,10 @@ impl<'l> Compiler<'l> {
         let parsed = syntax::parse(source);
         match self.compile_program(&parsed.program) {
             compiled if parsed.errors.is_empty() => compiled,
-            compiled => Err(Error(parsed.errors).with(compiled.err().filter(|error| !error.has(Code::Syntax)))),
+            compiled => {
+                Err(Error(parsed.errors)
+                    .with(compiled.err().filter(|error| !error.has(Code::Syntax))))
+            }
         }
     }
 
@@ -97,7 +104,10 @@ impl Compiled {
     }
 
     pub fn uses_subgroups(&self) -> bool {
-        self.checked.kernels.iter().any(|kernel| kernel.usage.uses_subgroups())
+        self.checked
+            .kernels
+            .iter()
+            .any(|kernel| kernel.usage.uses_subgroups())
     }
 
     pub(crate) fn optimised_for_cpu(&self) -> &Module {

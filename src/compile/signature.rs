@@ -52,7 +52,9 @@ impl Signature {
 impl Compiled {
     pub fn signature(&self) -> Signature {
         let module = &self.checked;
-        let public = module.buffers().filter(|(_, _, buffer)| buffer.role.is_public());
+        let public = module
+            .buffers()
+            .filter(|(_, _, buffer)| buffer.role.is_public());
         let buffers = public.map(|(_, memory, buffer)| BufferInfo {
             name: memory.name.to_string(),
             role: buffer.role,
@@ -69,10 +71,18 @@ impl Compiled {
             patterns: None,
         });
         Signature {
-            params: module.params.iter().filter(|param| param.is_public).map(|param| describe(module, param)).collect(),
+            params: module
+                .params
+                .iter()
+                .filter(|param| param.is_public)
+                .map(|param| describe(module, param))
+                .collect(),
             buffers: buffers.chain(pictures).collect(),
             has_laws: module.has_laws,
-            has_kernels: module.kernels.iter().any(|kernel| kernel.interface.is_none()),
+            has_kernels: module
+                .kernels
+                .iter()
+                .any(|kernel| kernel.interface.is_none()),
         }
     }
 }
@@ -81,13 +91,37 @@ fn describe(module: &Module, param: &typed::Param) -> ParamInfo {
     let scalar = param.ty.scalar;
     let constant = |id| evaluate(module, id, &mut ());
     // As they were written: the f32 nearest to 0.1 is not the f64 nearest to it.
-    let end =
-        |id| constant(id).map(|words| show(param.ty, &words, Radix::Decimal).parse().unwrap_or(number(scalar, &words)));
-    let range = param.range.and_then(|ParamRange { low, high, inclusive }| {
-        let (low, high): (f64, f64) = (end(low)?, end(high)?);
-        let step = if scalar == Scalar::F32 { (high - low) / 1000.0 } else { 1.0 };
-        Some((low, if inclusive { high } else { high - step }))
-    });
-    let default = param.default.and_then(constant).map(|words| show(param.ty, &words, Radix::Decimal));
-    ParamInfo { name: param.name.to_string(), scalar, default, range, is_axis: !param.axes.is_empty() }
+    let end = |id| {
+        constant(id).map(|words| {
+            show(param.ty, &words, Radix::Decimal)
+                .parse()
+                .unwrap_or(number(scalar, &words))
+        })
+    };
+    let range = param.range.and_then(
+        |ParamRange {
+             low,
+             high,
+             inclusive,
+         }| {
+            let (low, high): (f64, f64) = (end(low)?, end(high)?);
+            let step = if scalar == Scalar::F32 {
+                (high - low) / 1000.0
+            } else {
+                1.0
+            };
+            Some((low, if inclusive { high } else { high - step }))
+        },
+    );
+    let default = param
+        .default
+        .and_then(constant)
+        .map(|words| show(param.ty, &words, Radix::Decimal));
+    ParamInfo {
+        name: param.name.to_string(),
+        scalar,
+        default,
+        range,
+        is_axis: !param.axes.is_empty(),
+    }
 }

@@ -28,10 +28,15 @@ impl Source {
         let text = str::from_utf8(bytes).map_err(|error| {
             Diagnostic::error(
                 Code::DamagedFile,
-                format!("this is neither a vyre file nor UTF-8 text (at byte {})", error.valid_up_to()),
+                format!(
+                    "this is neither a vyre file nor UTF-8 text (at byte {})",
+                    error.valid_up_to()
+                ),
             )
         })?;
-        Ok(Source::Text(Link::read(text)?.map_or_else(|| text.into(), |link| link.source)))
+        Ok(Source::Text(
+            Link::read(text)?.map_or_else(|| text.into(), |link| link.source),
+        ))
     }
 
     pub fn into_text(self, library: &Library) -> Result<String> {

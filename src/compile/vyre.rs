@@ -27,7 +27,11 @@ pub fn text(mut program: Program, library: &Library) -> Result<String> {
 /// Keeps `@verbatim` only where the file would be written back differently without it.
 fn drop_needless_verbatim(program: &mut Program, library: &Library, facts: Option<&Facts>) {
     let file_of = |program: &Program| Some(write_checked(program, library, facts?).ok()?.file);
-    if !program.items.iter().any(|item| matches!(&item.kind, ItemKind::Kernel(kernel) if kernel.is_verbatim)) {
+    if !program
+        .items
+        .iter()
+        .any(|item| matches!(&item.kind, ItemKind::Kernel(kernel) if kernel.is_verbatim))
+    {
         return;
     }
     let original = file_of(program);

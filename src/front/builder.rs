@@ -60,7 +60,12 @@ impl Builder {
         self.buffer(Role::In, name, element, None)
     }
 
-    pub fn output(&self, name: &str, element: impl Into<Element>, length: impl Operand) -> Value<'_> {
+    pub fn output(
+        &self,
+        name: &str,
+        element: impl Into<Element>,
+        length: impl Operand,
+    ) -> Value<'_> {
         self.buffer(Role::Out, name, element, Some(length.value(self)))
     }
 
@@ -69,20 +74,42 @@ impl Builder {
     }
 
     /// A buffer of any role. Without a length, the host's data or an op gives it one.
-    pub fn buffer(&self, role: Role, name: &str, element: impl Into<Element>, length: Option<Value>) -> Value<'_> {
+    pub fn buffer(
+        &self,
+        role: Role,
+        name: &str,
+        element: impl Into<Element>,
+        length: Option<Value>,
+    ) -> Value<'_> {
         let element = self.ident(&element.into().to_string());
         self.item(
             name,
-            ItemKind::Buffer(Buffer { length: length.map(|length| length.id), ..Buffer::new(role, element) }),
+            ItemKind::Buffer(Buffer {
+                length: length.map(|length| length.id),
+                ..Buffer::new(role, element)
+            }),
         )
     }
 
     pub fn param(&self, name: &str, ty: Type, default: impl Operand) -> Value<'_> {
-        self.item(name, ItemKind::Param { ty: self.type_name(ty), default: Some(default.value(self).id), range: None })
+        self.item(
+            name,
+            ItemKind::Param {
+                ty: self.type_name(ty),
+                default: Some(default.value(self).id),
+                range: None,
+            },
+        )
     }
 
     pub fn constant(&self, name: &str, value: impl Operand) -> Value<'_> {
-        self.item(name, ItemKind::Const { ty: None, value: value.value(self).id })
+        self.item(
+            name,
+            ItemKind::Const {
+                ty: None,
+                value: value.value(self).id,
+            },
+        )
     }
 
     /// A kernel over one dimension, in workgroups of 64.
@@ -112,11 +139,23 @@ impl Builder {
         result: Type,
         body: impl FnOnce([Value<'b>; N]) -> Value<'b>,
     ) {
-        let body = self.block(|| self.stmt(StmtKind::Return(Some(body(params.map(|param| self.name(param.0))).id))));
-        let params = params.iter().map(|&(name, ty)| (self.ident(name), self.type_name(ty))).collect();
+        let body = self.block(|| {
+            self.stmt(StmtKind::Return(Some(
+                body(params.map(|param| self.name(param.0))).id,
+            )))
+        });
+        let params = params
+            .iter()
+            .map(|&(name, ty)| (self.ident(name), self.type_name(ty)))
+            .collect();
         self.item(
             name,
-            ItemKind::Function(Function { is_value: false, params, result: Some(self.type_name(result)), body }),
+            ItemKind::Function(Function {
+                is_value: false,
+                params,
+                result: Some(self.type_name(result)),
+                body,
+            }),
         );
     }
 
@@ -139,12 +178,27 @@ impl Builder {
     }
 
     pub fn if_else(&self, condition: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
-        self.stmt(StmtKind::If { condition: condition.id, then: self.block(then), otherwise: self.block(otherwise) });
+        self.stmt(StmtKind::If {
+            condition: condition.id,
+            then: self.block(then),
+            otherwise: self.block(otherwise),
+        });
     }
 
-    pub fn for_<'b>(&'b self, name: &str, from: impl Operand, to: impl Operand, body: impl FnOnce(Value<'b>)) {
+    pub fn for_<'b>(
+        &'b self,
+        name: &str,
+        from: impl Operand,
+        to: impl Operand,
+        body: impl FnOnce(Value<'b>),
+    ) {
         let (from, to) = (from.value(self).id, to.value(self).id);
-        self.stmt(StmtKind::For { name: self.ident(name), from, to, body: self.block(|| body(self.name(name))) });
+        self.stmt(StmtKind::For {
+            name: self.ident(name),
+            from,
+            to,
+            body: self.block(|| body(self.name(name))),
+        });
     }
 
     pub fn break_(&self) {
@@ -193,7 +247,13 @@ impl Builder {
 
     /// The message of `print`, `assert` or `fail`.
     pub fn text(&self, text: &str) -> Value<'_> {
-        Value { builder: self, id: self.program.borrow_mut().add_string(text.into(), Span::default()) }
+        Value {
+            builder: self,
+            id: self
+                .program
+                .borrow_mut()
+                .add_string(text.into(), Span::default()),
+        }
     }
 
     pub fn builtin(&self, builtin: Builtin) -> Value<'_> {
@@ -245,7 +305,10 @@ impl Builder {
     }
 
     fn ident(&self, name: &str) -> Ident {
-        Ident { name: self.program.borrow_mut().names.intern(name), span: Span::default() }
+        Ident {
+            name: self.program.borrow_mut().names.intern(name),
+            span: Span::default(),
+        }
     }
 
     fn name(&self, name: &str) -> Value<'_> {
@@ -254,7 +317,10 @@ impl Builder {
 
     fn type_name(&self, ty: Type) -> TypeName {
         let length = ty.is_array().then(|| u32::from(ty.length).value(self).id);
-        TypeName { base: self.ident(&Type { length: 0, ..ty }.to_string()), length }
+        TypeName {
+            base: self.ident(&Type { length: 0, ..ty }.to_string()),
+            length,
+        }
     }
 
     fn ids(&self, values: &[Value]) -> Vec<ExprId> {
@@ -266,17 +332,32 @@ impl Builder {
     }
 
     fn expr(&self, kind: ExprKind, operands: &[Value]) -> Value<'_> {
-        Value { builder: self, id: self.program.borrow_mut().add_expr(kind, &self.ids(operands), Span::default()) }
+        Value {
+            builder: self,
+            id: self
+                .program
+                .borrow_mut()
+                .add_expr(kind, &self.ids(operands), Span::default()),
+        }
     }
 
     fn item(&self, name: &str, kind: ItemKind) -> Value<'_> {
-        let item = Item { kind, name: self.ident(name), span: Span::default() };
+        let item = Item {
+            kind,
+            name: self.ident(name),
+            span: Span::default(),
+        };
         self.program.borrow_mut().items.push(item);
         self.name(name)
     }
 
     fn declare(&self, name: &str, mutable: bool, value: Value) -> Value<'_> {
-        self.stmt(StmtKind::Let { name: self.ident(name), mutable, ty: None, value: Some(value.id) });
+        self.stmt(StmtKind::Let {
+            name: self.ident(name),
+            mutable,
+            ty: None,
+            value: Some(value.id),
+        });
         self.name(name)
     }
 
@@ -311,7 +392,8 @@ impl<'b> Value<'b> {
 
     /// An element of a buffer or an array, or a column of a matrix.
     pub fn load(self, index: impl Operand) -> Value<'b> {
-        self.builder.expr(ExprKind::Index, &[self, index.value(self.builder)])
+        self.builder
+            .expr(ExprKind::Index, &[self, index.value(self.builder)])
     }
 
     pub fn store(self, index: impl Operand, value: impl Operand) {
@@ -320,7 +402,11 @@ impl<'b> Value<'b> {
 
     /// Assigns to a variable, an element or a component.
     pub fn set(self, value: impl Operand) {
-        self.builder.stmt(StmtKind::Assign { target: self.id, op: None, value: value.value(self.builder).id });
+        self.builder.stmt(StmtKind::Assign {
+            target: self.id,
+            op: None,
+            value: value.value(self.builder).id,
+        });
     }
 
     /// An atomic on an element of this buffer, such as [`Op::AtomicAdd`]. It runs where its value is used.
@@ -339,7 +425,14 @@ impl<'b> Value<'b> {
 
     /// `self ? then : otherwise`.
     pub fn select(self, then: impl Operand, otherwise: impl Operand) -> Value<'b> {
-        self.builder.op(Op::Choose, &[self, then.value(self.builder), otherwise.value(self.builder)])
+        self.builder.op(
+            Op::Choose,
+            &[
+                self,
+                then.value(self.builder),
+                otherwise.value(self.builder),
+            ],
+        )
     }
 
     pub fn cast(self, ty: Type) -> Value<'b> {
@@ -347,12 +440,16 @@ impl<'b> Value<'b> {
     }
 
     pub fn bitcast(self, ty: Type) -> Value<'b> {
-        self.builder.expr(ExprKind::Bitcast(self.builder.ident(&ty.to_string()).name), &[self])
+        self.builder.expr(
+            ExprKind::Bitcast(self.builder.ident(&ty.to_string()).name),
+            &[self],
+        )
     }
 
     /// Components by their letters, such as `"zyx"`.
     pub fn swizzle(self, letters: &str) -> Value<'b> {
-        self.builder.expr(ExprKind::Field(self.builder.ident(letters).name), &[self])
+        self.builder
+            .expr(ExprKind::Field(self.builder.ident(letters).name), &[self])
     }
 
     pub fn x(self) -> Value<'b> {
@@ -412,8 +509,14 @@ impl<'b> std::ops::Not for Value<'b> {
 
 impl Operand for Value<'_> {
     fn value(self, builder: &Builder) -> Value<'_> {
-        assert!(std::ptr::eq(self.builder, builder), "a value belongs to the builder that made it");
-        Value { builder, id: self.id }
+        assert!(
+            std::ptr::eq(self.builder, builder),
+            "a value belongs to the builder that made it"
+        );
+        Value {
+            builder,
+            id: self.id,
+        }
     }
 }
 
@@ -432,7 +535,10 @@ literals!(u32 => Literal::U32, u64 => Literal::U64, bool => Literal::Bool, f32 =
 // Rust gives a plain integer this type.
 impl Operand for i32 {
     fn value(self, builder: &Builder) -> Value<'_> {
-        let magnitude = builder.expr(ExprKind::Literal(Literal::Integer(self.unsigned_abs().into())), &[]);
+        let magnitude = builder.expr(
+            ExprKind::Literal(Literal::Integer(self.unsigned_abs().into())),
+            &[],
+        );
         if self < 0 { -magnitude } else { magnitude }
     }
 }

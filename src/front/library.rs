@@ -74,18 +74,28 @@ impl Library {
     }
 
     pub fn extension(&self, name: &str) -> Option<&Arc<dyn Extension>> {
-        self.extensions.iter().rfind(|extension| extension.name() == name)
+        self.extensions
+            .iter()
+            .rfind(|extension| extension.name() == name)
     }
 
     /// Finds an op by its id, or by its short name.
     pub fn get(&self, name: &str) -> Option<&Operation> {
-        let by_short_name = || self.short_names.get_or_init(|| self.index_short_names()).get(name);
+        let by_short_name = || {
+            self.short_names
+                .get_or_init(|| self.index_short_names())
+                .get(name)
+        };
         self.ops.get(name).or_else(by_short_name).map(Arc::as_ref)
     }
 
     /// Of two ops with one short name, the one with the earlier id keeps it.
     fn index_short_names(&self) -> FxHashMap<String, Arc<Operation>> {
-        self.ops.values().rev().filter_map(|op| Some((op.read_short_name()?, op.clone()))).collect()
+        self.ops
+            .values()
+            .rev()
+            .filter_map(|op| Some((op.read_short_name()?, op.clone())))
+            .collect()
     }
 
     /// In the order of their ids.
@@ -94,22 +104,37 @@ impl Library {
     }
 
     fn add_with_source(&mut self, program: Program, source: String) -> Result<()> {
-        let missing =
-            || Diagnostic::error(Code::InvalidDeclaration, "an op needs an id").hint("begin it with `op my.name;`");
+        let missing = || {
+            Diagnostic::error(Code::InvalidDeclaration, "an op needs an id")
+                .hint("begin it with `op my.name;`")
+        };
         let id = program.op_id().ok_or_else(missing)?.to_string();
         self.insert(id.into(), source.into(), program.into());
         Ok(())
     }
 
-    fn insert(&mut self, id: Cow<'static, str>, source: Cow<'static, str>, program: OnceLock<Program>) {
+    fn insert(
+        &mut self,
+        id: Cow<'static, str>,
+        source: Cow<'static, str>,
+        program: OnceLock<Program>,
+    ) {
         self.short_names.take();
-        self.ops.insert(id.clone(), Arc::new(Operation { id, source, program }));
+        self.ops.insert(
+            id.clone(),
+            Arc::new(Operation {
+                id,
+                source,
+                program,
+            }),
+        );
     }
 }
 
 impl Operation {
     pub fn program(&self) -> &Program {
-        self.program.get_or_init(|| syntax::parse(&self.source).program)
+        self.program
+            .get_or_init(|| syntax::parse(&self.source).program)
     }
 
     /// The comment at the top of its file.
@@ -121,7 +146,12 @@ impl Operation {
     pub fn summary(&self) -> String {
         let description = self.description();
         let paragraph = description.lines().next().unwrap_or_default();
-        paragraph.split_inclusive(". ").next().unwrap_or_default().trim_end().into()
+        paragraph
+            .split_inclusive(". ")
+            .next()
+            .unwrap_or_default()
+            .trim_end()
+            .into()
     }
 
     /// `T is u32, i32 or f32`, for a generic op.
@@ -130,22 +160,37 @@ impl Operation {
         let (last, others) = choices.split_last()?;
         Some(format!(
             "{name} is {} or {}",
-            others.iter().map(|scalar| scalar.name()).collect::<Vec<_>>().join(", "),
+            others
+                .iter()
+                .map(|scalar| scalar.name())
+                .collect::<Vec<_>>()
+                .join(", "),
             last.name()
         ))
     }
 
     /// How a call names it and its arguments: `gcd(a: u32, b: u32) -> u32`, or `scan.inclusive(in xs: T[], out totals: T[len(xs)])`.
     pub fn signature(&self) -> String {
-        let (program, text) = (self.program(), |span: Span| self.source.get(span.range()).unwrap_or_default());
+        let (program, text) = (self.program(), |span: Span| {
+            self.source.get(span.range()).unwrap_or_default()
+        });
         if let Some((item, function)) = program.function(|_, function| function.is_value) {
-            let header = Span { start: program.items[item].name.span.end, end: function.body.span.start };
-            return format!("{}{}", self.short_name().unwrap_or(&self.id), text(header).trim_end());
+            let header = Span {
+                start: program.items[item].name.span.end,
+                end: function.body.span.start,
+            };
+            return format!(
+                "{}{}",
+                self.short_name().unwrap_or(&self.id),
+                text(header).trim_end()
+            );
         }
         let part = |item: &Item| match &item.kind {
             ItemKind::Buffer(buffer) if buffer.role.is_public() => {
-                let length =
-                    buffer.length.filter(|_| buffer.role == Role::Out).map_or("", |length| text(program[length].span));
+                let length = buffer
+                    .length
+                    .filter(|_| buffer.role == Role::Out)
+                    .map_or("", |length| text(program[length].span));
                 let brackets = if &program[buffer.element.name] == "bytes" && length.is_empty() {
                     String::new()
                 } else {
@@ -159,13 +204,21 @@ impl Operation {
                 ))
             }
             ItemKind::Param { ty, default, .. } => {
-                let default = default.map_or(String::new(), |default| format!(" = {}", text(program[default].span)));
-                Some(format!("{}: {}{default}", &program[item.name.name], &program[ty.base.name]))
+                let default = default.map_or(String::new(), |default| {
+                    format!(" = {}", text(program[default].span))
+                });
+                Some(format!(
+                    "{}: {}{default}",
+                    &program[item.name.name], &program[ty.base.name]
+                ))
             }
             _ => None,
         };
         let parts: Vec<String> = program.items.iter().filter_map(part).collect();
-        format!("{}({})", self.id, parts.join(", ")).split_whitespace().collect::<Vec<_>>().join(" ")
+        format!("{}({})", self.id, parts.join(", "))
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Its laws, as they are written.
@@ -175,19 +228,29 @@ impl Operation {
             .items
             .iter()
             .filter_map(|item| {
-                if let ItemKind::Law(law) = item.kind { self.source.get(program[law].span.range()) } else { None }
+                if let ItemKind::Law(law) = item.kind {
+                    self.source.get(program[law].span.range())
+                } else {
+                    None
+                }
             })
             .collect()
     }
 
     /// Whether an expression can call it.
     pub fn is_value(&self) -> bool {
-        self.program().function(|_, function| function.is_value).is_some()
+        self.program()
+            .function(|_, function| function.is_value)
+            .is_some()
     }
 
     /// The input that some offsets cut into records: `data` for `offsets`, and `a` for `a_offsets`.
     pub fn data_cut_by<'n>(&self, offsets: &'n str) -> Option<&'n str> {
-        let data = if offsets == "offsets" { "data" } else { offsets.strip_suffix("_offsets")? };
+        let data = if offsets == "offsets" {
+            "data"
+        } else {
+            offsets.strip_suffix("_offsets")?
+        };
         let program = self.program();
         let is_input = |name: &str| {
             program
@@ -203,7 +266,11 @@ impl Operation {
 
     /// Without parsing more of the file than its first declaration, where that is the `op`.
     fn read_short_name(&self) -> Option<String> {
-        let head = self.program.get().is_none().then(|| syntax::parse(syntax::first_declaration(&self.source)).program);
+        let head = self
+            .program
+            .get()
+            .is_none()
+            .then(|| syntax::parse(syntax::first_declaration(&self.source)).program);
         head.as_ref()
             .filter(|head| head.op_id().is_some())
             .unwrap_or_else(|| self.program())
@@ -217,11 +284,21 @@ pub fn reference(ops: &[&Operation]) -> String {
     let mut page = String::from(
         "# Operations\n\nGenerated from `library/` by `warpline ops --markdown`. [The language](language.md) says how to call an op.\n",
     );
-    let family = |op: &Operation| op.id.rsplit_once('.').map_or("", |parts| parts.0).to_string();
+    let family = |op: &Operation| {
+        op.id
+            .rsplit_once('.')
+            .map_or("", |parts| parts.0)
+            .to_string()
+    };
     for group in ops.chunk_by(|a, b| family(a) == family(b)) {
         page += &format!("\n## {}\n", family(group[0]));
         for op in group {
-            page += &format!("\n### {}\n\n```text\n{}\n```\n\n{}\n", op.id, op.signature(), op.description());
+            page += &format!(
+                "\n### {}\n\n```text\n{}\n```\n\n{}\n",
+                op.id,
+                op.signature(),
+                op.description()
+            );
             page.extend(op.generic().map(|generic| format!("\n{generic}.\n")));
             page.extend(
                 Some(op.laws())

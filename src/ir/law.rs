@@ -16,7 +16,12 @@ pub const LAWS: [(&str, usize, usize, &str); 13] = [
     ("self_inverse", 1, 1, "f(a, a) == e"),
     ("distributive", 2, 0, "f(a, g(b, c)) == g(f(a, b), f(a, c))"),
     ("de_morgan", 3, 0, "n(f(a, b)) == g(n(a), n(b))"),
-    ("monotone", 1, 0, "a larger argument never gives a smaller result"),
+    (
+        "monotone",
+        1,
+        0,
+        "a larger argument never gives a smaller result",
+    ),
     ("bounded", 1, 2, "low <= f(…) <= high"),
     ("inverse_of", 2, 0, "f(g(a)) == a, or f(g(a, b), b) == a"),
 ];
@@ -30,19 +35,37 @@ pub(crate) struct Law<'p> {
 impl<'p> Law<'p> {
     pub fn read(program: &'p Program, expr: ExprId) -> Result<Law<'p>, Diagnostic> {
         let ExprKind::Call(name) = program[expr].kind else {
-            return Err(Diagnostic::error(Code::InvalidLaw, "a law names what it is about")
-                .hint("write it as in `law commutative(gcd);`"));
+            return Err(
+                Diagnostic::error(Code::InvalidLaw, "a law names what it is about")
+                    .hint("write it as in `law commutative(gcd);`"),
+            );
         };
         let (name, args) = (&program[name], program.operands(expr));
         let Some(&(_, subjects, values, meaning)) = LAWS.iter().find(|law| law.0 == name) else {
-            return Err(Diagnostic::error(Code::InvalidLaw, format!("there is no law {}", quoted(name)))
-                .suggest(name, LAWS.map(|law| law.0)));
+            return Err(Diagnostic::error(
+                Code::InvalidLaw,
+                format!("there is no law {}", quoted(name)),
+            )
+            .suggest(name, LAWS.map(|law| law.0)));
         };
-        if args.len() != subjects + values || args[..subjects].iter().any(|&subject| program.path(subject).is_none()) {
-            let message =
-                format!("`{name}` takes {} and then {}", counted(subjects, "function"), counted(values, "value"));
-            return Err(Diagnostic::error(Code::InvalidLaw, message).hint(format!("it says: {meaning}")));
+        if args.len() != subjects + values
+            || args[..subjects]
+                .iter()
+                .any(|&subject| program.path(subject).is_none())
+        {
+            let message = format!(
+                "`{name}` takes {} and then {}",
+                counted(subjects, "function"),
+                counted(values, "value")
+            );
+            return Err(
+                Diagnostic::error(Code::InvalidLaw, message).hint(format!("it says: {meaning}"))
+            );
         }
-        Ok(Law { name, subjects: &args[..subjects], values: &args[subjects..] })
+        Ok(Law {
+            name,
+            subjects: &args[..subjects],
+            values: &args[subjects..],
+        })
     }
 }

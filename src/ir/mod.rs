@@ -278,7 +278,11 @@ impl Program {
     #[inline]
     pub fn add_expr(&mut self, kind: ExprKind, operands: &[ExprId], span: Span) -> ExprId {
         let operands = self.add_exprs(operands);
-        self.exprs.push(Expr { kind, operands, span });
+        self.exprs.push(Expr {
+            kind,
+            operands,
+            span,
+        });
         ExprId(self.exprs.len() as u32 - 1)
     }
 
@@ -299,7 +303,10 @@ impl Program {
     }
 
     pub fn add_block(&mut self, stmts: &[StmtId], span: Span) -> Block {
-        Block { stmts: List::push(&mut self.stmt_lists, stmts), span }
+        Block {
+            stmts: List::push(&mut self.stmt_lists, stmts),
+            span,
+        }
     }
 
     pub fn add_string(&mut self, bytes: Vec<u8>, span: Span) -> ExprId {
@@ -313,7 +320,10 @@ impl Program {
 
     /// The id under which the program is an operation, if it declares one.
     pub fn op_id(&self) -> Option<&str> {
-        self.items.iter().find(|item| matches!(item.kind, ItemKind::Op { .. })).map(|item| &self[item.name.name])
+        self.items
+            .iter()
+            .find(|item| matches!(item.kind, ItemKind::Op { .. }))
+            .map(|item| &self[item.name.name])
     }
 
     pub fn short_name(&self) -> Option<&str> {
@@ -330,22 +340,37 @@ impl Program {
 
     /// The first function that is wanted, by its name or otherwise, with its item's number.
     pub fn function(&self, wanted: impl Fn(&str, &Function) -> bool) -> Option<(usize, &Function)> {
-        self.items.iter().enumerate().find_map(|(number, item)| match &item.kind {
-            ItemKind::Function(function) if wanted(&self[item.name.name], function) => Some((number, function)),
-            _ => None,
-        })
+        self.items
+            .iter()
+            .enumerate()
+            .find_map(|(number, item)| match &item.kind {
+                ItemKind::Function(function) if wanted(&self[item.name.name], function) => {
+                    Some((number, function))
+                }
+                _ => None,
+            })
     }
 
     /// Its `run` item, and that item's statements.
     pub fn run(&self) -> Option<(&Item, Block)> {
-        self.items.iter().find_map(|item| if let ItemKind::Run(body) = item.kind { Some((item, body)) } else { None })
+        self.items.iter().find_map(|item| {
+            if let ItemKind::Run(body) = item.kind {
+                Some((item, body))
+            } else {
+                None
+            }
+        })
     }
 
     /// The name of its first generic type, and the choices for it.
     pub fn generic(&self) -> Option<(&str, Vec<Scalar>)> {
         self.items.iter().find_map(|item| {
-            let ItemKind::Generic { choices } = &item.kind else { return None };
-            let scalars = choices.iter().filter_map(|choice| Type::parse(&self[choice.name], |_| None));
+            let ItemKind::Generic { choices } = &item.kind else {
+                return None;
+            };
+            let scalars = choices
+                .iter()
+                .filter_map(|choice| Type::parse(&self[choice.name], |_| None));
             Some((&self[item.name.name], scalars.map(|ty| ty.scalar).collect()))
         })
     }
@@ -370,7 +395,9 @@ impl Program {
             parts.push(&self[field]);
             expr = self.operands(expr)[0];
         }
-        let ExprKind::Name(first) = self[expr].kind else { return None };
+        let ExprKind::Name(first) = self[expr].kind else {
+            return None;
+        };
         parts.push(&self[first]);
         parts.reverse();
         Some(parts.join("."))
@@ -415,7 +442,14 @@ impl Buffer {
 }
 
 impl Role {
-    pub const ALL: [Role; 6] = [Role::In, Role::Uniform, Role::Out, Role::InOut, Role::Temp, Role::Shared];
+    pub const ALL: [Role; 6] = [
+        Role::In,
+        Role::Uniform,
+        Role::Out,
+        Role::InOut,
+        Role::Temp,
+        Role::Shared,
+    ];
 
     pub fn keyword(self) -> &'static str {
         ["in", "uniform", "out", "inout", "temp", "shared"][self as usize]
@@ -442,7 +476,11 @@ impl Role {
 }
 
 impl<T: Copy> List<T> {
-    pub const EMPTY: List<T> = List { start: 0, len: 0, item: PhantomData };
+    pub const EMPTY: List<T> = List {
+        start: 0,
+        len: 0,
+        item: PhantomData,
+    };
 
     pub(crate) fn push(pool: &mut Vec<T>, items: &[T]) -> List<T> {
         let start = pool.len() as u32;
@@ -450,7 +488,11 @@ impl<T: Copy> List<T> {
         for &item in items {
             pool.push(item);
         }
-        List { start, len: items.len() as u32, item: PhantomData }
+        List {
+            start,
+            len: items.len() as u32,
+            item: PhantomData,
+        }
     }
 
     pub(crate) fn of(self, pool: &[T]) -> &[T] {

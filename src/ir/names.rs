@@ -43,6 +43,9 @@ impl Names {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Name, &str)> {
-        self.texts.iter().enumerate().map(|(index, text)| (Name(index as u32), &**text))
+        self.texts
+            .iter()
+            .enumerate()
+            .map(|(index, text)| (Name(index as u32), &**text))
     }
 }

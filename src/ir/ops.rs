@@ -280,8 +280,12 @@ impl Op {
     /// Finds an operator by its spelling. WGSL's own, such as `inverseSqrt`, work too.
     pub fn named(name: &str) -> Option<Op> {
         Op::spelled(name).or_else(|| {
-            let words =
-                name.chars().flat_map(|c| [c.is_ascii_uppercase().then_some('_'), Some(c.to_ascii_lowercase())]);
+            let words = name.chars().flat_map(|c| {
+                [
+                    c.is_ascii_uppercase().then_some('_'),
+                    Some(c.to_ascii_lowercase()),
+                ]
+            });
             Op::spelled(&words.flatten().collect::<String>())
         })
     }
@@ -290,7 +294,12 @@ impl Op {
         static BY_TAG: [[Option<Op>; 32]; 4] = {
             let (mut table, mut at) = ([[None; 32]; 4], 0);
             while at < ROWS.len() {
-                if let Some(WireTags { family, vir0: Some(tag), .. }) = ROWS[at].wire {
+                if let Some(WireTags {
+                    family,
+                    vir0: Some(tag),
+                    ..
+                }) = ROWS[at].wire
+                {
                     table[family as usize][tag as usize] = Some(Op::ALL[at]);
                 }
                 at += 1;
@@ -301,11 +310,17 @@ impl Op {
     }
 
     pub fn from_later(family: Family, tag: u8) -> Option<Op> {
-        Op::ALL.iter().copied().find(|op| op.row().wire.is_some_and(|wire| wire.family == family && wire.later == tag))
+        Op::ALL.iter().copied().find(|op| {
+            op.row()
+                .wire
+                .is_some_and(|wire| wire.family == family && wire.later == tag)
+        })
     }
 
     pub fn vir0_tag(self) -> Option<(Family, u8)> {
-        self.row().wire.and_then(|wire| Some((wire.family, wire.vir0?)))
+        self.row()
+            .wire
+            .and_then(|wire| Some((wire.family, wire.vir0?)))
     }
 
     pub fn spelling(self) -> &'static str {
@@ -326,7 +341,10 @@ impl Op {
             Form::Prefix => vec!["x"],
             Form::Infix(_) => vec!["a", "b"],
             Form::Ternary => vec!["condition", "if_true", "if_false"],
-            Form::Call(params) => params.split([',', ' ', '[', ']']).filter(|name| !name.is_empty()).collect(),
+            Form::Call(params) => params
+                .split([',', ' ', '[', ']'])
+                .filter(|name| !name.is_empty())
+                .collect(),
         }
     }
 
@@ -364,7 +382,10 @@ impl Op {
 
     /// Whether running it can be told from not running it.
     pub fn has_effect(self) -> bool {
-        matches!(self.rule(), Rule::Atomic | Rule::Memory | Rule::Subgroup(_) | Rule::Command)
+        matches!(
+            self.rule(),
+            Rule::Atomic | Rule::Memory | Rule::Subgroup(_) | Rule::Command
+        )
     }
 
     /// Whether an operand of `self` that is the infix `inner` needs parentheses. This is WGSL's grammar, which leaves
@@ -376,7 +397,9 @@ impl Op {
         let is_bitwise = |op| matches!(op, Op::BitAnd | Op::BitOr | Op::BitXor);
         match self {
             Op::Shl | Op::Shr => true,
-            _ if self == inner && (is_bitwise(self) || matches!(self, Op::And | Op::Or)) => !is_left,
+            _ if self == inner && (is_bitwise(self) || matches!(self, Op::And | Op::Or)) => {
+                !is_left
+            }
             _ if is_bitwise(self) || is_bitwise(inner) || matches!(inner, Op::And | Op::Or) => true,
             _ if level == outer => !is_left || matches!(self.rule(), Rule::Test(_)),
             _ => level < outer,
@@ -408,11 +431,21 @@ impl Builtin {
     };
 
     pub fn named(name: &str) -> Option<Builtin> {
-        Builtin::ALL.into_iter().find(|builtin| builtin.name() == name)
+        Builtin::ALL
+            .into_iter()
+            .find(|builtin| builtin.name() == name)
     }
 
     pub fn name(self) -> &'static str {
-        ["gid", "wid", "lid", "groups", "lane", "subgroup_size", "invocation"][self as usize]
+        [
+            "gid",
+            "wid",
+            "lid",
+            "groups",
+            "lane",
+            "subgroup_size",
+            "invocation",
+        ][self as usize]
     }
 
     pub fn help(self) -> &'static str {
@@ -425,13 +458,17 @@ impl Builtin {
             Builtin::SubgroupSize => {
                 "Lanes in a subgroup: a power of two up to 128, and 1 on a device without subgroups."
             }
-            Builtin::Invocation => "This invocation's number in its pass, counted workgroup by workgroup.",
+            Builtin::Invocation => {
+                "This invocation's number in its pass, counted workgroup by workgroup."
+            }
         }
     }
 
     pub fn ty(self) -> Type {
         match self {
-            Builtin::Gid | Builtin::Wid | Builtin::Lid | Builtin::Groups => Type::vector(Scalar::U32, 3),
+            Builtin::Gid | Builtin::Wid | Builtin::Lid | Builtin::Groups => {
+                Type::vector(Scalar::U32, 3)
+            }
             Builtin::Lane | Builtin::SubgroupSize | Builtin::Invocation => Type::U32,
         }
     }

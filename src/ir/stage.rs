@@ -36,10 +36,34 @@ impl Stage {
 impl Io {
     /// Each with its name, its type, its stage as an input, and its stage as an output.
     pub const BUILTINS: [(Io, &str, Type, Stage, Option<Stage>); 4] = [
-        (Io::Position, "position", Type::vector(Scalar::F32, 4), Stage::Fragment, Some(Stage::Vertex)),
-        (Io::VertexIndex, "vertex_index", Type::U32, Stage::Vertex, None),
-        (Io::InstanceIndex, "instance_index", Type::U32, Stage::Vertex, None),
-        (Io::FrontFacing, "front_facing", Type::BOOL, Stage::Fragment, None),
+        (
+            Io::Position,
+            "position",
+            Type::vector(Scalar::F32, 4),
+            Stage::Fragment,
+            Some(Stage::Vertex),
+        ),
+        (
+            Io::VertexIndex,
+            "vertex_index",
+            Type::U32,
+            Stage::Vertex,
+            None,
+        ),
+        (
+            Io::InstanceIndex,
+            "instance_index",
+            Type::U32,
+            Stage::Vertex,
+            None,
+        ),
+        (
+            Io::FrontFacing,
+            "front_facing",
+            Type::BOOL,
+            Stage::Fragment,
+            None,
+        ),
     ];
 }
 
@@ -48,7 +72,10 @@ impl std::fmt::Display for Io {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Io::Location(location) => write!(f, "@location({location})"),
-            _ => Io::BUILTINS.iter().filter(|row| row.0 == *self).try_for_each(|row| write!(f, "@builtin({})", row.1)),
+            _ => Io::BUILTINS
+                .iter()
+                .filter(|row| row.0 == *self)
+                .try_for_each(|row| write!(f, "@builtin({})", row.1)),
         }
     }
 }

@@ -49,7 +49,13 @@ pub enum Domain {
 }
 
 impl Scalar {
-    pub const ALL: [Scalar; 5] = [Scalar::Bool, Scalar::U32, Scalar::I32, Scalar::F32, Scalar::U64];
+    pub const ALL: [Scalar; 5] = [
+        Scalar::Bool,
+        Scalar::U32,
+        Scalar::I32,
+        Scalar::F32,
+        Scalar::U64,
+    ];
 
     pub fn name(self) -> &'static str {
         ["bool", "u32", "i32", "f32", "u64"][self as usize]
@@ -68,8 +74,8 @@ impl Scalar {
 impl Type {
     /// The names worth suggesting.
     pub const COMMON: [&str; 17] = [
-        "u32", "i32", "f32", "u64", "bool", "bytes", "vec2u", "vec3u", "vec4u", "vec2i", "vec3i", "vec4i", "vec2f",
-        "vec3f", "vec4f", "mat3x3f", "mat4x4f",
+        "u32", "i32", "f32", "u64", "bool", "bytes", "vec2u", "vec3u", "vec4u", "vec2i", "vec3i",
+        "vec4i", "vec2f", "vec3f", "vec4f", "mat3x3f", "mat4x4f",
     ];
 
     pub const BOOL: Type = Type::scalar(Scalar::Bool);
@@ -85,28 +91,54 @@ impl Type {
     }
 
     pub const fn vector(scalar: Scalar, rows: u8) -> Type {
-        Type { scalar, rows, columns: 1, length: 0 }
+        Type {
+            scalar,
+            rows,
+            columns: 1,
+            length: 0,
+        }
     }
 
     pub const fn matrix(columns: u8, rows: u8) -> Type {
-        Type { scalar: Scalar::F32, rows, columns, length: 0 }
+        Type {
+            scalar: Scalar::F32,
+            rows,
+            columns,
+            length: 0,
+        }
     }
 
     /// Reads `u32`, `vec3f`, `vec2<bool>` or `mat4x4f`. `alias` resolves other scalars, such as `T` in `vec4<T>`.
     pub fn parse(text: &str, alias: impl Fn(&str) -> Option<Scalar>) -> Option<Type> {
-        let named = |name: &str| Scalar::ALL.into_iter().find(|scalar| scalar.name() == name).or_else(|| alias(name));
+        let named = |name: &str| {
+            Scalar::ALL
+                .into_iter()
+                .find(|scalar| scalar.name() == name)
+                .or_else(|| alias(name))
+        };
         let component = |rest: &[u8]| match rest {
             b"u" => Some(Scalar::U32),
             b"i" => Some(Scalar::I32),
             b"f" => Some(Scalar::F32),
-            [b'<', inner @ .., b'>'] => named(str::from_utf8(inner).ok()?).filter(|&scalar| scalar != Scalar::U64),
+            [b'<', inner @ .., b'>'] => {
+                named(str::from_utf8(inner).ok()?).filter(|&scalar| scalar != Scalar::U64)
+            }
             _ => None,
         };
         match text.as_bytes() {
-            [b'v', b'e', b'c', rows @ b'2'..=b'4', rest @ ..] => Some(Type::vector(component(rest)?, rows - b'0')),
-            [b'm', b'a', b't', columns @ b'2'..=b'4', b'x', rows @ b'2'..=b'4', rest @ ..] => {
-                (rest.is_empty() || component(rest)? == Scalar::F32).then(|| Type::matrix(columns - b'0', rows - b'0'))
+            [b'v', b'e', b'c', rows @ b'2'..=b'4', rest @ ..] => {
+                Some(Type::vector(component(rest)?, rows - b'0'))
             }
+            [
+                b'm',
+                b'a',
+                b't',
+                columns @ b'2'..=b'4',
+                b'x',
+                rows @ b'2'..=b'4',
+                rest @ ..,
+            ] => (rest.is_empty() || component(rest)? == Scalar::F32)
+                .then(|| Type::matrix(columns - b'0', rows - b'0')),
             _ => named(text).map(Type::scalar),
         }
     }
@@ -144,13 +176,17 @@ impl Type {
         } else if self.is_matrix() {
             Some((Type::vector(self.scalar, self.rows), self.columns.into()))
         } else {
-            self.is_vector().then(|| (Type::scalar(self.scalar), self.rows.into()))
+            self.is_vector()
+                .then(|| (Type::scalar(self.scalar), self.rows.into()))
         }
     }
 
     /// How many 32-bit words hold one, without padding. Matrices go column by column.
     pub fn words(self) -> usize {
-        self.scalar.words() * usize::from(self.rows) * usize::from(self.columns) * usize::from(self.length.max(1))
+        self.scalar.words()
+            * usize::from(self.rows)
+            * usize::from(self.columns)
+            * usize::from(self.length.max(1))
     }
 }
 
@@ -196,7 +232,11 @@ impl Domain {
 
 impl fmt::Display for Domain {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let names: Vec<&str> = Scalar::ALL.into_iter().filter(|&s| self.contains(s)).map(Scalar::name).collect();
+        let names: Vec<&str> = Scalar::ALL
+            .into_iter()
+            .filter(|&s| self.contains(s))
+            .map(Scalar::name)
+            .collect();
         match names.split_last() {
             Some((last, rest)) if !rest.is_empty() => write!(f, "{} or {last}", rest.join(", ")),
             _ => f.write_str(&names.concat()),
@@ -214,7 +254,11 @@ impl fmt::Display for Type {
             (1, rows) => write!(f, "vec{rows}{}", &scalar[..1])?,
             (columns, rows) => write!(f, "mat{columns}x{rows}f")?,
         }
-        if self.is_array() { write!(f, "[{}]", self.length) } else { Ok(()) }
+        if self.is_array() {
+            write!(f, "[{}]", self.length)
+        } else {
+            Ok(())
+        }
     }
 }
 

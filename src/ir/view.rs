@@ -12,10 +12,25 @@ pub enum View {
 }
 
 impl View {
-    pub const ALL: [View; 7] =
-        [View::Table, View::Hex, View::Text, View::Plot, View::Histogram, View::Heatmap, View::Image];
+    pub const ALL: [View; 7] = [
+        View::Table,
+        View::Hex,
+        View::Text,
+        View::Plot,
+        View::Histogram,
+        View::Heatmap,
+        View::Image,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["table", "hex", "text", "plot", "histogram", "heatmap", "image"][self as usize]
+        [
+            "table",
+            "hex",
+            "text",
+            "plot",
+            "histogram",
+            "heatmap",
+            "image",
+        ][self as usize]
     }
 }

@@ -45,12 +45,18 @@ pub struct Walk<'p> {
 
 impl<'p> Walk<'p> {
     pub fn new(program: &'p Program, root: Node) -> Walk<'p> {
-        Walk { program, pending: vec![(Order::Pre, root)] }
+        Walk {
+            program,
+            pending: vec![(Order::Pre, root)],
+        }
     }
 
     /// Walks every expression and statement of some items.
     pub fn items(program: &'p Program, items: &[Item]) -> Walk<'p> {
-        let mut walk = Walk { program, pending: Vec::new() };
+        let mut walk = Walk {
+            program,
+            pending: Vec::new(),
+        };
         for item in items {
             walk.push_item(item);
         }
@@ -59,7 +65,12 @@ impl<'p> Walk<'p> {
     }
 
     fn push_exprs(&mut self, exprs: impl IntoIterator<Item = Option<ExprId>>) {
-        self.pending.extend(exprs.into_iter().flatten().map(|expr| (Order::Pre, Node::Expr(expr))));
+        self.pending.extend(
+            exprs
+                .into_iter()
+                .flatten()
+                .map(|expr| (Order::Pre, Node::Expr(expr))),
+        );
     }
 
     fn push_list(&mut self, list: List<ExprId>) {
@@ -68,13 +79,19 @@ impl<'p> Walk<'p> {
     }
 
     fn push_block(&mut self, block: Block) {
-        self.pending.extend(self.program[block].iter().map(|&stmt| (Order::Pre, Node::Stmt(stmt))));
+        self.pending.extend(
+            self.program[block]
+                .iter()
+                .map(|&stmt| (Order::Pre, Node::Stmt(stmt))),
+        );
     }
 
     fn push_item(&mut self, item: &Item) {
         match &item.kind {
             ItemKind::Op { .. } | ItemKind::Generic { .. } => {}
-            ItemKind::Const { ty, value } => self.push_exprs([ty.and_then(|ty| ty.length), Some(*value)]),
+            ItemKind::Const { ty, value } => {
+                self.push_exprs([ty.and_then(|ty| ty.length), Some(*value)])
+            }
             ItemKind::Param { default, range, .. } => self.push_exprs([*default, *range]),
             ItemKind::Buffer(buffer) => {
                 self.push_exprs([buffer.view]);
@@ -82,7 +99,14 @@ impl<'p> Walk<'p> {
                 self.push_exprs([buffer.length, buffer.init]);
             }
             ItemKind::Function(function) => {
-                self.push_exprs(function.params.iter().map(|(_, ty)| ty).chain(&function.result).map(|ty| ty.length));
+                self.push_exprs(
+                    function
+                        .params
+                        .iter()
+                        .map(|(_, ty)| ty)
+                        .chain(&function.result)
+                        .map(|ty| ty.length),
+                );
                 self.push_block(function.body);
             }
             ItemKind::Kernel(kernel) => {
@@ -101,9 +125,15 @@ impl<'p> Walk<'p> {
             Node::Stmt(stmt) => self.program[stmt].kind,
         };
         match stmt {
-            StmtKind::Let { ty, value, .. } => self.push_exprs([ty.and_then(|ty| ty.length), value]),
+            StmtKind::Let { ty, value, .. } => {
+                self.push_exprs([ty.and_then(|ty| ty.length), value])
+            }
             StmtKind::Assign { target, value, .. } => self.push_exprs([Some(target), Some(value)]),
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 self.push_exprs([Some(condition)]);
                 self.push_block(then);
                 self.push_block(otherwise);
@@ -186,17 +216,22 @@ pub trait Visitor {
 }
 
 /// Visits every expression and statement of a program.
-pub fn visit<V: Visitor>(program: &Program, order: Order, visitor: &mut V) -> ControlFlow<V::Break> {
+pub fn visit<V: Visitor>(
+    program: &Program,
+    order: Order,
+    visitor: &mut V,
+) -> ControlFlow<V::Break> {
     Walk::items(program, &program.items).visit(order, visitor)
 }
 
 impl Walk<'_> {
     pub fn visit<V: Visitor>(self, order: Order, visitor: &mut V) -> ControlFlow<V::Break> {
         let program = self.program;
-        self.filter(|event| event.0 == order).try_for_each(|(_, node)| match node {
-            Node::Expr(id) => visit_expr(program, id, visitor),
-            Node::Stmt(id) => visit_stmt(program, id, visitor),
-        })
+        self.filter(|event| event.0 == order)
+            .try_for_each(|(_, node)| match node {
+                Node::Expr(id) => visit_expr(program, id, visitor),
+                Node::Stmt(id) => visit_stmt(program, id, visitor),
+            })
     }
 }
 
@@ -207,7 +242,12 @@ fn visit_expr<V: Visitor>(program: &Program, id: ExprId, visitor: &mut V) -> Con
         ExprKind::Name(name) => visitor.name(program, id, &program[name]),
         ExprKind::Builtin(builtin) => visitor.builtin(program, id, builtin),
         ExprKind::Field(field) => visitor.field(program, id, &program[field]),
-        ExprKind::Index => visitor.index(program, id, program.operands(id)[0], program.operands(id)[1]),
+        ExprKind::Index => visitor.index(
+            program,
+            id,
+            program.operands(id)[0],
+            program.operands(id)[1],
+        ),
         ExprKind::Op(op) => visitor.op(program, id, op),
         ExprKind::Call(callee) => visitor.call(program, id, &program[callee]),
         ExprKind::Construct(ty) => visitor.construct(program, id, &program[ty]),
@@ -215,17 +255,23 @@ fn visit_expr<V: Visitor>(program: &Program, id: ExprId, visitor: &mut V) -> Con
         ExprKind::List => visitor.list(program, id),
         ExprKind::Range { inclusive } => visitor.range(program, id, inclusive),
         ExprKind::Named(name) => visitor.named(program, id, &program[name]),
-        ExprKind::Opaque(extension) => visitor.opaque(program, id, &*program.extensions[extension as usize]),
+        ExprKind::Opaque(extension) => {
+            visitor.opaque(program, id, &*program.extensions[extension as usize])
+        }
         ExprKind::Missing => visitor.expr(program, id),
     }
 }
 
 fn visit_stmt<V: Visitor>(program: &Program, id: StmtId, visitor: &mut V) -> ControlFlow<V::Break> {
     match program[id].kind {
-        StmtKind::Let { name, value, .. } => visitor.declare(program, id, &program[name.name], value),
+        StmtKind::Let { name, value, .. } => {
+            visitor.declare(program, id, &program[name.name], value)
+        }
         StmtKind::Assign { target, value, .. } => visitor.assign(program, id, target, value),
         StmtKind::If { condition, .. } => visitor.branch(program, id, condition),
-        StmtKind::For { name, from, to, .. } => visitor.repeat(program, id, &program[name.name], from, to),
+        StmtKind::For { name, from, to, .. } => {
+            visitor.repeat(program, id, &program[name.name], from, to)
+        }
         StmtKind::Block(_) => visitor.block(program, id),
         StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => visitor.exit(program, id),
         StmtKind::Eval(value) => visitor.eval(program, id, value),

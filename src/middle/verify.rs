@@ -52,7 +52,10 @@ pub fn verify(module: &Module, stage: Stage) -> Sound {
         verifier.callable += 1;
     }
     for kernel in &module.kernels {
-        let inputs = kernel.interface.iter().flat_map(|interface| &interface.inputs);
+        let inputs = kernel
+            .interface
+            .iter()
+            .flat_map(|interface| &interface.inputs);
         let inputs: Vec<VarId> = inputs.map(|&(var, _)| var).collect();
         verifier.result = Type::NONE;
         let proofs = prover.prove(&kernel.body, Some(kernel.workgroup));
@@ -60,7 +63,9 @@ pub fn verify(module: &Module, stage: Stage) -> Sound {
         sound.map_err(|fault| format!("in `{}`, {fault}", kernel.name))?;
     }
     verifier.stage = Stage::Checked;
-    verifier.block(&module.run).map_err(|fault| format!("in `run`, {fault}"))
+    verifier
+        .block(&module.run)
+        .map_err(|fault| format!("in `run`, {fault}"))
 }
 
 struct Verifier<'m> {
@@ -86,8 +91,12 @@ fn is_well_typed(kind: Kind, operands: &[Type], result: Type) -> bool {
         (Kind::Op(op), [_, ..]) => is_well_typed_operator(op, operands, result),
         (Kind::Convert, &[from]) => from.of(result.scalar) == result,
         (Kind::Bitcast, &[from]) => from.words() == result.words(),
-        (Kind::Construct | Kind::Swizzle(_), _) => operands.iter().all(|part| part.scalar == result.scalar),
-        (Kind::Index, &[whole, index]) => index == Type::U32 && whole.parts().is_some_and(|(part, _)| part == result),
+        (Kind::Construct | Kind::Swizzle(_), _) => {
+            operands.iter().all(|part| part.scalar == result.scalar)
+        }
+        (Kind::Index, &[whole, index]) => {
+            index == Type::U32 && whole.parts().is_some_and(|(part, _)| part == result)
+        }
         _ => true,
     }
 }
@@ -97,7 +106,9 @@ fn is_well_typed_operator(op: Op, operands: &[Type], result: Type) -> bool {
     let first = operands[0];
     match op.rule() {
         Rule::Choice(_) => first.scalar == Scalar::Bool && all_are(&operands[1..], result),
-        _ if operands.iter().any(|ty| ty.is_matrix()) => operands.iter().all(|ty| ty.scalar == result.scalar),
+        _ if operands.iter().any(|ty| ty.is_matrix()) => {
+            operands.iter().all(|ty| ty.scalar == result.scalar)
+        }
         Rule::Same(_) if op == Op::AbsDiff && first.scalar == Scalar::I32 => {
             all_are(operands, first) && result == first.of(Scalar::U32)
         }
@@ -106,37 +117,71 @@ fn is_well_typed_operator(op: Op, operands: &[Type], result: Type) -> bool {
         Rule::Reduce(_) => all_are(operands, first) && result == Type::scalar(first.scalar),
         Rule::Counted(_, counts) => {
             let (values, counts) = operands.split_at(operands.len() - counts);
-            let scalar = if op == Op::Ldexp { Scalar::I32 } else { Scalar::U32 };
+            let scalar = if op == Op::Ldexp {
+                Scalar::I32
+            } else {
+                Scalar::U32
+            };
             all_are(values, result) && counts.iter().all(|count| count.scalar == scalar)
         }
-        Rule::Subgroup(domain) => first == if domain == Domain::Any { Type::BOOL } else { result },
+        Rule::Subgroup(domain) => {
+            first
+                == if domain == Domain::Any {
+                    Type::BOOL
+                } else {
+                    result
+                }
+        }
         Rule::Special | Rule::Atomic | Rule::Memory | Rule::Command => true,
     }
 }
 
 impl Verifier<'_> {
-    fn body(&mut self, body: &[Stmt], params: &[VarId], usage: &Usage, proofs: &[proof::Proof]) -> Sound {
+    fn body(
+        &mut self,
+        body: &[Stmt],
+        params: &[VarId],
+        usage: &Usage,
+        proofs: &[proof::Proof],
+    ) -> Sound {
         for &param in params {
             self.declare(param)?;
         }
         self.block(body)?;
         self.in_view.clear();
-        require(usage.covers(&Usage::of(self.module, body)), "the usage leaves something out")?;
-        let ids = |holds: bool| proofs.iter().filter(move |proof| proof.holds == holds).map(|proof| proof.node);
+        require(
+            usage.covers(&Usage::of(self.module, body)),
+            "the usage leaves something out",
+        )?;
+        let ids = |holds: bool| {
+            proofs
+                .iter()
+                .filter(move |proof| proof.holds == holds)
+                .map(|proof| proof.node)
+        };
         let proved: FxHashSet<Id> = ids(true).collect();
         let refuted: FxHashSet<Id> = ids(false).collect();
         let is_proved = |id: Id| proved.contains(&id) && !refuted.contains(&id);
-        require(self.marked.drain(..).all(is_proved), "a node is marked in bounds without a proof")
+        require(
+            self.marked.drain(..).all(is_proved),
+            "a node is marked in bounds without a proof",
+        )
     }
 
     fn declare(&mut self, var: VarId) -> Sound {
         self.in_view.insert(var);
-        require(!std::mem::replace(&mut self.is_declared[var.index()], true), "a variable is declared twice")
+        require(
+            !std::mem::replace(&mut self.is_declared[var.index()], true),
+            "a variable is declared twice",
+        )
     }
 
     fn block(&mut self, block: &[Stmt]) -> Sound {
         for (at, stmt) in block.iter().enumerate() {
-            require(at + 1 == block.len() || !stmt.always_leaves(), "a statement follows one that always leaves")?;
+            require(
+                at + 1 == block.len() || !stmt.always_leaves(),
+                "a statement follows one that always leaves",
+            )?;
             self.stmt(stmt)?;
         }
         for stmt in block {
@@ -151,39 +196,67 @@ impl Verifier<'_> {
         let module = self.module;
         let may_act = matches!(stmt.kind, StmtKind::Let(..) | StmtKind::Eval(_));
         for root in stmt.roots() {
-            require(may_act || !module.has_effect(root), "an effect is not the value of a `Let` or an `Eval`")?;
+            require(
+                may_act || !module.has_effect(root),
+                "an effect is not the value of a `Let` or an `Eval`",
+            )?;
             self.tree(root)?;
         }
         if let Some(var) = stmt.assigned() {
-            require(self.in_view.contains(&var), "a variable is assigned out of view")?;
-            require(module[var].is_assigned, "a variable changes, and does not say so")?;
+            require(
+                self.in_view.contains(&var),
+                "a variable is assigned out of view",
+            )?;
+            require(
+                module[var].is_assigned,
+                "a variable changes, and does not say so",
+            )?;
         }
-        let typed = |id: Id, ty: Type| require(module[id].ty == ty, "a value has another type than its place");
+        let typed = |id: Id, ty: Type| {
+            require(
+                module[id].ty == ty,
+                "a value has another type than its place",
+            )
+        };
         match stmt.kind {
             StmtKind::Let(var, value) => {
                 let is_first = |first: Id| {
                     first == value
-                        || module.constant(first) == module.constant(value) && module.constant(value).is_some()
+                        || module.constant(first) == module.constant(value)
+                            && module.constant(value).is_some()
                 };
-                require(module[var].value.is_none_or(is_first), "a variable's first value is not its declaration's")?;
+                require(
+                    module[var].value.is_none_or(is_first),
+                    "a variable's first value is not its declaration's",
+                )?;
                 typed(value, module[var].ty)?;
                 self.declare(var)
             }
             StmtKind::Assign(var, value) => typed(value, module[var].ty),
             StmtKind::AssignPart { var, part, value } => {
-                let is_part =
-                    module[part].kind == Kind::Index && module[module.operands(part)[0]].kind == Kind::Var(var);
+                let is_part = module[part].kind == Kind::Index
+                    && module[module.operands(part)[0]].kind == Kind::Var(var);
                 require(is_part, "what is assigned is not a part of its variable")?;
                 typed(value, module[part].ty)
             }
             StmtKind::Eval(_) => Ok(()),
             StmtKind::If { condition, .. } | StmtKind::Assert { condition, .. } => {
                 let is_assertion = matches!(stmt.kind, StmtKind::Assert { .. });
-                require(!is_assertion || self.stage == Stage::Checked, "an assertion is left")?;
+                require(
+                    !is_assertion || self.stage == Stage::Checked,
+                    "an assertion is left",
+                )?;
                 typed(condition, Type::BOOL)?;
-                stmt.blocks().into_iter().try_for_each(|block| self.block(block))
+                stmt.blocks()
+                    .into_iter()
+                    .try_for_each(|block| self.block(block))
             }
-            StmtKind::For { var, from, to, ref body } => {
+            StmtKind::For {
+                var,
+                from,
+                to,
+                ref body,
+            } => {
                 typed(from, module[var].ty)?;
                 typed(to, module[var].ty)?;
                 self.declare(var)?;
@@ -193,7 +266,9 @@ impl Verifier<'_> {
                 self.in_view.remove(&var);
                 Ok(())
             }
-            StmtKind::Break | StmtKind::Continue => require(self.loops > 0, "a `break` or `continue` has no loop"),
+            StmtKind::Break | StmtKind::Continue => {
+                require(self.loops > 0, "a `break` or `continue` has no loop")
+            }
             StmtKind::Return(Some(value)) if module[value].kind == Kind::Outputs => Ok(()),
             StmtKind::Return(Some(value)) => typed(value, self.result),
             StmtKind::Return(None) => require(self.result == Type::NONE, "a `return` has no value"),
@@ -222,29 +297,63 @@ impl Verifier<'_> {
         if node.in_bounds {
             self.marked.push(id);
         }
-        if let Some((memory, access)) = module.access(id).filter(|(_, access)| access.any(Access::DATA)) {
+        if let Some((memory, access)) = module
+            .access(id)
+            .filter(|(_, access)| access.any(Access::DATA))
+        {
             self.access(id, memory, access)?;
         }
-        let types: SmallVec<[Type; 4]> = operands.iter().map(|&operand| module[operand].ty).collect();
+        let types: SmallVec<[Type; 4]> =
+            operands.iter().map(|&operand| module[operand].ty).collect();
         if !is_well_typed(node.kind, &types, node.ty) {
             let given: Vec<String> = types.iter().map(Type::to_string).collect();
-            return Err(format!("{:?} does not give the type {} from {}", node.kind, node.ty, given.join(" and ")));
+            return Err(format!(
+                "{:?} does not give the type {} from {}",
+                node.kind,
+                node.ty,
+                given.join(" and ")
+            ));
         }
         match node.kind {
             Kind::Var(var) => {
-                require(module[var].is_global || self.in_view.contains(&var), "a variable is read out of view")?;
-                require(node.ty == module[var].ty, "a variable is read as another type")
+                require(
+                    module[var].is_global || self.in_view.contains(&var),
+                    "a variable is read out of view",
+                )?;
+                require(
+                    node.ty == module[var].ty,
+                    "a variable is read as another type",
+                )
             }
-            Kind::Const(words) => require(words.len() == node.ty.words(), "a constant has the wrong size"),
+            Kind::Const(words) => require(
+                words.len() == node.ty.words(),
+                "a constant has the wrong size",
+            ),
             Kind::Call(callee) => {
-                require(callee.index() < self.callable, "a function is not older than its caller")?;
+                require(
+                    callee.index() < self.callable,
+                    "a function is not older than its caller",
+                )?;
                 let params = module[callee].params.iter().map(|&param| module[param].ty);
-                require(params.eq(types) && node.ty == module[callee].result, "a call does not fit its function")
+                require(
+                    params.eq(types) && node.ty == module[callee].result,
+                    "a call does not fit its function",
+                )
             }
             Kind::Op(op) if op.has_effect() => Ok(()),
-            Kind::Op(_) | Kind::Convert | Kind::Bitcast | Kind::Construct | Kind::Swizzle(_) | Kind::Index => {
-                let is_constant = operands.iter().all(|&operand| module.constant(operand).is_some());
-                require(!is_constant || self.stage == Stage::Checked, "an operation on constants is left")
+            Kind::Op(_)
+            | Kind::Convert
+            | Kind::Bitcast
+            | Kind::Construct
+            | Kind::Swizzle(_)
+            | Kind::Index => {
+                let is_constant = operands
+                    .iter()
+                    .all(|&operand| module.constant(operand).is_some());
+                require(
+                    !is_constant || self.stage == Stage::Checked,
+                    "an operation on constants is left",
+                )
             }
             _ => Ok(()),
         }
@@ -253,12 +362,20 @@ impl Verifier<'_> {
     fn access(&self, id: Id, memory: MemoryId, access: Access) -> Sound {
         let module = self.module;
         let (element, operands) = (module[memory].element, module.operands(id));
-        require(module[memory].is_writable() || !access.any(Access::WRITE), "read-only memory is written")?;
+        require(
+            module[memory].is_writable() || !access.any(Access::WRITE),
+            "read-only memory is written",
+        )?;
         require(module[operands[0]].ty == Type::U32, "an index is not a u32")?;
         match module[id].kind {
-            Kind::Load(_) => require(module[id].ty == element.ty(), "a load has another type than its memory"),
+            Kind::Load(_) => require(
+                module[id].ty == element.ty(),
+                "a load has another type than its memory",
+            ),
             Kind::Store(_) | Kind::Atomic(..) => {
-                let fits = operands[1..].iter().all(|&value| module[value].ty == element.ty());
+                let fits = operands[1..]
+                    .iter()
+                    .all(|&value| module[value].ty == element.ty());
                 require(fits, "what is written has another type than its memory")
             }
             _ => Ok(()),

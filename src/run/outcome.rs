@@ -83,21 +83,42 @@ impl Outcome {
                 kernel: kernel.name.to_string(),
                 gid: dispatch.gid(kernel, record.key.1),
             };
-            Printed { text: message.render(&record.words), by, span: module.user_span(message.origin) }
+            Printed {
+                text: message.render(&record.words),
+                by,
+                span: module.user_span(message.origin),
+            }
         };
-        let failure = failures.first().map(line).map(|Printed { text, by, span }| Failure {
-            diagnostic: Diagnostic::error(Code::Failed, text).at(span),
-            by,
-        });
+        let failure = failures
+            .first()
+            .map(line)
+            .map(|Printed { text, by, span }| Failure {
+                diagnostic: Diagnostic::error(Code::Failed, text).at(span),
+                by,
+            });
         // A GPU goes on after a failure, with data that means nothing.
-        prints.retain(|record| failure.as_ref().is_none_or(|failure| record.key.0 <= failure.by.pass));
+        prints.retain(|record| {
+            failure
+                .as_ref()
+                .is_none_or(|failure| record.key.0 <= failure.by.pass)
+        });
         let output = |bound: &Bound| {
             let memory = &module[bound.memory];
-            let width = plan.widths.iter().find(|width| width.0 == bound.memory).map(|width| width.1);
-            let view = memory.buffer().and_then(|buffer| buffer.view).map(|view| (view.0, width));
+            let width = plan
+                .widths
+                .iter()
+                .find(|width| width.0 == bound.memory)
+                .map(|width| width.1);
+            let view = memory
+                .buffer()
+                .and_then(|buffer| buffer.view)
+                .map(|view| (view.0, width));
             let bytes = read(bound);
             let is_whole = bytes.len() == bound.length as usize * memory.element.bytes();
-            let shape = plan.shapes.iter().find(|(shaped, _)| *shaped == bound.memory && is_whole);
+            let shape = plan
+                .shapes
+                .iter()
+                .find(|(shaped, _)| *shaped == bound.memory && is_whole);
             Output {
                 name: memory.name.to_string(),
                 element: memory.element,
@@ -107,7 +128,11 @@ impl Outcome {
             }
         };
         Outcome {
-            buffers: plan.outputs(module).filter(|_| failure.is_none()).map(output).collect(),
+            buffers: plan
+                .outputs(module)
+                .filter(|_| failure.is_none())
+                .map(output)
+                .collect(),
             log: prints.iter().take(Log::Prints.kept()).map(line).collect(),
             log_is_cut: prints.len() > Log::Prints.kept(),
             failure,
@@ -116,15 +141,20 @@ impl Outcome {
 
     /// An output, or the reason why there is none.
     pub fn buffer(&self, name: &str) -> Result<&Output> {
-        self.buffers.iter().find(|output| output.name == name).ok_or_else(|| {
-            let unknown = Diagnostic::error(Code::UnknownName, format!("there is no output {}", quoted(name)));
-            let names = self.buffers.iter().map(|output| &*output.name);
-            Error::from(
-                self.failure
-                    .as_ref()
-                    .map_or_else(|| unknown.suggest(name, names), |failure| failure.diagnostic.clone()),
-            )
-        })
+        self.buffers
+            .iter()
+            .find(|output| output.name == name)
+            .ok_or_else(|| {
+                let unknown = Diagnostic::error(
+                    Code::UnknownName,
+                    format!("there is no output {}", quoted(name)),
+                );
+                let names = self.buffers.iter().map(|output| &*output.name);
+                Error::from(self.failure.as_ref().map_or_else(
+                    || unknown.suggest(name, names),
+                    |failure| failure.diagnostic.clone(),
+                ))
+            })
     }
 
     /// An output's bytes as numbers.
@@ -133,18 +163,27 @@ impl Outcome {
         if !bytes.len().is_multiple_of(size_of::<T>()) {
             return Err(Diagnostic::error(
                 Code::TypeMismatch,
-                format!("{} is not a whole number of {}", quoted(name), std::any::type_name::<T>()),
+                format!(
+                    "{} is not a whole number of {}",
+                    quoted(name),
+                    std::any::type_name::<T>()
+                ),
             )
             .into());
         }
-        Ok(bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
+        Ok(bytes
+            .chunks_exact(size_of::<T>())
+            .map(bytemuck::pod_read_unaligned)
+            .collect())
     }
 }
 
 impl Failure {
     /// Its diagnostic, with who failed as the hint.
     pub fn with_invocation(&self) -> Diagnostic {
-        self.diagnostic.clone().hint(format!("in invocation {} of `{}`", self.by, self.by.kernel))
+        self.diagnostic
+            .clone()
+            .hint(format!("in invocation {} of `{}`", self.by, self.by.kernel))
     }
 }
 
@@ -172,8 +211,12 @@ impl Output {
             (_, Scalar::Bool, &[truth]) => grey(if truth != 0 { 255 } else { 0 }),
             (_, Scalar::F32, &[bits]) => grey(level(bits)),
             (_, Scalar::F32, &[red, green]) => [level(red), level(green), 0, 255],
-            (_, Scalar::F32, &[red, green, blue, alpha, ..]) => [red, green, blue, alpha].map(level),
-            (_, _, &[red, green, blue, alpha]) => [red, green, blue, alpha].map(|channel| channel.min(255) as u8),
+            (_, Scalar::F32, &[red, green, blue, alpha, ..]) => {
+                [red, green, blue, alpha].map(level)
+            }
+            (_, _, &[red, green, blue, alpha]) => {
+                [red, green, blue, alpha].map(|channel| channel.min(255) as u8)
+            }
             _ => words[0].to_le_bytes(),
         }
     }

@@ -83,15 +83,20 @@ pub enum Check {
 
 impl Session {
     /// Plans the run, so that what the inputs lack is known before a device is opened.
-    pub fn new(compiled: impl Into<Arc<Compiled>>, inputs: impl Into<Arc<Inputs>>) -> Result<Session> {
+    pub fn new(
+        compiled: impl Into<Arc<Compiled>>,
+        inputs: impl Into<Arc<Inputs>>,
+    ) -> Result<Session> {
         let (compiled, inputs) = (compiled.into(), inputs.into());
         let module = &compiled.checked;
         let plan = Plan::new(module, &inputs)?;
         let cost = Cost::of(module, &plan);
-        let shown = plan
-            .params
-            .iter()
-            .map(|(id, value)| (module[*id].name.to_string(), show(module[*id].ty, value, Radix::Decimal)));
+        let shown = plan.params.iter().map(|(id, value)| {
+            (
+                module[*id].name.to_string(),
+                show(module[*id].ty, value, Radix::Decimal),
+            )
+        });
         let params = shown.collect();
         drop(plan);
         Ok(Session {
@@ -125,18 +130,39 @@ impl Session {
     }
 
     pub async fn run_on_cpu(&self, observer: &mut impl Observer) -> Result<Report> {
-        let options = cpu::Options { checks: self.checks, subgroups: self.subgroups };
-        let (outcome, findings) = on_cpu(&self.compiled, &self.inputs, options, Step::Cpu, observer).await?;
+        let options = cpu::Options {
+            checks: self.checks,
+            subgroups: self.subgroups,
+        };
+        let (outcome, findings) =
+            on_cpu(&self.compiled, &self.inputs, options, Step::Cpu, observer).await?;
         let outcome = Arc::new(outcome);
         observer.results(&outcome);
-        Ok(self.report(outcome, if self.checks { Check::Done { findings, verdict: None } } else { Check::Off }))
+        Ok(self.report(
+            outcome,
+            if self.checks {
+                Check::Done {
+                    findings,
+                    verdict: None,
+                }
+            } else {
+                Check::Off
+            },
+        ))
     }
 
     #[cfg(feature = "gpu")]
     pub async fn run_on_gpu(&self, gpu: &Gpu, observer: &mut impl Observer) -> Result<Report> {
         let (compiled, inputs) = (&*self.compiled, &*self.inputs);
-        let size = if self.checks && compiled.uses_subgroups() { gpu.subgroup_size().await? } else { 1 };
-        let options = cpu::Options { checks: true, subgroups: size.into() };
+        let size = if self.checks && compiled.uses_subgroups() {
+            gpu.subgroup_size().await?
+        } else {
+            1
+        };
+        let options = cpu::Options {
+            checks: true,
+            subgroups: size.into(),
+        };
         // Nothing can stop a workgroup on a GPU. So one that might never end goes to the CPU first, which can be stopped.
         let mut expected = None;
         if self.checks && !self.cost.is_stoppable() {
@@ -144,29 +170,48 @@ impl Session {
         }
 
         let mut job = gpu.prepare(compiled, inputs).await?;
-        let mut outcome = job.run(&mut |done| observer.progress(Step::Gpu, done)).await?;
+        let mut outcome = job
+            .run(&mut |done| observer.progress(Step::Gpu, done))
+            .await?;
         job.draw(&mut outcome).await?;
         let outcome = Arc::new(outcome);
         observer.results(&outcome);
         let mut timing = None;
         if let Some(Repeats { most, budget }) = self.timing.filter(|_| outcome.failure.is_none()) {
-            timing = Some(job.time(most, budget, &mut |done| observer.progress(Step::Gpu, done)).await?);
+            timing = Some(
+                job.time(most, budget, &mut |done| observer.progress(Step::Gpu, done))
+                    .await?,
+            );
         }
         drop(job);
 
         let expected = match expected {
             Some(expected) => Ok(expected),
             None if self.checks => on_cpu(compiled, inputs, options, Step::Check, observer).await,
-            None => return Ok(Report { timing, ..self.report(outcome, Check::Off) }),
+            None => {
+                return Ok(Report {
+                    timing,
+                    ..self.report(outcome, Check::Off)
+                });
+            }
         };
         let check = match expected {
-            Ok((expected, findings)) => {
-                Check::Done { verdict: Some(Verdict::of(&compiled.checked, &outcome, &expected, &findings)), findings }
-            }
+            Ok((expected, findings)) => Check::Done {
+                verdict: Some(Verdict::of(
+                    &compiled.checked,
+                    &outcome,
+                    &expected,
+                    &findings,
+                )),
+                findings,
+            },
             Err(error) if error.has(Code::Stopped) => Check::Stopped,
             Err(error) => Check::Failed(error),
         };
-        Ok(Report { timing, ..self.report(outcome, check) })
+        Ok(Report {
+            timing,
+            ..self.report(outcome, check)
+        })
     }
 
     fn report(&self, outcome: Arc<Outcome>, check: Check) -> Report {
@@ -183,23 +228,31 @@ impl Session {
 impl Compiled {
     /// A note for each `@guessed` size and grid that the inputs do not replace.
     pub fn guesses(&self, inputs: &Inputs) -> Vec<Diagnostic> {
-        self.checked.guesses.iter().filter_map(|&guess| self.note_on(guess, inputs)).collect()
+        self.checked
+            .guesses
+            .iter()
+            .filter_map(|&guess| self.note_on(guess, inputs))
+            .collect()
     }
 
     fn note_on(&self, guess: Guess, inputs: &Inputs) -> Option<Diagnostic> {
         let module = &self.checked;
         let (message, origin) = match guess {
             Guess::Grid(_) if inputs.groups.is_some() => return None,
-            Guess::Grid(origin) => {
-                ("this kernel's grid is a guess, so it may do too little or too much".into(), origin)
-            }
+            Guess::Grid(origin) => (
+                "this kernel's grid is a guess, so it may do too little or too much".into(),
+                origin,
+            ),
             Guess::Length(memory) => {
                 let name = &*module[memory].name;
                 if inputs.data.contains_key(name) || inputs.sizes.contains_key(name) {
                     return None;
                 }
                 (
-                    format!("the length of {} is a guess, so it may be cut short or padded", quoted(name)),
+                    format!(
+                        "the length of {} is a guess, so it may be cut short or padded",
+                        quoted(name)
+                    ),
                     module[memory].origin,
                 )
             }
@@ -212,12 +265,26 @@ impl Compiled {
     }
 
     pub fn run_on_cpu(&self, inputs: &Inputs) -> Result<Outcome> {
-        draw::at_once(on_cpu(self, inputs, cpu::Options::default(), Step::Cpu, &mut ())).map(|(outcome, _)| outcome)
+        draw::at_once(on_cpu(
+            self,
+            inputs,
+            cpu::Options::default(),
+            Step::Cpu,
+            &mut (),
+        ))
+        .map(|(outcome, _)| outcome)
     }
 
     /// Runs on the CPU, looking for data races and for what is allowed but suspect.
-    pub fn check_on_cpu(&self, inputs: &Inputs, subgroups: impl Into<Subgroups>) -> Result<(Outcome, Findings)> {
-        let options = cpu::Options { checks: true, subgroups: subgroups.into() };
+    pub fn check_on_cpu(
+        &self,
+        inputs: &Inputs,
+        subgroups: impl Into<Subgroups>,
+    ) -> Result<(Outcome, Findings)> {
+        let options = cpu::Options {
+            checks: true,
+            subgroups: subgroups.into(),
+        };
         draw::at_once(on_cpu(self, inputs, options, Step::Cpu, &mut ()))
     }
 }
@@ -230,7 +297,11 @@ async fn on_cpu(
     observer: &mut impl Observer,
 ) -> Result<(Outcome, Findings)> {
     // A check runs the program as it was written, so that it also tests the optimiser.
-    let module = if options.checks { &compiled.checked } else { compiled.optimised_for_cpu() };
+    let module = if options.checks {
+        &compiled.checked
+    } else {
+        compiled.optimised_for_cpu()
+    };
     let plan = Plan::new(module, inputs)?;
     let mut pause = async |done: f32| {
         observer.pause().await;

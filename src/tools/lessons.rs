@@ -22,13 +22,17 @@ impl Lesson {
     /// In order.
     pub fn all() -> impl Iterator<Item = Lesson> {
         let named = |folder: &'static str| {
-            EXAMPLES.iter().filter_map(move |(name, source)| Some((name.strip_prefix(folder)?, *source)))
+            EXAMPLES
+                .iter()
+                .filter_map(move |(name, source)| Some((name.strip_prefix(folder)?, *source)))
         };
-        named("lessons.").zip(named("solutions.")).map(|((name, source), (_, solution))| Lesson {
-            name,
-            source,
-            solution,
-        })
+        named("lessons.")
+            .zip(named("solutions."))
+            .map(|((name, source), (_, solution))| Lesson {
+                name,
+                source,
+                solution,
+            })
     }
 
     /// The lesson that some text is an attempt at, by its first line.
@@ -37,7 +41,9 @@ impl Lesson {
     }
 
     pub fn goal(&self) -> String {
-        syntax::description(self.source).split_once("Goal: ").map_or(String::new(), |parts| parts.1.into())
+        syntax::description(self.source)
+            .split_once("Goal: ")
+            .map_or(String::new(), |parts| parts.1.into())
     }
 
     /// An attempt must give the solution's outputs with no finding, on the sample data and then on other data.
@@ -47,9 +53,13 @@ impl Lesson {
         let sample = Inputs::new();
         let (mut given, mut reordered) = (Inputs::new(), Inputs::new());
         for command in Plan::new(&solution.checked, &sample)?.commands {
-            if let Command::Fill { slot, length, fill, .. } = command
+            if let Command::Fill {
+                slot, length, fill, ..
+            } = command
                 && let memory = &solution.checked.memories[slot]
-                && memory.buffer().is_some_and(|buffer| buffer.role == Role::In)
+                && memory
+                    .buffer()
+                    .is_some_and(|buffer| buffer.role == Role::In)
             {
                 let mut bytes = vec![0; length as usize * memory.element.bytes()];
                 fill.write(memory.element, &mut bytes);
@@ -58,8 +68,12 @@ impl Lesson {
                 reordered.data.insert(memory.name.to_string(), bytes);
             }
         }
-        for (inputs, lead) in [(given, ""), (reordered, "with the same inputs in another order, ")] {
-            let refusal = |why: String| Err(Diagnostic::error(Code::Lesson, format!("{lead}{why}")).into());
+        for (inputs, lead) in [
+            (given, ""),
+            (reordered, "with the same inputs in another order, "),
+        ] {
+            let refusal =
+                |why: String| Err(Diagnostic::error(Code::Lesson, format!("{lead}{why}")).into());
             let (outcome, findings) = attempt.check_on_cpu(&inputs, 32)?;
             for wanted in solution.run_on_cpu(&inputs)?.buffers {
                 let found = outcome.buffer(&wanted.name)?;
@@ -71,16 +85,27 @@ impl Lesson {
                         wanted.length()
                     ));
                 }
-                let values =
-                    |index| [&found.bytes, &wanted.bytes].map(|bytes| show_element(wanted.element, bytes, index));
-                if let Some((index, [is, should])) =
-                    (0..wanted.length()).map(values).enumerate().find(|(_, [is, should])| is != should)
+                let values = |index| {
+                    [&found.bytes, &wanted.bytes]
+                        .map(|bytes| show_element(wanted.element, bytes, index))
+                };
+                if let Some((index, [is, should])) = (0..wanted.length())
+                    .map(values)
+                    .enumerate()
+                    .find(|(_, [is, should])| is != should)
                 {
-                    return refusal(format!("`{}[{index}]` is {is}, and should be {should}", wanted.name));
+                    return refusal(format!(
+                        "`{}[{index}]` is {is}, and should be {should}",
+                        wanted.name
+                    ));
                 }
             }
             // An element that is meant to be zero need not be written.
-            if let Some(finding) = findings.list.into_iter().find(|finding| !finding.invocations.is_empty()) {
+            if let Some(finding) = findings
+                .list
+                .into_iter()
+                .find(|finding| !finding.invocations.is_empty())
+            {
                 return refusal(finding.diagnostic.message);
             }
         }

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use warpline::gpu::{Gpu, block_on};
 
 pub fn gpu() -> &'static Gpu {
-    static GPU: LazyLock<Gpu> =
-        LazyLock::new(|| block_on(Gpu::new()).expect("the tests need an adapter; `./dev test` installs one"));
+    static GPU: LazyLock<Gpu> = LazyLock::new(|| {
+        block_on(Gpu::new()).expect("the tests need an adapter; `./dev test` installs one")
+    });
     &GPU
 }
 

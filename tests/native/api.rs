@@ -16,12 +16,23 @@ use crate::gpu::gpu;
 fn a_built_program_prints_and_runs() {
     let b = Builder::new();
     let (xs, scale) = (b.input("xs", Type::I32), b.param("scale", Type::I32, -2));
-    let (scaled, totals) =
-        (b.buffer(Role::Temp, "scaled", Type::I32, Some(xs.len())), b.buffer(Role::Out, "totals", Type::I32, None));
+    let (scaled, totals) = (
+        b.buffer(Role::Temp, "scaled", Type::I32, Some(xs.len())),
+        b.buffer(Role::Out, "totals", Type::I32, None),
+    );
     b.function("times", [("x", Type::I32)], Type::I32, |[x]| x * scale);
     b.kernel("scale_all", xs.len(), || {
-        let (i, sum) = (b.let_("i", b.gid().x()), b.var("sum", b.literal(0).cast(Type::I32)));
-        b.for_("k", 0, 9, |k| b.if_else(k.ge(2), || b.break_(), || sum.set(sum + b.call("times", &[xs.load(i)]))));
+        let (i, sum) = (
+            b.let_("i", b.gid().x()),
+            b.var("sum", b.literal(0).cast(Type::I32)),
+        );
+        b.for_("k", 0, 9, |k| {
+            b.if_else(
+                k.ge(2),
+                || b.break_(),
+                || sum.set(sum + b.call("times", &[xs.load(i)])),
+            )
+        });
         scaled.store(i, sum.lt(0).select(1 - sum, sum));
     });
     b.run(|| {
@@ -97,8 +108,12 @@ impl Visitor for Trace {
 
 #[test]
 fn visitors_go_in_order_stop_early_and_reach_any_depth() {
-    let program = warpline::parse("kernel k { let x = (1 + 2) * -3; return; let y = 4 / 5; }").unwrap();
-    for (order, expected) in [(Order::Pre, ["*", "+", "-"]), (Order::Post, ["+", "-", "*"])] {
+    let program =
+        warpline::parse("kernel k { let x = (1 + 2) * -3; return; let y = 4 / 5; }").unwrap();
+    for (order, expected) in [
+        (Order::Pre, ["*", "+", "-"]),
+        (Order::Post, ["+", "-", "*"]),
+    ] {
         let mut trace = Trace::default();
         assert_eq!(
             (visit(&program, order, &mut trace), trace.0),
@@ -106,9 +121,17 @@ fn visitors_go_in_order_stop_early_and_reach_any_depth() {
         );
     }
     let (b, mut trace) = (Builder::new(), Trace::default());
-    b.kernel("deep", 1, || _ = b.let_("x", (0..1_000_000).fold(b.literal(1), |value, _| -value)));
-    assert_eq!((visit(&b.program(), Order::Post, &mut trace), trace.0.len()), (ControlFlow::Continue(()), 1_000_000));
-    assert!(b.compile().unwrap_err().to_string().contains("depth") && syntax::print(&b.program()).is_err());
+    b.kernel("deep", 1, || {
+        _ = b.let_("x", (0..1_000_000).fold(b.literal(1), |value, _| -value))
+    });
+    assert_eq!(
+        (visit(&b.program(), Order::Post, &mut trace), trace.0.len()),
+        (ControlFlow::Continue(()), 1_000_000)
+    );
+    assert!(
+        b.compile().unwrap_err().to_string().contains("depth")
+            && syntax::print(&b.program()).is_err()
+    );
 }
 
 /// A statement that adds a float to an element as one step.
@@ -145,20 +168,41 @@ impl Extension for AddFloat {
 
 #[test]
 fn an_opaque_statement_is_seen_kept_and_run() {
-    let (b, mut trace, mut library) = (Builder::new(), Trace::default(), Library::standard().clone());
+    let (b, mut trace, mut library) = (
+        Builder::new(),
+        Trace::default(),
+        Library::standard().clone(),
+    );
     let sums = b.output("sums", Type::U32, 2);
-    b.kernel("add", 64, || b.opaque(Arc::new(AddFloat), &[sums.load(b.gid().x() % 3), b.literal(0.5f32)]).eval());
-    assert!(visit(&b.program(), Order::Pre, &mut trace).is_continue() && trace.0.contains(&"add_float".into()));
+    b.kernel("add", 64, || {
+        b.opaque(
+            Arc::new(AddFloat),
+            &[sums.load(b.gid().x() % 3), b.literal(0.5f32)],
+        )
+        .eval()
+    });
+    assert!(
+        visit(&b.program(), Order::Pre, &mut trace).is_continue()
+            && trace.0.contains(&"add_float".into())
+    );
     library.add_extension(Arc::new(AddFloat));
     for level in LEVELS {
         let compiler = Compiler::new(&library).level(level);
         for compiled in [
             compiler.compile_program(&b.program()).unwrap(),
-            compiler.compile(&syntax::print(&b.program()).unwrap()).unwrap(),
+            compiler
+                .compile(&syntax::print(&b.program()).unwrap())
+                .unwrap(),
         ] {
             let (on_cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
-            assert_eq!((on_cpu.get::<f32>("sums").unwrap(), findings.has_race()), (vec![11.0, 10.5], false));
-            assert_eq!(block_on(gpu().run(&compiled, &Inputs::new())).unwrap(), on_cpu);
+            assert_eq!(
+                (on_cpu.get::<f32>("sums").unwrap(), findings.has_race()),
+                (vec![11.0, 10.5], false)
+            );
+            assert_eq!(
+                block_on(gpu().run(&compiled, &Inputs::new())).unwrap(),
+                on_cpu
+            );
         }
     }
 }
@@ -169,11 +213,18 @@ fn a_registered_op_is_called_like_any_other() {
     library
         .add("op my.mean as mean; in a: u32[]; @value fn of(a: u32, b: u32) -> u32 { return gcd(a, a) / 2 + b / 2; }")
         .unwrap();
-    library.add("op my.totals; in xs: u32[]; out ys: u32[]; run { scan.inclusive(xs, ys); }").unwrap();
-    let source =
-        "temp t: u32[2]; out y: u32[]; kernel k over 2 { t[gid.x] = mean(4, 8); } run { k(); my.totals(t, y); }";
+    library
+        .add("op my.totals; in xs: u32[]; out ys: u32[]; run { scan.inclusive(xs, ys); }")
+        .unwrap();
+    let source = "temp t: u32[2]; out y: u32[]; kernel k over 2 { t[gid.x] = mean(4, 8); } run { k(); my.totals(t, y); }";
     assert_eq!(
-        Compiler::new(&library).compile(source).unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<u32>("y").unwrap(),
+        Compiler::new(&library)
+            .compile(source)
+            .unwrap()
+            .run_on_cpu(&Inputs::new())
+            .unwrap()
+            .get::<u32>("y")
+            .unwrap(),
         [6, 12]
     );
 }
@@ -230,16 +281,32 @@ fn a_built_kernel_leaves_early() {
 #[test]
 fn a_short_name_is_found_however_it_is_spaced() {
     let mut library = warpline::Library::default();
-    library.add("op my.times_three as\n  triple ;\n@value fn f(x: u32) -> u32 { return 3 * x; }").unwrap();
-    let compiled = warpline::Compiler::new(&library).compile("out y: u32[1]; kernel k over 1 { y[0] = triple(5); }");
-    assert_eq!(compiled.unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<u32>("y").unwrap(), [15]);
+    library
+        .add("op my.times_three as\n  triple ;\n@value fn f(x: u32) -> u32 { return 3 * x; }")
+        .unwrap();
+    let compiled = warpline::Compiler::new(&library)
+        .compile("out y: u32[1]; kernel k over 1 { y[0] = triple(5); }");
+    assert_eq!(
+        compiled
+            .unwrap()
+            .run_on_cpu(&Inputs::new())
+            .unwrap()
+            .get::<u32>("y")
+            .unwrap(),
+        [15]
+    );
 }
 
 #[test]
 fn patterns_know_unicode_classes() {
     let source = r#"in text: bytes = "1é2"; in table: u32[] = patterns("(?u)\\pL+"); out m: u32[];
         run { match.dfa_scan(text, table, m); }"#;
-    let found = warpline::compile(source).unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<u32>("m").unwrap();
+    let found = warpline::compile(source)
+        .unwrap()
+        .run_on_cpu(&Inputs::new())
+        .unwrap()
+        .get::<u32>("m")
+        .unwrap();
     // The two bytes of `é`, and the number of the pattern.
     assert_eq!(found, [1, 3, 0]);
 }

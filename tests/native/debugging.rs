@@ -35,30 +35,50 @@ fn debug<T>(source: &str, session: impl FnOnce(Program, &Compiled) -> T) -> T {
     let compiled = compiler.compile(source).unwrap();
     let plan = Plan::new(&compiled.checked, &inputs).unwrap();
     session(
-        Program { source, compiler: &compiler, module: &compiled.checked, plan: &plan, subgroup_size: 32 },
+        Program {
+            source,
+            compiler: &compiler,
+            module: &compiled.checked,
+            plan: &plan,
+            subgroup_size: 32,
+        },
         &compiled,
     )
 }
 
 fn at(x: u32) -> Position {
-    Position { gid: [x, 0, 0], ..Position::default() }
+    Position {
+        gid: [x, 0, 0],
+        ..Position::default()
+    }
 }
 
 /// The invocation, the start of its statement, and what that does.
 fn told(source: &str, debugger: &mut Debugger) -> String {
     let state = debugger.state(None).unwrap();
-    let Some(Step { place, effects, .. }) = state.step else { return "ended".into() };
-    let text = place.op.unwrap_or_else(|| source[place.span.range()].lines().next().unwrap().into());
+    let Some(Step { place, effects, .. }) = state.step else {
+        return "ended".into();
+    };
+    let text = place
+        .op
+        .unwrap_or_else(|| source[place.span.range()].lines().next().unwrap().into());
     format!(
         "{}: {text} {}",
         state.position.gid[0],
-        effects.into_iter().map(|effect| effect.text).collect::<Vec<_>>().join(", ")
+        effects
+            .into_iter()
+            .map(|effect| effect.text)
+            .collect::<Vec<_>>()
+            .join(", ")
     )
 }
 
 fn line(source: &str, text: &str, condition: &str) -> [Breakpoint; 1] {
     let start = source.find(text).unwrap();
-    [Breakpoint { span: Span::new(start, start + text.len()), condition: condition.into() }]
+    [Breakpoint {
+        span: Span::new(start, start + text.len()),
+        condition: condition.into(),
+    }]
 }
 
 #[test]
@@ -66,8 +86,23 @@ fn steps_go_into_over_out_and_back() {
     debug(CALLS, |program, _| {
         use Motion::*;
         let mut debugger = Debugger::new(program, at(2)).unwrap();
-        let motions =
-            [Over, Over, Into, Into, Out, Over, Back, Back, Continue, Back, Into, Out, Back, Origin(0), Reverse];
+        let motions = [
+            Over,
+            Over,
+            Into,
+            Into,
+            Out,
+            Over,
+            Back,
+            Back,
+            Continue,
+            Back,
+            Into,
+            Out,
+            Back,
+            Origin(0),
+            Reverse,
+        ];
         let lines = motions.map(|motion| {
             debugger.step(motion, &[]).unwrap();
             format!("{motion:?} {}\n", told(CALLS, &mut debugger))
@@ -98,35 +133,72 @@ fn a_condition_sees_locals_params_ids_and_memory() {
     debug(CALLS, |program, _| {
         let stop = |position, text, condition| {
             let mut debugger = Debugger::new(program, position).unwrap();
-            debugger.step(Motion::Continue, &line(CALLS, text, condition)).map(|()| told(CALLS, &mut debugger))
+            debugger
+                .step(Motion::Continue, &line(CALLS, text, condition))
+                .map(|()| told(CALLS, &mut debugger))
         };
         assert_eq!(
-            stop(at(3), "total +=", "xs[k] == scale * gid.x && twice(total) > len(xs)").unwrap(),
+            stop(
+                at(3),
+                "total +=",
+                "xs[k] == scale * gid.x && twice(total) > len(xs)"
+            )
+            .unwrap(),
             "3: total += twice(xs[k]); xs[2] → 9, total = 38"
         );
-        assert_eq!(stop(at(3), "return sum", "x == 6").unwrap(), "3: return sum; 12");
+        assert_eq!(
+            stop(at(3), "return sum", "x == 6").unwrap(),
+            "3: return sum; 12"
+        );
         assert_eq!(stop(at(1), "total +=", "k > 0").unwrap(), "ended");
-        assert!(stop(at(1), "total +=", "totl > 0").unwrap_err().to_string().contains("nothing is named `totl`"));
+        assert!(
+            stop(at(1), "total +=", "totl > 0")
+                .unwrap_err()
+                .to_string()
+                .contains("nothing is named `totl`")
+        );
     });
 }
 
 #[test]
 fn a_value_is_followed_across_passes_to_the_input() {
     debug(CALLS, |program, _| {
-        let mut debugger = Debugger::new(program, program.writer_of_output("ys", 1).unwrap()).unwrap();
-        assert_eq!(told(CALLS, &mut debugger), "1: ys[gid.x] = middle[3 - gid.x] + shift; middle[2] → 12, ys[1] ← 112");
+        let mut debugger =
+            Debugger::new(program, program.writer_of_output("ys", 1).unwrap()).unwrap();
+        assert_eq!(
+            told(CALLS, &mut debugger),
+            "1: ys[gid.x] = middle[3 - gid.x] + shift; middle[2] → 12, ys[1] ← 112"
+        );
         let follow = |debugger: &mut Debugger| {
-            let element = debugger.state(None).unwrap().step.unwrap().effects[0].reads.unwrap();
-            debugger.writer_of(element).and_then(|position| debugger.go_to(position))
+            let element = debugger.state(None).unwrap().step.unwrap().effects[0]
+                .reads
+                .unwrap();
+            debugger
+                .writer_of(element)
+                .and_then(|position| debugger.go_to(position))
         };
         follow(&mut debugger).unwrap();
-        assert_eq!(told(CALLS, &mut debugger), "2: middle[gid.x] = gcd(total, 12) * scale; middle[2] ← 12");
+        assert_eq!(
+            told(CALLS, &mut debugger),
+            "2: middle[gid.x] = gcd(total, 12) * scale; middle[2] ← 12"
+        );
         debugger.step(Motion::Origin(0), &[]).unwrap();
-        assert!(follow(&mut debugger).unwrap_err().to_string().contains("no kernel writes `xs[1]` before this"));
+        assert!(
+            follow(&mut debugger)
+                .unwrap_err()
+                .to_string()
+                .contains("no kernel writes `xs[1]` before this")
+        );
     });
-    let swapped = "out a: u32[2]; temp b: u32[2]; kernel k(n: u32) over 2 { b[gid.x] = a[gid.x] + n; }
+    let swapped =
+        "out a: u32[2]; temp b: u32[2]; kernel k(n: u32) over 2 { b[gid.x] = a[gid.x] + n; }
         run { for n in 1..4 { k(n); swap(a, b); } }";
-    debug(swapped, |program, _| assert_eq!(program.writer_of_output("a", 1).unwrap(), Position { pass: 2, ..at(1) }));
+    debug(swapped, |program, _| {
+        assert_eq!(
+            program.writer_of_output("a", 1).unwrap(),
+            Position { pass: 2, ..at(1) }
+        )
+    });
 }
 
 #[test]
@@ -134,9 +206,10 @@ fn each_finding_leads_to_its_cause() {
     let causes = |source: &str| {
         debug(source, |program, compiled| {
             let (outcome, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
-            let positions = outcome
-                .failure
-                .map_or_else(|| program.causes_of(&findings.list[0]), |failure| program.cause_of_failure(&failure));
+            let positions = outcome.failure.map_or_else(
+                || program.causes_of(&findings.list[0]),
+                |failure| program.cause_of_failure(&failure),
+            );
             positions
                 .unwrap()
                 .into_iter()
@@ -153,7 +226,9 @@ fn each_finding_leads_to_its_cause() {
             format!("64: {sum} partial[64] → 65, partial[192] → 193, partial[64] ← 258")
         ]
     );
-    let kernel = |body: &str| format!("out ys: u32[600]; @workgroup(2) kernel k over 600 {{ ys[gid.x] = 1;\n{body} }}");
+    let kernel = |body: &str| {
+        format!("out ys: u32[600]; @workgroup(2) kernel k over 600 {{ ys[gid.x] = 1;\n{body} }}")
+    };
     assert_eq!(
         causes(&kernel("for k in 0..3 {\nlet y = ys[gid.x == 599 ? 598 + k + k / 2 * 9 + u32(k == 0) : gid.x];\n}"))[0]
             .rsplit("; ")
@@ -165,9 +240,17 @@ fn each_finding_leads_to_its_cause() {
         causes(&kernel("let q = 7 / (gid.x - 555);")),
         ["555: let q = 7 / (gid.x - 555); divides by zero, q = 0"]
     );
-    assert!(causes(&kernel("assert(gid.x != 513, \"at {}\", gid.x);"))[0].ends_with("fails: at 513"));
+    assert!(
+        causes(&kernel("assert(gid.x != 513, \"at {}\", gid.x);"))[0].ends_with("fails: at 513")
+    );
     let late = "shared t: u32[1]; @workgroup(2) kernel k over 2 { for n in 0..3 {\nif lid.x == 0 { t[0] = n; }\nif n < 2 { barrier(); }\nlet seen = t[0];\nbarrier(); } }";
-    assert_eq!(causes(late), ["1: let seen = t[0]; t[0] → 2, seen = 2", "0: t[0] = n; t[0] ← 2"]);
+    assert_eq!(
+        causes(late),
+        [
+            "1: let seen = t[0]; t[0] → 2, seen = 2",
+            "0: t[0] = n; t[0] ← 2"
+        ]
+    );
 }
 
 #[test]
@@ -183,17 +266,36 @@ fn the_workgroup_shows_who_runs_waits_and_has_left() {
         use Activity::*;
         let mut debugger = Debugger::new(program, at(0)).unwrap();
         let mut state_at = |text| {
-            debugger.step(Motion::Continue, &line(source, text, "")).unwrap();
+            debugger
+                .step(Motion::Continue, &line(source, text, ""))
+                .unwrap();
             let State { lanes, shared, .. } = debugger.state(None).unwrap();
             (
                 lanes.iter().map(|lane| lane.activity).collect::<Vec<_>>(),
-                lanes.into_iter().map(|lane| lane.value.unwrap_or("-".into())).collect::<String>(),
+                lanes
+                    .into_iter()
+                    .map(|lane| lane.value.unwrap_or("-".into()))
+                    .collect::<String>(),
                 shared[0].1.concat(),
             )
         };
-        assert_eq!(state_at("tile[i] +="), (vec![Active, Active, Diverged, Diverged], "05--".into(), "1600".into()));
+        assert_eq!(
+            state_at("tile[i] +="),
+            (
+                vec![Active, Active, Diverged, Diverged],
+                "05--".into(),
+                "1600".into()
+            )
+        );
         assert_eq!(state_at("barrier").0, [Waiting; 4]);
-        assert_eq!(state_at("tile[0] = 0"), (vec![Active, Finished, Finished, Finished], "0---".into(), "2790".into()));
+        assert_eq!(
+            state_at("tile[0] = 0"),
+            (
+                vec![Active, Finished, Finished, Finished],
+                "0---".into(),
+                "2790".into()
+            )
+        );
     });
 }
 
@@ -201,13 +303,28 @@ fn the_workgroup_shows_who_runs_waits_and_has_left() {
 fn stepping_back_gives_the_states_of_a_straight_run() {
     let long = "shared t: u32[8]; out ys: u32[8]; @workgroup(8) kernel k over 8 { var x = lid.x;
         for n in 0..700 { t[lid.x] += x; barrier(); x = x * 3 + t[(lid.x + n) % 8]; barrier(); atomic_add(ys[x % 8], 1); } }";
-    for (seed, source) in (0..40).map(crate::generator::program).chain([long.into(), RACE.into()]).enumerate() {
+    for (seed, source) in (0..40)
+        .map(crate::generator::program)
+        .chain([long.into(), RACE.into()])
+        .enumerate()
+    {
         debug(&source, |program, compiled| {
             let mut rng = fastrand::Rng::with_seed(seed as u64);
-            let passes: Vec<_> = program.passes().enumerate().filter(|pass| !pass.1.1.contains(&0)).collect();
-            let Some((pass, (_, grid))) = rng.choice(passes) else { return };
-            let start = Position { pass: pass as u32, gid: grid.map(|side| rng.u64(..side) as u32), tick: 0 };
-            let (mut debugger, mut states) = (Debugger::new(program, start).unwrap(), Vec::<State>::new());
+            let passes: Vec<_> = program
+                .passes()
+                .enumerate()
+                .filter(|pass| !pass.1.1.contains(&0))
+                .collect();
+            let Some((pass, (_, grid))) = rng.choice(passes) else {
+                return;
+            };
+            let start = Position {
+                pass: pass as u32,
+                gid: grid.map(|side| rng.u64(..side) as u32),
+                tick: 0,
+            };
+            let (mut debugger, mut states) =
+                (Debugger::new(program, start).unwrap(), Vec::<State>::new());
             while states.last().is_none_or(|last| last.step.is_some()) {
                 states.push(debugger.state(None).unwrap());
                 debugger.step(Motion::Into, &[]).unwrap();
@@ -218,8 +335,10 @@ fn stepping_back_gives_the_states_of_a_straight_run() {
                 assert_eq!(debugger.state(None).unwrap(), states[from], "{source}");
                 let depth = |state: &State| state.step.as_ref().map_or(0, |step| step.depth);
                 debugger.step(Motion::Back, &[]).unwrap();
-                let before =
-                    states[..from].iter().rfind(|state| depth(state) <= depth(&states[from])).unwrap_or(&states[0]);
+                let before = states[..from]
+                    .iter()
+                    .rfind(|state| depth(state) <= depth(&states[from]))
+                    .unwrap_or(&states[0]);
                 assert_eq!(debugger.state(None).unwrap(), *before, "{source}");
             }
             // A run that never goes back takes the same statements.
@@ -234,7 +353,8 @@ fn stepping_back_gives_the_states_of_a_straight_run() {
             let mut rest = traced.iter();
             for step in states.iter().flat_map(|state| &state.step) {
                 assert!(
-                    rest.any(|traced| traced.place == step.place && step.effects.starts_with(&traced.effects)),
+                    rest.any(|traced| traced.place == step.place
+                        && step.effects.starts_with(&traced.effects)),
                     "{source}"
                 );
             }
@@ -248,11 +368,19 @@ fn stepping_back_gives_the_states_of_a_straight_run() {
                 .filter(|output| output.length() > 0 && output.element.bytes() > 1)
             {
                 let index = rng.usize(..output.length());
-                let Ok(position) = program.writer_of_output(&output.name, index as u32) else { continue };
+                let Ok(position) = program.writer_of_output(&output.name, index as u32) else {
+                    continue;
+                };
                 debugger.go_to(position).unwrap();
-                let (effects, store) =
-                    (debugger.state(None).unwrap().step.unwrap().effects, format!("{}[{index}] ← ", output.name));
-                if let Some(stored) = effects.iter().rev().find_map(|effect| effect.text.strip_prefix(&store)) {
+                let (effects, store) = (
+                    debugger.state(None).unwrap().step.unwrap().effects,
+                    format!("{}[{index}] ← ", output.name),
+                );
+                if let Some(stored) = effects
+                    .iter()
+                    .rev()
+                    .find_map(|effect| effect.text.strip_prefix(&store))
+                {
                     assert_eq!(
                         stored,
                         warpline::ir::value::show_element(output.element, &output.bytes, index),
@@ -279,7 +407,12 @@ fn the_profile_counts_runs_idle_lanes_and_sectors() {
         .collect();
     assert_eq!(
         lines,
-        [(2, 128, 0.0, Some(1.0)), (3, 128, 0.0, Some(8.0)), (4, 128, 0.0, None), (5, 32, 0.75, Some(4.0))]
+        [
+            (2, 128, 0.0, Some(1.0)),
+            (3, 128, 0.0, Some(8.0)),
+            (4, 128, 0.0, None),
+            (5, 32, 0.75, Some(4.0))
+        ]
     );
 }
 
@@ -288,18 +421,32 @@ fn each_lesson_fails_as_given_and_its_solution_is_right() {
     type Right = fn(&[i32], usize) -> i32;
     let right: [(&str, &str, Right); 8] = [
         ("xs", "ys", |xs, i| 2 * xs[i] + 1),
-        ("xs", "steps", |xs, i| xs.get(i + 1).map_or(0, |next| next - xs[i])),
+        ("xs", "steps", |xs, i| {
+            xs.get(i + 1).map_or(0, |next| next - xs[i])
+        }),
         ("image", "flipped", |image, i| image[i % 6 * 10 + i / 6]),
         ("xs", "ys", |xs, i| xs[i ^ 7]),
         ("xs", "ys", |xs, i| xs[(i + 3) % 8]),
-        ("digits", "counts", |digits, i| digits.iter().filter(|&&digit| digit == i as i32).count() as i32),
-        ("xs", "sums", |xs, i| xs.chunks(16).nth(i).unwrap().iter().sum()),
+        ("digits", "counts", |digits, i| {
+            digits.iter().filter(|&&digit| digit == i as i32).count() as i32
+        }),
+        ("xs", "sums", |xs, i| {
+            xs.chunks(16).nth(i).unwrap().iter().sum()
+        }),
         ("xs", "totals", |xs, i| xs[..=i].iter().sum()),
     ];
     assert_eq!(Lesson::all().count(), right.len());
-    for ((lesson, (input, output, right)), length) in Lesson::all().zip(right).zip([8, 10, 60, 24, 8, 18, 40, 16]) {
-        assert!(Lesson::of(lesson.solution).unwrap().name == lesson.name && !lesson.goal().is_empty());
-        assert!(lesson.judge(lesson.source).is_err() && lesson.judge(lesson.solution).is_ok(), "{}", lesson.name);
+    for ((lesson, (input, output, right)), length) in
+        Lesson::all().zip(right).zip([8, 10, 60, 24, 8, 18, 40, 16])
+    {
+        assert!(
+            Lesson::of(lesson.solution).unwrap().name == lesson.name && !lesson.goal().is_empty()
+        );
+        assert!(
+            lesson.judge(lesson.source).is_err() && lesson.judge(lesson.solution).is_ok(),
+            "{}",
+            lesson.name
+        );
         let data: Vec<i32> = (0..length).map(|at| at * at % 7 % 4).collect();
         let found = warpline::compile(lesson.solution)
             .unwrap()
@@ -307,12 +454,20 @@ fn each_lesson_fails_as_given_and_its_solution_is_right() {
             .unwrap()
             .get::<i32>(output)
             .unwrap();
-        assert!(!found.is_empty() && (0..found.len()).all(|i| found[i] == right(&data, i)), "{}", lesson.name);
+        assert!(
+            !found.is_empty() && (0..found.len()).all(|i| found[i] == right(&data, i)),
+            "{}",
+            lesson.name
+        );
     }
     // An answer that is only written out meets the sample data, and no other.
     let map = Lesson::all().next().unwrap();
-    let answers =
-        warpline::compile(map.solution).unwrap().run_on_cpu(&Inputs::new()).unwrap().get::<u32>("ys").unwrap();
+    let answers = warpline::compile(map.solution)
+        .unwrap()
+        .run_on_cpu(&Inputs::new())
+        .unwrap()
+        .get::<u32>("ys")
+        .unwrap();
     assert!(
         map.judge(&format!("in xs: u32[]; out ys: u32[] = {answers:?};"))
             .unwrap_err()
@@ -333,7 +488,11 @@ fn a_trace_has_the_statements_and_conditions_as_written() {
     let _ = debug(source, |program, _| {
         Debugger::new(program, at(0)).unwrap().trace(|step| {
             let effects: Vec<_> = step.effects.iter().map(|effect| &*effect.text).collect();
-            lines += &format!("{} | {}\n", &source[step.place.span.range()], effects.join(", "));
+            lines += &format!(
+                "{} | {}\n",
+                &source[step.place.span.range()],
+                effects.join(", ")
+            );
             ControlFlow::<()>::Continue(())
         })
     });

@@ -7,12 +7,19 @@ use crate::shell::{Shell, finish};
 /// lavapipe leaves every loop once a shader has gone round 65,535 times, and says nothing.
 #[test]
 fn a_run_that_the_device_cuts_short_fails() {
-    let driver = std::env::var("LAVAPIPE").expect("LAVAPIPE names the driver's manifest; `./dev test` sets it");
+    let driver = std::env::var("LAVAPIPE")
+        .expect("LAVAPIPE names the driver's manifest; `./dev test` sets it");
     let source = "param n: u32; out y: u32[1];
         @workgroup(1) kernel k over 1 { var x = 1; for i in 0..n { x = x * 3 + i; } y[0] = x; }";
     let shell = Shell::with(&[]);
-    let run =
-        |n: u32| finish(shell.command(&format!("run - --on gpu --set n={n}")).env("VK_ICD_FILENAMES", &driver), source);
+    let run = |n: u32| {
+        finish(
+            shell
+                .command(&format!("run - --on gpu --set n={n}"))
+                .env("VK_ICD_FILENAMES", &driver),
+            source,
+        )
+    };
     let right = |n: u32| (0..n).fold(1u32, |x, i| x.wrapping_mul(3).wrapping_add(i));
     assert_eq!(run(1000).out, format!("y: u32[1] = [{}]\n", right(1000)));
     let long = run(200_000);

@@ -5,8 +5,18 @@ use warpline::Code;
 
 /// Each error, with the text that it points at.
 fn errors(source: &str) -> String {
-    let errors = warpline::compile(source).err().map_or(Vec::new(), |error| error.0);
-    errors.iter().map(|error| format!("[{}] {error}\n", error.span.map_or("", |span| &source[span.range()]))).collect()
+    let errors = warpline::compile(source)
+        .err()
+        .map_or(Vec::new(), |error| error.0);
+    errors
+        .iter()
+        .map(|error| {
+            format!(
+                "[{}] {error}\n",
+                error.span.map_or("", |span| &source[span.range()])
+            )
+        })
+        .collect()
 }
 
 fn in_kernel(body: &str) -> String {
@@ -106,18 +116,34 @@ fn barriers_need_uniform_control_flow() {
         "var n = lid.x; n = 2; if n > 0 { barrier(); }",
         "if workgroup_uniform_load(tile[0]) > 0 { barrier(); }",
     ];
-    refused.iter().for_each(|body| assert!(in_kernel(body).contains("only part of a workgroup"), "{body}"));
-    allowed.iter().for_each(|body| assert_eq!(in_kernel(body), "", "{body}"));
+    refused.iter().for_each(|body| {
+        assert!(
+            in_kernel(body).contains("only part of a workgroup"),
+            "{body}"
+        )
+    });
+    allowed
+        .iter()
+        .for_each(|body| assert_eq!(in_kernel(body), "", "{body}"));
 }
 
 fn codes(source: &str) -> Vec<Code> {
-    warpline::compile(source).err().map_or(Vec::new(), |error| error.0.iter().map(|error| error.code).collect())
+    warpline::compile(source).err().map_or(Vec::new(), |error| {
+        error.0.iter().map(|error| error.code).collect()
+    })
 }
 
 #[test]
 fn a_negative_literal_never_turns_huge_unseen() {
-    let kernel = |body| format!("in xs: u32[]; out y: f32[1]; kernel k {{ let n = xs[0]; {body} }}");
-    for body in ["if n > -1 {}", "for d in -1..n {}", "let m = max(n, -1);", "y[0] = f32(-n);", "let q = n / -2;"] {
+    let kernel =
+        |body| format!("in xs: u32[]; out y: f32[1]; kernel k {{ let n = xs[0]; {body} }}");
+    for body in [
+        "if n > -1 {}",
+        "for d in -1..n {}",
+        "let m = max(n, -1);",
+        "y[0] = f32(-n);",
+        "let q = n / -2;",
+    ] {
         assert_eq!(codes(&kernel(body)), [Code::TypeMismatch], "{body}");
     }
     for body in ["let m = n + -1;", "if n == -1u {}", "if i32(n) > -1 {}"] {
@@ -127,9 +153,15 @@ fn a_negative_literal_never_turns_huge_unseen() {
 
 #[test]
 fn variables_have_a_limit() {
-    let array = |at| format!("var b{at}: vec4f[2047]; b{at}[x[0]] = vec4f(1); y[gid.x] += u32(b{at}[x[1]].x);");
-    let kernel =
-        |count| format!("in x: u32[]; out y: u32[64]; kernel k {{ {} }}", (0..count).map(array).collect::<String>());
+    let array = |at| {
+        format!("var b{at}: vec4f[2047]; b{at}[x[0]] = vec4f(1); y[gid.x] += u32(b{at}[x[1]].x);")
+    };
+    let kernel = |count| {
+        format!(
+            "in x: u32[]; out y: u32[64]; kernel k {{ {} }}",
+            (0..count).map(array).collect::<String>()
+        )
+    };
     assert_eq!(codes(&kernel(2)), []);
     assert_eq!(codes(&kernel(8)), [Code::PastLimit]);
     assert!(errors(&kernel(8)).contains("the limit of 65536"));
@@ -140,14 +172,21 @@ fn the_depth_of_calls_does_not_depend_on_their_order() {
     let deepest = |is_reversed: bool| {
         let chain = |depth: usize| {
             let mut items = vec!["fn f0() -> u32 { return 1; }".to_string()];
-            items.extend((1..depth).map(|at| format!("fn f{at}() -> u32 {{ return f{}() + 1; }}", at - 1)));
-            items.push(format!("out y: u32[1]; kernel k {{ y[0] = f{}(); }}", depth - 1));
+            items.extend(
+                (1..depth).map(|at| format!("fn f{at}() -> u32 {{ return f{}() + 1; }}", at - 1)),
+            );
+            items.push(format!(
+                "out y: u32[1]; kernel k {{ y[0] = f{}(); }}",
+                depth - 1
+            ));
             if is_reversed {
                 items.reverse();
             }
             items.join("\n")
         };
-        (1..500).find(|&depth| codes(&chain(depth)).contains(&Code::PastLimit)).unwrap()
+        (1..500)
+            .find(|&depth| codes(&chain(depth)).contains(&Code::PastLimit))
+            .unwrap()
     };
     assert_eq!(deepest(false), deepest(true));
 }

@@ -43,17 +43,31 @@ fn completion_offers_what_is_in_view() {
             && !has("hidden")
             && !has("last")
     );
-    assert!(editor::complete(SOURCE, at("prices"), Library::standard()).1.is_empty());
+    assert!(
+        editor::complete(SOURCE, at("prices"), Library::standard())
+            .1
+            .is_empty()
+    );
 }
 
 #[test]
 fn filling_rewrites_only_the_data() {
-    let fill =
-        |filling| editor::fill(SOURCE, "xs", Type::F32.into(), &filling).map(|edits| Edit::apply(&edits, SOURCE));
-    assert_eq!(fill(Filling::Typed("0.5; -3\n".into())).unwrap(), SOURCE.replace("[1, 2]", "[0.5, -3.0]"));
-    assert_eq!(fill(Filling::Random(9)).unwrap(), SOURCE.replace("[] = [1, 2]", "[9] = random()"));
+    let fill = |filling| {
+        editor::fill(SOURCE, "xs", Type::F32.into(), &filling)
+            .map(|edits| Edit::apply(&edits, SOURCE))
+    };
     assert_eq!(
-        fill(Filling::Typed("1\n2 ];kernel".into())).unwrap_err().to_string(),
+        fill(Filling::Typed("0.5; -3\n".into())).unwrap(),
+        SOURCE.replace("[1, 2]", "[0.5, -3.0]")
+    );
+    assert_eq!(
+        fill(Filling::Random(9)).unwrap(),
+        SOURCE.replace("[] = [1, 2]", "[9] = random()")
+    );
+    assert_eq!(
+        fill(Filling::Typed("1\n2 ];kernel".into()))
+            .unwrap_err()
+            .to_string(),
         "row 2, column 2: `kernel` is not a valid f32"
     );
 }
@@ -63,7 +77,10 @@ fn positions_count_as_browsers_do() {
     let (text, positions) = ("aé\n🦀数b", Positions::new("aé\n🦀数b"));
     for (offset, _) in text.char_indices() {
         let units = text[..offset].encode_utf16().count() as u32;
-        assert_eq!((positions.units(offset as u32), positions.offset(units)), (units, offset as u32));
+        assert_eq!(
+            (positions.units(offset as u32), positions.offset(units)),
+            (units, offset as u32)
+        );
     }
     assert_eq!((positions.line(3), positions.line(4)), (1, 2));
 }

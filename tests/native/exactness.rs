@@ -33,7 +33,12 @@ fn random_programs_agree() {
     println!("{} programs on {}", seeds().count(), gpu().name());
     std::thread::scope(|scope| {
         for thread in 0..threads {
-            scope.spawn(move || block_on(agree::random_programs(gpu(), seeds().skip(thread).step_by(threads))));
+            scope.spawn(move || {
+                block_on(agree::random_programs(
+                    gpu(),
+                    seeds().skip(thread).step_by(threads),
+                ))
+            });
         }
     });
 }
@@ -43,15 +48,23 @@ fn random_programs_both_trigger_and_miss_every_pass() {
     let mut fired: BTreeMap<String, usize> = BTreeMap::new();
     for seed in 0..600 {
         let listing = Listing::passes(warpline::compile(&generator::program(seed)).unwrap());
-        for title in listing.text.lines().filter_map(|line| line.strip_prefix("// ")).skip(1) {
+        for title in listing
+            .text
+            .lines()
+            .filter_map(|line| line.strip_prefix("// "))
+            .skip(1)
+        {
             let unchanged = title.strip_suffix(": no change");
-            *fired.entry(unchanged.unwrap_or(title).into()).or_default() += usize::from(unchanged.is_none());
+            *fired.entry(unchanged.unwrap_or(title).into()).or_default() +=
+                usize::from(unchanged.is_none());
         }
     }
     assert_eq!(fired.len(), 10, "{fired:#?}");
     println!("of 600 programs: {fired:#?}");
     assert!(
-        fired.iter().all(|(name, count)| *count >= 8 && (*count < 595 || !name.contains("element-wise"))),
+        fired
+            .iter()
+            .all(|(name, count)| *count >= 8 && (*count < 595 || !name.contains("element-wise"))),
         "{fired:#?}"
     );
 }
@@ -59,24 +72,34 @@ fn random_programs_both_trigger_and_miss_every_pass() {
 /// The compiler says which types a kind of memory may hold, so one that it comes to allow is missed here at once.
 #[test]
 fn random_programs_reach_every_type_in_every_kind_of_memory() {
-    let declaration =
-        regex::Regex::new(r"\b(in|uniform|out|inout|temp|shared|var|const|param) (\w+): ([\w<>]+)(\[?)").unwrap();
+    let declaration = regex::Regex::new(
+        r"\b(in|uniform|out|inout|temp|shared|var|const|param) (\w+): ([\w<>]+)(\[?)",
+    )
+    .unwrap();
     let mut reached = BTreeSet::new();
     for source in QUICK_SEEDS.map(generator::program) {
-        let compiled = Compiler::default().level(Level::O1).compile(&source).unwrap();
+        let compiled = Compiler::default()
+            .level(Level::O1)
+            .compile(&source)
+            .unwrap();
         let wgsl = compiled.wgsl();
         for found in declaration.captures_iter(&source) {
             let (_, [kind, name, ty, bracket]) = found.extract();
             // Once to declare it, and again to use it. Some matrices are passed as their columns, from `name_0` on.
             let words = wgsl.split(|c: char| !c.is_alphanumeric() && c != '_');
-            let is_used = words.filter(|word| word.trim_end_matches("_0") == name).count() > 1;
+            let is_used = words
+                .filter(|word| word.trim_end_matches("_0") == name)
+                .count()
+                > 1;
             if is_used && (kind == "param" || !bracket.is_empty()) {
                 reached.insert(format!("{kind} {ty}"));
             }
         }
     }
     let mut missed = Vec::new();
-    for kind in ["in", "uniform", "out", "inout", "temp", "shared", "var", "const", "param"] {
+    for kind in [
+        "in", "uniform", "out", "inout", "temp", "shared", "var", "const", "param",
+    ] {
         let is_allowed = |ty: &String| {
             let source = match kind {
                 "var" => format!("kernel k over 1 {{ var m: {ty}[2]; }}"),
@@ -86,10 +109,18 @@ fn random_programs_reach_every_type_in_every_kind_of_memory() {
             };
             warpline::compile(&source).is_ok()
         };
-        let allowed: Vec<String> =
-            generator::memory::elements().iter().map(ToString::to_string).filter(is_allowed).collect();
+        let allowed: Vec<String> = generator::memory::elements()
+            .iter()
+            .map(ToString::to_string)
+            .filter(is_allowed)
+            .collect();
         assert!(allowed.len() > 5, "{kind} holds only {allowed:?}");
-        missed.extend(allowed.iter().map(|ty| format!("{kind} {ty}")).filter(|pair| !reached.contains(pair)));
+        missed.extend(
+            allowed
+                .iter()
+                .map(|ty| format!("{kind} {ty}"))
+                .filter(|pair| !reached.contains(pair)),
+        );
     }
     assert!(missed.is_empty(), "no program has {missed:?}");
 }
@@ -126,20 +157,47 @@ fn float_builtins_are_accurate() {
         ("ldexp(a, -3)", |a, _, _| a / 8.0),
         ("abs_diff(a, b)", |a, b, _| (a - b).abs()),
         ("mix(a, b, c)", |a, b, c| a + (b - a) * c),
-        ("smoothstep(0, 2, a)", |a, _, _| 3.0 * (a / 2.0).powi(2) - 2.0 * (a / 2.0).powi(3)),
+        ("smoothstep(0, 2, a)", |a, _, _| {
+            3.0 * (a / 2.0).powi(2) - 2.0 * (a / 2.0).powi(3)
+        }),
         ("length(vec2f(a, b))", |a, b, _| a.hypot(b)),
-        ("distance(vec2f(a, b), vec2f(c))", |a, b, c| (a - c).hypot(b - c)),
+        ("distance(vec2f(a, b), vec2f(c))", |a, b, c| {
+            (a - c).hypot(b - c)
+        }),
         ("normalize(vec2f(a, b)).y", |a, b, _| b / a.hypot(b)),
-        ("refract(vec2f(sin(a), -cos(a)), vec2f(0, 1), b).y", |a, b, _| -(1.0 - (b * a.sin()).powi(2)).sqrt()),
+        (
+            "refract(vec2f(sin(a), -cos(a)), vec2f(0, 1), b).y",
+            |a, b, _| -(1.0 - (b * a.sin()).powi(2)).sqrt(),
+        ),
         ("face_forward(vec2f(a), vec2f(b), vec2f(c)).x", |a, _, _| -a),
-        ("determinant(mat3x3f(a, 1, 0, b, 2, 1, c, 0, 3))", |a, b, c| 6.0 * a - 3.0 * b + c),
-        ("unpack4x8unorm(pack4x8unorm(vec4f(a, 0.2, 0, 0))).y", |_, _, _| 0.2),
+        (
+            "determinant(mat3x3f(a, 1, 0, b, 2, 1, c, 0, 3))",
+            |a, b, c| 6.0 * a - 3.0 * b + c,
+        ),
+        (
+            "unpack4x8unorm(pack4x8unorm(vec4f(a, 0.2, 0, 0))).y",
+            |_, _, _| 0.2,
+        ),
         ("f32(u64(a * 1e12)) * 1e-12", |a, _, _| a),
     ];
-    let exact_in_generator = [Op::Floor, Op::Ceil, Op::Round, Op::Trunc, Op::Fract, Op::Saturate, Op::Step, Op::Fma];
-    for op in Op::ALL.iter().filter(|op| op.rule() == Rule::Same(Domain::Float) && !exact_in_generator.contains(op)) {
+    let exact_in_generator = [
+        Op::Floor,
+        Op::Ceil,
+        Op::Round,
+        Op::Trunc,
+        Op::Fract,
+        Op::Saturate,
+        Op::Step,
+        Op::Fma,
+    ];
+    for op in Op::ALL
+        .iter()
+        .filter(|op| op.rule() == Rule::Same(Domain::Float) && !exact_in_generator.contains(op))
+    {
         assert!(
-            references.iter().any(|reference| reference.0.starts_with(&format!("{}(", op.spelling()))),
+            references
+                .iter()
+                .any(|reference| reference.0.starts_with(&format!("{}(", op.spelling()))),
             "no reference for {op:?}"
         );
     }
@@ -149,11 +207,21 @@ fn float_builtins_are_accurate() {
         let source = format!(
             "in xs: f32[]; out ys: f32[200]; kernel k over 200 {{ let a = xs[gid.x]; let b = xs[gid.x + 200]; let c = xs[gid.x + 400]; ys[gid.x] = {code}; }}"
         );
-        let (compiled, inputs) = (Compiler::default().compile(&source).unwrap(), Inputs::new().with("xs", &xs));
-        for (outcome, tolerance) in
-            [(compiled.run_on_cpu(&inputs), 2e-6), (block_on(gpu().run(&compiled, &inputs)), 2e-3)]
-        {
-            for (at, found) in outcome.unwrap().get::<f32>("ys").unwrap().into_iter().enumerate() {
+        let (compiled, inputs) = (
+            Compiler::default().compile(&source).unwrap(),
+            Inputs::new().with("xs", &xs),
+        );
+        for (outcome, tolerance) in [
+            (compiled.run_on_cpu(&inputs), 2e-6),
+            (block_on(gpu().run(&compiled, &inputs)), 2e-3),
+        ] {
+            for (at, found) in outcome
+                .unwrap()
+                .get::<f32>("ys")
+                .unwrap()
+                .into_iter()
+                .enumerate()
+            {
                 let expected = reference(xs[at].into(), xs[at + 200].into(), xs[at + 400].into());
                 assert!(
                     (f64::from(found) - expected).abs() <= tolerance * (1.0 + expected.abs()),

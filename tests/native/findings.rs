@@ -12,11 +12,20 @@ pub const SUM: &str =
     if lid.x == 0 { var total = 0; for k in 0..64 { total += tile[k]; } sums[wid.x] = total; } }";
 
 fn findings(source: &str) -> String {
-    let (_, findings) = warpline::compile(source).unwrap().check_on_cpu(&Inputs::new(), 32).unwrap();
+    let (_, findings) = warpline::compile(source)
+        .unwrap()
+        .check_on_cpu(&Inputs::new(), 32)
+        .unwrap();
     findings
         .list
         .iter()
-        .map(|finding| format!("[{}] {}\n", &source[finding.diagnostic.span.unwrap().range()], finding.diagnostic))
+        .map(|finding| {
+            format!(
+                "[{}] {}\n",
+                &source[finding.diagnostic.span.unwrap().range()],
+                finding.diagnostic
+            )
+        })
         .collect()
 }
 
@@ -29,7 +38,8 @@ fn races(body: &str) -> bool {
 
 #[test]
 fn a_race_names_both_accesses_and_the_cure() {
-    let across = "out y: u32[128]; kernel k over 128 { y[gid.x] = 1; barrier(); print(y[127 - gid.x]); }";
+    let across =
+        "out y: u32[128]; kernel k over 128 { y[gid.x] = 1; barrier(); print(y[127 - gid.x]); }";
     let sources = [
         COUNT.replace("atomic_add(counts[text[i]], 1)", "counts[text[i]] += 1"),
         SUM.replace("barrier();", ""),
@@ -86,7 +96,9 @@ fn races_are_told_from_what_only_looks_like_one() {
         "y[300] = 1;",
     ];
     racy.iter().for_each(|body| assert!(races(body), "{body}"));
-    clean.iter().for_each(|body| assert!(!races(body), "{body}"));
+    clean
+        .iter()
+        .for_each(|body| assert!(!races(body), "{body}"));
     assert!(
         !findings("out y: u32[64]; kernel a over 64 { y[gid.x] = 1; } kernel b over 64 { y[63 - gid.x] += 1; }")
             .contains("race")
@@ -106,7 +118,11 @@ fn a_difference_is_excused_only_by_a_cause_that_reaches_it() {
     let (cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
     let judge = |name: &str, byte: usize| {
         let mut gpu: Outcome = cpu.clone();
-        gpu.buffers.iter_mut().find(|buffer| buffer.name == name).unwrap().bytes[byte] ^= 1;
+        gpu.buffers
+            .iter_mut()
+            .find(|buffer| buffer.name == name)
+            .unwrap()
+            .bytes[byte] ^= 1;
         Verdict::of(&compiled.checked, &gpu, &cpu, &findings)
             .differences
             .pop()

@@ -18,22 +18,45 @@ const MAT4: Type = Type::matrix(4, 4);
 
 /// The graphs compiled directly and by way of their text, once `spirv-val` has taken their SPIR-V.
 fn compiled(graphs: &Graphs) -> [Compiled; 2] {
-    let (direct, file) = (graphs.compile().unwrap(), tempfile::NamedTempFile::new().unwrap());
-    std::fs::write(&file, direct.lowered(true).translate(Target::Spirv).unwrap()).unwrap();
-    assert!(Command::new("spirv-val").args(["--target-env", "vulkan1.1"]).arg(file.path()).status().unwrap().success());
+    let (direct, file) = (
+        graphs.compile().unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    std::fs::write(
+        &file,
+        direct.lowered(true).translate(Target::Spirv).unwrap(),
+    )
+    .unwrap();
+    assert!(
+        Command::new("spirv-val")
+            .args(["--target-env", "vulkan1.1"])
+            .arg(file.path())
+            .status()
+            .unwrap()
+            .success()
+    );
     [direct, warpline::compile(&graphs.text().unwrap()).unwrap()]
 }
 
 fn outcomes(programs: impl IntoIterator<Item = Compiled>, inputs: &Inputs) -> Vec<Outcome> {
-    let run = |program: Compiled| [program.run_on_cpu(inputs).unwrap(), block_on(gpu().run(&program, inputs)).unwrap()];
+    let run = |program: Compiled| {
+        [
+            program.run_on_cpu(inputs).unwrap(),
+            block_on(gpu().run(&program, inputs)).unwrap(),
+        ]
+    };
     programs.into_iter().flat_map(run).collect()
 }
 
 #[test]
 fn a_vertex_stage_applies_model_view_and_projection() {
     let mut g = Graph::new();
-    let [projection, view, model] = ["projection", "view", "model"].map(|name| g.add(Node::uniform(name, MAT4), &[]));
-    let (position, one) = (g.add(Node::input("position", VEC3, Io::Location(0)), &[]), g.add(1.0, &[]));
+    let [projection, view, model] =
+        ["projection", "view", "model"].map(|name| g.add(Node::uniform(name, MAT4), &[]));
+    let (position, one) = (
+        g.add(Node::input("position", VEC3, Io::Location(0)), &[]),
+        g.add(1.0, &[]),
+    );
     let point = g.add(Node::Construct(VEC4), &[position, one]);
     let clip = g.add(Op::Mul, &[projection, view, model, point]);
     g.add(Node::output("clip", VEC4, Io::Position), &[clip]);
@@ -44,14 +67,27 @@ fn a_vertex_stage_applies_model_view_and_projection() {
         .set("projection", "2 0 0 0, 0 2 0 0, 0 0 -1 -1, 0 0 -0.1 0");
     let expected = [0.0, 0.0, 3.9, 4.0, 6.0, 4.0, 3.9, 4.0];
     for program in compiled(&Graphs::new().vertex("place", g)) {
-        let placed = program.evaluate_stage("place", &[bytes(&[1.0, 0.0, 0.0, 1.0, 2.0, 3.0])], &inputs).unwrap();
+        let placed = program
+            .evaluate_stage("place", &[bytes(&[1.0, 0.0, 0.0, 1.0, 2.0, 3.0])], &inputs)
+            .unwrap();
         assert_eq!(placed.get::<f32>("clip").unwrap(), expected);
     }
     let example = warpline::compile(include_str!("../../examples/torus.warp")).unwrap();
-    let inputs = Inputs::new().set("time", std::f32::consts::FRAC_PI_2).set("distance", 3);
+    let inputs = Inputs::new()
+        .set("time", std::f32::consts::FRAC_PI_2)
+        .set("distance", 3);
     let positions = bytes(&[1.0, 0.0, 0.0, 1.0, 1.0, 2.0, 3.0, 1.0]);
-    let clip = example.evaluate_stage("place", &[positions, positions], &inputs).unwrap().get::<f32>("clip").unwrap();
-    assert!(clip.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-5), "{clip:?}");
+    let clip = example
+        .evaluate_stage("place", &[positions, positions], &inputs)
+        .unwrap()
+        .get::<f32>("clip")
+        .unwrap();
+    assert!(
+        clip.iter()
+            .zip(expected)
+            .all(|(found, expected)| (found - expected).abs() < 1e-5),
+        "{clip:?}"
+    );
 }
 
 #[test]
@@ -59,22 +95,36 @@ fn a_fragment_stage_lights_a_texture() {
     let mut g = Graph::new();
     let normal = g.add(Node::input("normal", VEC3, Io::Location(0)), &[]);
     let uv = g.add(Node::input("uv", VEC2, Io::Location(1)), &[]);
-    let (light, ambient, one) = (g.add(Node::uniform("light", VEC3), &[]), g.add(0.1, &[]), g.add(1.0, &[]));
+    let (light, ambient, one) = (
+        g.add(Node::uniform("light", VEC3), &[]),
+        g.add(0.1, &[]),
+        g.add(1.0, &[]),
+    );
     let directions = [normal, light].map(|vector| g.add(Op::Normalize, &[vector]));
     let cosine = g.add(Op::Dot, &directions);
-    let (lit, skin) =
-        (g.add(Op::Clamp, &[cosine, ambient, one]), g.add(Node::Texture { name: "skin".into(), width: 2 }, &[]));
+    let (lit, skin) = (
+        g.add(Op::Clamp, &[cosine, ambient, one]),
+        g.add(
+            Node::Texture {
+                name: "skin".into(),
+                width: 2,
+            },
+            &[],
+        ),
+    );
     let texel = g.add(Op::Sample, &[skin, uv]);
     let rgb = g.add(Node::Extract("rgb".into()), &[texel]);
     let shaded = g.add(Op::Mul, &[rgb, lit]);
     let colour = g.add(Node::Construct(VEC4), &[shaded, one]);
     g.add(Node::output("colour", VEC4, Io::Location(0)), &[colour]);
     // Red and green above blue and white. The light meets the quad at a cosine of 4/5.
-    let inputs =
-        Inputs::new().with("skin", &[0xff0000ffu32, 0xff00ff00, 0xffff0000, 0xffffffff]).set("light", "0, 3, 4");
+    let inputs = Inputs::new()
+        .with("skin", &[0xff0000ffu32, 0xff00ff00, 0xffff0000, 0xffffffff])
+        .set("light", "0, 3, 4");
     let expected = |x: usize, y: usize| {
         // The share of the second pixel rises from its neighbour's centre to its own, and falls again as the texture repeats.
-        let [right, lower] = [x, y].map(|at| 1.0 - 2.0 * (((at as f64 + 0.5) / 512.0 + 0.75).fract() - 0.5).abs());
+        let [right, lower] =
+            [x, y].map(|at| 1.0 - 2.0 * (((at as f64 + 0.5) / 512.0 + 0.75).fract() - 0.5).abs());
         let red = (1.0 - right) * (1.0 - lower) + right * lower;
         [0.8 * red, 0.8 * right, 0.8 * lower, 1.0]
     };
@@ -89,9 +139,15 @@ fn mapping(
     value: impl FnOnce(&mut Graph, warpline::graph::NodeIndex) -> warpline::graph::NodeIndex,
 ) -> Graph {
     let mut g = Graph::new();
-    let (xs, gid) = (g.add(Node::in_buffer("xs", element), &[]), g.add(Builtin::Gid, &[]));
+    let (xs, gid) = (
+        g.add(Node::in_buffer("xs", element), &[]),
+        g.add(Builtin::Gid, &[]),
+    );
     let (ys, i) = (
-        g.add(Node::out_buffer("ys", element, Length::Of("xs".into())), &[]),
+        g.add(
+            Node::out_buffer("ys", element, Length::Of("xs".into())),
+            &[],
+        ),
         g.add(Node::Extract("x".into()), &[gid]),
     );
     let x = g.add(Node::Load, &[xs, i]);
@@ -117,10 +173,14 @@ fn a_kernel_calls_a_function_and_an_op() {
     });
     let graphs = over_xs(Graphs::new().function("square", square), kernel);
     let example = warpline::compile(include_str!("../../examples/function.warp")).unwrap();
-    for outcome in
-        outcomes(compiled(&graphs).into_iter().chain([example]), &Inputs::new().with("xs", &[0u32, 3, 10, 7]))
-    {
-        assert_eq!(outcome.get::<u32>("ys").unwrap(), [60, 9 + 3 + 3, 100 + 20 + 10, 49 + 1 + 7]);
+    for outcome in outcomes(
+        compiled(&graphs).into_iter().chain([example]),
+        &Inputs::new().with("xs", &[0u32, 3, 10, 7]),
+    ) {
+        assert_eq!(
+            outcome.get::<u32>("ys").unwrap(),
+            [60, 9 + 3 + 3, 100 + 20 + 10, 49 + 1 + 7]
+        );
     }
     // Used twice, and worked out once.
     assert_eq!(graphs.text().unwrap().matches("= square(").count(), 1);
@@ -135,23 +195,43 @@ fn a_loop_finds_square_roots() {
     let better = step.add(Op::Mix, &[guess, other, half]);
     step.add(Node::Return(Type::F32), &[better]);
     let kernel = mapping(Type::F32, |g, x| {
-        let (count, start) = (g.add(Node::uniform("steps", Type::U32), &[]), g.add(1.0, &[]));
+        let (count, start) = (
+            g.add(Node::uniform("steps", Type::U32), &[]),
+            g.add(1.0, &[]),
+        );
         g.add(Node::Loop("improve".into()), &[count, start, x])
     });
     let example = warpline::compile(include_str!("../../examples/newton.warp")).unwrap();
-    let programs = compiled(&over_xs(Graphs::new().function("improve", step), kernel)).into_iter().chain([example]);
-    for outcome in outcomes(programs, &Inputs::new().with("xs", &[2f32, 9.0]).set("steps", 2)) {
+    let programs = compiled(&over_xs(Graphs::new().function("improve", step), kernel))
+        .into_iter()
+        .chain([example]);
+    for outcome in outcomes(
+        programs,
+        &Inputs::new().with("xs", &[2f32, 9.0]).set("steps", 2),
+    ) {
         let found = outcome.get::<f32>("ys").unwrap();
-        assert!((found[0] - 17.0 / 12.0).abs() < 1e-5 && (found[1] - 3.4).abs() < 1e-5, "{found:?}");
+        assert!(
+            (found[0] - 17.0 / 12.0).abs() < 1e-5 && (found[1] - 3.4).abs() < 1e-5,
+            "{found:?}"
+        );
     }
 }
 
 #[test]
 fn loads_come_before_stores_and_atomics_run_once() {
     let mut g = Graph::new();
-    let node =
-        Node::Buffer { name: "pair".into(), role: warpline::ir::Role::InOut, element: Type::U32.into(), length: None };
-    let (pair, gid, one, two) = (g.add(node, &[]), g.add(Builtin::Gid, &[]), g.add(1u32, &[]), g.add(2u32, &[]));
+    let node = Node::Buffer {
+        name: "pair".into(),
+        role: warpline::ir::Role::InOut,
+        element: Type::U32.into(),
+        length: None,
+    };
+    let (pair, gid, one, two) = (
+        g.add(node, &[]),
+        g.add(Builtin::Gid, &[]),
+        g.add(1u32, &[]),
+        g.add(2u32, &[]),
+    );
     let i = g.add(Node::Extract("x".into()), &[gid]);
     let even = g.add(Op::Mul, &[i, two]);
     let odd = g.add(Op::Add, &[even, one]);
@@ -159,13 +239,22 @@ fn loads_come_before_stores_and_atomics_run_once() {
         let value = g.add(Node::Load, &[pair, from]);
         g.add(Node::Store, &[pair, to, value]);
     }
-    let (count, zero) = (g.add(Node::out_buffer("count", Type::U32, Length::Fixed(1)), &[]), g.add(0u32, &[]));
+    let (count, zero) = (
+        g.add(Node::out_buffer("count", Type::U32, Length::Fixed(1)), &[]),
+        g.add(0u32, &[]),
+    );
     g.add(Op::AtomicAdd, &[count, zero, two]);
     for outcome in outcomes(
         compiled(&Graphs::new().kernel("exchange", Length::Fixed(64), g)),
         &Inputs::new().with("pair", &[1u32, 2, 3, 4]),
     ) {
-        assert_eq!([outcome.get::<u32>("pair").unwrap(), outcome.get("count").unwrap()], [vec![2, 1, 4, 3], vec![128]]);
+        assert_eq!(
+            [
+                outcome.get::<u32>("pair").unwrap(),
+                outcome.get("count").unwrap()
+            ],
+            [vec![2, 1, 4, 3], vec![128]]
+        );
     }
 }
 
@@ -177,7 +266,10 @@ fn all_faults_come_at_once_with_their_nodes_and_ports() {
     f.connect(b, a, 0);
     f.add(Node::Return(Type::F32), &[b]);
     let mut g = Graph::new();
-    let (uv, count) = (g.add(Node::input("uv", VEC2, Io::Location(0)), &[]), g.add(3u32, &[]));
+    let (uv, count) = (
+        g.add(Node::input("uv", VEC2, Io::Location(0)), &[]),
+        g.add(3u32, &[]),
+    );
     g.add(Op::Cross, &[uv]);
     g.add(Op::Mul, &[uv, count]);
     g.add(Op::Sin, &[uv, uv]);
@@ -193,18 +285,42 @@ fn all_faults_come_at_once_with_their_nodes_and_ports() {
         in `shade`, node 3 (`*`), port `a` (vec2f), port `b` (u32): the operands of `*` must have one type, but are vec2f and u32
         in `shade`, node 5 (`nowhere`): no function, kernel or op is named `nowhere`
         in `shade`, node 7 (`colour`), port `value` (vec2f): expected vec4f, found vec2f"#]].assert_eq(&graphs.compile().unwrap_err().to_string());
-    let places: Vec<_> =
-        graphs.faults(Library::standard()).into_iter().map(|fault| (fault.nodes, fault.ports)).collect();
+    let places: Vec<_> = graphs
+        .faults(Library::standard())
+        .into_iter()
+        .map(|fault| (fault.nodes, fault.ports))
+        .collect();
     assert!(places.contains(&(vec![a, b], vec![])) && places.contains(&(vec![7.into()], vec![0])));
 }
 
 #[test]
 fn a_chain_of_100_000_nodes_compiles_on_a_small_stack() {
-    let kernel = mapping(Type::U32, |g, x| (0..100_000).fold(x, |sum, _| g.add(Op::Add, &[sum, x])));
+    let kernel = mapping(Type::U32, |g, x| {
+        (0..100_000).fold(x, |sum, _| g.add(Op::Add, &[sum, x]))
+    });
     let run = move || {
         let compiled = over_xs(Graphs::new(), kernel).compile().unwrap();
-        assert!(compiled.lowered(true).translate(Target::Spirv).unwrap().len() > 100_000 * 20);
-        compiled.run_on_cpu(&Inputs::new().with("xs", &[3u32])).unwrap().get::<u32>("ys").unwrap()
+        assert!(
+            compiled
+                .lowered(true)
+                .translate(Target::Spirv)
+                .unwrap()
+                .len()
+                > 100_000 * 20
+        );
+        compiled
+            .run_on_cpu(&Inputs::new().with("xs", &[3u32]))
+            .unwrap()
+            .get::<u32>("ys")
+            .unwrap()
     };
-    assert_eq!(std::thread::Builder::new().stack_size(1 << 20).spawn(run).unwrap().join().unwrap(), [300_003]);
+    assert_eq!(
+        std::thread::Builder::new()
+            .stack_size(1 << 20)
+            .spawn(run)
+            .unwrap()
+            .join()
+            .unwrap(),
+        [300_003]
+    );
 }

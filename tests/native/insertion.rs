@@ -14,7 +14,10 @@ const PROGRAMS: [&str; 4] = [
 
 fn inserted(source: &str, cursor: usize, id: &str) -> String {
     let library = Library::standard();
-    Edit::apply(&editor::insert_call(source, cursor as u32, library.get(id).unwrap(), library).unwrap(), source)
+    Edit::apply(
+        &editor::insert_call(source, cursor as u32, library.get(id).unwrap(), library).unwrap(),
+        source,
+    )
 }
 
 fn run(source: &str, inputs: &Inputs) -> Outcome {
@@ -24,9 +27,17 @@ fn run(source: &str, inputs: &Inputs) -> Outcome {
 
 #[test]
 fn a_batch_op_takes_the_whole_text_as_one_record() {
-    let output = |id| run(&inserted(PROGRAMS[1], 0, id), &Inputs::new()).buffers.remove(0).bytes;
+    let output = |id| {
+        run(&inserted(PROGRAMS[1], 0, id), &Inputs::new())
+            .buffers
+            .remove(0)
+            .bytes
+    };
     assert_eq!(output("hash.crc32"), 1095738169u32.to_le_bytes());
-    assert_eq!(output("hash.sha256"), <sha2::Sha256 as sha2::Digest>::digest(FOX).to_vec());
+    assert_eq!(
+        output("hash.sha256"),
+        <sha2::Sha256 as sha2::Digest>::digest(FOX).to_vec()
+    );
 }
 
 #[test]
@@ -42,21 +53,39 @@ fn a_function_goes_where_it_can_stand() {
     let source = PROGRAMS[2];
     for cursor in 0..=source.len() {
         let changed = inserted(source, cursor, "sort.key");
-        assert_eq!(run(&changed, &Inputs::new()).get::<u32>("doubled").unwrap()[2], 18, "{changed}");
+        assert_eq!(
+            run(&changed, &Inputs::new()).get::<u32>("doubled").unwrap()[2],
+            18,
+            "{changed}"
+        );
     }
 }
 
 /// The inputs on which the op, run by itself, should give what its call in `changed` gives.
 fn reference(op: &Operation, before: &str, changed: &str) -> Inputs {
-    let call = changed.lines().find(|line| line.contains(&format!("{}(", op.id)) && !line.starts_with("//")).unwrap();
+    let call = changed
+        .lines()
+        .find(|line| line.contains(&format!("{}(", op.id)) && !line.starts_with("//"))
+        .unwrap();
     let arguments = call.split_once('(').unwrap().1;
     let first = arguments.split([',', ')']).next().unwrap();
     let signature = warpline::compile(&op.source).unwrap().signature();
-    let Some(fed) = signature.inputs().next().filter(|_| before.contains(&format!(" {first}: "))) else {
+    let Some(fed) = signature
+        .inputs()
+        .next()
+        .filter(|_| before.contains(&format!(" {first}: ")))
+    else {
         return Inputs::new();
     };
-    let data =
-        if first == "text" { FOX.into() } else { run(before, &Inputs::new()).buffer(first).unwrap().bytes.clone() };
+    let data = if first == "text" {
+        FOX.into()
+    } else {
+        run(before, &Inputs::new())
+            .buffer(first)
+            .unwrap()
+            .bytes
+            .clone()
+    };
     let mut inputs = Inputs::new().with(&fed.name, &data);
     if op.is_value() {
         // Its other operands are random, and show once they are outputs too.
@@ -66,9 +95,15 @@ fn reference(op: &Operation, before: &str, changed: &str) -> Inputs {
         }
     }
     for offsets in signature.inputs() {
-        let Some(cut) = op.data_cut_by(&offsets.name) else { continue };
+        let Some(cut) = op.data_cut_by(&offsets.name) else {
+            continue;
+        };
         let shown = run(&changed.replace("\nin ", "\ninout "), &Inputs::new());
-        let length = if cut == fed.name { data.len() } else { shown.buffer(cut).unwrap().bytes.len() };
+        let length = if cut == fed.name {
+            data.len()
+        } else {
+            shown.buffer(cut).unwrap().bytes.len()
+        };
         inputs = inputs.with(&offsets.name, &[0, length as u32]);
     }
     inputs
@@ -83,19 +118,33 @@ fn every_op_gives_in_every_program_what_it_gives_alone() {
             let inputs = reference(op, before, &changed);
             let is_floats = changed.contains(&format!("{}(made", op.id)) && op.generic().is_some();
             let compiler = warpline::Compiler::default();
-            let compiler = if is_floats { compiler.with_type("T", warpline::ir::Scalar::F32) } else { compiler };
+            let compiler = if is_floats {
+                compiler.with_type("T", warpline::ir::Scalar::F32)
+            } else {
+                compiler
+            };
             let alone = compiler.compile(&op.source).unwrap();
-            let expected = alone.run_on_cpu(&inputs).unwrap_or_else(|error| panic!("{error}\n{changed}"));
-            let failure =
-                |outcome: &Outcome| outcome.failure.as_ref().map(|failure| failure.diagnostic.message.clone());
+            let expected = alone
+                .run_on_cpu(&inputs)
+                .unwrap_or_else(|error| panic!("{error}\n{changed}"));
+            let failure = |outcome: &Outcome| {
+                outcome
+                    .failure
+                    .as_ref()
+                    .map(|failure| failure.diagnostic.message.clone())
+            };
             assert_eq!(failure(&found), failure(&expected), "{changed}");
             for wanted in &expected.buffers {
                 // A name that the program had taken gets a number.
-                let own = found
-                    .buffers
-                    .iter()
-                    .find(|output| output.name.starts_with(&wanted.name) && output.bytes == wanted.bytes);
-                assert!(own.is_some(), "`{}` of {} differs in\n{changed}", wanted.name, op.id);
+                let own = found.buffers.iter().find(|output| {
+                    output.name.starts_with(&wanted.name) && output.bytes == wanted.bytes
+                });
+                assert!(
+                    own.is_some(),
+                    "`{}` of {} differs in\n{changed}",
+                    wanted.name,
+                    op.id
+                );
             }
         }
     }

@@ -32,7 +32,15 @@ fn a_program_and_its_link_give_what_they_gave() {
 
 #[test]
 fn a_case_passes() {
-    let shell = Shell::with(&[("tally.warp", PROGRAM.as_bytes()), ("tally.json", CASE.as_bytes())]);
+    let shell = Shell::with(&[
+        ("tally.warp", PROGRAM.as_bytes()),
+        ("tally.json", CASE.as_bytes()),
+    ]);
     let ran = shell.run("run tally.json --on both", "");
-    assert!(ran.status == 0 && ran.out.contains("1 passed"), "{}{}", ran.out, ran.err);
+    assert!(
+        ran.status == 0 && ran.out.contains("1 passed"),
+        "{}{}",
+        ran.out,
+        ran.err
+    );
 }

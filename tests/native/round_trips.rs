@@ -11,9 +11,18 @@ pub fn damaged(bytes: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
     let (at, from) = (rng.usize(..length), rng.usize(..length));
     match rng.u32(..4) {
         0 => bytes.truncate(at),
-        1 => bytes[at] = if rng.bool() { bytes[from] } else { rng.u8(..20) },
+        1 => {
+            bytes[at] = if rng.bool() {
+                bytes[from]
+            } else {
+                rng.u8(..20)
+            }
+        }
         2 => drop(bytes.drain(at..length.min(at + rng.usize(1..9)))),
-        _ => drop(bytes.splice(at..at, bytes[from..length.min(from + rng.usize(1..12))].to_vec())),
+        _ => drop(bytes.splice(
+            at..at,
+            bytes[from..length.min(from + rng.usize(1..12))].to_vec(),
+        )),
     }
     bytes
 }
@@ -22,7 +31,10 @@ pub fn damaged(bytes: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
 fn formatting_keeps_the_meaning() {
     for source in (0..150).map(generator::program) {
         let formatted = syntax::format(&source).unwrap();
-        assert_eq!(warpline::compile(&formatted).unwrap().wgsl(), warpline::compile(&source).unwrap().wgsl());
+        assert_eq!(
+            warpline::compile(&formatted).unwrap().wgsl(),
+            warpline::compile(&source).unwrap().wgsl()
+        );
         assert_eq!(syntax::format(&formatted).unwrap(), formatted);
     }
 }
@@ -56,7 +68,11 @@ fn damaged_text_and_links_are_handled() {
         include_str!("../cases/traps.warp"),
     ];
     for case in cases.iter().flat_map(|file| file.split("// ----\n")) {
-        let fragment = Link { source: case.into(), view: Vec::new() }.fragment();
+        let fragment = Link {
+            source: case.into(),
+            view: Vec::new(),
+        }
+        .fragment();
         for _ in 0..40 {
             let text = damaged(case.as_bytes(), &mut rng);
             let held = std::panic::catch_unwind(|| properties::text(&text));
@@ -68,20 +84,56 @@ fn damaged_text_and_links_are_handled() {
 
 #[test]
 fn what_the_fuzzers_found_stays_fixed() {
-    include_str!("../cases/found.warp").split("// ----\n").for_each(|case| properties::text(case.as_bytes()));
+    include_str!("../cases/found.warp")
+        .split("// ----\n")
+        .for_each(|case| properties::text(case.as_bytes()));
 }
 
 #[test]
 fn links_follow_their_format() {
     // Made with Python's zlib and base64.
-    let link = Link::read("https://example.org/play/#v1.y04tykvNUchWqK4FAA&tab=msl").unwrap().unwrap();
-    assert_eq!(link, Link { source: "kernel k {}".into(), view: vec![("tab".into(), "msl".into())] });
-    let fragment = Link { source: generator::program(1), view: Vec::new() }.fragment();
-    for end in (4..fragment.len() - 1).step_by(7) {
-        assert!(Link::read(&fragment[..end]).unwrap_err().to_string().contains("cut off"));
+    let link = Link::read("https://example.org/play/#v1.y04tykvNUchWqK4FAA&tab=msl")
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        link,
+        Link {
+            source: "kernel k {}".into(),
+            view: vec![("tab".into(), "msl".into())]
+        }
+    );
+    let fragment = Link {
+        source: generator::program(1),
+        view: Vec::new(),
     }
-    let bomb = Link { source: " ".repeat((16 << 20) + 1), view: Vec::new() }.fragment();
-    assert!(Link::read(&bomb).unwrap_err().to_string().contains("16 MiB"));
-    assert!(Link::read("#v2.AAAA").unwrap_err().to_string().contains("newer"));
-    assert!(matches!(warpline::Source::read(b"// see #v1.abc", Library::standard()), Ok(warpline::Source::Text(_))));
+    .fragment();
+    for end in (4..fragment.len() - 1).step_by(7) {
+        assert!(
+            Link::read(&fragment[..end])
+                .unwrap_err()
+                .to_string()
+                .contains("cut off")
+        );
+    }
+    let bomb = Link {
+        source: " ".repeat((16 << 20) + 1),
+        view: Vec::new(),
+    }
+    .fragment();
+    assert!(
+        Link::read(&bomb)
+            .unwrap_err()
+            .to_string()
+            .contains("16 MiB")
+    );
+    assert!(
+        Link::read("#v2.AAAA")
+            .unwrap_err()
+            .to_string()
+            .contains("newer")
+    );
+    assert!(matches!(
+        warpline::Source::read(b"// see #v1.abc", Library::standard()),
+        Ok(warpline::Source::Text(_))
+    ));
 }

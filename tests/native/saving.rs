@@ -13,21 +13,37 @@ fn gzip(data: &[u8]) -> Vec<u8> {
 
 fn names(shell: &Shell) -> Vec<String> {
     let entries = std::fs::read_dir(shell.0.path()).unwrap();
-    let mut names: Vec<String> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<String> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
 
 #[test]
 fn a_decompressor_finds_its_size_and_may_replace_its_input() {
-    let text: Vec<u8> = (0..20_000).flat_map(|line| format!("{line}\n").into_bytes()).collect();
+    let text: Vec<u8> = (0..20_000)
+        .flat_map(|line| format!("{line}\n").into_bytes())
+        .collect();
     let mut lz4 = lz4_flex::frame::FrameEncoder::new(Vec::new());
     lz4.write_all(&text).unwrap();
-    let shell = Shell::with(&[("n.gz", &gzip(&text)), ("n.txt.lz4", &lz4.finish().unwrap())]);
+    let shell = Shell::with(&[
+        ("n.gz", &gzip(&text)),
+        ("n.txt.lz4", &lz4.finish().unwrap()),
+    ]);
     let ran = shell.run("op compression.gzip_decompress n.gz -o n.gz", "");
-    assert!(ran.status == 0 && ran.err.contains("written as they are"), "{}", ran.err);
+    assert!(
+        ran.status == 0 && ran.err.contains("written as they are"),
+        "{}",
+        ran.err
+    );
     assert_eq!(shell.read("n.gz"), text);
-    assert_eq!(shell.run("op compression.lz4_decompress n.txt.lz4 -o n.txt", "").status, 0);
+    assert_eq!(
+        shell
+            .run("op compression.lz4_decompress n.txt.lz4 -o n.txt", "")
+            .status,
+        0
+    );
     assert_eq!(shell.read("n.txt"), text);
 }
 
@@ -35,17 +51,34 @@ fn a_decompressor_finds_its_size_and_may_replace_its_input() {
 fn a_file_is_replaced_only_by_a_whole_good_result() {
     let mut damaged = gzip(b"some words, and some more words");
     damaged.truncate(20);
-    let shell = Shell::with(&[("n.gz", &damaged), ("kept.csv", b"old"), ("kept.xlsx", b"old")]);
-    assert_eq!(shell.run("op compression.gzip_decompress n.gz -o n.gz", "").status, 1);
+    let shell = Shell::with(&[
+        ("n.gz", &damaged),
+        ("kept.csv", b"old"),
+        ("kept.xlsx", b"old"),
+    ]);
+    assert_eq!(
+        shell
+            .run("op compression.gzip_decompress n.gz -o n.gz", "")
+            .status,
+        1
+    );
     assert_eq!(shell.read("n.gz"), damaged);
     let failing = "out y: u32[1]; kernel k over 1 { assert(gid.x > 0); }";
     assert_eq!(shell.run("run - --out y=kept.csv", failing).status, 1);
     assert_eq!(
-        shell.run("run - --check --out y=kept.csv", "out y: u32[1]; kernel k over 64 { y[0] = gid.x; }").status,
+        shell
+            .run(
+                "run - --check --out y=kept.csv",
+                "out y: u32[1]; kernel k over 64 { y[0] = gid.x; }"
+            )
+            .status,
         1
     );
     assert_ne!(shell.run("run - --out sums=kept.xlsx", SUM).status, 0);
-    assert_eq!([shell.read("kept.csv"), shell.read("kept.xlsx")], [b"old", b"old"]);
+    assert_eq!(
+        [shell.read("kept.csv"), shell.read("kept.xlsx")],
+        [b"old", b"old"]
+    );
     assert_eq!(names(&shell), ["kept.csv", "kept.xlsx", "n.gz"]);
 }
 
@@ -57,10 +90,20 @@ fn a_closed_pipe_loses_neither_the_file_nor_the_verdict() {
             kernel k over 64 {{ if gid.x == 0 || {status} == 1 {{ b[0] = {value}; }} }}"
         );
         let shell = Shell::with(&[("p.warp", source.as_bytes())]);
-        let mut child = shell.command("run p.warp --check --out b=b.csv").spawn().unwrap();
+        let mut child = shell
+            .command("run p.warp --check --out b=b.csv")
+            .spawn()
+            .unwrap();
         drop(child.stdout.take());
-        assert_eq!(child.wait_with_output().unwrap().status.code(), Some(status));
-        let saved: u32 = String::from_utf8(shell.read("b.csv")).unwrap().trim().parse().unwrap();
+        assert_eq!(
+            child.wait_with_output().unwrap().status.code(),
+            Some(status)
+        );
+        let saved: u32 = String::from_utf8(shell.read("b.csv"))
+            .unwrap()
+            .trim()
+            .parse()
+            .unwrap();
         assert!(if status == 0 { saved == 7 } else { saved < 64 });
     }
 }
@@ -69,22 +112,48 @@ fn a_closed_pipe_loses_neither_the_file_nor_the_verdict() {
 fn a_slip_in_a_case_file_does_not_pass() {
     let shell = Shell::with(&[
         ("p.warp", SUM.as_bytes()),
-        ("slip.json", br#"{"program": "p.warp", "expected": {"sums": "00000000"}}"#),
+        (
+            "slip.json",
+            br#"{"program": "p.warp", "expected": {"sums": "00000000"}}"#,
+        ),
         ("bare.json", br#"{"program": "p.warp"}"#),
     ]);
     let ran = shell.run("run slip.json --on cpu", "");
-    assert!(ran.status == 1 && ran.err.contains("`expect`"), "{}", ran.err);
-    assert!(shell.run("run bare.json bare.json --on cpu", "").out.contains("0 passed"));
+    assert!(
+        ran.status == 1 && ran.err.contains("`expect`"),
+        "{}",
+        ran.err
+    );
+    assert!(
+        shell
+            .run("run bare.json bare.json --on cpu", "")
+            .out
+            .contains("0 passed")
+    );
 }
 
 #[test]
 fn what_was_read_is_said_and_a_choice_settles_a_doubt() {
-    let shell = Shell::with(&[("p.csv", b",price,cost\n0,1.5,4\n1,2,5\n"), ("m.csv", b"1,2,3\n4,5,6\n")]);
+    let shell = Shell::with(&[
+        ("p.csv", b",price,cost\n0,1.5,4\n1,2,5\n"),
+        ("m.csv", b"1,2,3\n4,5,6\n"),
+    ]);
     let refused = shell.run("op scan.inclusive p.csv", "");
-    assert!(refused.status != 0 && refused.err.contains("--column"), "{}", refused.err);
+    assert!(
+        refused.status != 0 && refused.err.contains("--column"),
+        "{}",
+        refused.err
+    );
     let ran = shell.run("op scan.inclusive p.csv --set T=f32 --column xs=price", "");
-    assert!(ran.out == "1.5\n3.5\n" && ran.err.contains("2 elements of f32, from column `price`"), "{}", ran.err);
-    assert_eq!(shell.run("op matrix.transpose m.csv -o t.csv", "").status, 0);
+    assert!(
+        ran.out == "1.5\n3.5\n" && ran.err.contains("2 elements of f32, from column `price`"),
+        "{}",
+        ran.err
+    );
+    assert_eq!(
+        shell.run("op matrix.transpose m.csv -o t.csv", "").status,
+        0
+    );
     assert_eq!(shell.read("t.csv"), b"1.0,4.0\n2.0,5.0\n3.0,6.0\n");
 }
 
@@ -93,6 +162,14 @@ fn a_guess_is_named_until_the_user_replaces_it() {
     let source = "@guessed out y: u32[4]; @guessed kernel k over 4 { y[gid.x] = 1; }";
     let shell = Shell::with(&[]);
     let guessed = shell.run("run - --on both", source).err;
-    assert!(guessed.contains("the length of `y` is a guess") && guessed.contains("grid is a guess"), "{guessed}");
-    assert!(!shell.run("run - --on both --size y=16 --groups 1,1,1", source).err.contains("is a guess"));
+    assert!(
+        guessed.contains("the length of `y` is a guess") && guessed.contains("grid is a guess"),
+        "{guessed}"
+    );
+    assert!(
+        !shell
+            .run("run - --on both --size y=16 --groups 1,1,1", source)
+            .err
+            .contains("is a guess")
+    );
 }

@@ -16,21 +16,40 @@ pub fn bytes(floats: &[f32]) -> &[u8] {
 #[track_caller]
 pub fn assert_pixels(picture: &Output, spared: usize, expected: impl Fn(usize, usize) -> [f64; 4]) {
     let width = picture.view.unwrap().1.unwrap() as usize;
-    let pixels = picture.bytes.chunks(4).enumerate().map(|(at, pixel)| (at % width, at / width, pixel));
+    let pixels = picture
+        .bytes
+        .chunks(4)
+        .enumerate()
+        .map(|(at, pixel)| (at % width, at / width, pixel));
     let wrong: Vec<_> = pixels
         .filter(|&(x, y, pixel)| {
-            pixel.iter().zip(expected(x, y)).any(|(&found, level)| (f64::from(found) - 255.0 * level).abs() > 2.0)
+            pixel
+                .iter()
+                .zip(expected(x, y))
+                .any(|(&found, level)| (f64::from(found) - 255.0 * level).abs() > 2.0)
         })
         .collect();
-    assert!(!picture.bytes.is_empty() && wrong.len() <= spared, "{} differ, such as {:?}", wrong.len(), wrong[0]);
+    assert!(
+        !picture.bytes.is_empty() && wrong.len() <= spared,
+        "{} differ, such as {:?}",
+        wrong.len(),
+        wrong[0]
+    );
 }
 
 #[track_caller]
 fn draws(source: &str, spared: usize, expected: impl Fn(usize, usize) -> [f64; 4]) {
     for level in LEVELS {
         let compiled = Compiler::default().level(level).compile(source).unwrap();
-        for outcome in [compiled.run_on_cpu(&Inputs::new()), block_on(gpu().run(&compiled, &Inputs::new()))] {
-            assert_pixels(outcome.unwrap().buffer("picture").unwrap(), spared, &expected);
+        for outcome in [
+            compiled.run_on_cpu(&Inputs::new()),
+            block_on(gpu().run(&compiled, &Inputs::new())),
+        ] {
+            assert_pixels(
+                outcome.unwrap().buffer("picture").unwrap(),
+                spared,
+                &expected,
+            );
         }
     }
 }
@@ -44,7 +63,13 @@ fn a_fragment_alone_covers_a_quad() {
         colour = vec4f(uv, at.y / 40.0, 1.0);
     }";
     let inside = |x: f64, y: f64| [x / 50.0, y / 20.0, y / 40.0, 1.0];
-    draws(source, 0, |x, y| if x < 40 { inside(x as f64 + 0.5, y as f64 + 0.5) } else { [0.0, 0.0, 0.0, 1.0] });
+    draws(source, 0, |x, y| {
+        if x < 40 {
+            inside(x as f64 + 0.5, y as f64 + 0.5)
+        } else {
+            [0.0, 0.0, 0.0, 1.0]
+        }
+    });
 }
 
 #[test]
@@ -57,7 +82,13 @@ fn a_stage_reads_what_the_kernels_left() {
         fragment picture(@builtin(position) at: vec4f) -> (colour: vec4f) over 8, 1 {
             colour = vec4f(twist * tint * levels[u32(at.x)] * scale[0], f32(len(levels)) / 8.0);
         }";
-    draws(source, 0, |x, _| if x < 6 { [x as f64 / 16.0, x as f64 / 8.0, 0.0, 0.75] } else { [0.0, 0.0, 0.0, 0.75] });
+    draws(source, 0, |x, _| {
+        if x < 6 {
+            [x as f64 / 16.0, x as f64 / 8.0, 0.0, 0.75]
+        } else {
+            [0.0, 0.0, 0.0, 0.75]
+        }
+    });
 }
 
 #[test]
@@ -72,10 +103,12 @@ fn the_nearest_instance_wins_and_integers_are_flat() {
         fragment picture(id: u32, @builtin(front_facing) front: bool) -> (colour: vec4f) over 32, 31 {
             colour = vec4f(f32(id) / 4.0, f32(front), 0, 1);
         }";
-    draws(source, 2, |x, y| match (x as f64 + 0.5) / 32.0 / ((y as f64 + 0.5) / 31.0) {
-        ..0.5 => [0.25, 1.0, 0.0, 1.0],
-        ..1.0 => [0.5, 0.0, 0.0, 1.0],
-        _ => [0.0; 4],
+    draws(source, 2, |x, y| {
+        match (x as f64 + 0.5) / 32.0 / ((y as f64 + 0.5) / 31.0) {
+            ..0.5 => [0.25, 1.0, 0.0, 1.0],
+            ..1.0 => [0.5, 0.0, 0.0, 1.0],
+            _ => [0.0; 4],
+        }
     });
 }
 
@@ -103,19 +136,32 @@ fn the_mesh_is_a_torus_whose_outside_faces_front() {
         fragment picture(up: f32, @builtin(front_facing) front: bool) -> (colour: vec4f) over 64, 64 {
             colour = vec4f(f32(up > 0.0), f32(front), 0, 1);
         }";
-    let is_ring = |x: usize, y: usize| (0.4..1.0).contains(&((x as f64 - 31.5).hypot(y as f64 - 31.5) / 32.0));
-    draws(source, 16, |x, y| if is_ring(x, y) { [1.0, 1.0, 0.0, 1.0] } else { [0.0; 4] });
+    let is_ring = |x: usize, y: usize| {
+        (0.4..1.0).contains(&((x as f64 - 31.5).hypot(y as f64 - 31.5) / 32.0))
+    };
+    draws(source, 16, |x, y| {
+        if is_ring(x, y) {
+            [1.0, 1.0, 0.0, 1.0]
+        } else {
+            [0.0; 4]
+        }
+    });
 }
 
 #[test]
 fn a_verdict_allows_two_levels_and_counts_the_rest() {
-    let compiled =
-        warpline::compile("fragment picture() -> (colour: vec4f) over 3, 1 { colour = vec4f(0.5); }").unwrap();
+    let compiled = warpline::compile(
+        "fragment picture() -> (colour: vec4f) over 3, 1 { colour = vec4f(0.5); }",
+    )
+    .unwrap();
     let (cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
     let mut other = cpu.clone();
     (other.buffers[0].bytes[0], other.buffers[0].bytes[5]) = (130, 131);
     let difference = &Verdict::of(&compiled.checked, &other, &cpu, &findings).differences[0];
-    assert_eq!((difference.count, &*difference.examples[0].1), (1, "rgba(128, 131, 128, 128)"));
+    assert_eq!(
+        (difference.count, &*difference.examples[0].1),
+        (1, "rgba(128, 131, 128, 128)")
+    );
     assert!(!difference.is_wrong());
 }
 
@@ -168,12 +214,15 @@ fn faulty_stages_are_refused_by_their_cause() {
         ),
     ];
     for (source, cause) in faults {
-        let error = warpline::compile(&source).and_then(|compiled| compiled.run_on_cpu(&Inputs::new())).unwrap_err();
+        let error = warpline::compile(&source)
+            .and_then(|compiled| compiled.run_on_cpu(&Inputs::new()))
+            .unwrap_err();
         assert!(error.to_string().contains(cause), "{source}: {error}");
     }
 }
 
-const COVER: &str = "vertex cover(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f) OVER {
+const COVER: &str =
+    "vertex cover(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f) OVER {
     clip = vec4f([vec2f(-1, -1), vec2f(3, -1), vec2f(-1, 3)][k % 3], DEPTH, 1);
 }";
 
@@ -182,16 +231,30 @@ const COVER: &str = "vertex cover(@builtin(vertex_index) k: u32) -> (@builtin(po
 fn a_vertex_stage_may_leave_the_mesh() {
     for over in ["", "over 3"] {
         let vertex = COVER.replace("OVER", over).replace("DEPTH", "0");
-        draws(&format!("{vertex} fragment picture() -> (c: vec4f) over 2, 2 {{ c = vec4f(1); }}"), 0, |_, _| [1.0; 4]);
+        draws(
+            &format!("{vertex} fragment picture() -> (c: vec4f) over 2, 2 {{ c = vec4f(1); }}"),
+            0,
+            |_, _| [1.0; 4],
+        );
     }
 }
 
 #[test]
 fn each_stage_has_its_own_share_of_buffers() {
-    let buffers: String = (0..16).map(|k| format!("in b{k}: f32[] = [0.0625];")).collect();
-    let sum = |from| (from..from + 8).map(|k| format!("b{k}[0]")).collect::<Vec<_>>().join(" + ");
+    let buffers: String = (0..16)
+        .map(|k| format!("in b{k}: f32[] = [0.0625];"))
+        .collect();
+    let sum = |from| {
+        (from..from + 8)
+            .map(|k| format!("b{k}[0]"))
+            .collect::<Vec<_>>()
+            .join(" + ")
+    };
     let vertex = COVER.replace("OVER", "over 3").replace("DEPTH", &sum(0));
-    let fragment = format!("fragment picture() -> (c: vec4f) over 2, 2 {{ c = vec4f({}); }}", sum(8));
+    let fragment = format!(
+        "fragment picture() -> (c: vec4f) over 2, 2 {{ c = vec4f({}); }}",
+        sum(8)
+    );
     draws(&[buffers, vertex, fragment].concat(), 0, |_, _| [0.5; 4]);
 }
 
@@ -199,8 +262,16 @@ fn each_stage_has_its_own_share_of_buffers() {
 fn front_facing_takes_a_location() {
     let stage = |count| {
         let inputs: String = (0..count).map(|k| format!("a{k}: vec2f, ")).collect();
-        warpline::compile(&format!("fragment f({inputs}@builtin(front_facing) front: bool) -> (c: vec4f) {{}}"))
+        warpline::compile(&format!(
+            "fragment f({inputs}@builtin(front_facing) front: bool) -> (c: vec4f) {{}}"
+        ))
     };
     assert!(stage(15).is_ok());
-    assert!(stage(16).err().unwrap().to_string().contains("at most 15 locations"));
+    assert!(
+        stage(16)
+            .err()
+            .unwrap()
+            .to_string()
+            .contains("at most 15 locations")
+    );
 }

@@ -9,7 +9,10 @@ fn file_of(source: &str) -> warpline::Result<Vec<u8>> {
 }
 
 fn text_of(file: &[u8]) -> String {
-    Source::read(file, Library::standard()).unwrap().into_text(Library::standard()).unwrap()
+    Source::read(file, Library::standard())
+        .unwrap()
+        .into_text(Library::standard())
+        .unwrap()
 }
 
 fn kernel(body: &str) -> String {
@@ -19,8 +22,14 @@ fn kernel(body: &str) -> String {
 /// The text of the file, which must leave `expected` in `y[0]`.
 fn translated(body: &str, expected: u32) -> String {
     let text = text_of(&file_of(&kernel(body)).unwrap());
-    let inputs = Inputs::new().with("y", &[3u32, 10]).with("z", &[-7i32, 2, i32::MIN]).groups([1, 1, 1]);
-    let outcome = warpline::compile(&text).unwrap().run_on_cpu(&inputs).unwrap();
+    let inputs = Inputs::new()
+        .with("y", &[3u32, 10])
+        .with("z", &[-7i32, 2, i32::MIN])
+        .groups([1, 1, 1]);
+    let outcome = warpline::compile(&text)
+        .unwrap()
+        .run_on_cpu(&inputs)
+        .unwrap();
     assert_eq!(outcome.get::<u32>("y").unwrap()[0], expected, "{text}");
     text
 }
@@ -28,18 +37,42 @@ fn translated(body: &str, expected: u32) -> String {
 #[test]
 fn what_vyre_would_refuse_is_put_another_way() {
     for (body, expected, gone) in [
-        ("var x = 1; if y[0] == 3 { let x = 5; y[1] = x; } x += 1; y[0] = x * y[1];", 10, "let x ="),
+        (
+            "var x = 1; if y[0] == 3 { let x = 5; y[1] = x; } x += 1; y[0] = x * y[1];",
+            10,
+            "let x =",
+        ),
         ("var n = 4; for i in 0..n { n += 1; } y[0] = n;", 8, "0..n"),
         ("for i in 0..y[0] { y[0] += 1; }", 6, "0..y[0]"),
-        ("for i in 1..4 { tile[0] += i; barrier(); } y[0] = tile[0];", 6, "for "),
+        (
+            "for i in 1..4 { tile[0] += i; barrier(); } y[0] = tile[0];",
+            6,
+            "for ",
+        ),
         ("y[0] = u32(abs(z[0])) + abs(y[1]);", 17, "abs("),
         ("y[0] = u32(abs(z[2]));", i32::MIN.unsigned_abs(), "abs("),
         ("y[0] = u32(sign(z[0]));", u32::MAX, "sign("),
         ("y[0] = u32(z[0] % z[1]);", (-7 % 2i32).cast_unsigned(), "%"),
-        ("y[0] = u32(z[0] >> 33);", (-7i32 >> 1).cast_unsigned(), "33"),
-        ("y[0] = primitive.math.mul_sat(y[1], 1 << 30);", u32::MAX, "mul_sat"),
-        ("y[0] = primitive.math.div_or_max(y[1], y[0]);", 3, "div_or_max"),
-        ("y[0] = y[1] * 100 + primitive.math.gcd(atomic_add(y[1], 5), y[1]);", 1005, "gcd(atomic"),
+        (
+            "y[0] = u32(z[0] >> 33);",
+            (-7i32 >> 1).cast_unsigned(),
+            "33",
+        ),
+        (
+            "y[0] = primitive.math.mul_sat(y[1], 1 << 30);",
+            u32::MAX,
+            "mul_sat",
+        ),
+        (
+            "y[0] = primitive.math.div_or_max(y[1], y[0]);",
+            3,
+            "div_or_max",
+        ),
+        (
+            "y[0] = y[1] * 100 + primitive.math.gcd(atomic_add(y[1], 5), y[1]);",
+            1005,
+            "gcd(atomic",
+        ),
         ("y[0] = 1; return; y[0] = 77;", 1, "77"),
     ] {
         let text = translated(body, expected);
@@ -51,9 +84,17 @@ fn what_vyre_would_refuse_is_put_another_way() {
 fn a_deep_expression_is_cut_into_parts() {
     let check = || {
         let text = translated(&format!("y[0] = y[0]{};", " + y[1]".repeat(600)), 6003);
-        assert!(text.split(';').all(|statement| statement.matches('+').count() < 254));
+        assert!(
+            text.split(';')
+                .all(|statement| statement.matches('+').count() < 254)
+        );
     };
-    std::thread::Builder::new().stack_size(64 << 20).spawn(check).unwrap().join().unwrap();
+    std::thread::Builder::new()
+        .stack_size(64 << 20)
+        .spawn(check)
+        .unwrap()
+        .join()
+        .unwrap();
 }
 
 #[test]
@@ -64,14 +105,28 @@ fn what_vyre_cannot_do_is_refused_in_its_place() {
         ("atomic_add(tile[0], 1);", "workgroup memory", "atomic_add"),
         ("if len(y) > 1 { barrier(); }", "a barrier", "barrier"),
         ("for i in 0..len(y) { barrier(); }", "a barrier", "barrier"),
-        ("for i in 0..0x100000 { barrier(); }", "100000 statements", ""),
-        ("y[0] = bitcast<u32>(bitcast<f32>(y[0]) % 2.0);", "`%` on f32", "bitcast<f32>"),
+        (
+            "for i in 0..0x100000 { barrier(); }",
+            "100000 statements",
+            "",
+        ),
+        (
+            "y[0] = bitcast<u32>(bitcast<f32>(y[0]) % 2.0);",
+            "`%` on f32",
+            "bitcast<f32>",
+        ),
         (nested.as_str(), "64 blocks", "y[0]"),
     ] {
         let source = kernel(body);
         let error = file_of(&source).unwrap_err();
-        assert!(error.has(Code::Unsupported) && error.to_string().contains(wanted), "{wanted}: {error}");
-        assert!(source[error.0[0].span.unwrap().range()].starts_with(place), "{wanted}");
+        assert!(
+            error.has(Code::Unsupported) && error.to_string().contains(wanted),
+            "{wanted}: {error}"
+        );
+        assert!(
+            source[error.0[0].span.unwrap().range()].starts_with(place),
+            "{wanted}"
+        );
     }
 }
 
@@ -80,17 +135,32 @@ fn a_file_that_would_be_translated_is_marked_and_comes_back_unchanged() {
     let plain = kernel("var n = 4; for i in 0..n { n += 1; }");
     let file = file_of(&plain.replace("kernel", "@verbatim kernel")).unwrap();
     let text = text_of(&file);
-    assert!(text.contains("@verbatim") && text.contains("0..n"), "{text}");
+    assert!(
+        text.contains("@verbatim") && text.contains("0..n"),
+        "{text}"
+    );
     assert_eq!(file_of(&text).unwrap(), file);
     assert!(!text_of(&file_of(&plain).unwrap()).contains("@verbatim"));
 }
 
 /// What a file leaves in `y`, given only `x`, and whether that rests on a guess.
 fn dropped(body: &str, x: &[u32]) -> (Vec<u32>, bool) {
-    let file = file_of(&format!("in x: u32[]; out y: u32[]; kernel k {{ let g = gid.x; {body} }}")).unwrap();
-    let text = Source::read(&file, Library::standard()).unwrap().into_runnable_text(Library::standard()).unwrap();
-    let (compiled, inputs) = (warpline::compile(&text).unwrap(), Inputs::new().with("x", x));
-    (compiled.run_on_cpu(&inputs).unwrap().get("y").unwrap(), !compiled.guesses(&inputs).is_empty())
+    let file = file_of(&format!(
+        "in x: u32[]; out y: u32[]; kernel k {{ let g = gid.x; {body} }}"
+    ))
+    .unwrap();
+    let text = Source::read(&file, Library::standard())
+        .unwrap()
+        .into_runnable_text(Library::standard())
+        .unwrap();
+    let (compiled, inputs) = (
+        warpline::compile(&text).unwrap(),
+        Inputs::new().with("x", x),
+    );
+    (
+        compiled.run_on_cpu(&inputs).unwrap().get("y").unwrap(),
+        !compiled.guesses(&inputs).is_empty(),
+    )
 }
 
 #[test]
@@ -99,11 +169,26 @@ fn sizes_and_grids_follow_from_guards_and_indices() {
     let cases: [(&str, Vec<u32>); 8] = [
         ("if g < len(y) { y[g] = x[g]; }", x.clone()),
         ("if g < len(x) { atomic_add(y[x[g] & 3], 1); }", vec![50; 4]),
-        ("if g >= len(x) { return; } y[2 * g] = x[g]; y[2 * g + 1] = 9;", x.iter().flat_map(|&n| [n, 9]).collect()),
-        ("if g * 3 + 2 < len(x) { y[g] = x[g * 3 + 2]; }", x.chunks_exact(3).map(|three| three[2]).collect()),
-        ("if g + 1 < len(x) { y[g] = x[g + 1] - x[g]; }", vec![1; 199]),
-        ("if g < len(x) / 2 { for k in 0..3 { y[g * 3 + k] = k; } }", [0, 1, 2].repeat(100)),
-        ("if g == 0 { for i in 0..len(x) { y[i + 1] = x[i] + 1; } }", (0..=200).collect()),
+        (
+            "if g >= len(x) { return; } y[2 * g] = x[g]; y[2 * g + 1] = 9;",
+            x.iter().flat_map(|&n| [n, 9]).collect(),
+        ),
+        (
+            "if g * 3 + 2 < len(x) { y[g] = x[g * 3 + 2]; }",
+            x.chunks_exact(3).map(|three| three[2]).collect(),
+        ),
+        (
+            "if g + 1 < len(x) { y[g] = x[g + 1] - x[g]; }",
+            vec![1; 199],
+        ),
+        (
+            "if g < len(x) / 2 { for k in 0..3 { y[g * 3 + k] = k; } }",
+            [0, 1, 2].repeat(100),
+        ),
+        (
+            "if g == 0 { for i in 0..len(x) { y[i + 1] = x[i] + 1; } }",
+            (0..=200).collect(),
+        ),
         ("if g < 70 { y[g] = 1; }", vec![1; 70]),
     ];
     for (body, expected) in cases {

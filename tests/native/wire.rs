@@ -31,12 +31,16 @@ fn expr(rng: &mut Rng, ty: u8, depth: u32) -> Vec<u8> {
     let (choice, tag, bits) = (
         if depth == 0 { 0 } else { rng.u32(..8) },
         rng.u8(..),
-        rng.choice([0, 1, u32::MAX, 1 << 31, 0x7fc0_1234, 77]).unwrap(),
+        rng.choice([0, 1, u32::MAX, 1 << 31, 0x7fc0_1234, 77])
+            .unwrap(),
     );
     let mut of = |ty| expr(rng, ty, depth - 1);
     match (choice, ty) {
-        (0, 0) if tag < 100 => [node(&[3], &[name("lid")]), vec![6 + tag % 3, tag % 2], node(&[5], &[name("a b")])]
-            [usize::from(tag % 3)]
+        (0, 0) if tag < 100 => [
+            node(&[3], &[name("lid")]),
+            vec![6 + tag % 3, tag % 2],
+            node(&[5], &[name("a b")]),
+        ][usize::from(tag % 3)]
         .clone(),
         (0, _) => node(&[if ty == 7 { 15 } else { ty }], &[word(bits)]),
         (1, _) => node(&[12], &[of(0), of(ty), of(ty)]),
@@ -49,16 +53,28 @@ fn expr(rng: &mut Rng, ty: u8, depth: u32) -> Vec<u8> {
         (3, _) => node(&[13, 1, 13, 2 + tag % 4], &[of(tag % 2)]),
         (4, 0) if tag % 8 == 7 => node(&[14, 7], &[name("out"), of(0), vec![1], of(0), of(0)]),
         (4, 0) => node(&[14, tag % 8], &[name("out"), of(0), vec![0], of(0)]),
-        (5, 0) => node(&[9, 10 + tag % 11], &[of(0), node(&[4], &[name("a b"), of(0)])]),
+        (5, 0) => node(
+            &[9, 10 + tag % 11],
+            &[of(0), node(&[4], &[name("a b"), of(0)])],
+        ),
         (6, 0) => node(&[11], &[name("primitive.math.gcd"), list(&[of(0), of(0)])]),
         _ => node(&[9, tag % 10], &[of(ty), of(ty)]),
     }
 }
 
 fn stmt(rng: &mut Rng, depth: u32) -> Vec<u8> {
-    let (choice, ty, fresh) =
-        (rng.u32(..if depth == 0 { 3 } else { 6 }), rng.choice([0, 1, 7]).unwrap(), format!("if{}", rng.u32(..)));
-    let block = |rng: &mut Rng| list(&(0..rng.u32(..3)).map(|_| stmt(rng, depth - 1)).collect::<Vec<_>>());
+    let (choice, ty, fresh) = (
+        rng.u32(..if depth == 0 { 3 } else { 6 }),
+        rng.choice([0, 1, 7]).unwrap(),
+        format!("if{}", rng.u32(..)),
+    );
+    let block = |rng: &mut Rng| {
+        list(
+            &(0..rng.u32(..3))
+                .map(|_| stmt(rng, depth - 1))
+                .collect::<Vec<_>>(),
+        )
+    };
     match choice {
         0 => node(&[0], &[name(&fresh), expr(rng, ty, 4)]),
         1 => node(&[1], &[name("lid"), expr(rng, 0, 3)]),
@@ -71,7 +87,14 @@ fn stmt(rng: &mut Rng, depth: u32) -> Vec<u8> {
 
 fn vir0(body: &[Vec<u8>]) -> Vec<u8> {
     let buffer = |label, binding, access, ty, count, is_output| {
-        [name(label), word(binding), vec![access, ty], word(count), vec![is_output]].concat()
+        [
+            name(label),
+            word(binding),
+            vec![access, ty],
+            word(count),
+            vec![is_output],
+        ]
+        .concat()
     };
     let buffers = [
         buffer("a b", 7, 0, 6, 0, 0),
@@ -79,12 +102,27 @@ fn vir0(body: &[Vec<u8>]) -> Vec<u8> {
         buffer("u", 2, 2, 4, 0, 0),
         buffer("shared", 3, 3, 7, 9, 0),
     ];
-    [b"VIR0\x01\0\x01".to_vec(), name("my.op"), list(&buffers), word(1), word(2), word(1), list(body)].concat()
+    [
+        b"VIR0\x01\0\x01".to_vec(),
+        name("my.op"),
+        list(&buffers),
+        word(1),
+        word(2),
+        word(1),
+        list(body),
+    ]
+    .concat()
 }
 
 fn random_file(seed: u64) -> Vec<u8> {
     let rng = &mut Rng::with_seed(seed);
-    vir0(&[node(&[0], &[name("lid"), vec![8, 0]]), stmt(rng, 3), vec![7], stmt(rng, 3), vec![5]])
+    vir0(&[
+        node(&[0], &[name("lid"), vec![8, 0]]),
+        stmt(rng, 3),
+        vec![7],
+        stmt(rng, 3),
+        vec![5],
+    ])
 }
 
 fn text_of(file: &[u8]) -> warpline::Result<String> {
@@ -115,11 +153,24 @@ fn every_cut_is_refused_and_damage_is_survived() {
 
 #[test]
 fn a_file_is_found_in_each_of_its_forms() {
-    let (file, encodings) =
-        (random_file(1), [data_encoding::BASE64, data_encoding::BASE64URL_NOPAD, data_encoding::HEXUPPER]);
+    let (file, encodings) = (
+        random_file(1),
+        [
+            data_encoding::BASE64,
+            data_encoding::BASE64URL_NOPAD,
+            data_encoding::HEXUPPER,
+        ],
+    );
     let rows: Vec<String> = file.chunks(32).map(hex::encode).collect();
-    let envelope = format!("\u{feff}vyre_ir v0.1\r\nwire_bytes {}\r\n{}\r\n\r\n", file.len(), rows.join("\r\n"));
-    for form in encodings.iter().map(|encoding| encoding.encode(&file) + "\n").chain([envelope.clone(), rows.join(" ")])
+    let envelope = format!(
+        "\u{feff}vyre_ir v0.1\r\nwire_bytes {}\r\n{}\r\n\r\n",
+        file.len(),
+        rows.join("\r\n")
+    );
+    for form in encodings
+        .iter()
+        .map(|encoding| encoding.encode(&file) + "\n")
+        .chain([envelope.clone(), rows.join(" ")])
     {
         assert!(wire::is_encoded(&form));
         assert_eq!(text_of(form.as_bytes()).unwrap(), text_of(&file).unwrap());
@@ -130,21 +181,42 @@ fn a_file_is_found_in_each_of_its_forms() {
             .to_string()
             .contains("declares")
     );
-    let runnable = Source::read(&file, Library::standard()).unwrap().into_runnable_text(Library::standard()).unwrap();
-    warpline::compile(&runnable).unwrap().run_on_cpu(&Inputs::new()).unwrap();
+    let runnable = Source::read(&file, Library::standard())
+        .unwrap()
+        .into_runnable_text(Library::standard())
+        .unwrap();
+    warpline::compile(&runnable)
+        .unwrap()
+        .run_on_cpu(&Inputs::new())
+        .unwrap();
 }
 
 #[test]
 fn ill_typed_files_are_refused() {
     let store = |value| node(&[2], &[name("out"), number(0), value]);
     for (body, wanted) in [
-        (store(node(&[9, 0], &[number(1), node(&[1], &[word(1)])])), "u32 and i32"),
-        (store(node(&[13, 7, 1], &[word(1)])), "no cast from i32 to f32"),
+        (
+            store(node(&[9, 0], &[number(1), node(&[1], &[word(1)])])),
+            "u32 and i32",
+        ),
+        (
+            store(node(&[13, 7, 1], &[word(1)])),
+            "no cast from i32 to f32",
+        ),
         (store(vec![6, 3]), "no axis 3"),
-        (store(node(&[11], &[name("encode.hex_encode_lower"), list(&[])])), "`encode.hex_encode_lower`"),
-        (node(&[3], &[vec![6, 0], list(&[vec![7]]), list(&[])]), "barrier"),
+        (
+            store(node(&[11], &[name("encode.hex_encode_lower"), list(&[])])),
+            "`encode.hex_encode_lower`",
+        ),
+        (
+            node(&[3], &[vec![6, 0], list(&[vec![7]]), list(&[])]),
+            "barrier",
+        ),
     ] {
-        let error = text_of(&vir0(&[body])).and_then(|text| warpline::compile(&text)).unwrap_err().to_string();
+        let error = text_of(&vir0(&[body]))
+            .and_then(|text| warpline::compile(&text))
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(wanted), "{wanted}: {error}");
     }
 }
@@ -160,21 +232,44 @@ fn what_vir0_cannot_hold_is_named() {
         ("var a: u32[2];", "a variable of this type"),
         ("} kernel second {", "a second kernel"),
     ] {
-        let program =
-            warpline::parse(&format!("param n: u32 = 1; out y: u32[4]; kernel k over 1 {{ {code} }}")).unwrap();
-        let error = wire::write(&program, Library::standard()).err().unwrap().to_string();
+        let program = warpline::parse(&format!(
+            "param n: u32 = 1; out y: u32[4]; kernel k over 1 {{ {code} }}"
+        ))
+        .unwrap();
+        let error = wire::write(&program, Library::standard())
+            .err()
+            .unwrap()
+            .to_string();
         assert!(error.contains(wanted), "{wanted}: {error}");
     }
 }
 
 /// A later file with an input `x` of `[0, 7, 300]`, which stores each value in turn to `y`.
 fn later(version: u8, values: &[Vec<u8>]) -> Vec<u8> {
-    let blob = |bytes: Vec<u8>| [vec![bytes.len() as u8 | 0x80, (bytes.len() >> 7) as u8], bytes].concat();
+    let blob = |bytes: Vec<u8>| {
+        [
+            vec![bytes.len() as u8 | 0x80, (bytes.len() >> 7) as u8],
+            bytes,
+        ]
+        .concat()
+    };
     let record = |label: &str, payload| [blob(label.into()), blob(payload), vec![0]].concat();
-    let extras = if version == 6 { &[3, 0, 9, 1, 0, 0, 0, 0][..] } else { &[] };
+    let extras = if version == 6 {
+        &[3, 0, 9, 1, 0, 0, 0, 0][..]
+    } else {
+        &[]
+    };
     let buffer = |label, binding, count| {
-        [name(label), word(binding), word(count), vec![binding as u8, 0, 0, 0], word(4), vec![0], extras.into()]
-            .concat()
+        [
+            name(label),
+            word(binding),
+            word(count),
+            vec![binding as u8, 0, 0, 0],
+            word(4),
+            vec![0],
+            extras.into(),
+        ]
+        .concat()
     };
     let metadata = [
         b"VYRE-META\0".to_vec(),
@@ -186,11 +281,19 @@ fn later(version: u8, values: &[Vec<u8>]) -> Vec<u8> {
         buffer("y", 1, values.len() as u32),
     ]
     .concat();
-    let stores: Vec<_> =
-        (0..).zip(values).map(|(index, value)| node(&[2], &[name("y"), number(index), value.clone()])).collect();
+    let stores: Vec<_> = (0..)
+        .zip(values)
+        .map(|(index, value)| node(&[2], &[name("y"), number(index), value.clone()]))
+        .collect();
     let region = node(&[11], &[name("vyre.program.root"), vec![0], list(&stores)]);
-    let entry =
-        |position: u8| [vec![position, 4 - 4 * position, position, 1, 0], blob(vec![0]), blob(vec![0; 6])].concat();
+    let entry = |position: u8| {
+        [
+            vec![position, 4 - 4 * position, position, 1, 0],
+            blob(vec![0]),
+            blob(vec![0; 6]),
+        ]
+        .concat()
+    };
     let rest = [
         vec![2],
         record("vyre.program.metadata", metadata),
@@ -201,7 +304,13 @@ fn later(version: u8, values: &[Vec<u8>]) -> Vec<u8> {
         vec![1, 1],
     ]
     .concat();
-    [&b"VYRE"[..], &[version, 0, 4, 0], blake3::hash(&rest).as_bytes(), &rest].concat()
+    [
+        &b"VYRE"[..],
+        &[version, 0, 4, 0],
+        blake3::hash(&rest).as_bytes(),
+        &rest,
+    ]
+    .concat()
 }
 
 #[test]
@@ -220,10 +329,15 @@ fn later_files_keep_their_own_meaning() {
     ];
     let run = |file: Vec<u8>| {
         let compiled = Compiler::default().compile(&text_of(&file)?)?;
-        compiled.run_on_cpu(&Inputs::new().with("x", &[0u32, 7, 300]).groups([1, 1, 1]))?.get::<u32>("y")
+        compiled
+            .run_on_cpu(&Inputs::new().with("x", &[0u32, 7, 300]).groups([1, 1, 1]))?
+            .get::<u32>("y")
     };
     for version in [4, 5, 6] {
-        assert_eq!(run(later(version, &values)).unwrap(), [u32::MAX, 0, 300, 44, u32::MAX, 0, 0x8000_0003, 0xab, 7]);
+        assert_eq!(
+            run(later(version, &values)).unwrap(),
+            [u32::MAX, 0, 300, 44, u32::MAX, 0, 0x8000_0003, 0xab, 7]
+        );
     }
     // Version 4 was written both with and without the operator of a subgroup reduction.
     assert_eq!(run(later(4, &[node(&[17], &[x(1)])])).unwrap(), [7]);
@@ -232,9 +346,18 @@ fn later_files_keep_their_own_meaning() {
         (vec![13, 0x09], "F16"),
         (vec![22], "buffer reference"),
         (vec![14, 0x0a], "FetchNand"),
-        (node(&[0x80], &[name("vyre.literal.f64")]), "vyre.literal.f64"),
+        (
+            node(&[0x80], &[name("vyre.literal.f64")]),
+            "vyre.literal.f64",
+        ),
     ] {
-        assert!(run(later(6, &[value])).unwrap_err().to_string().contains(wanted), "{wanted}");
+        assert!(
+            run(later(6, &[value]))
+                .unwrap_err()
+                .to_string()
+                .contains(wanted),
+            "{wanted}"
+        );
     }
     let mut flipped = later(6, &values);
     flipped[60] ^= 1;

@@ -28,7 +28,11 @@ async fn limits_hold_on_both_sides() {
 
 #[wasm_bindgen_test]
 async fn random_programs_agree() {
-    agree::random_programs(&gpu().await, generator::seeds(option_env!("WARPLINE_SEEDS").unwrap_or("1000..1150"))).await;
+    agree::random_programs(
+        &gpu().await,
+        generator::seeds(option_env!("WARPLINE_SEEDS").unwrap_or("1000..1150")),
+    )
+    .await;
 }
 
 #[wasm_bindgen_test]
@@ -38,10 +42,19 @@ async fn every_op_runs_as_it_stands() {
         let (compiled, mut inputs) = (warpline::compile(&op.source).unwrap(), Inputs::new());
         // In wasm, a table of patterns is the host's to build.
         if &*op.id == "match.dfa_scan" {
-            inputs = inputs.with("table", &warpline::launch::pattern_table(&["[a-z]+".into()], false).unwrap());
+            inputs = inputs.with(
+                "table",
+                &warpline::launch::pattern_table(&["[a-z]+".into()], false).unwrap(),
+            );
         }
-        let found = gpu.run(&compiled, &inputs).await.unwrap_or_else(|error| panic!("{}: {error}", op.id));
-        let (expected, _) = compiled.check_on_cpu(&inputs, gpu.subgroup_size().await.unwrap()).unwrap();
-        agree::nearly_equal(&found, &expected).unwrap_or_else(|difference| panic!("{}: {difference}", op.id));
+        let found = gpu
+            .run(&compiled, &inputs)
+            .await
+            .unwrap_or_else(|error| panic!("{}: {error}", op.id));
+        let (expected, _) = compiled
+            .check_on_cpu(&inputs, gpu.subgroup_size().await.unwrap())
+            .unwrap();
+        agree::nearly_equal(&found, &expected)
+            .unwrap_or_else(|difference| panic!("{}: {difference}", op.id));
     }
 }

@@ -32,7 +32,13 @@ extern "C" {
     pub fn list(this: &Panes, text: &str, lines: &Uint8Array, is_diff: bool);
 
     #[wasm_bindgen(js_name = drawPixels)]
-    pub fn draw_pixels(canvas: &Element, pixels: &Uint8Array, width: usize, step: usize, row: usize);
+    pub fn draw_pixels(
+        canvas: &Element,
+        pixels: &Uint8Array,
+        width: usize,
+        step: usize,
+        row: usize,
+    );
     #[wasm_bindgen(js_name = reportCrash)]
     pub fn report_crash(message: &str);
     pub fn download(name: &str, bytes: &Uint8Array);

@@ -19,7 +19,10 @@ pub struct Turn<T> {
 
 impl<T> Default for Turn<T> {
     fn default() -> Self {
-        Turn { is_busy: Cell::new(false), next: Cell::new(None) }
+        Turn {
+            is_busy: Cell::new(false),
+            next: Cell::new(None),
+        }
     }
 }
 

@@ -321,11 +321,22 @@ pub enum Check {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Look {
-    Rows { as_hex: bool, columns: usize, position: f64 },
+    Rows {
+        as_hex: bool,
+        columns: usize,
+        position: f64,
+    },
     Text,
-    Plot { from: usize, to: usize },
+    Plot {
+        from: usize,
+        to: usize,
+    },
     Histogram,
-    Picture { as_heat: bool, width: Option<usize>, longest: usize },
+    Picture {
+        as_heat: bool,
+        width: Option<usize>,
+        longest: usize,
+    },
     Contents,
 }
 

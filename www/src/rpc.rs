@@ -53,13 +53,18 @@ pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
 fn packet(id: i32, body: &JsValue) -> (JsValue, JsValue) {
     (
         Array::of2(&id.into(), body).into(),
-        TRANSFERS.with(|transfers| transfers.splice_many(0, transfers.length(), &[])).into(),
+        TRANSFERS
+            .with(|transfers| transfers.splice_many(0, transfers.length(), &[]))
+            .into(),
     )
 }
 
 fn unpack(event: &MessageEvent) -> (i32, JsValue) {
     let message: Array = event.data().unchecked_into();
-    (message.get(0).as_f64().unwrap_or_default() as i32, message.get(1))
+    (
+        message.get(0).as_f64().unwrap_or_default() as i32,
+        message.get(1),
+    )
 }
 
 fn post(id: i32, body: &JsValue) {
@@ -82,7 +87,10 @@ pub fn serve<F: Future<Output = Result<JsValue>> + 'static>(answer: fn(JsValue) 
             let reply = answer(body).await;
             post(
                 id,
-                &reply.map_or_else(|error| Array::of2(&JsValue::NULL, &to_js(&error)), |value| Array::of1(&value)),
+                &reply.map_or_else(
+                    |error| Array::of2(&JsValue::NULL, &to_js(&error)),
+                    |value| Array::of1(&value),
+                ),
             );
         });
     });
@@ -108,9 +116,13 @@ pub enum Script {
 
 impl Script {
     fn start(&self) -> Result<Worker, JsValue> {
-        let Script::Engine = self else { return Worker::new("./tools_loader.js") };
+        let Script::Engine = self else {
+            return Worker::new("./tools_loader.js");
+        };
         let worker = Worker::new("./engine.js")?;
-        OWN_SCRIPT.with(|script| worker.post_message(&Array::of2(script, &wasm_bindgen::module()))).map(|()| worker)
+        OWN_SCRIPT
+            .with(|script| worker.post_message(&Array::of2(script, &wasm_bindgen::module())))
+            .map(|()| worker)
     }
 }
 
@@ -147,9 +159,9 @@ impl Remote {
     ) -> impl Future<Output = Result<T>> + use<R, T> {
         let reply = self.send(&to_js(request));
         async move {
-            let value = reply
-                .await
-                .unwrap_or_else(|_| Err(Diagnostic::error(Code::Host, "the worker gave no answer").into()))?;
+            let value = reply.await.unwrap_or_else(|_| {
+                Err(Diagnostic::error(Code::Host, "the worker gave no answer").into())
+            })?;
             from_js(value)
         }
     }
@@ -176,16 +188,18 @@ impl Remote {
         if self.worker.borrow().is_some() {
             return;
         }
-        let Ok(worker) = self.script.start() else { return self.crash("this browser would not start it") };
+        let Ok(worker) = self.script.start() else {
+            return self.crash("this browser would not start it");
+        };
         let (receiver, reporter) = (self.clone(), self.clone());
-        let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event| receiver.receive(&event));
+        let on_message =
+            Closure::<dyn Fn(MessageEvent)>::new(move |event| receiver.receive(&event));
         let on_error = Closure::<dyn Fn(web_sys::Event)>::new(move |event: web_sys::Event| {
             event.prevent_default();
-            reporter.crash(
-                &event
-                    .dyn_ref::<web_sys::ErrorEvent>()
-                    .map_or("it could not be loaded".into(), web_sys::ErrorEvent::message),
-            );
+            reporter.crash(&event.dyn_ref::<web_sys::ErrorEvent>().map_or(
+                "it could not be loaded".into(),
+                web_sys::ErrorEvent::message,
+            ));
         });
         worker.set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
         worker.set_onerror(Some(on_error.into_js_value().unchecked_ref()));
@@ -206,7 +220,8 @@ impl Remote {
             (CRASH, reason) => self.crash(&reason.as_string().unwrap_or_default()),
             (id, body) => {
                 let (reply, mut calls) = (body.unchecked_into::<Array>(), self.calls.borrow_mut());
-                let reply = serde_wasm_bindgen::from_value(reply.get(1)).map_or_else(|_| Ok(reply.get(0)), Err);
+                let reply = serde_wasm_bindgen::from_value(reply.get(1))
+                    .map_or_else(|_| Ok(reply.get(0)), Err);
                 if let Some(position) = calls.iter().position(|call| call.0 == id) {
                     let _ = calls.swap_remove(position).1.send(reply);
                 }
@@ -228,8 +243,11 @@ impl Remote {
     fn crash(&self, reason: &str) {
         // A worker's stack is small and fixed. Firefox words its overflow as recursion.
         let error = if reason.contains("call stack") || reason.contains("recursion") {
-            Diagnostic::error(Code::PastLimit, "this program's depth is past what the browser's stack can hold")
-                .hint("name a part of its deepest expression with `let`")
+            Diagnostic::error(
+                Code::PastLimit,
+                "this program's depth is past what the browser's stack can hold",
+            )
+            .hint("name a part of its deepest expression with `let`")
         } else {
             Diagnostic::error(Code::Host, format!("a worker crashed: {reason}"))
                 .hint("your program is safe, and a new worker starts when you try again")

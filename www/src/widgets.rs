@@ -23,7 +23,10 @@ pub fn live(make: impl Fn() -> Option<AnyView> + Send + Sync + 'static) -> AnyVi
 
 /// An element with a class and children.
 pub fn element(tag: &'static str, class: &'static str, children: Vec<AnyView>) -> AnyView {
-    leptos::html::custom(tag).class((!class.is_empty()).then_some(class)).child(children).into_any()
+    leptos::html::custom(tag)
+        .class((!class.is_empty()).then_some(class))
+        .child(children)
+        .into_any()
 }
 
 pub fn row(class: &'static str, children: Vec<AnyView>) -> AnyView {
@@ -36,14 +39,31 @@ pub fn text(tag: &'static str, class: &'static str, text: impl Into<String>) -> 
 
 /// A sentence in which backticks mark code.
 pub fn prose(class: &'static str, sentence: &str) -> AnyView {
-    let part =
-        |(at, part): (usize, &str)| if at % 2 == 1 { text("code", "", part) } else { part.to_string().into_any() };
-    element("p", class, sentence.split('`').enumerate().map(part).collect())
+    let part = |(at, part): (usize, &str)| {
+        if at % 2 == 1 {
+            text("code", "", part)
+        } else {
+            part.to_string().into_any()
+        }
+    };
+    element(
+        "p",
+        class,
+        sentence.split('`').enumerate().map(part).collect(),
+    )
 }
 
 pub fn code(source: &str) -> AnyView {
-    const CLASSES: [&str; 8] =
-        ["hl-comment", "hl-keyword", "hl-type", "hl-number", "hl-string", "hl-builtin", "hl-function", "hl-attribute"];
+    const CLASSES: [&str; 8] = [
+        "hl-comment",
+        "hl-keyword",
+        "hl-type",
+        "hl-number",
+        "hl-string",
+        "hl-builtin",
+        "hl-function",
+        "hl-attribute",
+    ];
     let (mut parts, mut end) = (Vec::new(), 0);
     for (span, colour) in syntax::highlight(source) {
         parts.extend([
@@ -59,9 +79,16 @@ pub fn code(source: &str) -> AnyView {
 /// A button with a title and a line of detail, in a list.
 pub fn entry(title: &str, detail: &str, press: impl Fn() + 'static) -> AnyView {
     fn boxed(parts: Vec<AnyView>, press: Box<dyn Fn()>) -> AnyView {
-        view! { <button type="button" class="entry" on:click=move |_| press()>{parts}</button> }.into_any()
+        view! { <button type="button" class="entry" on:click=move |_| press()>{parts}</button> }
+            .into_any()
     }
-    boxed(vec![text("strong", "", title), text("span", "", detail.replace('`', ""))], Box::new(press))
+    boxed(
+        vec![
+            text("strong", "", title),
+            text("span", "", detail.replace('`', "")),
+        ],
+        Box::new(press),
+    )
 }
 
 /// A drop-down list. `chosen` gives the position of its current choice.
@@ -71,14 +98,20 @@ pub fn select(
     chosen: impl Fn() -> usize + Send + Sync + 'static,
     choose: impl Fn(usize) + 'static,
 ) -> AnyView {
-    fn boxed(label: String, choices: Vec<String>, chosen: Signal<usize>, choose: Box<dyn Fn(usize)>) -> AnyView {
+    fn boxed(
+        label: String,
+        choices: Vec<String>,
+        chosen: Signal<usize>,
+        choose: Box<dyn Fn(usize)>,
+    ) -> AnyView {
         let options: Vec<_> = choices
             .into_iter()
             .enumerate()
             .map(|(at, choice)| view! { <option prop:selected=move || chosen.get() == at>{choice}</option> })
             .collect();
-        let on_change =
-            move |event| choose(event_target::<web_sys::HtmlSelectElement>(&event).selected_index() as usize);
+        let on_change = move |event| {
+            choose(event_target::<web_sys::HtmlSelectElement>(&event).selected_index() as usize)
+        };
         view! { <select aria-label=label on:change=on_change>{options}</select> }.into_any()
     }
     boxed(label, choices, Signal::derive(chosen), Box::new(choose))
@@ -103,11 +136,20 @@ pub fn tabs(
         };
         view! { <div class="tabs" role="group" aria-label=label>{choices.into_iter().enumerate().map(tab).collect::<Vec<_>>()}</div> }.into_any()
     }
-    boxed(label, choices, Signal::derive(chosen), std::rc::Rc::new(choose))
+    boxed(
+        label,
+        choices,
+        Signal::derive(chosen),
+        std::rc::Rc::new(choose),
+    )
 }
 
 /// A button that opens the browser's file chooser.
-pub fn file_button(label: &'static str, name: String, take: impl Fn(web_sys::File) + 'static) -> AnyView {
+pub fn file_button(
+    label: &'static str,
+    name: String,
+    take: impl Fn(web_sys::File) + 'static,
+) -> AnyView {
     let on_change = move |event| {
         let input: web_sys::HtmlInputElement = event_target(&event);
         if let Some(file) = input.files().and_then(|files| files.get(0)) {
@@ -128,8 +170,11 @@ pub fn dropped(event: &web_sys::DragEvent) -> Option<web_sys::File> {
 
 /// A handle between two panes. `share` is the first one's part of their parent, in percent.
 pub fn splitter(label: &'static str, is_upright: bool, share: RwSignal<f64>) -> AnyView {
-    let handle =
-        |event: &PointerEvent| event.current_target().and_then(|target| target.dyn_into::<web_sys::Element>().ok());
+    let handle = |event: &PointerEvent| {
+        event
+            .current_target()
+            .and_then(|target| target.dyn_into::<web_sys::Element>().ok())
+    };
     let on_move = move |event: PointerEvent| {
         if let Some(parent) = handle(&event)
             .filter(|handle| handle.has_pointer_capture(event.pointer_id()))
@@ -161,7 +206,11 @@ pub fn splitter(label: &'static str, is_upright: bool, share: RwSignal<f64>) -> 
 
 /// A count with its thousands set apart.
 pub fn grouped(count: usize) -> String {
-    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", grouped(count / 1000), count % 1000)
+    }
 }
 
 /// A number to a few digits. The browser does the work, which spares the page Rust's float printing.
@@ -170,9 +219,14 @@ pub fn rounded(number: f64, digits: u8) -> String {
     let near = if is_whole {
         number
     } else {
-        js_sys::Number::from(number).to_precision(digits).map_or(number, |text| parsed(&String::from(text)))
+        js_sys::Number::from(number)
+            .to_precision(digits)
+            .map_or(number, |text| parsed(&String::from(text)))
     };
-    js_sys::Number::from(near).to_string_with_radix(10).map(String::from).unwrap_or_default()
+    js_sys::Number::from(near)
+        .to_string_with_radix(10)
+        .map(String::from)
+        .unwrap_or_default()
 }
 
 pub fn parsed(text: &str) -> f64 {

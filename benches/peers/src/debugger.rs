@@ -16,13 +16,33 @@ fn debug(source: &str, x: u32, work: impl FnOnce(&mut Debugger, f64)) {
     let (started, compiler, inputs) = (Instant::now(), Compiler::default(), Inputs::new());
     let compiled = compiler.compile(source).unwrap();
     let plan = Plan::new(&compiled.checked, &inputs).unwrap();
-    let program = Program { source, compiler: &compiler, module: &compiled.checked, plan: &plan, subgroup_size: 32 };
-    let mut debugger = Debugger::new(program, Position { gid: [x, 0, 0], ..Position::default() }).unwrap();
+    let program = Program {
+        source,
+        compiler: &compiler,
+        module: &compiled.checked,
+        plan: &plan,
+        subgroup_size: 32,
+    };
+    let mut debugger = Debugger::new(
+        program,
+        Position {
+            gid: [x, 0, 0],
+            ..Position::default()
+        },
+    )
+    .unwrap();
     work(&mut debugger, started.elapsed().as_secs_f64() * 1e3);
 }
 
 fn local(debugger: &mut Debugger, name: &str) -> String {
-    debugger.state(None).unwrap().locals.into_iter().find(|local| local.name == name).unwrap().value
+    debugger
+        .state(None)
+        .unwrap()
+        .locals
+        .into_iter()
+        .find(|local| local.name == name)
+        .unwrap()
+        .value
 }
 
 pub fn report() {

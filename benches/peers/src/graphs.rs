@@ -9,15 +9,32 @@ use crate::measure::median;
 
 /// A fragment stage of random arithmetic. Each node uses the one before it, and perhaps one of the last twenty.
 fn material(nodes: usize) -> Graphs {
-    let (mut graph, mut rng, colour) = (Graph::new(), fastrand::Rng::with_seed(1), Type::vector(Scalar::F32, 4));
+    let (mut graph, mut rng, colour) = (
+        Graph::new(),
+        fastrand::Rng::with_seed(1),
+        Type::vector(Scalar::F32, 4),
+    );
     let mut values = vec![graph.add(Node::input("at", colour, Io::Position), &[])];
     while values.len() < nodes - 1 {
-        let op = rng.choice([Op::Add, Op::Mul, Op::Sub, Op::Max, Op::Sin, Op::Normalize, Op::Mix]).unwrap();
+        let op = rng
+            .choice([
+                Op::Add,
+                Op::Mul,
+                Op::Sub,
+                Op::Max,
+                Op::Sin,
+                Op::Normalize,
+                Op::Mix,
+            ])
+            .unwrap();
         let mut recent = || values[rng.usize(values.len().saturating_sub(20)..values.len())];
         let operands = [values[values.len() - 1], recent(), recent()];
         values.push(graph.add(op, &operands[..op.arity()]));
     }
-    graph.add(Node::output("colour", colour, Io::Location(0)), &values[values.len() - 1..]);
+    graph.add(
+        Node::output("colour", colour, Io::Location(0)),
+        &values[values.len() - 1..],
+    );
     Graphs::new().fragment("shade", graph)
 }
 
@@ -28,6 +45,10 @@ pub fn report() {
         let lower = || graphs.compile_with(&compiler).unwrap().into_lowered();
         let spirv = || lower().translate(Target::Spirv).unwrap();
         assert!(spirv().len() > 16 * nodes);
-        println!("| {nodes} | {:.2} | {:.2} |", median(lower) * 1e3, median(spirv) * 1e3);
+        println!(
+            "| {nodes} | {:.2} | {:.2} |",
+            median(lower) * 1e3,
+            median(spirv) * 1e3
+        );
     }
 }

@@ -30,7 +30,11 @@ fn main() {
             println!("On {}.", gpu.name());
             let wanted = |part| parts.is_empty() || parts.contains(&part);
             // A software adapter only shows that the benchmark works.
-            let sizes = if gpu.is_software() { [1 << 16, 30_001] } else { [1 << 25, 30_000_001] };
+            let sizes = if gpu.is_software() {
+                [1 << 16, 30_001]
+            } else {
+                [1 << 25, 30_000_001]
+            };
             for items in sizes.into_iter().filter(|_| wanted("kernels")) {
                 kernels::report(&gpu, items);
             }
@@ -38,17 +42,25 @@ fn main() {
                 batch::report(sizes[0] * 8);
             }
         }
-        _ => eprintln!("usage: peers compiler | graphs | debugger | files | gpu [kernels|batch] | synthetic STATEMENTS PATH"),
+        _ => eprintln!(
+            "usage: peers compiler | graphs | debugger | files | gpu [kernels|batch] | synthetic STATEMENTS PATH"
+        ),
     }
 }
 
 /// The outputs of a run, and the median GPU seconds from its first pass to its last.
-fn on_gpu(compiled: impl Into<Arc<Compiled>>, inputs: impl Into<Arc<Inputs>>) -> (Arc<Outcome>, f64) {
+fn on_gpu(
+    compiled: impl Into<Arc<Compiled>>,
+    inputs: impl Into<Arc<Inputs>>,
+) -> (Arc<Outcome>, f64) {
     // An H100 slows to a sixth some seconds after a device opens, and short runs do not wake it. Each peer opens its own.
     let gpu = block_on(Gpu::new()).unwrap();
     let mut session = Session::new(compiled, inputs).unwrap();
     session.checks = false;
-    session.timing = Some(Repeats { most: 21, budget: Duration::from_secs(3) });
+    session.timing = Some(Repeats {
+        most: 21,
+        budget: Duration::from_secs(3),
+    });
     let report = block_on(session.run_on_gpu(&gpu, &mut ())).unwrap();
     (report.outcome, report.timing.unwrap().seconds)
 }
@@ -65,17 +77,24 @@ fn random_words(count: usize, seed: u64) -> Vec<u32> {
 
 /// Source code, as text of any length.
 fn text(length: usize) -> Vec<u8> {
-    [include_str!("compiler.rs"), include_str!("kernels.rs"), include_str!("main.rs")]
-        .concat()
-        .bytes()
-        .cycle()
-        .take(length)
-        .collect()
+    [
+        include_str!("compiler.rs"),
+        include_str!("kernels.rs"),
+        include_str!("main.rs"),
+    ]
+    .concat()
+    .bytes()
+    .cycle()
+    .take(length)
+    .collect()
 }
 
 /// One of vyre's own programs, as its file.
 fn vyre_file(id: &str) -> Vec<u8> {
-    vyre::ops::registry::lookup_program(id).unwrap().to_wire().unwrap()
+    vyre::ops::registry::lookup_program(id)
+        .unwrap()
+        .to_wire()
+        .unwrap()
 }
 
 /// The class that vyre's tokenizer gives a byte.

@@ -25,13 +25,20 @@ pub fn synthetic(statements: usize) -> Vec<u8> {
     let mut source = String::from("in xs: u32[]; out ys: u32[]; kernel main { let v0 = gid.x;");
     let (mut values, mut written) = (1usize, 1);
     while written < statements {
-        let (a, b, op) =
-            (values - 1, rng.usize(values.saturating_sub(20)..values), rng.choice(["+", "^", "*", "|", "-"]).unwrap());
+        let (a, b, op) = (
+            values - 1,
+            rng.usize(values.saturating_sub(20)..values),
+            rng.choice(["+", "^", "*", "|", "-"]).unwrap(),
+        );
         let (text, lets, count) = match rng.u32(..10) {
             0 => (format!("ys[v0 + {written}] = v{a} {op} v{b};"), 0, 1),
             1 => (format!("if v{a} < v{b} {{ ys[v{b}] = v{a}; }}"), 0, 2),
             2 => (format!("let v{values} = xs[v{b}] {op} v{a};"), 1, 1),
-            _ => (format!("let v{values} = (v{a} {op} v{b}) + {};", rng.u32(1..1000)), 1, 1),
+            _ => (
+                format!("let v{values} = (v{a} {op} v{b}) + {};", rng.u32(1..1000)),
+                1,
+                1,
+            ),
         };
         (source, values, written) = (source + &text, values + lets, written + count);
     }
@@ -39,5 +46,7 @@ pub fn synthetic(statements: usize) -> Vec<u8> {
 }
 
 pub fn to_wire(source: &str) -> Vec<u8> {
-    wire::write(&warpline::parse(source).unwrap(), Library::standard()).unwrap().file
+    wire::write(&warpline::parse(source).unwrap(), Library::standard())
+        .unwrap()
+        .file
 }

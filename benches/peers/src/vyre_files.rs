@@ -51,26 +51,43 @@ pub fn report() {
         }
     }
     for body in REFUSED {
-        let written = wire::write(&warpline::parse(&program(body)).unwrap(), Library::standard());
+        let written = wire::write(
+            &warpline::parse(&program(body)).unwrap(),
+            Library::standard(),
+        );
         if !written.is_err_and(|error| error.has(Code::Unsupported)) {
             faults += 1;
             println!("not refused\n    {body}");
         }
     }
-    println!("{} files run by vyre, {} programs to refuse, {faults} faults.", programs.len(), REFUSED.len());
+    println!(
+        "{} files run by vyre, {} programs to refuse, {faults} faults.",
+        programs.len(),
+        REFUSED.len()
+    );
     assert_eq!(faults, 0);
 }
 
 pub fn programs() -> Vec<String> {
     let mut bodies: Vec<String> = TRANSLATED.map(String::from).into();
     bodies.push(format!("y[g] = a[g]{};", " * 3 + b[g]".repeat(400)));
-    bodies.push(format!("y[g] = y[g] + atomic_add(y[g], 1){};", " + y[g]".repeat(400)));
-    bodies.push(format!("{} y[g] = a[g]{}; {}", "{".repeat(60), " + b[g]".repeat(220), "}".repeat(60)));
+    bodies.push(format!(
+        "y[g] = y[g] + atomic_add(y[g], 1){};",
+        " + y[g]".repeat(400)
+    ));
+    bodies.push(format!(
+        "{} y[g] = a[g]{}; {}",
+        "{".repeat(60),
+        " + b[g]".repeat(220),
+        "}".repeat(60)
+    ));
     bodies.extend(calls());
     for seed in 0..300 {
         let rng = &mut Rng::with_seed(seed);
         let (word, signed, truth) = (unsigned(rng, 4), signed(rng, 4), truth(rng, 3));
-        bodies.push(format!("y[g] = {word}; z[g] = {signed}; flags[g] = {truth};"));
+        bodies.push(format!(
+            "y[g] = {word}; z[g] = {signed}; flags[g] = {truth};"
+        ));
     }
     bodies.iter().map(|body| program(body)).collect()
 }
@@ -82,10 +99,23 @@ fn program(body: &str) -> String {
 /// A call of each op on `u32` that vyre has. Its interpreter passes floats wrongly.
 fn calls() -> Vec<String> {
     let mut bodies = Vec::new();
-    for op in Library::standard().ops().filter(|op| op.id.starts_with("primitive.") || op.id.starts_with("rule.")) {
-        let Some(spec) = vyre::ops::registry::lookup(&op.id) else { continue };
-        if spec.inputs().iter().all(|ty| *ty == vyre::ir::DataType::U32) {
-            let arguments: Vec<&str> = ["a[g]", "b[g] % 32"].into_iter().cycle().take(spec.inputs().len()).collect();
+    for op in Library::standard()
+        .ops()
+        .filter(|op| op.id.starts_with("primitive.") || op.id.starts_with("rule."))
+    {
+        let Some(spec) = vyre::ops::registry::lookup(&op.id) else {
+            continue;
+        };
+        if spec
+            .inputs()
+            .iter()
+            .all(|ty| *ty == vyre::ir::DataType::U32)
+        {
+            let arguments: Vec<&str> = ["a[g]", "b[g] % 32"]
+                .into_iter()
+                .cycle()
+                .take(spec.inputs().len())
+                .collect();
             bodies.push(format!("y[g] = {}({});", op.id, arguments.join(", ")));
         }
     }
@@ -93,22 +123,59 @@ fn calls() -> Vec<String> {
 }
 
 fn compare(source: &str) -> Result<(), String> {
-    let edges = [0, 1, 2, 7, 31, 32, 33, 100, 1 << 16, 0x7fff_ffff, 1 << 31, 0xdead_beef, !6, !1, !0, 12];
-    let turned = |step: usize| (0..LENGTH).map(|at| edges[(at * step + step / 2) % LENGTH]).collect::<Vec<u32>>();
+    let edges = [
+        0,
+        1,
+        2,
+        7,
+        31,
+        32,
+        33,
+        100,
+        1 << 16,
+        0x7fff_ffff,
+        1 << 31,
+        0xdead_beef,
+        !6,
+        !1,
+        !0,
+        12,
+    ];
+    let turned = |step: usize| {
+        (0..LENGTH)
+            .map(|at| edges[(at * step + step / 2) % LENGTH])
+            .collect::<Vec<u32>>()
+    };
     let floats = (0..LENGTH).map(|at| (at as f32 - 5.5).to_bits()).collect();
     let zeros = vec![0; LENGTH];
     let names = ["a", "b", "p", "q", "f", "y", "z", "flags"];
-    let contents = [turned(1), turned(3), turned(5), turned(7), floats, zeros.clone(), zeros.clone(), zeros];
+    let contents = [
+        turned(1),
+        turned(3),
+        turned(5),
+        turned(7),
+        floats,
+        zeros.clone(),
+        zeros.clone(),
+        zeros,
+    ];
     let (mut inputs, mut values) = (Inputs::new().groups([1, 1, 1]), Vec::new());
     for (name, words) in names.iter().zip(&contents) {
         inputs = inputs.with(name, words);
         values.push(Value::Bytes(inputs.data[*name].clone()));
     }
-    let ours = warpline::compile(source).and_then(|compiled| compiled.run_on_cpu(&inputs)).map_err(text)?;
-    let written =
-        warpline::parse(source).and_then(|program| wire::write(&program, Library::standard())).map_err(text)?;
+    let ours = warpline::compile(source)
+        .and_then(|compiled| compiled.run_on_cpu(&inputs))
+        .map_err(text)?;
+    let written = warpline::parse(source)
+        .and_then(|program| wire::write(&program, Library::standard()))
+        .map_err(text)?;
     // Its interpreter validates first.
-    let theirs = vyre_reference::run(&vyre::Program::from_wire(&written.file).map_err(text)?, &values).map_err(text)?;
+    let theirs = vyre_reference::run(
+        &vyre::Program::from_wire(&written.file).map_err(text)?,
+        &values,
+    )
+    .map_err(text)?;
     for (name, value) in names[5..].iter().zip(theirs) {
         let (ours, theirs) = (&ours.buffer(name).map_err(text)?.bytes, value.to_bytes());
         if *ours != theirs {
@@ -123,39 +190,104 @@ fn text(error: impl ToString) -> String {
 }
 
 fn pick(rng: &mut Rng, choices: &str) -> String {
-    rng.choice(choices.split(' ').collect::<Vec<_>>()).unwrap().into()
+    rng.choice(choices.split(' ').collect::<Vec<_>>())
+        .unwrap()
+        .into()
 }
 
 fn unsigned(rng: &mut Rng, depth: u32) -> String {
-    let Some(depth) = depth.checked_sub(1) else { return pick(rng, "a[g] b[g] g y[g] 5u 40u 0xfffffff0u") };
+    let Some(depth) = depth.checked_sub(1) else {
+        return pick(rng, "a[g] b[g] g y[g] 5u 40u 0xfffffff0u");
+    };
     match rng.u32(..10) {
         0 => format!("u32({})", signed(rng, depth)),
-        1 => format!("({} {} {})", truth(rng, depth), pick(rng, "+ * & | ^ <<"), unsigned(rng, depth)),
-        2 => format!("{}({})", pick(rng, "abs ~ count_one_bits reverse_bits"), unsigned(rng, depth)),
+        1 => format!(
+            "({} {} {})",
+            truth(rng, depth),
+            pick(rng, "+ * & | ^ <<"),
+            unsigned(rng, depth)
+        ),
+        2 => format!(
+            "{}({})",
+            pick(rng, "abs ~ count_one_bits reverse_bits"),
+            unsigned(rng, depth)
+        ),
         3 => format!("abs_diff({}, {})", signed(rng, depth), signed(rng, depth)),
-        4 => format!("atomic_{}(y[g], {})", pick(rng, "add xor max exchange"), unsigned(rng, depth)),
-        5 => format!("select({}, {}, {})", unsigned(rng, depth), truth(rng, depth), signed(rng, depth)),
-        _ => format!("({} {} {})", unsigned(rng, depth), pick(rng, "+ - * / % & | ^ << >>"), unsigned(rng, depth)),
+        4 => format!(
+            "atomic_{}(y[g], {})",
+            pick(rng, "add xor max exchange"),
+            unsigned(rng, depth)
+        ),
+        5 => format!(
+            "select({}, {}, {})",
+            unsigned(rng, depth),
+            truth(rng, depth),
+            signed(rng, depth)
+        ),
+        _ => format!(
+            "({} {} {})",
+            unsigned(rng, depth),
+            pick(rng, "+ - * / % & | ^ << >>"),
+            unsigned(rng, depth)
+        ),
     }
 }
 
 fn signed(rng: &mut Rng, depth: u32) -> String {
-    let Some(depth) = depth.checked_sub(1) else { return pick(rng, "p[g] q[g] 3i (-1i)") };
+    let Some(depth) = depth.checked_sub(1) else {
+        return pick(rng, "p[g] q[g] 3i (-1i)");
+    };
     match rng.u32(..7) {
         0 => format!("i32({})", unsigned(rng, depth)),
-        1 => format!("{}({})", pick(rng, "abs sign - ~ count_leading_zeros"), signed(rng, depth)),
-        2 => format!("{}({}, {})", pick(rng, "min max"), signed(rng, depth), signed(rng, depth)),
-        _ => format!("({} {} {})", signed(rng, depth), pick(rng, "+ - * / % & | ^ << >>"), signed(rng, depth)),
+        1 => format!(
+            "{}({})",
+            pick(rng, "abs sign - ~ count_leading_zeros"),
+            signed(rng, depth)
+        ),
+        2 => format!(
+            "{}({}, {})",
+            pick(rng, "min max"),
+            signed(rng, depth),
+            signed(rng, depth)
+        ),
+        _ => format!(
+            "({} {} {})",
+            signed(rng, depth),
+            pick(rng, "+ - * / % & | ^ << >>"),
+            signed(rng, depth)
+        ),
     }
 }
 
 fn truth(rng: &mut Rng, depth: u32) -> String {
-    let Some(depth) = depth.checked_sub(1) else { return pick(rng, "true false flags[g]") };
+    let Some(depth) = depth.checked_sub(1) else {
+        return pick(rng, "true false flags[g]");
+    };
     match rng.u32(..5) {
-        0 => format!("({} {} {})", signed(rng, depth), pick(rng, "< >= =="), signed(rng, depth)),
-        1 => format!("({} {} {})", truth(rng, depth), pick(rng, "& | ^ == != <"), truth(rng, depth)),
-        2 => format!("{}({}, {})", pick(rng, "both either"), unsigned(rng, depth), signed(rng, depth)),
+        0 => format!(
+            "({} {} {})",
+            signed(rng, depth),
+            pick(rng, "< >= =="),
+            signed(rng, depth)
+        ),
+        1 => format!(
+            "({} {} {})",
+            truth(rng, depth),
+            pick(rng, "& | ^ == != <"),
+            truth(rng, depth)
+        ),
+        2 => format!(
+            "{}({}, {})",
+            pick(rng, "both either"),
+            unsigned(rng, depth),
+            signed(rng, depth)
+        ),
         3 => format!("(!{})", signed(rng, depth)),
-        _ => format!("({} {} {})", unsigned(rng, depth), pick(rng, "< !="), truth(rng, depth)),
+        _ => format!(
+            "({} {} {})",
+            unsigned(rng, depth),
+            pick(rng, "< !="),
+            truth(rng, depth)
+        ),
     }
 }

@@ -8,9 +8,12 @@ const ROW: u32 = 32_768;
 
 /// Gives the last buffer and the median seconds. vyre's shaders cannot read packed bytes, so each byte is a word.
 pub fn time(file: &[u8], buffers: &[&[u32]], invocations: usize) -> (Vec<u32>, f64) {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let options =
-        wgpu::RequestAdapterOptions { power_preference: wgpu::PowerPreference::HighPerformance, ..Default::default() };
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let options = wgpu::RequestAdapterOptions {
+        power_preference: wgpu::PowerPreference::HighPerformance,
+        ..Default::default()
+    };
     let adapter = block_on(instance.request_adapter(&options)).unwrap();
     let wanted = wgpu::DeviceDescriptor {
         required_features: wgpu::Features::TIMESTAMP_QUERY,
@@ -19,8 +22,12 @@ pub fn time(file: &[u8], buffers: &[&[u32]], invocations: usize) -> (Vec<u32>, f
     };
     let (device, queue) = block_on(adapter.request_device(&wanted)).unwrap();
     // Its ids are folded into two dimensions, to fit the dispatch limit.
-    let wgsl = vyre::lower::wgsl::lower_anonymous(&vyre::Program::from_wire(file).unwrap()).unwrap();
-    let wgsl = wgsl.replace("_vyre_gid.x", &format!("(_vyre_gid.x + _vyre_gid.y * {}u)", ROW * 64));
+    let wgsl =
+        vyre::lower::wgsl::lower_anonymous(&vyre::Program::from_wire(file).unwrap()).unwrap();
+    let wgsl = wgsl.replace(
+        "_vyre_gid.x",
+        &format!("(_vyre_gid.x + _vyre_gid.y * {}u)", ROW * 64),
+    );
     let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
         label: None,
         source: wgpu::ShaderSource::Wgsl(wgsl.into()),
@@ -40,20 +47,31 @@ pub fn time(file: &[u8], buffers: &[&[u32]], invocations: usize) -> (Vec<u32>, f
             usage,
         })
     };
-    let buffers: Vec<_> = buffers.iter().map(|words| create(words, Usage::STORAGE | Usage::COPY_SRC)).collect();
+    let buffers: Vec<_> = buffers
+        .iter()
+        .map(|words| create(words, Usage::STORAGE | Usage::COPY_SRC))
+        .collect();
     let entries: Vec<_> = (0..)
         .zip(&buffers)
-        .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() })
+        .map(|(binding, buffer)| wgpu::BindGroupEntry {
+            binding,
+            resource: buffer.as_entire_binding(),
+        })
         .collect();
     let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
         label: None,
         layout: &pipeline.get_bind_group_layout(0),
         entries: &entries,
     });
-    let query_set =
-        &device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 44 });
-    let (resolved, mut encoder) =
-        (create(&[0; 88], Usage::QUERY_RESOLVE | Usage::COPY_SRC), device.create_command_encoder(&Default::default()));
+    let query_set = &device.create_query_set(&wgpu::QuerySetDescriptor {
+        label: None,
+        ty: wgpu::QueryType::Timestamp,
+        count: 44,
+    });
+    let (resolved, mut encoder) = (
+        create(&[0; 88], Usage::QUERY_RESOLVE | Usage::COPY_SRC),
+        device.create_command_encoder(&Default::default()),
+    );
     let groups = invocations.div_ceil(64) as u32;
     for repeat in 0..22 {
         let stamps = wgpu::ComputePassTimestampWrites {
@@ -61,8 +79,10 @@ pub fn time(file: &[u8], buffers: &[&[u32]], invocations: usize) -> (Vec<u32>, f
             beginning_of_pass_write_index: Some(2 * repeat),
             end_of_pass_write_index: Some(2 * repeat + 1),
         };
-        let mut pass =
-            encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(stamps) });
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: None,
+            timestamp_writes: Some(stamps),
+        });
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(groups.min(ROW), groups.div_ceil(ROW), 1);

@@ -21,10 +21,18 @@ pub enum Target {
 const METAL_BUFFERS: u8 = 31;
 
 fn refusal(error: impl std::error::Error) -> Diagnostic {
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+        error.source()
+    });
     Diagnostic::error(
         Code::Unsupported,
-        format!("naga: {}", causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")),
+        format!(
+            "naga: {}",
+            causes
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(": ")
+        ),
     )
 }
 
@@ -36,10 +44,16 @@ impl Lowered {
             let offset = error.location(&wgsl).map(|at| at.offset);
             self.blame(refusal(error).message, offset)
         })?;
-        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).map_err(|error| {
-            let offset = error.spans().last().and_then(|span| span.0.to_range()).map(|range| range.start as u32);
-            self.blame(refusal(error).message, offset)
-        })?;
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+            .validate(&module)
+            .map_err(|error| {
+                let offset = error
+                    .spans()
+                    .last()
+                    .and_then(|span| span.0.to_range())
+                    .map(|range| range.start as u32);
+                self.blame(refusal(error).message, offset)
+            })?;
         Ok(write(module, info, target)?)
     }
 }
@@ -61,10 +75,15 @@ fn write(module: naga::Module, info: ModuleInfo, target: Target) -> Result<Vec<u
         }
         Target::Msl => metal(&module, &info)?,
         Target::Hlsl => {
-            let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_0, ..Default::default() };
+            let options = hlsl::Options {
+                shader_model: hlsl::ShaderModel::V6_0,
+                ..Default::default()
+            };
             let pipeline = Default::default();
             let mut text = String::new();
-            hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).map_err(refusal)?;
+            hlsl::Writer::new(&mut text, &options, &pipeline)
+                .write(&module, &info, None)
+                .map_err(refusal)?;
             text
         }
         Target::Glsl => module
@@ -79,7 +98,9 @@ fn write(module: naga::Module, info: ModuleInfo, target: Target) -> Result<Vec<u
 
 /// SPIR-V from [`Lowered::translate`], as assembly.
 pub fn disassemble(spirv: &[u8]) -> Result<String, Diagnostic> {
-    rspirv::dr::load_bytes(spirv).map(|module| module.disassemble()).map_err(refusal)
+    rspirv::dr::load_bytes(spirv)
+        .map(|module| module.disassemble())
+        .map_err(refusal)
 }
 
 fn slot(binding: naga::ResourceBinding, count: u8, language: &str) -> Result<u8, Diagnostic> {
@@ -94,15 +115,23 @@ fn slot(binding: naga::ResourceBinding, count: u8, language: &str) -> Result<u8,
 
 /// Buffers keep their binding numbers, and the sizes that Metal needs come after the last. Textures count from 0.
 fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic> {
-    let bound = module.global_variables.iter().filter_map(|(_, variable)| Some((variable.binding?, variable.ty)));
+    let bound = module
+        .global_variables
+        .iter()
+        .filter_map(|(_, variable)| Some((variable.binding?, variable.ty)));
     let mut resources = msl::EntryPointResources::default();
     let mut textures = 0..=u8::MAX;
     let mut buffers = 0;
     for (binding, ty) in bound {
-        let mut target = msl::BindTarget { mutable: true, ..Default::default() };
+        let mut target = msl::BindTarget {
+            mutable: true,
+            ..Default::default()
+        };
         match module.types[ty].inner {
             naga::TypeInner::Image { .. } => target.texture = textures.next(),
-            naga::TypeInner::Sampler { .. } => target.sampler = Some(msl::BindSamplerTarget::Resource(0)),
+            naga::TypeInner::Sampler { .. } => {
+                target.sampler = Some(msl::BindSamplerTarget::Resource(0))
+            }
             _ => {
                 let slot = slot(binding, METAL_BUFFERS - 1, "MSL")?;
                 (target.buffer, buffers) = (Some(slot), buffers.max(slot + 1));
@@ -111,24 +140,63 @@ fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic>
         resources.resources.insert(binding, target);
     }
     resources.sizes_buffer = Some(buffers);
-    let per_entry_point_map = module.entry_points.iter().map(|entry| (entry.name.clone(), resources.clone())).collect();
-    let options =
-        msl::Options { lang_version: (2, 4), per_entry_point_map, fake_missing_bindings: false, ..Default::default() };
-    let (text, translated) = msl::write_string(module, info, &options, &Default::default()).map_err(refusal)?;
-    translated.entry_point_names.into_iter().try_for_each(|name| name.map(drop).map_err(refusal)).map(|()| text)
+    let per_entry_point_map = module
+        .entry_points
+        .iter()
+        .map(|entry| (entry.name.clone(), resources.clone()))
+        .collect();
+    let options = msl::Options {
+        lang_version: (2, 4),
+        per_entry_point_map,
+        fake_missing_bindings: false,
+        ..Default::default()
+    };
+    let (text, translated) =
+        msl::write_string(module, info, &options, &Default::default()).map_err(refusal)?;
+    translated
+        .entry_point_names
+        .into_iter()
+        .try_for_each(|name| name.map(drop).map_err(refusal))
+        .map(|()| text)
 }
 
 /// GLSL has one entry point to a file, so each kernel becomes a file's worth of text.
-fn open_gl(module: &naga::Module, info: &ModuleInfo, entry: &naga::EntryPoint) -> Result<String, Diagnostic> {
-    let bindings = module.global_variables.iter().filter_map(|(_, variable)| variable.binding);
-    let binding_map =
-        bindings.map(|binding| Ok((binding, slot(binding, u8::MAX, "GLSL")?))).collect::<Result<_, Diagnostic>>()?;
-    let options = glsl::Options { version: glsl::Version::Desktop(450), binding_map, ..Default::default() };
-    let pipeline =
-        glsl::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone(), multiview: None };
-    let mut text = if module.entry_points.len() > 1 { format!("// ---- {} ----\n", entry.name) } else { String::new() };
-    glsl::Writer::new(&mut text, module, info, &options, &pipeline, Default::default())
-        .and_then(|mut writer| writer.write())
-        .map_err(refusal)?;
+fn open_gl(
+    module: &naga::Module,
+    info: &ModuleInfo,
+    entry: &naga::EntryPoint,
+) -> Result<String, Diagnostic> {
+    let bindings = module
+        .global_variables
+        .iter()
+        .filter_map(|(_, variable)| variable.binding);
+    let binding_map = bindings
+        .map(|binding| Ok((binding, slot(binding, u8::MAX, "GLSL")?)))
+        .collect::<Result<_, Diagnostic>>()?;
+    let options = glsl::Options {
+        version: glsl::Version::Desktop(450),
+        binding_map,
+        ..Default::default()
+    };
+    let pipeline = glsl::PipelineOptions {
+        shader_stage: entry.stage,
+        entry_point: entry.name.clone(),
+        multiview: None,
+    };
+    let mut text = if module.entry_points.len() > 1 {
+        format!("// ---- {} ----\n", entry.name)
+    } else {
+        String::new()
+    };
+    glsl::Writer::new(
+        &mut text,
+        module,
+        info,
+        &options,
+        &pipeline,
+        Default::default(),
+    )
+    .and_then(|mut writer| writer.write())
+    .map_err(refusal)?;
     Ok(text)
 }

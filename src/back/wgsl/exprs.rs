@@ -11,15 +11,27 @@ use crate::middle::typed::*;
 pub(super) type Top = Option<Op>;
 
 pub(super) fn camel_case(spelling: &str) -> Cow<'_, str> {
-    let Some((first, rest)) = spelling.split_once('_') else { return spelling.into() };
-    rest.split('_').fold(first.to_string(), |name, word| name + &word[..1].to_ascii_uppercase() + &word[1..]).into()
+    let Some((first, rest)) = spelling.split_once('_') else {
+        return spelling.into();
+    };
+    rest.split('_')
+        .fold(first.to_string(), |name, word| {
+            name + &word[..1].to_ascii_uppercase() + &word[1..]
+        })
+        .into()
 }
 
 impl Writer<'_> {
     #[inline]
     pub(super) fn expr(&mut self, id: Id) -> Top {
-        let local = if let Kind::Var(var) = self.module[id].kind { self.vars[var.index()].as_ref() } else { None };
-        let Some(name) = local.or_else(|| self.spills.names.get(&id)) else { return self.unnamed(id) };
+        let local = if let Kind::Var(var) = self.module[id].kind {
+            self.vars[var.index()].as_ref()
+        } else {
+            None
+        };
+        let Some(name) = local.or_else(|| self.spills.names.get(&id)) else {
+            return self.unnamed(id);
+        };
         self.out.code.push_str(name);
         None
     }
@@ -36,7 +48,9 @@ impl Writer<'_> {
             Kind::Builtin(Builtin::Groups) => self.field(Field::Groups).into(),
             Kind::Builtin(builtin) => self.own(builtin.name()),
             Kind::Len(memory) => self.field(Field::Length(memory)).into(),
-            Kind::Param(param) if ty == Type::BOOL => format!("bool({})", self.field(Field::Param(param))).into(),
+            Kind::Param(param) if ty == Type::BOOL => {
+                format!("bool({})", self.field(Field::Param(param))).into()
+            }
             Kind::Param(param) if ty.is_matrix() => self.matrix_param(param).into(),
             Kind::Param(param) => self.field(Field::Param(param)).into(),
             Kind::Op(op @ (Op::Div | Op::Rem | Op::Shl | Op::Shr))
@@ -57,7 +71,11 @@ impl Writer<'_> {
             Kind::Swizzle(picks) => {
                 self.tight(operands[0]);
                 self.push(".");
-                self.out.code.extend(picks[..ty.words()].iter().map(|&pick| char::from(b"xyzw"[usize::from(pick)])));
+                self.out.code.extend(
+                    picks[..ty.words()]
+                        .iter()
+                        .map(|&pick| char::from(b"xyzw"[usize::from(pick)])),
+                );
                 return None;
             }
             Kind::Sample(memory) => return self.sample(memory, operands[0]),
@@ -94,7 +112,9 @@ impl Writer<'_> {
         for (position, &arg) in args.iter().enumerate() {
             self.push(if position > 0 { ", " } else { "" });
             // In `f(a < b, c > d)`, WGSL would read `<b, c>` as type arguments.
-            self.enclosed(arg, |top| position + 1 < args.len() && matches!(top, Op::Lt | Op::And | Op::Or));
+            self.enclosed(arg, |top| {
+                position + 1 < args.len() && matches!(top, Op::Lt | Op::And | Op::Or)
+            });
         }
     }
 
@@ -104,7 +124,14 @@ impl Writer<'_> {
         self.arguments(args);
         for builtin in Self::passed_builtins(&self.module[callee]) {
             let name = self.own(builtin.name());
-            self.put(format_args!("{}{name}", if self.out.code.ends_with('(') { "" } else { ", " }));
+            self.put(format_args!(
+                "{}{name}",
+                if self.out.code.ends_with('(') {
+                    ""
+                } else {
+                    ", "
+                }
+            ));
         }
         self.push(")");
         None
@@ -118,7 +145,9 @@ impl Writer<'_> {
     pub(super) fn infix(&mut self, op: Op, left: Id, right: Id) -> Top {
         self.enclosed(left, |inner| op.encloses(inner, true));
         self.spaced(op);
-        self.enclosed(right, |inner| op.encloses(inner, false) || (op, inner) == (Op::Lt, Op::Shr));
+        self.enclosed(right, |inner| {
+            op.encloses(inner, false) || (op, inner) == (Op::Lt, Op::Shr)
+        });
         Some(op)
     }
 
@@ -140,12 +169,18 @@ impl Writer<'_> {
             }
             (Op::Both, _, &[left, right]) => self.infix(Op::And, left, right),
             (Op::Either, _, &[left, right]) => self.infix(Op::Or, left, right),
-            (Op::BitXor, _, &[left, right]) if ty.scalar == Scalar::Bool => self.infix(Op::Ne, left, right),
+            (Op::BitXor, _, &[left, right]) if ty.scalar == Scalar::Bool => {
+                self.infix(Op::Ne, left, right)
+            }
             (Op::Shl | Op::Shr, _, &[value, count]) => self.shift(op, value, count),
-            (Op::Add | Op::Sub | Op::Mul | Op::Div, _, &[left, right]) if ty.scalar == Scalar::F32 => {
+            (Op::Add | Op::Sub | Op::Mul | Op::Div, _, &[left, right])
+                if ty.scalar == Scalar::F32 =>
+            {
                 // WGSL repeats a scalar across a vector by itself here.
                 let unsplat = |id: Id| match (module[id].kind, module.operands(id)) {
-                    (Kind::Construct, &[scalar]) if !module[left].ty.is_matrix() && !module[right].ty.is_matrix() => {
+                    (Kind::Construct, &[scalar])
+                        if !module[left].ty.is_matrix() && !module[right].ty.is_matrix() =>
+                    {
                         scalar
                     }
                     _ => id,
@@ -177,13 +212,17 @@ impl Writer<'_> {
         let is_needed = match op {
             Op::BitAnd | Op::BitOr | Op::BitXor | Op::BitNot => false,
             _ if ty == Type::U64 => true,
-            Op::Div | Op::Rem if ty.scalar == Scalar::U32 => constant(1).is_none_or(|divisor| divisor.contains(&0)),
-            Op::Div if ty.scalar == Scalar::I32 => {
-                constant(1).is_none_or(|divisor| divisor.contains(&0) || divisor.contains(&u32::MAX))
+            Op::Div | Op::Rem if ty.scalar == Scalar::U32 => {
+                constant(1).is_none_or(|divisor| divisor.contains(&0))
             }
+            Op::Div if ty.scalar == Scalar::I32 => constant(1)
+                .is_none_or(|divisor| divisor.contains(&0) || divisor.contains(&u32::MAX)),
             Op::Clamp => !constant(1).zip(constant(2)).is_some_and(|(low, high)| {
                 let value = |word: &u32| crate::ir::value::number(ty.scalar, &[*word]);
-                low.iter().map(value).zip(high.iter().map(value)).all(|(low, high)| low <= high)
+                low.iter()
+                    .map(value)
+                    .zip(high.iter().map(value))
+                    .all(|(low, high)| low <= high)
             }),
             Op::ExtractBits | Op::InsertBits => {
                 let bounds = [operands.len() - 2, operands.len() - 1]
@@ -225,9 +264,14 @@ impl Writer<'_> {
         let (module, ty) = (self.module, self.module[count].ty);
         self.enclosed(value, |inner| op.encloses(inner, true));
         self.spaced(op);
-        let is_small = |id| module.constant(id).is_some_and(|words| words.iter().all(|&word| word < 32));
+        let is_small = |id| {
+            module
+                .constant(id)
+                .is_some_and(|words| words.iter().all(|&word| word < 32))
+        };
         if is_small(count)
-            || (module[count].kind == Kind::Op(Op::BitAnd) && module.operands(count).iter().any(|&id| is_small(id)))
+            || (module[count].kind == Kind::Op(Op::BitAnd)
+                && module.operands(count).iter().any(|&id| is_small(id)))
         {
             self.tight(count);
         } else if let Some(words) = module.constant(count) {
@@ -247,7 +291,9 @@ impl Writer<'_> {
         match (from.scalar, to.scalar) {
             (Scalar::F32, Scalar::U32) => self.call_support("u32_from", from, &[value]),
             (Scalar::F32, Scalar::I32) => self.call_support("i32_from", from, &[value]),
-            (Scalar::F32 | Scalar::I32, Scalar::U64) => self.call_support("u64_from", from, &[value]),
+            (Scalar::F32 | Scalar::I32, Scalar::U64) => {
+                self.call_support("u64_from", from, &[value])
+            }
             (Scalar::U64, Scalar::Bool) => self.call_support("bool_from", from, &[value]),
             (Scalar::U64, Scalar::F32) => self.call_support("f32_from", from, &[value]),
             (Scalar::U64, _) => {
@@ -257,9 +303,17 @@ impl Writer<'_> {
                 None
             }
             (_, Scalar::U64) => {
-                self.push(if from == Type::BOOL { "vec2u(u32(" } else { "vec2u(" });
+                self.push(if from == Type::BOOL {
+                    "vec2u(u32("
+                } else {
+                    "vec2u("
+                });
                 self.expr(value);
-                self.push(if from == Type::BOOL { "), 0u)" } else { ", 0u)" });
+                self.push(if from == Type::BOOL {
+                    "), 0u)"
+                } else {
+                    ", 0u)"
+                });
                 None
             }
             _ => self.call(to, &[value]),
@@ -268,9 +322,17 @@ impl Writer<'_> {
 
     /// Whether an `Index` is in range, where that is known. Also gives the length that it must be below.
     pub(super) fn index_range(&self, id: Id) -> (Option<bool>, u32) {
-        let &[base, index] = self.module.operands(id) else { unreachable!("an index has two operands") };
+        let &[base, index] = self.module.operands(id) else {
+            unreachable!("an index has two operands")
+        };
         let length = self.module[base].ty.parts().map_or(0, |parts| parts.1);
-        (self.module.constant(index).map(|index| index[0] < length).or(self.is_in_bounds(id).then_some(true)), length)
+        (
+            self.module
+                .constant(index)
+                .map(|index| index[0] < length)
+                .or(self.is_in_bounds(id).then_some(true)),
+            length,
+        )
     }
 
     fn index(&mut self, id: Id) -> Top {
@@ -298,7 +360,9 @@ impl Writer<'_> {
 
     /// Writes an `Index` without a guard.
     pub(super) fn part(&mut self, id: Id) {
-        let &[base, index] = self.module.operands(id) else { unreachable!("an index has two operands") };
+        let &[base, index] = self.module.operands(id) else {
+            unreachable!("an index has two operands")
+        };
         self.tight(base);
         match self.module[index].kind {
             Kind::Const(words) if self.module[base].ty.is_vector() => {

@@ -27,7 +27,10 @@ impl Writer<'_> {
         let words = self.layout.status.record_words;
         let capacity = log.capacity();
         let first = log.first_record();
-        let (own, header) = (format!("{status}.logs[{}]", log as usize), Status::RECORD_HEADER);
+        let (own, header) = (
+            format!("{status}.logs[{}]", log as usize),
+            Status::RECORD_HEADER,
+        );
         let room = words - header;
         self.put(format_args!(
             "
@@ -52,11 +55,21 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
 
     pub(super) fn header(&mut self) {
         let module = self.module;
-        if module.kernels.iter().any(|kernel| kernel.usage.uses_subgroups()) {
+        if module
+            .kernels
+            .iter()
+            .any(|kernel| kernel.usage.uses_subgroups())
+        {
             self.put(format_args!("{ENABLE_SUBGROUPS}\n\n"));
         }
         let mut declared = std::mem::take(&mut self.globals);
-        declared.sort_by_key(|(global, _)| if let Global::View(memory, _) = global { 1 + memory.0 } else { 0 });
+        declared.sort_by_key(|(global, _)| {
+            if let Global::View(memory, _) = global {
+                1 + memory.0
+            } else {
+                0
+            }
+        });
         for (global, name) in declared {
             match global {
                 Global::View(memory, mode) => self.write_view(&name, &module[memory], mode),
@@ -94,9 +107,17 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
     }
 
     fn status(&mut self) {
-        let Status { binding, slots, record_words } = self.layout.status;
+        let Status {
+            binding,
+            slots,
+            record_words,
+        } = self.layout.status;
         let [name, structure, log] = ["status", "Status", "Log"].map(|name| self.own(name));
-        let records = if record_words > 0 { "    records: array<u32>,\n" } else { "" };
+        let records = if record_words > 0 {
+            "    records: array<u32>,\n"
+        } else {
+            ""
+        };
         self.put(format_args!(
             "
 @group(0) @binding({binding}) var<storage, read_write> {name}: {structure};

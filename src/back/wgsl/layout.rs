@@ -77,28 +77,57 @@ impl Layout {
     pub(super) fn new(module: &Module) -> Layout {
         let mut free = module.free_bindings();
         let [launch_binding, binding] = [(); 2].map(|()| free.next().unwrap_or_default());
-        let record_words =
-            module.messages.iter().map(|message| Status::RECORD_HEADER + message.words().max(1)).max().unwrap_or(0);
-        let is_sampled = |memory| module.kernels.iter().any(|kernel| kernel.usage.access(memory).any(Access::SAMPLE));
-        let (sampler, sampled) =
-            (free.next(), module.buffers().map(|buffer| buffer.0).filter(|&memory| is_sampled(memory)));
+        let record_words = module
+            .messages
+            .iter()
+            .map(|message| Status::RECORD_HEADER + message.words().max(1))
+            .max()
+            .unwrap_or(0);
+        let is_sampled = |memory| {
+            module
+                .kernels
+                .iter()
+                .any(|kernel| kernel.usage.access(memory).any(Access::SAMPLE))
+        };
+        let (sampler, sampled) = (
+            free.next(),
+            module
+                .buffers()
+                .map(|buffer| buffer.0)
+                .filter(|&memory| is_sampled(memory)),
+        );
         let images: Vec<_> = sampled.zip(free).collect();
-        let textures = sampler.filter(|_| !images.is_empty()).map(|sampler| Textures { sampler, images });
-        let has_grid = module.kernels.iter().any(|kernel| kernel.interface.is_none());
-        let mut fields = Vec::from_iter(has_grid.then_some(Member { field: Field::FirstGroup, offset: 0, ty: GRID }));
-        if module
+        let textures = sampler
+            .filter(|_| !images.is_empty())
+            .map(|sampler| Textures { sampler, images });
+        let has_grid = module
             .kernels
             .iter()
-            .any(|kernel| kernel.usage.uses(Builtin::Groups) || kernel.usage.uses(Builtin::Invocation))
-        {
-            fields.push(Member { field: Field::Groups, offset: 4, ty: GRID });
+            .any(|kernel| kernel.interface.is_none());
+        let mut fields = Vec::from_iter(has_grid.then_some(Member {
+            field: Field::FirstGroup,
+            offset: 0,
+            ty: GRID,
+        }));
+        if module.kernels.iter().any(|kernel| {
+            kernel.usage.uses(Builtin::Groups) || kernel.usage.uses(Builtin::Invocation)
+        }) {
+            fields.push(Member {
+                field: Field::Groups,
+                offset: 4,
+                ty: GRID,
+            });
         }
         Layout {
             entries: Vec::new(),
             launch_binding,
             fields,
             textures,
-            status: Status { binding, slots: module.memories.len().max(1), record_words },
+            status: Status {
+                binding,
+                slots: module.memories.len().max(1),
+                record_words,
+            },
         }
     }
 
@@ -113,18 +142,34 @@ impl Layout {
     }
 
     pub(super) fn add_entry(&mut self, module: &Module, kernel: &Kernel, name: String) {
-        let bound = kernel.usage.memories.iter().filter(|(_, access)| access.any(Access::DATA)).filter_map(
-            |&(memory, access)| {
-                Some(Binding { memory, number: module[memory].buffer()?.binding, writable: access.any(Access::WRITE) })
-            },
-        );
-        self.entries.push(Entry { name, buffers: bound.collect(), reports: kernel.usage.reports() });
+        let bound = kernel
+            .usage
+            .memories
+            .iter()
+            .filter(|(_, access)| access.any(Access::DATA))
+            .filter_map(|&(memory, access)| {
+                Some(Binding {
+                    memory,
+                    number: module[memory].buffer()?.binding,
+                    writable: access.any(Access::WRITE),
+                })
+            });
+        self.entries.push(Entry {
+            name,
+            buffers: bound.collect(),
+            reports: kernel.usage.reports(),
+        });
     }
 
     /// The size of the launch uniform, without its final padding.
     pub fn launch_words(&self) -> usize {
         self.fields.last().map_or(0, |&Member { offset, ty, .. }| {
-            offset + if ty.is_matrix() { column_stride(ty) * usize::from(ty.columns) } else { ty.words() }
+            offset
+                + if ty.is_matrix() {
+                    column_stride(ty) * usize::from(ty.columns)
+                } else {
+                    ty.words()
+                }
         })
     }
 }

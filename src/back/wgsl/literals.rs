@@ -11,7 +11,9 @@ pub(super) struct Wgsl(pub Type);
 impl fmt::Display for Wgsl {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.0.parts() {
-            Some((element, length)) if self.0.is_array() => write!(f, "array<{}, {length}>", Wgsl(element)),
+            Some((element, length)) if self.0.is_array() => {
+                write!(f, "array<{}, {length}>", Wgsl(element))
+            }
             _ if self.0 == Type::U64 => f.write_str("vec2u"),
             _ => self.0.fmt(f),
         }
@@ -19,7 +21,11 @@ impl fmt::Display for Wgsl {
 }
 
 pub(super) fn listed(numbers: &[u32]) -> String {
-    numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(", ")
+    numbers
+        .iter()
+        .map(u32::to_string)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Whether WGSL has a constant expression for it.
@@ -30,9 +36,16 @@ pub(super) fn is_finite(ty: Type, words: &[u32]) -> bool {
 impl Writer<'_> {
     /// Gives the operator at its top, which is a minus sign or nothing.
     pub(super) fn literal(&mut self, ty: Type, words: &[u32]) -> Option<Op> {
-        let part = if ty == Type::U64 { Some(Type::U32) } else { ty.parts().map(|parts| parts.0) };
-        let Some(part) = part else { return self.scalar_literal(ty.scalar, words[0]) };
-        let is_splat = part.is_scalar() && !ty.is_array() && words.iter().all(|&word| word == words[0]);
+        let part = if ty == Type::U64 {
+            Some(Type::U32)
+        } else {
+            ty.parts().map(|parts| parts.0)
+        };
+        let Some(part) = part else {
+            return self.scalar_literal(ty.scalar, words[0]);
+        };
+        let is_splat =
+            part.is_scalar() && !ty.is_array() && words.iter().all(|&word| word == words[0]);
         let shown = if words.iter().all(|&word| word == 0) {
             &[]
         } else if is_splat {
@@ -70,17 +83,22 @@ impl Writer<'_> {
             Scalar::F32 => {
                 // Compilers read a literal as an f64 first. For a few, that rounds twice or lands beyond the range.
                 let short = format!("{float:?}");
-                let is_safe =
-                    short.parse::<f64>().is_ok_and(|wide| wide as f32 == float && wide.abs() <= f32::MAX.into());
+                let is_safe = short
+                    .parse::<f64>()
+                    .is_ok_and(|wide| wide as f32 == float && wide.abs() <= f32::MAX.into());
                 if is_safe {
                     self.put(format_args!("{short}f"))
                 } else {
                     self.put(format_args!("{:?}f", f64::from(float)))
                 }
             }
-            _ if bits >= 1 << 24 && !bits.is_multiple_of(1000) => self.put(format_args!("{bits:#x}u")),
+            _ if bits >= 1 << 24 && !bits.is_multiple_of(1000) => {
+                self.put(format_args!("{bits:#x}u"))
+            }
             _ => self.put(format_args!("{bits}u")),
         }
-        self.out.code[start..].starts_with('-').then_some(Op::Negate)
+        self.out.code[start..]
+            .starts_with('-')
+            .then_some(Op::Negate)
     }
 }

@@ -19,19 +19,31 @@ pub(super) enum Mode {
 }
 
 impl Mode {
-    const ALL: [Mode; 5] = [Mode::Read, Mode::Write, Mode::Atomic, Mode::ReadQuads, Mode::WriteQuads];
+    const ALL: [Mode; 5] = [
+        Mode::Read,
+        Mode::Write,
+        Mode::Atomic,
+        Mode::ReadQuads,
+        Mode::WriteQuads,
+    ];
 
     pub fn has_quads(self) -> bool {
         matches!(self, Mode::ReadQuads | Mode::WriteQuads)
     }
 
     pub fn of(memory: &Memory, access: Access) -> Mode {
-        if access.any(Access::ATOMIC) || (access.any(Access::STORE_ELEMENT) && memory.element == Element::Byte) {
+        if access.any(Access::ATOMIC)
+            || (access.any(Access::STORE_ELEMENT) && memory.element == Element::Byte)
+        {
             Mode::Atomic
         } else if access.any(Access::QUAD | Access::STORE_QUAD)
             && !access.any(Access::STORE_ELEMENT | Access::STORE_WORD)
         {
-            if access.any(Access::STORE) { Mode::WriteQuads } else { Mode::ReadQuads }
+            if access.any(Access::STORE) {
+                Mode::WriteQuads
+            } else {
+                Mode::ReadQuads
+            }
         } else if access.any(Access::STORE) || matches!(memory.space, Space::Shared { .. }) {
             Mode::Write
         } else {
@@ -68,7 +80,12 @@ impl Writer<'_> {
     pub(super) fn name_views(&mut self) {
         let module = self.module;
         for kernel in &module.kernels {
-            for &(memory, access) in kernel.usage.memories.iter().filter(|used| used.1.any(Access::DATA)) {
+            for &(memory, access) in kernel
+                .usage
+                .memories
+                .iter()
+                .filter(|used| used.1.any(Access::DATA))
+            {
                 self.view(memory, Mode::of(&module[memory], access));
             }
         }
@@ -80,11 +97,17 @@ impl Writer<'_> {
 
     pub(super) fn view(&mut self, memory: MemoryId, mode: Mode) -> Name {
         self.global(Global::View(memory, mode), |writer| {
-            let is_first = !Mode::ALL.iter().any(|&other| writer.named.contains_key(&Global::View(memory, other)));
+            let is_first = !Mode::ALL
+                .iter()
+                .any(|&other| writer.named.contains_key(&Global::View(memory, other)));
             format!(
                 "{}{}",
                 writer.module[memory].name,
-                if is_first { "" } else { ["_in", "_out", "_atomic", "_quads_in", "_quads_out"][mode as usize] }
+                if is_first {
+                    ""
+                } else {
+                    ["_in", "_out", "_atomic", "_quads_in", "_quads_out"][mode as usize]
+                }
             )
         })
     }
@@ -112,8 +135,15 @@ impl Writer<'_> {
         let whole = self.field(field).split_off(launch.len() + 1);
         match ty.parts() {
             Some((column, count)) if ty.is_matrix() && ty.rows == 2 => {
-                let name = |number| self.global(Global::Column(field, number), |_| format!("{whole}_{number}"));
-                (0..count).map(name).map(|name| (name.to_string(), column)).collect()
+                let name = |number| {
+                    self.global(Global::Column(field, number), |_| {
+                        format!("{whole}_{number}")
+                    })
+                };
+                (0..count)
+                    .map(name)
+                    .map(|name| (name.to_string(), column))
+                    .collect()
             }
             _ => vec![(whole, ty)],
         }
@@ -122,8 +152,15 @@ impl Writer<'_> {
     pub(super) fn matrix_param(&mut self, param: ParamId) -> String {
         let (launch, ty) = (self.own("launch"), self.module[param].ty);
         let members = self.members(Field::Param(param), ty);
-        let parts: Vec<String> = members.iter().map(|(name, _)| format!("{launch}.{name}")).collect();
-        if parts.len() == 1 { parts.concat() } else { format!("{ty}({})", parts.join(", ")) }
+        let parts: Vec<String> = members
+            .iter()
+            .map(|(name, _)| format!("{launch}.{name}"))
+            .collect();
+        if parts.len() == 1 {
+            parts.concat()
+        } else {
+            format!("{ty}({})", parts.join(", "))
+        }
     }
 
     /// Writes any node that reaches memory or the status buffer.
@@ -138,8 +175,9 @@ impl Writer<'_> {
             Kind::Atomic(memory, op) => (memory, Action::Atomic(op)),
             Kind::Opaque(extension, Some(memory)) => (memory, Action::Opaque(extension)),
             Kind::Opaque(extension, None) => {
-                let name = self
-                    .global(Global::Helper(Helper::Pure(extension)), |_| module.extensions[extension as usize].name());
+                let name = self.global(Global::Helper(Helper::Pure(extension)), |_| {
+                    module.extensions[extension as usize].name()
+                });
                 return self.call(name, operands);
             }
             Kind::Log(message) => return self.log(message, operands),
@@ -159,32 +197,41 @@ impl Writer<'_> {
             _ => module[memory].element != Element::Byte && !mode.has_quads(),
         };
         if is_one_expression && self.is_in_bounds(id) {
-            return self.plain_access(memory, mode, action, |writer, position| _ = writer.expr(operands[position]));
+            return self.plain_access(memory, mode, action, |writer, position| {
+                _ = writer.expr(operands[position])
+            });
         }
-        let name = self.global(Global::Helper(Helper::Access { memory, mode, action }), |writer| {
-            let verb = match action {
-                Action::Load => "load",
-                Action::Store => "store",
-                Action::LoadWide(words) => {
-                    if words == 1 {
-                        "load_word"
-                    } else {
-                        "load4"
+        let name = self.global(
+            Global::Helper(Helper::Access {
+                memory,
+                mode,
+                action,
+            }),
+            |writer| {
+                let verb = match action {
+                    Action::Load => "load",
+                    Action::Store => "store",
+                    Action::LoadWide(words) => {
+                        if words == 1 {
+                            "load_word"
+                        } else {
+                            "load4"
+                        }
                     }
-                }
-                Action::StoreWide(words) => {
-                    if words == 1 {
-                        "store_word"
-                    } else {
-                        "store4"
+                    Action::StoreWide(words) => {
+                        if words == 1 {
+                            "store_word"
+                        } else {
+                            "store4"
+                        }
                     }
-                }
-                Action::UniformLoad => "uniform_load",
-                Action::Atomic(op) => op.spelling(),
-                Action::Opaque(extension) => module.extensions[extension as usize].name(),
-            };
-            format!("{verb}_{}", writer.view(memory, mode))
-        });
+                    Action::UniformLoad => "uniform_load",
+                    Action::Atomic(op) => op.spelling(),
+                    Action::Opaque(extension) => module.extensions[extension as usize].name(),
+                };
+                format!("{verb}_{}", writer.view(memory, mode))
+            },
+        );
         self.call(name, operands)
     }
 
@@ -197,7 +244,10 @@ impl Writer<'_> {
         operand: impl Fn(&mut Self, usize),
     ) -> Top {
         let view = self.view(memory, mode);
-        let is_load = matches!(action, Action::Load | Action::LoadWide(_) | Action::UniformLoad);
+        let is_load = matches!(
+            action,
+            Action::Load | Action::LoadWide(_) | Action::UniformLoad
+        );
         let builtin = match (action, mode) {
             (Action::UniformLoad, _) => "workgroupUniformLoad".into(),
             (Action::Atomic(op), _) => camel_case(op.spelling()),
@@ -208,7 +258,9 @@ impl Writer<'_> {
         let stored = stored_type(&self.module[memory]);
         let is_bool = stored != self.module[memory].element.ty();
         let is_plain = builtin.is_empty();
-        self.out.code.extend([&*builtin, if is_plain { "" } else { "(&" }, &view, "["]);
+        self.out
+            .code
+            .extend([&*builtin, if is_plain { "" } else { "(&" }, &view, "["]);
         operand(self, 0);
         self.push("]");
         if !is_load {
@@ -240,16 +292,34 @@ impl Writer<'_> {
         self.line(memory.origin);
         match memory.space {
             Space::Buffer(Buffer { binding, .. }) => {
-                let access = if matches!(mode, Mode::Read | Mode::ReadQuads) { "read" } else { "read_write" };
-                self.put(format_args!("@group(0) @binding({binding}) var<storage, {access}> {name}: array<{element}>"));
+                let access = if matches!(mode, Mode::Read | Mode::ReadQuads) {
+                    "read"
+                } else {
+                    "read_write"
+                };
+                self.put(format_args!(
+                    "@group(0) @binding({binding}) var<storage, {access}> {name}: array<{element}>"
+                ));
             }
             Space::Shared { length } => {
-                let length = if memory.element == Element::Byte { length.div_ceil(4) } else { length };
-                self.put(format_args!("var<workgroup> {name}: array<{element}, {length}>"));
+                let length = if memory.element == Element::Byte {
+                    length.div_ceil(4)
+                } else {
+                    length
+                };
+                self.put(format_args!(
+                    "var<workgroup> {name}: array<{element}, {length}>"
+                ));
             }
             Space::Table { length, words } => {
                 self.put(format_args!("const {name} = "));
-                self.literal(Type { length: length as u16, ..stored.0 }, &self.module[words]);
+                self.literal(
+                    Type {
+                        length: length as u16,
+                        ..stored.0
+                    },
+                    &self.module[words],
+                );
             }
         }
         self.push(";\n");
@@ -261,5 +331,9 @@ impl Writer<'_> {
 fn stored_type(memory: &Memory) -> Type {
     let ty = memory.element.ty();
     let is_table = matches!(memory.space, Space::Table { .. });
-    if ty.scalar == Scalar::Bool && !is_table { ty.of(Scalar::U32) } else { ty }
+    if ty.scalar == Scalar::Bool && !is_table {
+        ty.of(Scalar::U32)
+    } else {
+        ty
+    }
 }

@@ -41,14 +41,16 @@ pub struct Shader {
 impl Shader {
     /// The code as naga takes it, with every offset unchanged.
     pub fn code_for_naga(&self) -> String {
-        self.code
-            .strip_prefix(ENABLE_SUBGROUPS)
-            .map_or_else(|| self.code.clone(), |rest| " ".repeat(ENABLE_SUBGROUPS.len()) + rest)
+        self.code.strip_prefix(ENABLE_SUBGROUPS).map_or_else(
+            || self.code.clone(),
+            |rest| " ".repeat(ENABLE_SUBGROUPS.len()) + rest,
+        )
     }
 
     /// Where the line that holds an offset comes from.
     pub fn origin_at(&self, offset: usize) -> Option<Origin> {
-        let &(start, origin) = self.map[..self.map.partition_point(|mark| mark.0 as usize <= offset)].last()?;
+        let &(start, origin) =
+            self.map[..self.map.partition_point(|mark| mark.0 as usize <= offset)].last()?;
         (!self.code.get(start as usize..offset)?.contains('\n')).then_some(origin)
     }
 }
@@ -56,7 +58,10 @@ impl Shader {
 /// Lowers a module that [`optimize`](crate::middle::optimize::optimize) has folded.
 pub fn lower(module: &Module) -> Shader {
     let mut writer = Writer::new(module);
-    let mut kernels = Text { code: String::with_capacity(8 * module.nodes.len()), marks: Vec::new() };
+    let mut kernels = Text {
+        code: String::with_capacity(8 * module.nodes.len()),
+        marks: Vec::new(),
+    };
     writer.namer.reserve(module.vars.len());
     writer.name_views();
     for kernel in &module.kernels {
@@ -73,10 +78,18 @@ pub fn lower(module: &Module) -> Shader {
     writer.helpers();
     let helpers = std::mem::take(&mut writer.out);
     writer.header();
-    for part in functions.into_iter().map(|function| function.1).chain([kernels, helpers]) {
+    for part in functions
+        .into_iter()
+        .map(|function| function.1)
+        .chain([kernels, helpers])
+    {
         writer.out.append(part);
     }
-    Shader { code: writer.out.code, map: writer.out.marks, layout: writer.layout }
+    Shader {
+        code: writer.out.code,
+        map: writer.out.marks,
+        layout: writer.layout,
+    }
 }
 
 type Name = Arc<str>;
@@ -91,7 +104,12 @@ impl Text {
     fn append(&mut self, other: Text) {
         let skipped = usize::from(self.code.is_empty() && other.code.starts_with('\n'));
         let base = self.code.len() as u32;
-        self.marks.extend(other.marks.into_iter().map(|(offset, origin)| (base + offset - skipped as u32, origin)));
+        self.marks.extend(
+            other
+                .marks
+                .into_iter()
+                .map(|(offset, origin)| (base + offset - skipped as u32, origin)),
+        );
         self.code.push_str(&other.code[skipped..]);
     }
 }
@@ -151,13 +169,20 @@ impl<'m> Writer<'m> {
     }
 
     /// The name of a global, which is declared if this is its first use.
-    fn global<N: AsRef<str>>(&mut self, global: Global, wanted: impl FnOnce(&mut Self) -> N) -> Name {
+    fn global<N: AsRef<str>>(
+        &mut self,
+        global: Global,
+        wanted: impl FnOnce(&mut Self) -> N,
+    ) -> Name {
         if let Some(name) = self.named.get(&global) {
             return name.clone();
         }
         let wanted = wanted(self);
-        let name =
-            if let Global::Support(..) = global { wanted.as_ref().into() } else { self.namer.global(wanted.as_ref()) };
+        let name = if let Global::Support(..) = global {
+            wanted.as_ref().into()
+        } else {
+            self.namer.global(wanted.as_ref())
+        };
         self.globals.push((global.clone(), name.clone()));
         self.named.insert(global, name.clone());
         name
@@ -183,7 +208,9 @@ impl<'m> Writer<'m> {
     }
 
     fn indentation(&mut self) {
-        self.out.code.extend(std::iter::repeat_n("    ", self.indent));
+        self.out
+            .code
+            .extend(std::iter::repeat_n("    ", self.indent));
     }
 
     fn kernel(&mut self, kernel: &'m Kernel) {
@@ -193,7 +220,12 @@ impl<'m> Writer<'m> {
         if let Some(interface) = &kernel.interface {
             self.stage(kernel, interface, &name);
         } else {
-            let size = &kernel.workgroup[..kernel.workgroup.iter().rposition(|&size| size != 1).unwrap_or(0) + 1];
+            let size = &kernel.workgroup[..kernel
+                .workgroup
+                .iter()
+                .rposition(|&size| size != 1)
+                .unwrap_or(0)
+                + 1];
             let (parameters, prologue) = self.entry_parameters(kernel);
             self.entry_point(
                 kernel,
@@ -213,7 +245,10 @@ impl<'m> Writer<'m> {
         self.line(kernel.origin);
         match parameters {
             [] | [_] => self.put(format_args!("fn {name}({})", parameters.concat())),
-            _ => self.put(format_args!("fn {name}(\n    {},\n)", parameters.join(",\n    "))),
+            _ => self.put(format_args!(
+                "fn {name}(\n    {},\n)",
+                parameters.join(",\n    ")
+            )),
         }
     }
 
@@ -231,7 +266,10 @@ impl<'m> Writer<'m> {
             let id = parameter(self, "global_invocation_id", "slice_gid", "vec3u");
             let gid = self.own("gid");
             let first = self.field(Field::FirstGroup);
-            prologue += &format!("    let {gid} = {id} + {first} * vec3u({});\n", literals::listed(&kernel.workgroup));
+            prologue += &format!(
+                "    let {gid} = {id} + {first} * vec3u({});\n",
+                literals::listed(&kernel.workgroup)
+            );
         }
         if uses(Builtin::Wid) || uses(Builtin::Invocation) {
             let id = parameter(self, "workgroup_id", "slice_wid", "vec3u");
@@ -261,12 +299,19 @@ impl<'m> Writer<'m> {
 
     /// The ids that a function needs. They are parameters, since Chrome takes any private variable to be non-uniform.
     fn passed_builtins(function: &Function) -> impl Iterator<Item = Builtin> {
-        Builtin::ALL.into_iter().filter(|&builtin| builtin != Builtin::Groups && function.usage.uses(builtin))
+        Builtin::ALL
+            .into_iter()
+            .filter(|&builtin| builtin != Builtin::Groups && function.usage.uses(builtin))
     }
 
     fn function_name(&mut self, id: FunctionId) -> Name {
         let function = &self.module[id];
-        let modes = function.usage.memories.iter().map(|&(memory, _)| self.mode(memory)).collect();
+        let modes = function
+            .usage
+            .memories
+            .iter()
+            .map(|&(memory, _)| self.mode(memory))
+            .collect();
         let known = self.globals.len();
         let name = self.global(Global::Function(id, modes), |_| &function.name);
         if self.globals.len() > known {
@@ -278,10 +323,16 @@ impl<'m> Writer<'m> {
     fn function(&mut self, function: &Function, usage: &'m Usage, name: &str) {
         self.usage = usage;
         let outer = self.namer.mark();
-        let mut parameters: Vec<(Name, Type)> =
-            Self::passed_builtins(function).map(|builtin| (self.own(builtin.name()), builtin.ty())).collect();
+        let mut parameters: Vec<(Name, Type)> = Self::passed_builtins(function)
+            .map(|builtin| (self.own(builtin.name()), builtin.ty()))
+            .collect();
         let passed = parameters.len();
-        parameters.extend(function.params.iter().map(|&param| (self.declare(param), self.module[param].ty)));
+        parameters.extend(
+            function
+                .params
+                .iter()
+                .map(|&param| (self.declare(param), self.module[param].ty)),
+        );
         parameters.rotate_left(passed);
         self.push("\n");
         self.line(function.origin);
@@ -291,8 +342,10 @@ impl<'m> Writer<'m> {
     }
 
     fn signature(&mut self, name: &str, parameters: &[(Name, Type)], result: Type) {
-        let parameters: Vec<String> =
-            parameters.iter().map(|(name, ty)| format!("{name}: {}", literals::Wgsl(*ty))).collect();
+        let parameters: Vec<String> = parameters
+            .iter()
+            .map(|(name, ty)| format!("{name}: {}", literals::Wgsl(*ty)))
+            .collect();
         self.put(format_args!("fn {name}({})", parameters.join(", ")));
         if result != Type::NONE {
             self.put(format_args!(" -> {}", literals::Wgsl(result)));

@@ -39,14 +39,21 @@ pub(super) struct Namer {
 impl Namer {
     pub fn global(&mut self, wanted: &str) -> Name {
         let clean = cleaned(wanted);
-        let mut name = Name::from(if is_reserved(&clean) { format!("{clean}_").into() } else { Cow::from(&*clean) });
+        let mut name = Name::from(if is_reserved(&clean) {
+            format!("{clean}_").into()
+        } else {
+            Cow::from(&*clean)
+        });
         let mut suffix = 2;
         while !self.taken.insert(name.clone()) {
             if suffix > 4 {
                 let next = self.suffixes.entry(clean.to_string()).or_insert(suffix);
                 (suffix, *next) = (*next, *next + 1);
             }
-            (name, suffix) = (format!("{}_{suffix}", clean.trim_end_matches('_')).into(), suffix + 1);
+            (name, suffix) = (
+                format!("{}_{suffix}", clean.trim_end_matches('_')).into(),
+                suffix + 1,
+            );
         }
         name
     }
@@ -81,11 +88,20 @@ fn cleaned(name: &str) -> Cow<'_, str> {
                 && matches!(c, 'À'..='ž' | 'Α'..='ω' | 'А'..='я' | 'ぁ'..='ん' | 'ァ'..='ン' | '一'..='龥'))
     };
     let is_inner = |c: char| is_letter(c) || c.is_ascii_digit() || c == '_';
-    let is_simple = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if name.len() <= LONGEST && name.starts_with(is_letter) && (is_simple || name.chars().all(is_inner)) {
+    let is_simple = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if name.len() <= LONGEST
+        && name.starts_with(is_letter)
+        && (is_simple || name.chars().all(is_inner))
+    {
         return name.into();
     }
-    let kept: String = name.chars().take(LONGEST).map(|c| if is_inner(c) { c } else { '_' }).collect();
+    let kept: String = name
+        .chars()
+        .take(LONGEST)
+        .map(|c| if is_inner(c) { c } else { '_' })
+        .collect();
     match kept.trim_start_matches('_') {
         "" => "n".into(),
         rest if rest.starts_with(is_letter) => rest.to_string().into(),
@@ -112,11 +128,20 @@ fn is_reserved(name: &str) -> bool {
             Op::Load4,
             Op::Store4,
         ];
-        let builtins = Op::ALL.iter().filter(|op| !ours.contains(op)).map(|op| super::exprs::camel_case(op.spelling()));
-        RESERVED.split_whitespace().map(Cow::from).chain(builtins).collect()
+        let builtins = Op::ALL
+            .iter()
+            .filter(|op| !ours.contains(op))
+            .map(|op| super::exprs::camel_case(op.spelling()));
+        RESERVED
+            .split_whitespace()
+            .map(Cow::from)
+            .chain(builtins)
+            .collect()
     });
     let is_type = |name: &str| Type::parse(name, |_| None).is_some();
     WORDS.contains(name)
         || is_type(name)
-        || name.rsplit_once('_').is_some_and(|(stem, ty)| is_type(ty) && support::is_stem(stem))
+        || name
+            .rsplit_once('_')
+            .is_some_and(|(stem, ty)| is_type(ty) && support::is_stem(stem))
 }

@@ -28,7 +28,12 @@ struct Mark {
 impl Spills {
     pub fn new(module: &Module) -> Spills {
         let mut marks = vec![Mark::default(); module.nodes.len()];
-        for (at, node) in module.nodes.iter().enumerate().filter(|(_, node)| !node.operands.is_empty()) {
+        for (at, node) in module
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(_, node)| !node.operands.is_empty())
+        {
             let mut own = Mark::default();
             for (position, &operand) in module.operands(Id(at as u32)).iter().enumerate() {
                 let is_repeated = match node.kind {
@@ -37,15 +42,20 @@ impl Spills {
                     _ => false,
                 };
                 let mark = &mut marks[operand.index()];
-                let is_simple = module[operand].operands.is_empty() || module.axis_of(operand).is_some();
-                mark.spilled |=
-                    mark.depth >= DEEPEST || (is_repeated && !is_simple && (!node.in_bounds || mark.depth > 2));
+                let is_simple =
+                    module[operand].operands.is_empty() || module.axis_of(operand).is_some();
+                mark.spilled |= mark.depth >= DEEPEST
+                    || (is_repeated && !is_simple && (!node.in_bounds || mark.depth > 2));
                 own.depth = own.depth.max(if mark.spilled { 1 } else { mark.depth + 1 });
                 own.contains |= mark.spilled || mark.contains;
             }
             marks[at] = own;
         }
-        Spills { marks, names: FxHashMap::default(), is_early: false }
+        Spills {
+            marks,
+            names: FxHashMap::default(),
+            is_early: false,
+        }
     }
 }
 
@@ -58,7 +68,14 @@ impl Writer<'_> {
         for &operand in self.module.operands(id) {
             self.spill_operands(operand);
             if self.spills.marks[operand.index()].spilled {
-                let name = self.name_value(operand, if self.module[id].kind == Kind::Index { "index" } else { "part" });
+                let name = self.name_value(
+                    operand,
+                    if self.module[id].kind == Kind::Index {
+                        "index"
+                    } else {
+                        "part"
+                    },
+                );
                 self.spills.names.insert(operand, name);
             }
         }

@@ -10,18 +10,25 @@ impl Writer<'_> {
         let (module, stage) = (self.module, interface.stage);
         // An integer cannot be interpolated, and WGSL wants that said where one passes between the stages.
         let attributes = |&(var, io): &(VarId, Io), is_between: bool| {
-            let is_flat = is_between && matches!(io, Io::Location(_)) && module[var].ty.scalar != Scalar::F32;
+            let is_flat =
+                is_between && matches!(io, Io::Location(_)) && module[var].ty.scalar != Scalar::F32;
             format!("{io}{}", if is_flat { " @interpolate(flat)" } else { "" })
         };
-        self.outputs = (interface.outputs.len() > 1).then(|| self.namer.global(&format!("{name}_outputs")));
+        self.outputs =
+            (interface.outputs.len() > 1).then(|| self.namer.global(&format!("{name}_outputs")));
         let outer = self.namer.mark();
         let result = match self.outputs.clone() {
-            None => format!("{} {}", interface.outputs[0].1, module[interface.outputs[0].0].ty),
+            None => format!(
+                "{} {}",
+                interface.outputs[0].1, module[interface.outputs[0].0].ty
+            ),
             Some(structure) => {
                 self.put(format_args!("struct {structure} {{\n"));
                 for end in &interface.outputs {
-                    let (lead, member) =
-                        (attributes(end, stage == Stage::Vertex), self.namer.local(&module[end.0].name));
+                    let (lead, member) = (
+                        attributes(end, stage == Stage::Vertex),
+                        self.namer.local(&module[end.0].name),
+                    );
                     self.put(format_args!("    {lead} {member}: {},\n", module[end.0].ty));
                 }
                 self.push("}\n\n");
@@ -30,7 +37,12 @@ impl Writer<'_> {
             }
         };
         let input = |end: &(VarId, Io)| {
-            format!("{} {}: {}", attributes(end, stage == Stage::Fragment), self.declare(end.0), module[end.0].ty)
+            format!(
+                "{} {}: {}",
+                attributes(end, stage == Stage::Fragment),
+                self.declare(end.0),
+                module[end.0].ty
+            )
         };
         let inputs: Vec<String> = interface.inputs.iter().map(input).collect();
         self.entry_point(kernel, stage.keyword(), name, &inputs);
@@ -56,17 +68,25 @@ impl Writer<'_> {
     }
 
     pub(super) fn write_textures(&mut self) {
-        let Some(Textures { sampler, images }) = self.layout.textures.clone() else { return };
+        let Some(Textures { sampler, images }) = self.layout.textures.clone() else {
+            return;
+        };
         for (memory, binding) in images {
             let name = self.texture(memory);
             self.line(self.module[memory].origin);
-            self.put(format_args!("@group(0) @binding({binding}) var {name}: texture_2d<f32>;\n"));
+            self.put(format_args!(
+                "@group(0) @binding({binding}) var {name}: texture_2d<f32>;\n"
+            ));
         }
         let name = self.own("filtered");
-        self.put(format_args!("@group(0) @binding({sampler}) var {name}: sampler;\n"));
+        self.put(format_args!(
+            "@group(0) @binding({sampler}) var {name}: sampler;\n"
+        ));
     }
 
     fn texture(&mut self, memory: MemoryId) -> Name {
-        self.global(Global::Texture(memory), |writer| &writer.module[memory].name)
+        self.global(Global::Texture(memory), |writer| {
+            &writer.module[memory].name
+        })
     }
 }

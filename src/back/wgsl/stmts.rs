@@ -36,14 +36,28 @@ impl Writer<'_> {
                 }
             }
         }
-        if let StmtKind::For { var, from, to, body } = &stmt.kind {
+        if let StmtKind::For {
+            var,
+            from,
+            to,
+            body,
+        } = &stmt.kind
+        {
             return self.repeat(*var, *from, *to, body, stmt.origin);
         }
         self.line(stmt.origin);
         match stmt.kind {
             StmtKind::Let(var, value) => {
                 let name = self.declare(var);
-                self.out.code.extend([if module[var].is_assigned { "var " } else { "let " }, &name, " = "]);
+                self.out.code.extend([
+                    if module[var].is_assigned {
+                        "var "
+                    } else {
+                        "let "
+                    },
+                    &name,
+                    " = ",
+                ]);
                 self.expr(value);
             }
             StmtKind::Assign(var, value) => self.assign(var, value),
@@ -89,13 +103,23 @@ impl Writer<'_> {
         let name = self.vars[var.index()].clone().unwrap_or_default();
         self.out.code.extend([&name, " = "]);
         let start = self.out.code.len();
-        let top = self.expr(value).filter(|op| matches!(op.form(), Form::Infix(4..)));
-        let updates = self.module.operands(value).first().is_some_and(|&left| self.module[left].kind == Kind::Var(var));
+        let top = self
+            .expr(value)
+            .filter(|op| matches!(op.form(), Form::Infix(4..)));
+        let updates = self
+            .module
+            .operands(value)
+            .first()
+            .is_some_and(|&left| self.module[left].kind == Kind::Var(var));
         if let Some(op) = top.filter(|&op| {
-            updates && self.module[value].kind == Kind::Op(op) && self.out.code[start..].starts_with(&*name)
+            updates
+                && self.module[value].kind == Kind::Op(op)
+                && self.out.code[start..].starts_with(&*name)
         }) {
             let repeated = start - 2..start + name.len() + op.spelling().len() + 1;
-            self.out.code.replace_range(repeated, &format!("{}=", op.spelling()));
+            self.out
+                .code
+                .replace_range(repeated, &format!("{}=", op.spelling()));
         }
     }
 
@@ -103,7 +127,12 @@ impl Writer<'_> {
         // Nothing can stand between `else` and `if`, so the `let`s of a whole chain come first.
         let chain = || {
             std::iter::successors(Some(stmt), |stmt| match stmt.blocks()[1] {
-                [next @ Stmt { kind: StmtKind::If { .. }, .. }] => Some(next),
+                [
+                    next @ Stmt {
+                        kind: StmtKind::If { .. },
+                        ..
+                    },
+                ] => Some(next),
                 _ => None,
             })
         };
@@ -136,8 +165,8 @@ impl Writer<'_> {
     fn repeat(&mut self, var: VarId, from: Id, to: Id, body: &[Stmt], origin: Origin) {
         let module = self.module;
         // The end is worked out once.
-        let is_steady =
-            module[to].operands.is_empty() && !matches!(module[to].kind, Kind::Var(end) if module[end].is_assigned);
+        let is_steady = module[to].operands.is_empty()
+            && !matches!(module[to].kind, Kind::Var(end) if module[end].is_assigned);
         let end = (!is_steady).then(|| self.name_value(to, &format!("{}_end", module[var].name)));
         let (outer, name) = (self.namer.mark(), self.declare(var));
         self.line(origin);
@@ -156,14 +185,27 @@ impl Writer<'_> {
 
     pub(super) fn log(&mut self, message: MessageId, values: &[Id]) -> Top {
         let log = Log::of(&self.module[message]);
-        let name = self.global(Global::Log(log), |_| if log == Log::Failures { "fail" } else { "print" });
-        let (invocation, room) = (self.own("invocation"), self.layout.status.record_words - Status::RECORD_HEADER);
+        let name = self.global(Global::Log(log), |_| {
+            if log == Log::Failures {
+                "fail"
+            } else {
+                "print"
+            }
+        });
+        let (invocation, room) = (
+            self.own("invocation"),
+            self.layout.status.record_words - Status::RECORD_HEADER,
+        );
         self.put(format_args!("{name}({invocation}, {}u, array(", message.0));
         let mut words = Vec::with_capacity(room);
         for &value in values {
             let start = self.out.code.len();
             self.tight(value);
-            words_of(self.out.code.split_off(start), self.module[value].ty, &mut words);
+            words_of(
+                self.out.code.split_off(start),
+                self.module[value].ty,
+                &mut words,
+            );
         }
         words.resize(room, "0u".into());
         self.put(format_args!("{}))", words.join(", ")));

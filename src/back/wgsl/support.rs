@@ -9,15 +9,31 @@ use crate::ir::{Scalar, Type};
 /// `T` is the type that it is for, and `U`, `I` and `B` that shape of `u32`, `i32` and `bool`. `$stem` calls another
 /// for `T`, and `$stem_u32` for `u32`.
 const TEMPLATES: &[(&str, Option<Scalar>, &str)] = &[
-    ("add", Some(Scalar::U64), "(a: T, b: T) -> T {\nlet sum = a + b;\nreturn T(sum.x, sum.y + u32(sum.x < a.x));"),
-    ("sub", Some(Scalar::U64), "(a: T, b: T) -> T {\nreturn T(a.x - b.x, a.y - b.y - u32(a.x < b.x));"),
+    (
+        "add",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> T {\nlet sum = a + b;\nreturn T(sum.x, sum.y + u32(sum.x < a.x));",
+    ),
+    (
+        "sub",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> T {\nreturn T(a.x - b.x, a.y - b.y - u32(a.x < b.x));",
+    ),
     (
         "mul",
         Some(Scalar::U64),
         "(a: T, b: T) -> T {\nreturn T(a.x * b.x, $mul_high_u32(a.x, b.x) + a.x * b.y + a.y * b.x);",
     ),
-    ("div", Some(Scalar::U64), "(a: T, b: T) -> T {\nreturn $divide(a, b).xy;"),
-    ("rem", Some(Scalar::U64), "(a: T, b: T) -> T {\nreturn $divide(a, b).zw;"),
+    (
+        "div",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> T {\nreturn $divide(a, b).xy;",
+    ),
+    (
+        "rem",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> T {\nreturn $divide(a, b).zw;",
+    ),
     (
         "divide",
         Some(Scalar::U64),
@@ -35,7 +51,11 @@ for (var bit = 0u; bit < 64u; bit++) {
 }
 return select(vec4u(quotient, rest), vec4u(), all(b == T()));",
     ),
-    ("negate", Some(Scalar::U64), "(a: T) -> T {\nreturn $sub(T(), a);"),
+    (
+        "negate",
+        Some(Scalar::U64),
+        "(a: T) -> T {\nreturn $sub(T(), a);",
+    ),
     (
         "shl",
         Some(Scalar::U64),
@@ -52,18 +72,66 @@ let n = count & 31u;
 let shifted = T((a.x >> n) | ((a.y << 1u) << (31u - n)), a.y >> n);
 return select(shifted, T(shifted.y, 0u), (count & 32u) != 0u);",
     ),
-    ("eq", Some(Scalar::U64), "(a: T, b: T) -> bool {\nreturn all(a == b);"),
-    ("ne", Some(Scalar::U64), "(a: T, b: T) -> bool {\nreturn any(a != b);"),
-    ("lt", Some(Scalar::U64), "(a: T, b: T) -> bool {\nreturn a.y < b.y || (a.y == b.y && a.x < b.x);"),
-    ("gt", Some(Scalar::U64), "(a: T, b: T) -> bool {\nreturn $lt(b, a);"),
-    ("le", Some(Scalar::U64), "(a: T, b: T) -> bool {\nreturn !$lt(b, a);"),
-    ("ge", Some(Scalar::U64), "(a: T, b: T) -> bool {\nreturn !$lt(a, b);"),
-    ("min", Some(Scalar::U64), "(a: T, b: T) -> T {\nreturn select(b, a, $lt(a, b));"),
-    ("max", Some(Scalar::U64), "(a: T, b: T) -> T {\nreturn select(a, b, $lt(a, b));"),
-    ("clamp", Some(Scalar::U64), "(x: T, low: T, high: T) -> T {\nreturn $min($max(x, low), high);"),
-    ("bool_from", Some(Scalar::U64), "(a: T) -> bool {\nreturn (a.x | a.y) != 0u;"),
-    ("f32_from", Some(Scalar::U64), "(a: T) -> f32 {\nreturn f32(a.y) * 4294967296.0f + f32(a.x);"),
-    ("u64_from", Some(Scalar::I32), "(a: T) -> vec2u {\nreturn bitcast<vec2u>(vec2i(a, a >> 31u));"),
+    (
+        "eq",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> bool {\nreturn all(a == b);",
+    ),
+    (
+        "ne",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> bool {\nreturn any(a != b);",
+    ),
+    (
+        "lt",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> bool {\nreturn a.y < b.y || (a.y == b.y && a.x < b.x);",
+    ),
+    (
+        "gt",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> bool {\nreturn $lt(b, a);",
+    ),
+    (
+        "le",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> bool {\nreturn !$lt(b, a);",
+    ),
+    (
+        "ge",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> bool {\nreturn !$lt(a, b);",
+    ),
+    (
+        "min",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> T {\nreturn select(b, a, $lt(a, b));",
+    ),
+    (
+        "max",
+        Some(Scalar::U64),
+        "(a: T, b: T) -> T {\nreturn select(a, b, $lt(a, b));",
+    ),
+    (
+        "clamp",
+        Some(Scalar::U64),
+        "(x: T, low: T, high: T) -> T {\nreturn $min($max(x, low), high);",
+    ),
+    (
+        "bool_from",
+        Some(Scalar::U64),
+        "(a: T) -> bool {\nreturn (a.x | a.y) != 0u;",
+    ),
+    (
+        "f32_from",
+        Some(Scalar::U64),
+        "(a: T) -> f32 {\nreturn f32(a.y) * 4294967296.0f + f32(a.x);",
+    ),
+    (
+        "u64_from",
+        Some(Scalar::I32),
+        "(a: T) -> vec2u {\nreturn bitcast<vec2u>(vec2i(a, a >> 31u));",
+    ),
     (
         "u64_from",
         Some(Scalar::F32),
@@ -86,22 +154,62 @@ return select(saturated, U(), $is_nan(x));",
 let saturated = select(I(x), I(2147483647i), x >= T(2147483648.0f));
 return select(saturated, I(), $is_nan(x));",
     ),
-    ("from_bits", None, "(bits: U) -> T {\nreturn bitcast<T>(bits);"),
-    ("is_nan", None, "(x: T) -> B {\nreturn (bitcast<U>(x) & U(0x7fffffffu)) > U(0x7f800000u);"),
-    ("is_inf", None, "(x: T) -> B {\nreturn (bitcast<U>(x) & U(0x7fffffffu)) == U(0x7f800000u);"),
-    ("is_finite", None, "(x: T) -> B {\nreturn (bitcast<U>(x) & U(0x7fffffffu)) < U(0x7f800000u);"),
+    (
+        "from_bits",
+        None,
+        "(bits: U) -> T {\nreturn bitcast<T>(bits);",
+    ),
+    (
+        "is_nan",
+        None,
+        "(x: T) -> B {\nreturn (bitcast<U>(x) & U(0x7fffffffu)) > U(0x7f800000u);",
+    ),
+    (
+        "is_inf",
+        None,
+        "(x: T) -> B {\nreturn (bitcast<U>(x) & U(0x7fffffffu)) == U(0x7f800000u);",
+    ),
+    (
+        "is_finite",
+        None,
+        "(x: T) -> B {\nreturn (bitcast<U>(x) & U(0x7fffffffu)) < U(0x7f800000u);",
+    ),
     // By magnitudes, since NVIDIA's driver loses the sign of a vector's constant divisor of -1.
     (
         "div",
         Some(Scalar::I32),
         "(a: T, b: T) -> T {\nlet size = T(select(U(abs(a)) / U(abs(b)), U(), b == T()));\nreturn select(size, -size, (a ^ b) < T());",
     ),
-    ("div", None, "(a: T, b: T) -> T {\nreturn select(a / b, T(), b == T());"),
-    ("rem", Some(Scalar::U32), "(a: T, b: T) -> T {\nreturn select(a % b, T(), b == T());"),
-    ("rem", Some(Scalar::I32), "(a: T, b: T) -> T {\nreturn select(a - b * $div(a, b), T(), b == T());"),
-    ("rem", Some(Scalar::F32), "(a: T, b: T) -> T {\nreturn a - b * trunc(a / b);"),
-    ("abs_diff", Some(Scalar::I32), "(a: T, b: T) -> U {\nreturn U(max(a, b)) - U(min(a, b));"),
-    ("abs_diff", None, "(a: T, b: T) -> T {\nreturn max(a, b) - min(a, b);"),
+    (
+        "div",
+        None,
+        "(a: T, b: T) -> T {\nreturn select(a / b, T(), b == T());",
+    ),
+    (
+        "rem",
+        Some(Scalar::U32),
+        "(a: T, b: T) -> T {\nreturn select(a % b, T(), b == T());",
+    ),
+    (
+        "rem",
+        Some(Scalar::I32),
+        "(a: T, b: T) -> T {\nreturn select(a - b * $div(a, b), T(), b == T());",
+    ),
+    (
+        "rem",
+        Some(Scalar::F32),
+        "(a: T, b: T) -> T {\nreturn a - b * trunc(a / b);",
+    ),
+    (
+        "abs_diff",
+        Some(Scalar::I32),
+        "(a: T, b: T) -> U {\nreturn U(max(a, b)) - U(min(a, b));",
+    ),
+    (
+        "abs_diff",
+        None,
+        "(a: T, b: T) -> T {\nreturn max(a, b) - min(a, b);",
+    ),
     (
         "mul_high",
         None,
@@ -112,15 +220,31 @@ let middle = (a >> half) * (b & mask) + (((a & mask) * (b & mask)) >> half);
 let other = (a & mask) * (b >> half) + (middle & mask);
 return (a >> half) * (b >> half) + (middle >> half) + (other >> half);",
     ),
-    ("clamp", None, "(x: T, low: T, high: T) -> T {\nreturn min(max(x, low), high);"),
+    (
+        "clamp",
+        None,
+        "(x: T, low: T, high: T) -> T {\nreturn min(max(x, low), high);",
+    ),
     (
         "smoothstep",
         None,
         "(low: T, high: T, x: T) -> T {\nlet t = saturate((x - low) / (high - low));\nreturn t * t * (3.0f - 2.0f * t);",
     ),
-    ("tanh", None, "(x: T) -> T {\nreturn tanh(clamp(x, T(-15.0f), T(15.0f)));"),
-    ("ldexp", None, "(x: T, exponent: I) -> T {\nreturn ldexp(x, exponent);"),
-    ("extract_bits", None, "(x: T, offset: u32, count: u32) -> T {\nreturn extractBits(x, offset, count);"),
+    (
+        "tanh",
+        None,
+        "(x: T) -> T {\nreturn tanh(clamp(x, T(-15.0f), T(15.0f)));",
+    ),
+    (
+        "ldexp",
+        None,
+        "(x: T, exponent: I) -> T {\nreturn ldexp(x, exponent);",
+    ),
+    (
+        "extract_bits",
+        None,
+        "(x: T, offset: u32, count: u32) -> T {\nreturn extractBits(x, offset, count);",
+    ),
     (
         "insert_bits",
         None,
@@ -141,9 +265,14 @@ impl Writer<'_> {
         let fits = |template: &&(&str, Option<Scalar>, &str)| {
             template.0 == stem && template.1.is_none_or(|scalar| scalar == ty.scalar)
         };
-        let (_, _, template) = TEMPLATES.iter().find(fits).expect("only stems of the table are asked for");
+        let (_, _, template) = TEMPLATES
+            .iter()
+            .find(fits)
+            .expect("only stems of the table are asked for");
         self.put(format_args!("\nfn {name}"));
-        for piece in template.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"_$".contains(c)) {
+        for piece in
+            template.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"_$".contains(c))
+        {
             let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
             let shape = |scalar| Wgsl(ty.of(scalar)).to_string();
             let replaced = match word {
@@ -152,7 +281,9 @@ impl Writer<'_> {
                 "I" => shape(Scalar::I32),
                 "B" => shape(Scalar::Bool),
                 _ if let Some(callee) = word.strip_prefix('$') => {
-                    let (callee, ty) = callee.strip_suffix("_u32").map_or((callee, ty), |callee| (callee, Type::U32));
+                    let (callee, ty) = callee
+                        .strip_suffix("_u32")
+                        .map_or((callee, ty), |callee| (callee, Type::U32));
                     self.support(callee, ty).to_string()
                 }
                 _ => word.into(),

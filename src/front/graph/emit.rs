@@ -34,11 +34,16 @@ pub(super) fn emit(parts: &[Part], style: Style) -> Emitted {
     let mut out = Emitted::default();
     let mut declared = FxHashMap::default();
     let mut bodies = Vec::new();
-    let names = || parts.iter().flat_map(|part| part.graph.nodes.node_weights().filter_map(Node::name));
+    let names = || {
+        parts
+            .iter()
+            .flat_map(|part| part.graph.nodes.node_weights().filter_map(Node::name))
+    };
     let mut stem = String::from("n");
-    while names()
-        .any(|name| name.strip_prefix(&stem).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit())))
-    {
+    while names().any(|name| {
+        name.strip_prefix(&stem)
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    }) {
         stem.push('_');
     }
     for (number, part) in parts.iter().enumerate() {
@@ -100,15 +105,18 @@ struct Emitter<'e, 'g> {
 impl<'g> Emitter<'_, 'g> {
     fn item(mut self) -> Item {
         let (graph, span) = (&self.part.graph.nodes, self.place(None, None));
-        for mut cycle in
-            kosaraju_scc(graph).into_iter().filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]))
+        for mut cycle in kosaraju_scc(graph)
+            .into_iter()
+            .filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]))
         {
             cycle.sort();
-            self.out.faults.push(Fault::new(self.part, cycle, &[], "these form a cycle"));
+            self.out
+                .faults
+                .push(Fault::new(self.part, cycle, &[], "these form a cycle"));
         }
-        let writes = graph
-            .node_weights()
-            .any(|node| matches!(node, Node::Store) || matches!(node, Node::Op(op) if op.has_effect()));
+        let writes = graph.node_weights().any(|node| {
+            matches!(node, Node::Store) || matches!(node, Node::Op(op) if op.has_effect())
+        });
         let mut order = DfsPostOrder::empty(Reversed(graph));
         for start in graph.node_indices() {
             order.move_to(start);
@@ -116,12 +124,25 @@ impl<'g> Emitter<'_, 'g> {
                 self.values[node.index()] = self.node(node, writes);
             }
         }
-        self.last.sort_by_key(|&stmt| matches!(self.out.program[stmt].kind, StmtKind::Return(_)));
-        let body = self.out.program.add_block(&[&self.stmts[..], &self.last].concat(), span);
-        self.ends.sort_by_key(|end| (matches!(graph[end.node], Node::Output { .. }), end.node));
-        let (params, workgroup) = (self.ends.iter().map(|end| (end.name, end.ty)).collect(), List::EMPTY);
+        self.last
+            .sort_by_key(|&stmt| matches!(self.out.program[stmt].kind, StmtKind::Return(_)));
+        let body = self
+            .out
+            .program
+            .add_block(&[&self.stmts[..], &self.last].concat(), span);
+        self.ends
+            .sort_by_key(|end| (matches!(graph[end.node], Node::Output { .. }), end.node));
+        let (params, workgroup) = (
+            self.ends.iter().map(|end| (end.name, end.ty)).collect(),
+            List::EMPTY,
+        );
         let kind = match &self.part.purpose {
-            Purpose::Function => ItemKind::Function(Function { is_value: false, params, result: self.result, body }),
+            Purpose::Function => ItemKind::Function(Function {
+                is_value: false,
+                params,
+                result: self.result,
+                body,
+            }),
             Purpose::Kernel(over) => {
                 let over = [self.length(over, span)];
                 ItemKind::Kernel(Kernel {
@@ -136,15 +157,38 @@ impl<'g> Emitter<'_, 'g> {
             }
             &Purpose::Stage(stage) => {
                 let io = |node| {
-                    if let Node::Input { io, .. } | Node::Output { io, .. } = graph[node] { Some(io) } else { None }
+                    if let Node::Input { io, .. } | Node::Output { io, .. } = graph[node] {
+                        Some(io)
+                    } else {
+                        None
+                    }
                 };
-                let inputs = self.ends.iter().filter(|end| matches!(graph[end.node], Node::Input { .. })).count();
-                let interface =
-                    Some(Interface { stage, inputs, ios: self.ends.iter().map(|end| io(end.node)).collect() });
-                ItemKind::Kernel(Kernel { workgroup, params, over: List::EMPTY, body, interface, is_guessed: false, is_verbatim: false })
+                let inputs = self
+                    .ends
+                    .iter()
+                    .filter(|end| matches!(graph[end.node], Node::Input { .. }))
+                    .count();
+                let interface = Some(Interface {
+                    stage,
+                    inputs,
+                    ios: self.ends.iter().map(|end| io(end.node)).collect(),
+                });
+                ItemKind::Kernel(Kernel {
+                    workgroup,
+                    params,
+                    over: List::EMPTY,
+                    body,
+                    interface,
+                    is_guessed: false,
+                    is_verbatim: false,
+                })
             }
         };
-        Item { kind, name: self.ident(&self.part.name, span), span }
+        Item {
+            kind,
+            name: self.ident(&self.part.name, span),
+            span,
+        }
     }
 
     /// `writes` says whether the graph does, so that what reads memory must keep its place.
@@ -152,7 +196,9 @@ impl<'g> Emitter<'_, 'g> {
         let (node, span) = (&self.part.graph.nodes[at], self.place(Some(at), None));
         let (operands, depth) = self.operands(at);
         let belongs = match (node, &self.part.purpose) {
-            (Node::Input { .. } | Node::Output { .. }, purpose) => matches!(purpose, Purpose::Stage(_)),
+            (Node::Input { .. } | Node::Output { .. }, purpose) => {
+                matches!(purpose, Purpose::Stage(_))
+            }
             (Node::Parameter { .. }, purpose) => *purpose == Purpose::Function,
             (Node::Return(_), purpose) => *purpose == Purpose::Function && self.result.is_none(),
             _ => true,
@@ -171,16 +217,38 @@ impl<'g> Emitter<'_, 'g> {
             Node::Uniform { name, .. } | Node::Buffer { name, .. } | Node::Texture { name, .. } => {
                 return self.declare(at, name, span);
             }
-            Node::Input { name, ty, .. } | Node::Parameter { name, ty } | Node::Output { name, ty, .. } => {
-                let end = End { node: at, name: self.ident(name, span), ty: self.type_name(*ty, span) };
+            Node::Input { name, ty, .. }
+            | Node::Parameter { name, ty }
+            | Node::Output { name, ty, .. } => {
+                let end = End {
+                    node: at,
+                    name: self.ident(name, span),
+                    ty: self.type_name(*ty, span),
+                };
                 self.ends.push(end);
-                let [value] = operands[..] else { return Value::Leaf(ExprKind::Name(end.name.name)) };
+                let [value] = operands[..] else {
+                    return Value::Leaf(ExprKind::Name(end.name.name));
+                };
                 let target = self.expr(ExprKind::Name(end.name.name), &[], span);
-                return self.finally(StmtKind::Assign { target, op: None, value }, span);
+                return self.finally(
+                    StmtKind::Assign {
+                        target,
+                        op: None,
+                        value,
+                    },
+                    span,
+                );
             }
             Node::Store => {
                 let target = self.expr(ExprKind::Index, &operands[..2], span);
-                return self.finally(StmtKind::Assign { target, op: None, value: operands[2] }, span);
+                return self.finally(
+                    StmtKind::Assign {
+                        target,
+                        op: None,
+                        value: operands[2],
+                    },
+                    span,
+                );
             }
             Node::Return(ty) => {
                 self.result = Some(self.type_name(*ty, span));
@@ -188,26 +256,36 @@ impl<'g> Emitter<'_, 'g> {
             }
             Node::Loop(body) => return self.repeat(at, body, &operands, span),
             Node::Load => self.expr(ExprKind::Index, &operands, span),
-            Node::Construct(ty) => self.named(ExprKind::Construct, &ty.to_string(), &operands, span),
+            Node::Construct(ty) => {
+                self.named(ExprKind::Construct, &ty.to_string(), &operands, span)
+            }
             Node::Extract(letters) => self.named(ExprKind::Field, letters, &operands, span),
             Node::Call(callee) => self.named(ExprKind::Call, callee, &operands, span),
-            Node::Op(op) if node.is_variadic() => operands[1..]
-                .iter()
-                .fold(operands[0], |left, &right| self.expr(ExprKind::Op(*op), &[left, right], span)),
+            Node::Op(op) if node.is_variadic() => {
+                operands[1..].iter().fold(operands[0], |left, &right| {
+                    self.expr(ExprKind::Op(*op), &[left, right], span)
+                })
+            }
             Node::Op(op) if op.takes_element() => {
                 let element = self.expr(ExprKind::Index, &operands[..2], span);
-                self.expr(ExprKind::Op(*op), &[&[element], &operands[2..]].concat(), span)
+                self.expr(
+                    ExprKind::Op(*op),
+                    &[&[element], &operands[2..]].concat(),
+                    span,
+                )
             }
             Node::Op(op) => self.expr(ExprKind::Op(*op), &operands, span),
         };
         let graph = &self.part.graph.nodes;
         let users: Vec<NodeIndex> = graph.neighbors(at).take(2).collect();
         let acts = matches!(node, Node::Op(op) if op.has_effect());
-        let must_keep_place = acts || matches!(node, Node::Call(_)) || (writes && matches!(node, Node::Load));
+        let must_keep_place =
+            acts || matches!(node, Node::Call(_)) || (writes && matches!(node, Node::Load));
         match users[..] {
             [] if matches!(node, Node::Op(op) if matches!(op.rule(), Rule::Atomic | Rule::Command) || matches!(op, Op::StoreWord | Op::Store4)) =>
             {
-                self.stmts.push(self.out.program.add_stmt(StmtKind::Eval(value), span));
+                self.stmts
+                    .push(self.out.program.add_stmt(StmtKind::Eval(value), span));
                 Value::Nothing
             }
             // A loop would work its arguments out at every step.
@@ -227,7 +305,11 @@ impl<'g> Emitter<'_, 'g> {
     fn operands(&mut self, at: NodeIndex) -> (Vec<ExprId>, usize) {
         let graph = &self.part.graph.nodes;
         let mut sources = vec![None; graph[at].ports().len()];
-        let most = if graph[at].is_variadic() { PORTS } else { sources.len() };
+        let most = if graph[at].is_variadic() {
+            PORTS
+        } else {
+            sources.len()
+        };
         for edge in graph.edges_directed(at, Incoming) {
             let port = *edge.weight();
             if port >= most {
@@ -248,24 +330,53 @@ impl<'g> Emitter<'_, 'g> {
                     deepest = depth.max(deepest);
                     return expr;
                 }
-                Some(Value::Nothing) => self.fault(at, Some(port), "what is connected to it gives no value"),
+                Some(Value::Nothing) => {
+                    self.fault(at, Some(port), "what is connected to it gives no value")
+                }
                 None => self.fault(at, Some(port), "nothing is connected to it"),
                 Some(Value::Faulty) => {}
             }
             self.expr(ExprKind::Missing, &[], span)
         };
-        (sources.into_iter().enumerate().map(operand).collect(), deepest)
+        (
+            sources.into_iter().enumerate().map(operand).collect(),
+            deepest,
+        )
     }
 
     fn repeat(&mut self, at: NodeIndex, body: &str, operands: &[ExprId], span: Span) -> Value {
         let state = self.variable(at, true, operands[1], span);
         let step = self.ident(&format!("{}{}_step", self.stem, at.index()), span);
-        let [counter, old, target] = [step, state, state].map(|name| self.expr(ExprKind::Name(name.name), &[], span));
-        let value = self.named(ExprKind::Call, body, &[&[counter, old], &operands[2..]].concat(), span);
-        let (from, program) = (self.expr(ExprKind::Literal(Literal::Integer(0)), &[], span), &mut self.out.program);
-        let update = program.add_stmt(StmtKind::Assign { target, op: None, value }, span);
+        let [counter, old, target] =
+            [step, state, state].map(|name| self.expr(ExprKind::Name(name.name), &[], span));
+        let value = self.named(
+            ExprKind::Call,
+            body,
+            &[&[counter, old], &operands[2..]].concat(),
+            span,
+        );
+        let (from, program) = (
+            self.expr(ExprKind::Literal(Literal::Integer(0)), &[], span),
+            &mut self.out.program,
+        );
+        let update = program.add_stmt(
+            StmtKind::Assign {
+                target,
+                op: None,
+                value,
+            },
+            span,
+        );
         let body = program.add_block(&[update], span);
-        self.stmts.push(program.add_stmt(StmtKind::For { name: step, from, to: operands[0], body }, span));
+        self.stmts.push(program.add_stmt(
+            StmtKind::For {
+                name: step,
+                from,
+                to: operands[0],
+                body,
+            },
+            span,
+        ));
         Value::Leaf(ExprKind::Name(state.name))
     }
 
@@ -276,16 +387,34 @@ impl<'g> Emitter<'_, 'g> {
             (Some(&first), _) if first == node => return Value::Leaf(ExprKind::Name(ident.name)),
             (None, Node::Uniform { ty, .. }) => {
                 let default = Some(self.named(ExprKind::Construct, &ty.to_string(), &[], span));
-                ItemKind::Param { ty: self.type_name(*ty, span), default, range: None }
+                ItemKind::Param {
+                    ty: self.type_name(*ty, span),
+                    default,
+                    range: None,
+                }
             }
-            (None, Node::Buffer { role, element, length, .. }) => {
+            (
+                None,
+                Node::Buffer {
+                    role,
+                    element,
+                    length,
+                    ..
+                },
+            ) => {
                 let length = length.as_ref().map(|length| self.length(length, span));
-                ItemKind::Buffer(Buffer { length, ..Buffer::new(*role, self.ident(&element.to_string(), span)) })
+                ItemKind::Buffer(Buffer {
+                    length,
+                    ..Buffer::new(*role, self.ident(&element.to_string(), span))
+                })
             }
             (None, Node::Texture { width, .. }) => {
                 let width = self.length(&Length::Fixed(*width), span);
                 let view = Some(self.named(ExprKind::Call, "image", &[width], span));
-                ItemKind::Buffer(Buffer { view, ..Buffer::new(Role::In, self.ident("u32", span)) })
+                ItemKind::Buffer(Buffer {
+                    view,
+                    ..Buffer::new(Role::In, self.ident("u32", span))
+                })
             }
             _ => {
                 self.fault(at, None, "another node declares its name differently");
@@ -293,13 +422,21 @@ impl<'g> Emitter<'_, 'g> {
             }
         };
         self.declared.insert(name, node);
-        self.out.program.items.push(Item { kind, name: ident, span });
+        self.out.program.items.push(Item {
+            kind,
+            name: ident,
+            span,
+        });
         Value::Leaf(ExprKind::Name(ident.name))
     }
 
     fn length(&mut self, length: &Length, span: Span) -> ExprId {
         match length {
-            Length::Fixed(count) => self.expr(ExprKind::Literal(Literal::Integer((*count).into())), &[], span),
+            Length::Fixed(count) => self.expr(
+                ExprKind::Literal(Literal::Integer((*count).into())),
+                &[],
+                span,
+            ),
             Length::Of(buffer) => {
                 let buffer = self.named(ExprKind::Name, buffer, &[], span);
                 self.expr(ExprKind::Op(Op::Len), &[buffer], span)
@@ -309,7 +446,15 @@ impl<'g> Emitter<'_, 'g> {
 
     fn variable(&mut self, at: NodeIndex, mutable: bool, value: ExprId, span: Span) -> Ident {
         let name = self.ident(&format!("{}{}", self.stem, at.index()), span);
-        self.stmts.push(self.out.program.add_stmt(StmtKind::Let { name, mutable, ty: None, value: Some(value) }, span));
+        self.stmts.push(self.out.program.add_stmt(
+            StmtKind::Let {
+                name,
+                mutable,
+                ty: None,
+                value: Some(value),
+            },
+            span,
+        ));
         name
     }
 
@@ -319,28 +464,51 @@ impl<'g> Emitter<'_, 'g> {
     }
 
     fn fault(&mut self, at: NodeIndex, port: Option<usize>, what: &str) {
-        self.out.faults.push(Fault::new(self.part, vec![at], port.map(|port| (port, None)).as_slice(), what));
+        self.out.faults.push(Fault::new(
+            self.part,
+            vec![at],
+            port.map(|port| (port, None)).as_slice(),
+            what,
+        ));
     }
 
     fn place(&mut self, node: Option<NodeIndex>, port: Option<usize>) -> Span {
-        self.out.places.push(Place { part: self.number, node, port });
+        self.out.places.push(Place {
+            part: self.number,
+            node,
+            port,
+        });
         Span::new(self.out.places.len(), self.out.places.len())
     }
 
     fn ident(&mut self, name: &str, span: Span) -> Ident {
-        Ident { name: self.out.program.names.intern(name), span }
+        Ident {
+            name: self.out.program.names.intern(name),
+            span,
+        }
     }
 
     fn type_name(&mut self, ty: Type, span: Span) -> TypeName {
-        let length = ty.is_array().then(|| self.length(&Length::Fixed(ty.length.into()), span));
-        TypeName { base: self.ident(&Type { length: 0, ..ty }.to_string(), span), length }
+        let length = ty
+            .is_array()
+            .then(|| self.length(&Length::Fixed(ty.length.into()), span));
+        TypeName {
+            base: self.ident(&Type { length: 0, ..ty }.to_string(), span),
+            length,
+        }
     }
 
     fn expr(&mut self, kind: ExprKind, operands: &[ExprId], span: Span) -> ExprId {
         self.out.program.add_expr(kind, operands, span)
     }
 
-    fn named(&mut self, kind: fn(Name) -> ExprKind, name: &str, operands: &[ExprId], span: Span) -> ExprId {
+    fn named(
+        &mut self,
+        kind: fn(Name) -> ExprKind,
+        name: &str,
+        operands: &[ExprId],
+        span: Span,
+    ) -> ExprId {
         let name = self.out.program.names.intern(name);
         self.expr(kind(name), operands, span)
     }

@@ -28,12 +28,22 @@ pub(super) struct Place {
 }
 
 impl Fault {
-    pub(super) fn new(part: &Part, nodes: Vec<NodeIndex>, ports: &[(usize, Option<Type>)], what: &str) -> Fault {
+    pub(super) fn new(
+        part: &Part,
+        nodes: Vec<NodeIndex>,
+        ports: &[(usize, Option<Type>)],
+        what: &str,
+    ) -> Fault {
         let graph = &part.graph.nodes;
-        let node = |&at: &NodeIndex| format!("node {} ({})", at.index(), quoted(&graph[at].to_string()));
-        let names = nodes.first().map_or(Vec::new(), |&at| Node::ports(&graph[at]));
+        let node =
+            |&at: &NodeIndex| format!("node {} ({})", at.index(), quoted(&graph[at].to_string()));
+        let names = nodes
+            .first()
+            .map_or(Vec::new(), |&at| Node::ports(&graph[at]));
         let port = |&(port, ty): &(usize, Option<Type>)| {
-            let name = names.get(port).map_or(port.to_string(), |name| quoted(name));
+            let name = names
+                .get(port)
+                .map_or(port.to_string(), |name| quoted(name));
             ty.map_or(format!("port {name}"), |ty| format!("port {name} ({ty})"))
         };
         let parts = [format!("in {}", quoted(&part.name))]
@@ -41,7 +51,12 @@ impl Fault {
             .chain(nodes.iter().map(node))
             .chain(ports.iter().map(port));
         let message = format!("{}: {what}", parts.collect::<Vec<_>>().join(", "));
-        Fault { graph: part.name.clone(), nodes, ports: ports.iter().map(|port| port.0).collect(), message }
+        Fault {
+            graph: part.name.clone(),
+            nodes,
+            ports: ports.iter().map(|port| port.0).collect(),
+            message,
+        }
     }
 
     /// `types` holds the type of the value at each span.
@@ -58,9 +73,15 @@ impl Fault {
             .zip(&places[number as usize - 1..])
             .take_while(|(_, next)| (next.part, next.node) == (place.part, place.node));
         let blamed = following.filter(|(_, next)| place.port.is_none() || next.port == place.port);
-        let ports: Vec<_> =
-            blamed.filter_map(|(number, next)| Some((next.port?, types.get(&number).copied()))).collect();
-        Fault::new(&parts[place.part], place.node.into_iter().collect(), &ports, &error.message)
+        let ports: Vec<_> = blamed
+            .filter_map(|(number, next)| Some((next.port?, types.get(&number).copied())))
+            .collect();
+        Fault::new(
+            &parts[place.part],
+            place.node.into_iter().collect(),
+            &ports,
+            &error.message,
+        )
     }
 }
 

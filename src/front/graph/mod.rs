@@ -103,14 +103,24 @@ impl Graphs {
     }
 
     fn with(mut self, name: &str, purpose: Purpose, graph: Graph) -> Graphs {
-        self.parts.push(Part { name: name.into(), purpose, graph });
+        self.parts.push(Part {
+            name: name.into(),
+            purpose,
+            graph,
+        });
         self
     }
 
     /// The program, if every port is connected and there is no cycle. Its types are not checked yet.
     pub fn program(&self) -> Result<Program> {
-        let Emitted { program, faults, .. } = emit::emit(&self.parts, Style::Compact);
-        if faults.is_empty() { Ok(program) } else { Err(Error(faults.into_iter().map(Into::into).collect())) }
+        let Emitted {
+            program, faults, ..
+        } = emit::emit(&self.parts, Style::Compact);
+        if faults.is_empty() {
+            Ok(program)
+        } else {
+            Err(Error(faults.into_iter().map(Into::into).collect()))
+        }
     }
 
     pub fn text(&self) -> Result<String> {
@@ -118,11 +128,27 @@ impl Graphs {
     }
 
     /// Everything that is wrong. `check` gives the type of each expression of a program, and its errors.
-    pub(crate) fn faults_by(&self, check: impl Fn(&Program) -> (Vec<Option<Type>>, Vec<Diagnostic>)) -> Vec<Fault> {
-        let Emitted { program, places, mut faults } = emit::emit(&self.parts, Style::SpelledOut);
+    pub(crate) fn faults_by(
+        &self,
+        check: impl Fn(&Program) -> (Vec<Option<Type>>, Vec<Diagnostic>),
+    ) -> Vec<Fault> {
+        let Emitted {
+            program,
+            places,
+            mut faults,
+        } = emit::emit(&self.parts, Style::SpelledOut);
         let (types, errors) = check(&program);
-        let types = program.exprs.iter().zip(types).filter_map(|(expr, ty)| Some((expr.span.start, ty?))).collect();
-        faults.extend(errors.into_iter().map(|error| Fault::from_checker(error, &self.parts, &places, &types)));
+        let types = program
+            .exprs
+            .iter()
+            .zip(types)
+            .filter_map(|(expr, ty)| Some((expr.span.start, ty?)))
+            .collect();
+        faults.extend(
+            errors
+                .into_iter()
+                .map(|error| Fault::from_checker(error, &self.parts, &places, &types)),
+        );
         faults
     }
 }

@@ -70,27 +70,51 @@ pub enum Length {
 
 impl Node {
     pub fn input(name: &str, ty: Type, io: Io) -> Node {
-        Node::Input { name: name.into(), ty, io }
+        Node::Input {
+            name: name.into(),
+            ty,
+            io,
+        }
     }
 
     pub fn output(name: &str, ty: Type, io: Io) -> Node {
-        Node::Output { name: name.into(), ty, io }
+        Node::Output {
+            name: name.into(),
+            ty,
+            io,
+        }
     }
 
     pub fn uniform(name: &str, ty: Type) -> Node {
-        Node::Uniform { name: name.into(), ty }
+        Node::Uniform {
+            name: name.into(),
+            ty,
+        }
     }
 
     pub fn parameter(name: &str, ty: Type) -> Node {
-        Node::Parameter { name: name.into(), ty }
+        Node::Parameter {
+            name: name.into(),
+            ty,
+        }
     }
 
     pub fn in_buffer(name: &str, element: impl Into<Element>) -> Node {
-        Node::Buffer { name: name.into(), role: Role::In, element: element.into(), length: None }
+        Node::Buffer {
+            name: name.into(),
+            role: Role::In,
+            element: element.into(),
+            length: None,
+        }
     }
 
     pub fn out_buffer(name: &str, element: impl Into<Element>, length: Length) -> Node {
-        Node::Buffer { name: name.into(), role: Role::Out, element: element.into(), length: Some(length) }
+        Node::Buffer {
+            name: name.into(),
+            role: Role::Out,
+            element: element.into(),
+            length: Some(length),
+        }
     }
 
     /// The ports that must be connected.
@@ -110,7 +134,12 @@ impl Node {
     pub fn is_variadic(&self) -> bool {
         use Op::*;
         matches!(self, Node::Construct(_) | Node::Call(_) | Node::Loop(_))
-            || matches!(self, Node::Op(Add | Sub | Mul | Div | Rem | Min | Max | And | Or | BitAnd | BitOr | BitXor))
+            || matches!(
+                self,
+                Node::Op(
+                    Add | Sub | Mul | Div | Rem | Min | Max | And | Or | BitAnd | BitOr | BitXor
+                )
+            )
     }
 
     /// The name that it declares.

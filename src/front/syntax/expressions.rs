@@ -19,7 +19,11 @@ impl Parser<'_> {
             let then = parser.expr()?;
             parser.expect(":")?;
             let otherwise = parser.expr()?;
-            parser.node(ExprKind::Op(Op::Choose), &[condition, then, otherwise], start)
+            parser.node(
+                ExprKind::Op(Op::Choose),
+                &[condition, then, otherwise],
+                start,
+            )
         })
     }
 
@@ -57,7 +61,8 @@ impl Parser<'_> {
         {
             let compares = matches!(op.rule(), Rule::Test(_));
             if std::mem::replace(&mut compared, compares) && compares {
-                let error = Diagnostic::error(Code::Syntax, "comparisons do not chain").hint("join them with `&&`");
+                let error = Diagnostic::error(Code::Syntax, "comparisons do not chain")
+                    .hint("join them with `&&`");
                 self.report(error.at(self.span()));
             }
             self.bump();
@@ -78,7 +83,8 @@ impl Parser<'_> {
         self.bump();
         if op == Op::Negate
             && self.peek() == Token::Number
-            && let Ok(literal @ (Literal::I32(_) | Literal::F32(_))) = literals::number(self.text(), true)
+            && let Ok(literal @ (Literal::I32(_) | Literal::F32(_))) =
+                literals::number(self.text(), true)
         {
             self.bump();
             return self.node(ExprKind::Literal(literal), &[], start);
@@ -117,7 +123,9 @@ impl Parser<'_> {
                 let elements = self.separated("]", |parser| parser.nested(Self::expr))?;
                 self.node(ExprKind::List, &elements, start)
             }
-            (Token::Word | Token::QuotedName, word) if word != "true" && word != "false" => self.name_or_call(),
+            (Token::Word | Token::QuotedName, word) if word != "true" && word != "false" => {
+                self.name_or_call()
+            }
             _ => {
                 let kind = self.leaf()?;
                 self.bump();
@@ -131,7 +139,9 @@ impl Parser<'_> {
         let text = self.text();
         match self.peek() {
             Token::Word => Ok(ExprKind::Literal(Literal::Bool(text == "true"))),
-            Token::Number => self.lift(literals::number(text, false)).map(ExprKind::Literal),
+            Token::Number => self
+                .lift(literals::number(text, false))
+                .map(ExprKind::Literal),
             Token::Character => match self.lift(literals::unescape(text))?[..] {
                 [byte] => Ok(ExprKind::Literal(Literal::Integer(byte.into()))),
                 _ => self.lift(Err("single quotes hold one byte; text takes double quotes")),
@@ -154,23 +164,25 @@ impl Parser<'_> {
         let start = self.span();
         let is_templated = self.ahead(1).1 == "<" && self.ahead(2).0 == Token::Word;
         let mut after_path = 1;
-        while self.ahead(after_path).0 == Token::Dot && self.ahead(after_path + 1).0 == Token::Word {
+        while self.ahead(after_path).0 == Token::Dot && self.ahead(after_path + 1).0 == Token::Word
+        {
             after_path += 2;
         }
-        let kind = if is_templated && self.text() == "bitcast" && matches!(self.ahead(3).1, ">" | "<") {
-            self.at += 2;
-            let ty = self.type_base()?;
-            // In `bitcast<vec2<u32>>`, the inner type has taken both brackets as one token.
-            self.eat(">");
-            ExprKind::Bitcast(ty.name)
-        } else if is_templated && is_shape(self.text()) && self.ahead(3).1 == ">" {
-            ExprKind::Construct(self.type_base()?.name)
-        } else if self.ahead(after_path).0 == Token::OpenParen {
-            ExprKind::Call(self.path()?.name)
-        } else {
-            let name = self.ident()?.name;
-            return self.node(ExprKind::Name(name), &[], start);
-        };
+        let kind =
+            if is_templated && self.text() == "bitcast" && matches!(self.ahead(3).1, ">" | "<") {
+                self.at += 2;
+                let ty = self.type_base()?;
+                // In `bitcast<vec2<u32>>`, the inner type has taken both brackets as one token.
+                self.eat(">");
+                ExprKind::Bitcast(ty.name)
+            } else if is_templated && is_shape(self.text()) && self.ahead(3).1 == ">" {
+                ExprKind::Construct(self.type_base()?.name)
+            } else if self.ahead(after_path).0 == Token::OpenParen {
+                ExprKind::Call(self.path()?.name)
+            } else {
+                let name = self.ident()?.name;
+                return self.node(ExprKind::Name(name), &[], start);
+            };
         self.expect("(")?;
         // A call is a level and its parentheses at once, and counts as both.
         let args = self.separated(")", |parser| parser.nested(Self::argument))?;
@@ -198,7 +210,10 @@ impl Parser<'_> {
             let part = self.ident()?;
             path.extend([".", &self.parsed.program[part.name]]);
         }
-        Ok(Ident { name: self.intern(&path), span: self.since(first.span) })
+        Ok(Ident {
+            name: self.intern(&path),
+            span: self.since(first.span),
+        })
     }
 
     /// `u32`, `vec3f` or `vec3<f32>`, as one name.
@@ -210,7 +225,11 @@ impl Parser<'_> {
             return Err(self.report(error.at(start)));
         }
         if !is_shape(shape) || self.ahead(1).1 != "<" {
-            return if self.peek() == Token::Word { self.ident() } else { Err(self.unexpected("a type")) };
+            return if self.peek() == Token::Word {
+                self.ident()
+            } else {
+                Err(self.unexpected("a type"))
+            };
         }
         self.at += 2;
         let scalar = self.ident()?;
@@ -218,7 +237,10 @@ impl Parser<'_> {
             self.expect(">")?;
         }
         let text = format!("{shape}<{}>", &self.parsed.program[scalar.name]);
-        Ok(Ident { name: self.intern(&text), span: self.since(start) })
+        Ok(Ident {
+            name: self.intern(&text),
+            span: self.since(start),
+        })
     }
 
     pub(super) fn type_name(&mut self) -> Parse<TypeName> {

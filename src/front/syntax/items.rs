@@ -39,10 +39,13 @@ impl Parser<'_> {
     fn skip_item(&mut self, failed_from: usize) {
         // A faulty declaration of a value still declares its name, so that its uses raise no further errors.
         let resume = std::mem::replace(&mut self.at, failed_from);
-        let declares =
-            matches!(self.text(), "const" | "param") || Role::ALL.iter().any(|role| role.keyword() == self.text());
+        let declares = matches!(self.text(), "const" | "param")
+            || Role::ALL.iter().any(|role| role.keyword() == self.text());
         if declares && let (Token::Word, name) = self.ahead(1) {
-            let name = Ident { name: self.intern(name), span: self.span() };
+            let name = Ident {
+                name: self.intern(name),
+                span: self.span(),
+            };
             if let Ok(value) = self.node(ExprKind::Missing, &[], name.span) {
                 self.parsed.program.items.push(Item {
                     kind: ItemKind::Const { ty: None, value },
@@ -65,7 +68,14 @@ impl Parser<'_> {
         let mut attributes = Vec::new();
         while self.eat("@") {
             let name = self.ident()?;
-            attributes.push((name, if self.eat("(") { self.separated(")", Self::expr)? } else { Vec::new() }));
+            attributes.push((
+                name,
+                if self.eat("(") {
+                    self.separated(")", Self::expr)?
+                } else {
+                    Vec::new()
+                },
+            ));
         }
         Ok(attributes)
     }
@@ -76,10 +86,22 @@ impl Parser<'_> {
             let text = &self.parsed.program[attribute.name];
             let error = Diagnostic::error(
                 Code::Syntax,
-                format!("{} is not an attribute of {owner}, or is repeated", quoted(text)),
+                format!(
+                    "{} is not an attribute of {owner}, or is repeated",
+                    quoted(text)
+                ),
             );
-            let known =
-                ["workgroup", "binding", "view", "shape", "guessed", "verbatim", "value", "location", "builtin"];
+            let known = [
+                "workgroup",
+                "binding",
+                "view",
+                "shape",
+                "guessed",
+                "verbatim",
+                "value",
+                "location",
+                "builtin",
+            ];
             self.report(error.at(attribute.span).suggest(text, known));
         }
     }
@@ -88,8 +110,11 @@ impl Parser<'_> {
         let mut attributes = self.attributes()?;
         let word = self.text();
         if !DECLARATIONS.contains(&word) {
-            let error = Diagnostic::error(Code::Syntax, format!("expected a declaration, found {}", quoted(word)))
-                .at(self.span());
+            let error = Diagnostic::error(
+                Code::Syntax,
+                format!("expected a declaration, found {}", quoted(word)),
+            )
+            .at(self.span());
             let hint = if KEYWORDS.contains(&word) {
                 "statements go inside a kernel"
             } else {
@@ -102,7 +127,10 @@ impl Parser<'_> {
         }
         let keyword = self.bump();
         let name = match word {
-            "run" | "law" => Ident { name: self.intern(""), span: keyword },
+            "run" | "law" => Ident {
+                name: self.intern(""),
+                span: keyword,
+            },
             "op" => self.path()?,
             _ => self.ident()?,
         };
@@ -126,7 +154,9 @@ impl Parser<'_> {
             return self.buffer(role, attributes);
         }
         Ok(match word {
-            "op" => ItemKind::Op { short: self.after("as", Self::ident)? },
+            "op" => ItemKind::Op {
+                short: self.after("as", Self::ident)?,
+            },
             "law" => ItemKind::Law(self.expr()?),
             "type" => {
                 self.expect("=")?;
@@ -139,12 +169,19 @@ impl Parser<'_> {
             "const" => {
                 let ty = self.after(":", Self::type_name)?;
                 self.expect("=")?;
-                ItemKind::Const { ty, value: self.expr()? }
+                ItemKind::Const {
+                    ty,
+                    value: self.expr()?,
+                }
             }
             _ => {
                 self.expect(":")?;
                 let (ty, default) = (self.type_name()?, self.after("=", Self::expr)?);
-                ItemKind::Param { ty, default, range: self.after("in", Self::expr_or_range)? }
+                ItemKind::Param {
+                    ty,
+                    default,
+                    range: self.after("in", Self::expr_or_range)?,
+                }
             }
         })
     }
@@ -153,22 +190,34 @@ impl Parser<'_> {
         self.expect(":")?;
         let mut buffer = Buffer::new(role, self.type_base()?);
         if self.eat("[") {
-            buffer.length = if self.peek() == Token::CloseBracket { None } else { Some(self.expr()?) };
+            buffer.length = if self.peek() == Token::CloseBracket {
+                None
+            } else {
+                Some(self.expr()?)
+            };
             self.expect("]")?;
         } else if &self.parsed.program[buffer.element.name] != "bytes" {
-            let error = Diagnostic::error(Code::Syntax, "a buffer is an array").at(buffer.element.span);
-            self.report(error.hint("add `[]`, or a length such as `[1]`; a single input is a `param`"));
+            let error =
+                Diagnostic::error(Code::Syntax, "a buffer is an array").at(buffer.element.span);
+            self.report(
+                error.hint("add `[]`, or a length such as `[1]`; a single input is a `param`"),
+            );
         }
         buffer.init = self.after("=", Self::expr_or_range)?;
         buffer.binding = self.number_attribute(attributes, "binding");
         buffer.array = self.number_attribute(attributes, "array");
-        buffer.view = self.attribute(attributes, "view").and_then(|(name, args)| match args[..] {
-            [view] => Some(view),
-            _ => self.misused(name, "one view, as in `@view(plot)`"),
-        });
+        buffer.view = self
+            .attribute(attributes, "view")
+            .and_then(|(name, args)| match args[..] {
+                [view] => Some(view),
+                _ => self.misused(name, "one view, as in `@view(plot)`"),
+            });
         if let Some((name, axes)) = self.attribute(attributes, "shape") {
             if axes.is_empty() || role == Role::Shared {
-                self.misused::<()>(name, "the length of each axis of a buffer, as in `@shape(rows, columns)`");
+                self.misused::<()>(
+                    name,
+                    "the length of each axis of a buffer, as in `@shape(rows, columns)`",
+                );
             } else {
                 buffer.shape = self.parsed.program.add_exprs(&axes);
             }
@@ -182,13 +231,27 @@ impl Parser<'_> {
         self.expect("(")?;
         let params = self.separated(")", Self::typed_name)?;
         let result = self.after("->", Self::type_name)?;
-        Ok(ItemKind::Function(Function { is_value, params, result, body: self.block()? }))
+        Ok(ItemKind::Function(Function {
+            is_value,
+            params,
+            result,
+            body: self.block()?,
+        }))
     }
 
     fn kernel(&mut self, attributes: &mut Vec<Attribute>) -> Parse<ItemKind> {
-        let size = self.attribute(attributes, "workgroup").or_else(|| self.attribute(attributes, "workgroup_size"));
-        let workgroup = self.parsed.program.add_exprs(&size.map_or(Vec::new(), |(_, args)| args));
-        let params = if self.eat("(") { self.separated(")", Self::typed_name)? } else { Vec::new() };
+        let size = self
+            .attribute(attributes, "workgroup")
+            .or_else(|| self.attribute(attributes, "workgroup_size"));
+        let workgroup = self
+            .parsed
+            .program
+            .add_exprs(&size.map_or(Vec::new(), |(_, args)| args));
+        let params = if self.eat("(") {
+            self.separated(")", Self::typed_name)?
+        } else {
+            Vec::new()
+        };
         let is_guessed = self.attribute(attributes, "guessed").is_some();
         let is_verbatim = self.attribute(attributes, "verbatim").is_some();
         Ok(ItemKind::Kernel(Kernel {
@@ -226,12 +289,26 @@ impl Parser<'_> {
 
     fn stage_end(&mut self) -> Parse<(Option<Io>, (Ident, TypeName))> {
         let mut attributes = self.attributes()?;
-        let io = self.number_attribute(&mut attributes, "location").map(Io::Location).or_else(|| {
-            let (name, args) = self.attribute(&mut attributes, "builtin")?;
-            let spelled = args.first().filter(|_| args.len() == 1).and_then(|&arg| self.parsed.program.path(arg));
-            let found = Io::BUILTINS.iter().find(|row| Some(row.1) == spelled.as_deref()).map(|row| row.0);
-            found.or_else(|| self.misused(name, "position, vertex_index, instance_index or front_facing"))
-        });
+        let io = self
+            .number_attribute(&mut attributes, "location")
+            .map(Io::Location)
+            .or_else(|| {
+                let (name, args) = self.attribute(&mut attributes, "builtin")?;
+                let spelled = args
+                    .first()
+                    .filter(|_| args.len() == 1)
+                    .and_then(|&arg| self.parsed.program.path(arg));
+                let found = Io::BUILTINS
+                    .iter()
+                    .find(|row| Some(row.1) == spelled.as_deref())
+                    .map(|row| row.0);
+                found.or_else(|| {
+                    self.misused(
+                        name,
+                        "position, vertex_index, instance_index or front_facing",
+                    )
+                })
+            });
         self.refuse_attributes(attributes, "an input or an output");
         Ok((io, self.typed_name()?))
     }
@@ -256,7 +333,9 @@ impl Parser<'_> {
     }
 
     fn attribute(&self, attributes: &mut Vec<Attribute>, wanted: &str) -> Option<Attribute> {
-        let position = attributes.iter().position(|(name, _)| &self.parsed.program[name.name] == wanted)?;
+        let position = attributes
+            .iter()
+            .position(|(name, _)| &self.parsed.program[name.name] == wanted)?;
         Some(attributes.remove(position))
     }
 

@@ -38,7 +38,11 @@ impl Line {
     }
 
     pub fn joint(&mut self, tightness: usize, kind: Break) {
-        self.joints.push(Joint { at: self.text.len(), tightness, kind });
+        self.joints.push(Joint {
+            at: self.text.len(),
+            tightness,
+            kind,
+        });
     }
 
     /// Appends the line to `out`, without a final newline.
@@ -55,22 +59,39 @@ impl Line {
         indent: usize,
         level: usize,
     ) {
-        let fits = |out: &str, length| out.len() - out.rfind('\n').map_or(0, |end| end + 1) + length <= WIDTH;
+        let fits = |out: &str, length| {
+            out.len() - out.rfind('\n').map_or(0, |end| end + 1) + length <= WIDTH
+        };
         let loosest = joints.iter().map(|joint| joint.tightness).min();
-        let Some(loosest) = loosest.filter(|_| level < DEEPEST_CONTINUATION && !fits(out, piece.len())) else {
+        let Some(loosest) =
+            loosest.filter(|_| level < DEEPEST_CONTINUATION && !fits(out, piece.len()))
+        else {
             return out.push_str(&self.text[piece]);
         };
         let mut before: Option<Joint> = None;
-        for part in joints.split_inclusive(|joint| joint.tightness == loosest).chain([&[][..]]) {
+        for part in joints
+            .split_inclusive(|joint| joint.tightness == loosest)
+            .chain([&[][..]])
+        {
             let (inner, after) = match part.split_last() {
                 Some((last, inner)) if last.tightness == loosest => (inner, Some(*last)),
                 _ => (part, None),
             };
-            let text = before.map_or(piece.start, |joint| joint.at)..after.map_or(piece.end, |joint| joint.at);
-            if let Some(joint) = before.filter(|joint| joint.kind != Break::Fill || !fits(out, text.len())) {
+            let text = before.map_or(piece.start, |joint| joint.at)
+                ..after.map_or(piece.end, |joint| joint.at);
+            if let Some(joint) =
+                before.filter(|joint| joint.kind != Break::Fill || !fits(out, text.len()))
+            {
                 out.truncate(out.trim_end().len());
-                out.push_str(if joint.kind == Break::Close { ",\n" } else { "\n" });
-                out.extend(std::iter::repeat_n(INDENT, indent + level + usize::from(joint.kind != Break::Close)));
+                out.push_str(if joint.kind == Break::Close {
+                    ",\n"
+                } else {
+                    "\n"
+                });
+                out.extend(std::iter::repeat_n(
+                    INDENT,
+                    indent + level + usize::from(joint.kind != Break::Close),
+                ));
             }
             self.write_piece(out, text, inner, indent, level + 1);
             before = after;

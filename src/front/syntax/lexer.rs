@@ -62,12 +62,14 @@ pub(super) enum Token {
 }
 
 /// Words that are never names, unless they are in backticks.
-pub const KEYWORDS: [&str; 10] = ["let", "var", "if", "else", "for", "break", "continue", "return", "true", "false"];
+pub const KEYWORDS: [&str; 10] = [
+    "let", "var", "if", "else", "for", "break", "continue", "return", "true", "false",
+];
 
 /// Words that are keywords only where a declaration begins.
 pub const DECLARATIONS: [&str; 16] = [
-    "op", "type", "const", "param", "in", "uniform", "out", "inout", "temp", "shared", "fn", "kernel", "vertex",
-    "fragment", "run", "law",
+    "op", "type", "const", "param", "in", "uniform", "out", "inout", "temp", "shared", "fn",
+    "kernel", "vertex", "fragment", "run", "law",
 ];
 
 /// Block comments nest, as in WGSL. One that never closes is invalid to the end of the text.
@@ -117,7 +119,9 @@ fn number(lexer: &mut logos::Lexer<Token>) {
 }
 
 pub(super) fn tokens(source: &str) -> impl Iterator<Item = (Token, Span)> {
-    Token::lexer(source).spanned().map(|(token, at)| (token.unwrap_or(Token::Invalid), Span::new(at.start, at.end)))
+    Token::lexer(source)
+        .spanned()
+        .map(|(token, at)| (token.unwrap_or(Token::Invalid), Span::new(at.start, at.end)))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,16 +165,24 @@ fn word_colour(word: &str, before: Token, next: Token) -> Option<Highlight> {
     let introduces = matches!(next, Token::Word | Token::QuotedName | Token::Number)
         || word == "run"
         || (word == "in" && next == Token::Operator);
-    let is_contextual = DECLARATIONS.contains(&word) || matches!(word, "over" | "as" | "struct" | "enable");
+    let is_contextual =
+        DECLARATIONS.contains(&word) || matches!(word, "over" | "as" | "struct" | "enable");
     if KEYWORDS.contains(&word) || (is_contextual && introduces) {
         Some(Highlight::Keyword)
     } else if Type::parse(word, |_| None).is_some()
-        || matches!(word, "bytes" | "array" | "atomic" | "vec2" | "vec3" | "vec4")
+        || matches!(
+            word,
+            "bytes" | "array" | "atomic" | "vec2" | "vec3" | "vec4"
+        )
     {
         Some(Highlight::Type)
     } else if next == Token::OpenParen {
         let is_builtin = before != Token::Dot && Op::named(word).is_some();
-        Some(if is_builtin { Highlight::Builtin } else { Highlight::Function })
+        Some(if is_builtin {
+            Highlight::Builtin
+        } else {
+            Highlight::Function
+        })
     } else {
         (before != Token::Dot && Builtin::named(word).is_some()).then_some(Highlight::Builtin)
     }

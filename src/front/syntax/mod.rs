@@ -23,6 +23,14 @@ pub fn parse_program(source: &str) -> crate::base::diagnostic::Result<crate::ir:
 
 /// The comment at the top of some text, without its slashes. Lines are joined, and an empty one ends a paragraph.
 pub fn description(source: &str) -> String {
-    let lines: Vec<&str> = source.lines().map_while(|line| line.strip_prefix("//")).map(str::trim).collect();
-    lines.split(|line| line.is_empty()).map(|paragraph| paragraph.join(" ")).collect::<Vec<_>>().join("\n\n")
+    let lines: Vec<&str> = source
+        .lines()
+        .map_while(|line| line.strip_prefix("//"))
+        .map(str::trim)
+        .collect();
+    lines
+        .split(|line| line.is_empty())
+        .map(|paragraph| paragraph.join(" "))
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }

@@ -15,23 +15,43 @@ pub struct Parsed {
 
 impl Parsed {
     pub fn into_result(self) -> Result<Program> {
-        if self.errors.is_empty() { Ok(self.program) } else { Err(Error(self.errors)) }
+        if self.errors.is_empty() {
+            Ok(self.program)
+        } else {
+            Err(Error(self.errors))
+        }
     }
 }
 
 pub fn parse(source: &str) -> Parsed {
-    let mut parsed = Parsed { program: Program::default(), errors: Vec::new(), comments: Vec::new() };
+    let mut parsed = Parsed {
+        program: Program::default(),
+        errors: Vec::new(),
+        comments: Vec::new(),
+    };
     if source.len() > limits::SOURCE_BYTES {
         parsed.errors.push(Diagnostic::too_large("the source"));
         return parsed;
     }
     let mut tokens = Vec::with_capacity(source.len() / 3 + 1);
     for (token, span) in lexer::tokens(source) {
-        if token == Token::Comment { parsed.comments.push(span) } else { tokens.push((token, span)) }
+        if token == Token::Comment {
+            parsed.comments.push(span)
+        } else {
+            tokens.push((token, span))
+        }
     }
     tokens.push((Token::End, Span::new(source.len(), source.len())));
-    let mut parser =
-        Parser { source, tokens, at: 0, parsed, depth: 0, nesting: 0, heights: Vec::new(), stopped: false };
+    let mut parser = Parser {
+        source,
+        tokens,
+        at: 0,
+        parsed,
+        depth: 0,
+        nesting: 0,
+        heights: Vec::new(),
+        stopped: false,
+    };
     parser.items();
     if parser.stopped {
         parser.parsed.program = Program::default();
@@ -45,7 +65,8 @@ pub(super) fn declared_values(program: &Program) -> Vec<bool> {
     let mut declared = vec![false; program.names.iter().len()];
     for item in &program.items {
         match &item.kind {
-            ItemKind::Function(Function { params, .. }) | ItemKind::Kernel(Kernel { params, .. }) => {
+            ItemKind::Function(Function { params, .. })
+            | ItemKind::Kernel(Kernel { params, .. }) => {
                 for (param, _) in params {
                     declared[param.name.index()] = true;
                 }
@@ -77,13 +98,17 @@ fn resolve_builtins(program: &mut Program) {
     for expr in &mut program.exprs {
         match expr.kind {
             ExprKind::Name(name) if !values[name.index()] => {
-                expr.kind = Builtin::named(program.names.text(name)).map_or(expr.kind, ExprKind::Builtin);
+                expr.kind =
+                    Builtin::named(program.names.text(name)).map_or(expr.kind, ExprKind::Builtin);
             }
             ExprKind::Call(name) if !callables[name.index()] => {
                 let text: &str = program.names.text(name);
-                if generics[name.index()] || is_shape(text) || Type::parse(text, |_| None).is_some() {
+                if generics[name.index()] || is_shape(text) || Type::parse(text, |_| None).is_some()
+                {
                     expr.kind = ExprKind::Construct(name);
-                } else if let Some(op) = Op::named(text).filter(|op| matches!(op.form(), Form::Call(_))) {
+                } else if let Some(op) =
+                    Op::named(text).filter(|op| matches!(op.form(), Form::Call(_)))
+                {
                     expr.kind = ExprKind::Op(op);
                 }
             }
@@ -94,7 +119,10 @@ fn resolve_builtins(program: &mut Program) {
 
 /// `vec3` or `mat2x2`: a type that still lacks its scalar.
 pub(super) fn is_shape(word: &str) -> bool {
-    matches!(word.as_bytes(), [b'v', b'e', b'c', b'2'..=b'4'] | [b'm', b'a', b't', b'2'..=b'4', b'x', b'2'..=b'4'])
+    matches!(
+        word.as_bytes(),
+        [b'v', b'e', b'c', b'2'..=b'4'] | [b'm', b'a', b't', b'2'..=b'4', b'x', b'2'..=b'4']
+    )
 }
 
 /// An error has been recorded, and the caller should skip ahead.
@@ -136,7 +164,10 @@ impl<'s> Parser<'s> {
 
     /// From `start` to the end of the last token taken.
     pub fn since(&self, start: Span) -> Span {
-        Span { start: start.start, end: self.previous().end.max(start.start) }
+        Span {
+            start: start.start,
+            end: self.previous().end.max(start.start),
+        }
     }
 
     fn previous(&self) -> Span {
@@ -144,7 +175,9 @@ impl<'s> Parser<'s> {
     }
 
     pub fn starts_line(&self) -> bool {
-        self.at == 0 || self.source[self.previous().end as usize..self.span().start as usize].contains(['\n', '\r'])
+        self.at == 0
+            || self.source[self.previous().end as usize..self.span().start as usize]
+                .contains(['\n', '\r'])
     }
 
     pub fn bump(&mut self) -> Span {
@@ -161,7 +194,11 @@ impl<'s> Parser<'s> {
     }
 
     pub fn expect(&mut self, spelling: &str) -> Parse<()> {
-        if self.eat(spelling) { Ok(()) } else { Err(self.unexpected(&quoted(spelling))) }
+        if self.eat(spelling) {
+            Ok(())
+        } else {
+            Err(self.unexpected(&quoted(spelling)))
+        }
     }
 
     /// Takes a `;`. One that is only missing at the end of a line is reported, and parsing goes on.
@@ -169,7 +206,9 @@ impl<'s> Parser<'s> {
         if self.peek() != Token::Semicolon
             && (self.starts_line() || matches!(self.peek(), Token::CloseBrace | Token::End))
         {
-            self.report(Diagnostic::error(Code::Syntax, "expected `;` after this").at(self.previous()));
+            self.report(
+                Diagnostic::error(Code::Syntax, "expected `;` after this").at(self.previous()),
+            );
             return Ok(());
         }
         self.expect(";")
@@ -179,24 +218,38 @@ impl<'s> Parser<'s> {
         let text = self.text();
         let name = match self.peek() {
             Token::Word if KEYWORDS.contains(&text) => {
-                let error = Diagnostic::error(Code::Syntax, format!("expected a name, found the keyword `{text}`"));
+                let error = Diagnostic::error(
+                    Code::Syntax,
+                    format!("expected a name, found the keyword `{text}`"),
+                );
                 return Err(self.report(error.at(self.span())));
             }
             Token::Word if text.is_ascii() || literals::is_plain(text) => self.intern(text),
             Token::Word => {
-                let error =
-                    Diagnostic::error(Code::Syntax, format!("{} has a character that a name cannot", quoted(text)));
-                return Err(self.report(error.at(self.span()).hint("any name can be written in backticks")));
+                let error = Diagnostic::error(
+                    Code::Syntax,
+                    format!("{} has a character that a name cannot", quoted(text)),
+                );
+                return Err(self.report(
+                    error
+                        .at(self.span())
+                        .hint("any name can be written in backticks"),
+                ));
             }
             Token::QuotedName => {
                 let bytes = literals::unescape(text);
-                let text =
-                    self.lift(bytes.and_then(|bytes| String::from_utf8(bytes).or(Err("a name must be UTF-8"))))?;
+                let text = self
+                    .lift(bytes.and_then(|bytes| {
+                        String::from_utf8(bytes).or(Err("a name must be UTF-8"))
+                    }))?;
                 self.intern(&text)
             }
             _ => return Err(self.unexpected("a name")),
         };
-        Ok(Ident { name, span: self.bump() })
+        Ok(Ident {
+            name,
+            span: self.bump(),
+        })
     }
 
     pub fn intern(&mut self, text: &str) -> Name {
@@ -216,7 +269,11 @@ impl<'s> Parser<'s> {
     }
 
     pub fn node(&mut self, kind: ExprKind, operands: &[ExprId], start: Span) -> Parse<ExprId> {
-        let height = 1 + operands.iter().map(|operand| self.heights[operand.index()]).max().unwrap_or(0);
+        let height = 1 + operands
+            .iter()
+            .map(|operand| self.heights[operand.index()])
+            .max()
+            .unwrap_or(0);
         if usize::from(height) > limits::EXPRESSION_DEPTH {
             return Err(self.stop(Diagnostic::too_deep()));
         }
@@ -227,19 +284,27 @@ impl<'s> Parser<'s> {
 
     /// Places a fault of the next token.
     pub fn lift<T>(&mut self, result: Result<T, &str>) -> Parse<T> {
-        result.map_err(|message| self.report(Diagnostic::error(Code::Syntax, message).at(self.span())))
+        result.map_err(|message| {
+            self.report(Diagnostic::error(Code::Syntax, message).at(self.span()))
+        })
     }
 
     pub fn unexpected(&mut self, wanted: &str) -> Failed {
         let message = match (self.peek(), self.text()) {
             (Token::End, _) => format!("expected {wanted}, but the text ends"),
-            (Token::Invalid, text) if text.starts_with("/*") => "this comment is never closed".into(),
+            (Token::Invalid, text) if text.starts_with("/*") => {
+                "this comment is never closed".into()
+            }
             (Token::Invalid, text) if text.starts_with(['"', '\'', '`']) => {
                 "this quote is not closed on its line".into()
             }
             (_, text) => format!("expected {wanted}, found {}", quoted(text)),
         };
-        let span = if self.peek() == Token::End { self.previous() } else { self.span() };
+        let span = if self.peek() == Token::End {
+            self.previous()
+        } else {
+            self.span()
+        };
         self.report(Diagnostic::error(Code::Syntax, message).at(span))
     }
 
@@ -248,7 +313,10 @@ impl<'s> Parser<'s> {
         if !self.stopped && errors.last().is_none_or(|last| last.span != error.span) {
             errors.push(error);
             if errors.len() == limits::DIAGNOSTICS {
-                return self.stop(Diagnostic::past_limit("the number of errors", limits::DIAGNOSTICS));
+                return self.stop(Diagnostic::past_limit(
+                    "the number of errors",
+                    limits::DIAGNOSTICS,
+                ));
             }
         }
         Failed

@@ -22,8 +22,16 @@ pub fn print(program: &Program) -> Result<String> {
     // The printer recurses, and a built program has met no limit yet.
     let (mut depth, mut nesting) = (0, 0);
     for (count, (order, node)) in Walk::items(program, &program.items).enumerate() {
-        let level = if let Node::Expr(_) = node { &mut depth } else { &mut nesting };
-        *level = if order == Order::Pre { *level + 1 } else { *level - 1 };
+        let level = if let Node::Expr(_) = node {
+            &mut depth
+        } else {
+            &mut nesting
+        };
+        *level = if order == Order::Pre {
+            *level + 1
+        } else {
+            *level - 1
+        };
         if depth > limits::EXPRESSION_DEPTH {
             return Err(Diagnostic::too_deep().into());
         } else if nesting > limits::NESTING + 1 {
@@ -52,10 +60,24 @@ pub(super) struct Printer<'p> {
 impl<'p> Printer<'p> {
     fn print(program: &'p Program, source: &'p str, comments: &'p [Span]) -> String {
         let (declared, line) = (declared_values(program), Line::default());
-        let mut printer =
-            Printer { program, source, declared, line, comments, position: 0, indent: 0, out: String::new() };
+        let mut printer = Printer {
+            program,
+            source,
+            declared,
+            line,
+            comments,
+            position: 0,
+            indent: 0,
+            out: String::new(),
+        };
         let stands_apart = |item: &Item| {
-            matches!(item.kind, ItemKind::Function(_) | ItemKind::Kernel(_) | ItemKind::Run(_) | ItemKind::Op { .. })
+            matches!(
+                item.kind,
+                ItemKind::Function(_)
+                    | ItemKind::Kernel(_)
+                    | ItemKind::Run(_)
+                    | ItemKind::Op { .. }
+            )
         };
         let mut after_gap = false;
         for item in &program.items {
@@ -74,14 +96,21 @@ impl<'p> Printer<'p> {
         let name = name_text(&program[item.name.name]);
         match &item.kind {
             ItemKind::Op { short } => {
-                self.line.text.extend(["op ", &path_text(&program[item.name.name])]);
+                self.line
+                    .text
+                    .extend(["op ", &path_text(&program[item.name.name])]);
                 if let Some(short) = short {
-                    self.line.text.extend([" as ", &name_text(&program[short.name])]);
+                    self.line
+                        .text
+                        .extend([" as ", &name_text(&program[short.name])]);
                 }
             }
             ItemKind::Generic { choices } => {
-                let choices: Vec<&str> = choices.iter().map(|choice| &program[choice.name]).collect();
-                self.line.text.extend(["type ", &name, " = ", &choices.join(" | ")]);
+                let choices: Vec<&str> =
+                    choices.iter().map(|choice| &program[choice.name]).collect();
+                self.line
+                    .text
+                    .extend(["type ", &name, " = ", &choices.join(" | ")]);
             }
             ItemKind::Const { ty, value } => {
                 self.line.text.extend(["const ", &name]);
@@ -134,7 +163,9 @@ impl<'p> Printer<'p> {
             self.line.push(") ");
         }
         let element = &self.program[buffer.element.name];
-        self.line.text.extend([buffer.role.keyword(), " ", name, ": ", element]);
+        self.line
+            .text
+            .extend([buffer.role.keyword(), " ", name, ": ", element]);
         if element != "bytes" || buffer.length.is_some() {
             self.line.push("[");
             self.optional("", buffer.length);
@@ -157,7 +188,14 @@ impl<'p> Printer<'p> {
         if kernel.is_guessed {
             self.line.push("@guessed ");
         }
-        self.line.text.extend([kernel.interface.as_ref().map_or("kernel", |its| its.stage.keyword()), " ", name]);
+        self.line.text.extend([
+            kernel
+                .interface
+                .as_ref()
+                .map_or("kernel", |its| its.stage.keyword()),
+            " ",
+            name,
+        ]);
         match &kernel.interface {
             Some(Interface { inputs, ios, .. }) => {
                 self.params(&kernel.params[..*inputs], ios);
@@ -169,7 +207,8 @@ impl<'p> Printer<'p> {
             None if kernel.params.is_empty() => {}
             None => self.params(&kernel.params, &[]),
         }
-        self.line.push(if kernel.over.is_empty() { "" } else { " over " });
+        self.line
+            .push(if kernel.over.is_empty() { "" } else { " over " });
         self.exprs(&program[kernel.over], 0);
         self.final_block(kernel.body);
     }
@@ -178,7 +217,10 @@ impl<'p> Printer<'p> {
         self.line.push("(");
         for (position, (name, ty)) in params.iter().enumerate() {
             self.line.push(if position > 0 { ", " } else { "" });
-            self.line.text.extend(ios.get(position).and_then(|io| Some(format!("{} ", (*io)?))));
+            self.line.text.extend(
+                ios.get(position)
+                    .and_then(|io| Some(format!("{} ", (*io)?))),
+            );
             self.name(name.name);
             self.typed(": ", Some(*ty));
         }
@@ -205,7 +247,12 @@ impl<'p> Printer<'p> {
         let Stmt { kind, span } = self.program[id];
         self.begin(span.start);
         match kind {
-            StmtKind::Let { name, mutable, ty, value } => {
+            StmtKind::Let {
+                name,
+                mutable,
+                ty,
+                value,
+            } => {
                 self.line.push(if mutable { "var " } else { "let " });
                 self.name(name.name);
                 self.typed(": ", ty);
@@ -216,8 +263,15 @@ impl<'p> Printer<'p> {
                 self.optional(&format!(" {}= ", op.map_or("", Op::spelling)), Some(value));
             }
             StmtKind::If { .. } => return self.branch(id),
-            StmtKind::For { name, from, to, body } => {
-                self.line.text.extend(["for ", &name_text(&self.program[name.name]), " in "]);
+            StmtKind::For {
+                name,
+                from,
+                to,
+                body,
+            } => {
+                self.line
+                    .text
+                    .extend(["for ", &name_text(&self.program[name.name]), " in "]);
                 self.range(from, to, false);
                 return self.final_block(body);
             }
@@ -235,10 +289,18 @@ impl<'p> Printer<'p> {
     }
 
     fn branch(&mut self, mut id: StmtId) {
-        while let StmtKind::If { condition, then, otherwise } = self.program[id].kind {
+        while let StmtKind::If {
+            condition,
+            then,
+            otherwise,
+        } = self.program[id].kind
+        {
             self.optional("if ", Some(condition));
             self.block(then);
-            let has_comment = self.comments.first().is_some_and(|comment| comment.start < otherwise.span.end);
+            let has_comment = self
+                .comments
+                .first()
+                .is_some_and(|comment| comment.start < otherwise.span.end);
             match self.program[otherwise] {
                 [] if !has_comment => return self.end(otherwise.span.end),
                 [only] if matches!(self.program[only].kind, StmtKind::If { .. }) => {
@@ -260,8 +322,14 @@ impl<'p> Printer<'p> {
 
     /// Prints up to the closing brace, and leaves that line open.
     fn block(&mut self, block: Block) {
-        self.line.push(if self.line.text.is_empty() { "{" } else { " {" });
-        if block.stmts.is_empty() && self.comments.first().is_none_or(|comment| comment.start >= block.span.end) {
+        self.line
+            .push(if self.line.text.is_empty() { "{" } else { " {" });
+        if block.stmts.is_empty()
+            && self
+                .comments
+                .first()
+                .is_none_or(|comment| comment.start >= block.span.end)
+        {
             return self.line.push("}");
         }
         self.end(block.span.start + 1);
@@ -287,9 +355,15 @@ impl<'p> Printer<'p> {
         std::mem::take(&mut self.line).write(&mut self.out, self.indent);
         self.position = end;
         let is_beside = |printer: &Self, comment: Span| {
-            printer.gap(comment.start).is_some_and(|gap| gap.trim_matches([' ', '\t']).is_empty())
+            printer
+                .gap(comment.start)
+                .is_some_and(|gap| gap.trim_matches([' ', '\t']).is_empty())
         };
-        while let Some(&comment) = self.comments.first().filter(|&&comment| is_beside(self, comment)) {
+        while let Some(&comment) = self
+            .comments
+            .first()
+            .filter(|&&comment| is_beside(self, comment))
+        {
             self.out.extend([" ", &self.comment_text(comment)]);
             (self.comments, self.position) = (&self.comments[1..], comment.end);
         }
@@ -304,17 +378,25 @@ impl<'p> Printer<'p> {
     }
 
     fn take_comment(&mut self, before: u32) -> Option<Span> {
-        self.comments.first().filter(|comment| comment.start < before)?;
+        self.comments
+            .first()
+            .filter(|comment| comment.start < before)?;
         self.comments.split_off_first().copied()
     }
 
     fn comment(&mut self, comment: Span) {
-        self.out.extend([&"    ".repeat(self.indent), &self.comment_text(comment), "\n"]);
+        self.out.extend([
+            &"    ".repeat(self.indent),
+            &self.comment_text(comment),
+            "\n",
+        ]);
         self.position = comment.end;
     }
 
     fn comment_text(&self, comment: Span) -> String {
-        self.source[comment.range()].trim_end().replace("\r\n", "\n")
+        self.source[comment.range()]
+            .trim_end()
+            .replace("\r\n", "\n")
     }
 
     fn gap(&self, until: u32) -> Option<&'p str> {
@@ -322,7 +404,10 @@ impl<'p> Printer<'p> {
     }
 
     fn keep_gap(&mut self, until: u32) {
-        if self.gap(until).is_some_and(|gap| gap.matches('\n').nth(1).is_some()) {
+        if self
+            .gap(until)
+            .is_some_and(|gap| gap.matches('\n').nth(1).is_some())
+        {
             self.blank_line();
         }
     }

@@ -12,16 +12,27 @@ impl Printer<'_> {
     pub(super) fn expr(&mut self, id: ExprId, tightness: usize) {
         let program = self.program;
         let operands = program.operands(id);
-        let spelling =
-            self.source.get(program[id].span.range()).filter(|text| !text.is_empty() && !text.starts_with('-'));
+        let spelling = self
+            .source
+            .get(program[id].span.range())
+            .filter(|text| !text.is_empty() && !text.starts_with('-'));
         match program[id].kind {
-            ExprKind::Literal(_) | ExprKind::String(_) if let Some(spelling) = spelling => self.line.push(spelling),
+            ExprKind::Literal(_) | ExprKind::String(_) if let Some(spelling) = spelling => {
+                self.line.push(spelling)
+            }
             ExprKind::Literal(literal) => self.line.push(&literal_text(literal)),
-            ExprKind::String(string) => self.line.push(&string_text(&program.strings[string as usize])),
+            ExprKind::String(string) => self
+                .line
+                .push(&string_text(&program.strings[string as usize])),
             ExprKind::Name(name) => self.name(name),
             ExprKind::Builtin(builtin) => {
-                let is_hidden = program.names.find(builtin.name()).is_some_and(|name| self.declared[name.index()]);
-                self.line.text.extend([if is_hidden { "@" } else { "" }, builtin.name()]);
+                let is_hidden = program
+                    .names
+                    .find(builtin.name())
+                    .is_some_and(|name| self.declared[name.index()]);
+                self.line
+                    .text
+                    .extend([if is_hidden { "@" } else { "" }, builtin.name()]);
             }
             ExprKind::Field(field) => {
                 self.tight_operand(operands[0], tightness);
@@ -37,9 +48,15 @@ impl Printer<'_> {
             ExprKind::Op(op) => self.op(op, operands, tightness),
             ExprKind::Call(callee) => self.call(&path_text(&program[callee]), operands, tightness),
             ExprKind::Construct(ty) => self.call(&program[ty], operands, tightness),
-            ExprKind::Bitcast(ty) => self.call(&format!("bitcast<{}>", &program[ty]), operands, tightness),
+            ExprKind::Bitcast(ty) => {
+                self.call(&format!("bitcast<{}>", &program[ty]), operands, tightness)
+            }
             ExprKind::Opaque(extension) => {
-                self.call(&path_text(program.extensions[extension as usize].name()), operands, tightness);
+                self.call(
+                    &path_text(program.extensions[extension as usize].name()),
+                    operands,
+                    tightness,
+                );
             }
             ExprKind::List if operands.is_empty() => self.line.push("[]"),
             ExprKind::List => {
@@ -90,22 +107,45 @@ impl Printer<'_> {
     fn op(&mut self, op: Op, operands: &[ExprId], tightness: usize) {
         match (op.form(), operands) {
             (Form::Infix(precedence), &[left, right]) => {
-                self.operand(left, self.op_of(left).is_some_and(|inner| op.encloses(inner, true)), tightness);
+                self.operand(
+                    left,
+                    self.op_of(left)
+                        .is_some_and(|inner| op.encloses(inner, true)),
+                    tightness,
+                );
                 self.line.push(" ");
-                self.line.joint(tightness + 1 + usize::from(precedence), Break::Fill);
+                self.line
+                    .joint(tightness + 1 + usize::from(precedence), Break::Fill);
                 self.line.text.extend([op.spelling(), " "]);
-                self.operand(right, self.op_of(right).is_some_and(|inner| op.encloses(inner, false)), tightness);
+                self.operand(
+                    right,
+                    self.op_of(right)
+                        .is_some_and(|inner| op.encloses(inner, false)),
+                    tightness,
+                );
             }
             (Form::Prefix, &[operand]) => {
                 self.line.push(op.spelling());
                 // `-5i` is one literal, so the negation of one is `-(5i)`.
-                let absorbs =
-                    matches!(self.program[operand].kind, ExprKind::Literal(Literal::I32(_) | Literal::F32(_)));
-                let is_compound = self.op_of(operand).is_some_and(|inner| inner.form() != Form::Prefix || inner == op);
-                self.operand(operand, is_compound || (absorbs && op == Op::Negate), tightness);
+                let absorbs = matches!(
+                    self.program[operand].kind,
+                    ExprKind::Literal(Literal::I32(_) | Literal::F32(_))
+                );
+                let is_compound = self
+                    .op_of(operand)
+                    .is_some_and(|inner| inner.form() != Form::Prefix || inner == op);
+                self.operand(
+                    operand,
+                    is_compound || (absorbs && op == Op::Negate),
+                    tightness,
+                );
             }
             (Form::Ternary, &[condition, then, otherwise]) => {
-                self.operand(condition, self.op_of(condition) == Some(Op::Choose), tightness);
+                self.operand(
+                    condition,
+                    self.op_of(condition) == Some(Op::Choose),
+                    tightness,
+                );
                 self.line.push(" ");
                 self.line.joint(tightness + 1, Break::Fill);
                 self.line.push("? ");

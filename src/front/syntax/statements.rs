@@ -15,7 +15,9 @@ impl Parser<'_> {
             let mut stmts = Vec::new();
             while !parser.eat("}") {
                 if parser.peek() == Token::End || parser.at_declaration() {
-                    parser.report(Diagnostic::error(Code::Syntax, "this `{` is never closed").at(start));
+                    parser.report(
+                        Diagnostic::error(Code::Syntax, "this `{` is never closed").at(start),
+                    );
                     break;
                 }
                 let before = parser.at;
@@ -43,10 +45,13 @@ impl Parser<'_> {
     /// Skips to where the next statement likely begins. A block on the way is still parsed, for its errors.
     fn skip_statement(&mut self, failed_from: usize) {
         loop {
-            let resumes = self.at > failed_from && self.starts_line() && KEYWORDS.contains(&self.text());
+            let resumes =
+                self.at > failed_from && self.starts_line() && KEYWORDS.contains(&self.text());
             match self.peek() {
                 Token::End | Token::CloseBrace => return,
-                Token::Word if (resumes && self.text() != "else") || self.at_declaration() => return,
+                Token::Word if (resumes && self.text() != "else") || self.at_declaration() => {
+                    return;
+                }
                 Token::OpenBrace => {
                     if self.block().is_err() || self.text() != "else" {
                         return;
@@ -72,14 +77,21 @@ impl Parser<'_> {
             "if" => self.branch()?,
             "for" => self.repeat()?,
             "while" | "loop" if self.opens_block_on_line() => {
-                let error =
-                    Diagnostic::error(Code::Syntax, "every loop has a bound, so that every program ends").at(start);
-                return Err(self.report(error.hint("write `for i in 0..limit`, and leave it with `break`")));
+                let error = Diagnostic::error(
+                    Code::Syntax,
+                    "every loop has a bound, so that every program ends",
+                )
+                .at(start);
+                return Err(
+                    self.report(error.hint("write `for i in 0..limit`, and leave it with `break`"))
+                );
             }
             "let" | "var" => self.declaration()?,
             "const" if self.ahead(1).0 == Token::Word => {
                 return Err(self.report(
-                    Diagnostic::error(Code::Syntax, "`const` goes outside kernels").hint("use `let` here").at(start),
+                    Diagnostic::error(Code::Syntax, "`const` goes outside kernels")
+                        .hint("use `let` here")
+                        .at(start),
                 ));
             }
             _ => {
@@ -93,7 +105,8 @@ impl Parser<'_> {
 
     fn opens_block_on_line(&self) -> bool {
         let mut rest = (1..200).map(|distance| self.ahead(distance).0);
-        rest.find(|token| matches!(token, Token::OpenBrace | Token::Semicolon)) == Some(Token::OpenBrace)
+        rest.find(|token| matches!(token, Token::OpenBrace | Token::Semicolon))
+            == Some(Token::OpenBrace)
     }
 
     fn simple_statement(&mut self) -> Parse<StmtKind> {
@@ -105,7 +118,11 @@ impl Parser<'_> {
         }
         if self.eat("return") {
             let is_bare = matches!(self.peek(), Token::Semicolon | Token::CloseBrace);
-            return Ok(StmtKind::Return(if is_bare { None } else { Some(self.expr()?) }));
+            return Ok(StmtKind::Return(if is_bare {
+                None
+            } else {
+                Some(self.expr()?)
+            }));
         }
         if let (Token::Word, sign @ ("+" | "-")) = (self.peek(), self.ahead(1).1)
             && self.ahead(2).1 == sign
@@ -121,7 +138,11 @@ impl Parser<'_> {
             _ => return Ok(StmtKind::Eval(target)),
         };
         self.bump();
-        Ok(StmtKind::Assign { target, op, value: self.expr()? })
+        Ok(StmtKind::Assign {
+            target,
+            op,
+            value: self.expr()?,
+        })
     }
 
     /// A declaration whose value is faulty still declares its name, so that its uses raise no further errors.
@@ -130,7 +151,11 @@ impl Parser<'_> {
         self.bump();
         let name = self.ident()?;
         let mut rest = || {
-            let ty = if self.eat(":") { Some(self.type_name()?) } else { None };
+            let ty = if self.eat(":") {
+                Some(self.type_name()?)
+            } else {
+                None
+            };
             let value = if mutable && ty.is_some() && self.peek() != Token::Equals {
                 None
             } else {
@@ -146,7 +171,12 @@ impl Parser<'_> {
                 (None, Some(self.node(ExprKind::Missing, &[], name.span)?))
             }
         };
-        Ok(StmtKind::Let { name, mutable, ty, value })
+        Ok(StmtKind::Let {
+            name,
+            mutable,
+            ty,
+            value,
+        })
     }
 
     fn branch(&mut self) -> Parse<StmtKind> {
@@ -154,7 +184,13 @@ impl Parser<'_> {
         let condition = self.expr()?;
         let then = self.block()?;
         let otherwise = if !self.eat("else") {
-            Block { stmts: List::EMPTY, span: Span { start: then.span.end, end: then.span.end } }
+            Block {
+                stmts: List::EMPTY,
+                span: Span {
+                    start: then.span.end,
+                    end: then.span.end,
+                },
+            }
         } else if self.text() == "if" {
             let chained = self.deeper(Self::statement)?;
             let span = self.parsed.program[chained].span;
@@ -162,7 +198,11 @@ impl Parser<'_> {
         } else {
             self.block()?
         };
-        Ok(StmtKind::If { condition, then, otherwise })
+        Ok(StmtKind::If {
+            condition,
+            then,
+            otherwise,
+        })
     }
 
     fn repeat(&mut self) -> Parse<StmtKind> {
@@ -173,7 +213,10 @@ impl Parser<'_> {
                     .hint("write `for i in 0..n { … }`")
                     .at(start),
             );
-            while !matches!(self.peek(), Token::OpenBrace | Token::CloseBrace | Token::End) {
+            while !matches!(
+                self.peek(),
+                Token::OpenBrace | Token::CloseBrace | Token::End
+            ) {
                 self.bump();
             }
             return Err(Failed);
@@ -182,10 +225,16 @@ impl Parser<'_> {
         self.expect("in")?;
         let from = self.expr()?;
         if self.peek() == Token::Through {
-            let error = Diagnostic::error(Code::Syntax, "a loop's range leaves out its end").hint("write `a..b + 1`");
+            let error = Diagnostic::error(Code::Syntax, "a loop's range leaves out its end")
+                .hint("write `a..b + 1`");
             return Err(self.report(error.at(self.span())));
         }
         self.expect("..")?;
-        Ok(StmtKind::For { name, from, to: self.expr()?, body: self.block()? })
+        Ok(StmtKind::For {
+            name,
+            from,
+            to: self.expr()?,
+            body: self.block()?,
+        })
     }
 }

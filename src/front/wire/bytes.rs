@@ -15,7 +15,10 @@ pub(super) struct Bytes<'f> {
 
 impl<'f> Bytes<'f> {
     pub fn new(file: &'f [u8]) -> Bytes<'f> {
-        Bytes { rest: file, end: file.len() }
+        Bytes {
+            rest: file,
+            end: file.len(),
+        }
     }
 
     pub fn offset(&self) -> usize {
@@ -24,7 +27,11 @@ impl<'f> Bytes<'f> {
 
     #[cold]
     pub fn error(&self, message: impl std::fmt::Display) -> Box<Diagnostic> {
-        Diagnostic::error(Code::DamagedFile, format!("{message} (at byte {})", self.offset())).into()
+        Diagnostic::error(
+            Code::DamagedFile,
+            format!("{message} (at byte {})", self.offset()),
+        )
+        .into()
     }
 
     #[cold]
@@ -34,18 +41,27 @@ impl<'f> Bytes<'f> {
 
     #[cold]
     pub fn refuse(&self, what: impl std::fmt::Display, why: &str) -> Box<Diagnostic> {
-        Diagnostic { code: Code::Unsupported, ..*self.error(format_args!("{what} is not supported: {why}")) }.into()
+        Diagnostic {
+            code: Code::Unsupported,
+            ..*self.error(format_args!("{what} is not supported: {why}"))
+        }
+        .into()
     }
 
     #[inline]
     pub fn take(&mut self, count: usize, what: &str) -> Read<&'f [u8]> {
-        self.rest.split_off(..count).ok_or_else(|| self.error(format_args!("the file is cut off in {what}")))
+        self.rest
+            .split_off(..count)
+            .ok_or_else(|| self.error(format_args!("the file is cut off in {what}")))
     }
 
     pub fn finish(&self, what: &str) -> Read<()> {
         match self.rest.len() {
             0 => Ok(()),
-            extra => Err(self.error(format_args!("{} left over after {what}", counted(extra, "byte")))),
+            extra => Err(self.error(format_args!(
+                "{} left over after {what}",
+                counted(extra, "byte")
+            ))),
         }
     }
 
@@ -55,12 +71,14 @@ impl<'f> Bytes<'f> {
     }
 
     pub fn u16(&mut self, what: &str) -> Read<u16> {
-        self.take(2, what).map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]))
+        self.take(2, what)
+            .map(|bytes| u16::from_le_bytes([bytes[0], bytes[1]]))
     }
 
     #[inline]
     pub fn u32(&mut self, what: &str) -> Read<u32> {
-        self.take(4, what).map(|bytes| u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]))
+        self.take(4, what)
+            .map(|bytes| u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]))
     }
 
     /// Unsigned LEB128.
@@ -79,7 +97,9 @@ impl<'f> Bytes<'f> {
     /// A count of things that each take at least a byte.
     pub fn possible(&self, count: u64, what: &str) -> Read<usize> {
         if count > self.rest.len() as u64 {
-            return Err(self.error(format_args!("the count of {what} is {count}, so the file is cut off or damaged")));
+            return Err(self.error(format_args!(
+                "the count of {what} is {count}, so the file is cut off or damaged"
+            )));
         }
         Ok(count as usize)
     }
@@ -97,7 +117,8 @@ impl<'f> Bytes<'f> {
     #[inline]
     pub fn str(&mut self, what: &str) -> Read<&'f str> {
         let length = self.u32(what)?;
-        str::from_utf8(self.take(length as usize, what)?).map_err(|_| self.error(format_args!("{what} is not UTF-8")))
+        str::from_utf8(self.take(length as usize, what)?)
+            .map_err(|_| self.error(format_args!("{what} is not UTF-8")))
     }
 
     /// Whether an optional field follows.
@@ -112,7 +133,10 @@ impl<'f> Bytes<'f> {
     pub fn blob(&mut self, what: &str) -> Read<Bytes<'f>> {
         let length = self.var(what)?;
         let rest = self.take(usize::try_from(length).unwrap_or(usize::MAX), what)?;
-        Ok(Bytes { rest, end: self.offset() })
+        Ok(Bytes {
+            rest,
+            end: self.offset(),
+        })
     }
 
     pub fn remaining(&self) -> &'f [u8] {

@@ -62,11 +62,17 @@ impl<'f> Reader<'f> {
     pub fn ident(&mut self, what: &str) -> Read<Ident> {
         let start = self.bytes.offset();
         let name = self.program.names.intern(self.bytes.str(what)?);
-        Ok(Ident { name, span: self.since(start) })
+        Ok(Ident {
+            name,
+            span: self.since(start),
+        })
     }
 
     pub fn word(&mut self, text: &str) -> Ident {
-        Ident { name: self.program.names.intern(text), span: Span::default() }
+        Ident {
+            name: self.program.names.intern(text),
+            span: Span::default(),
+        }
     }
 
     pub fn node(&mut self, kind: ExprKind, operands: &[ExprId], start: usize) -> ExprId {
@@ -79,7 +85,8 @@ impl<'f> Reader<'f> {
 
     pub fn literal(&mut self, literal: Literal) -> ExprId {
         // It is not in the file, so it takes an offset at which no expression is.
-        self.program.add_expr(ExprKind::Literal(literal), &[], Span::default())
+        self.program
+            .add_expr(ExprKind::Literal(literal), &[], Span::default())
     }
 
     pub fn construct(&mut self, ty: &str, operands: &[ExprId], start: usize) -> ExprId {
@@ -96,8 +103,15 @@ impl<'f> Reader<'f> {
     /// Adds the one kernel, and drops the binding numbers that say nothing.
     pub fn kernel(&mut self, workgroup: [u32; 3], body: Block) {
         let significant = workgroup.iter().rposition(|&size| size != 1).unwrap_or(0) + 1;
-        let given = if workgroup == [64, 1, 1] { &[] } else { &workgroup[..significant] };
-        let sizes: Vec<ExprId> = given.iter().map(|&size| self.literal(Literal::Integer(size.into()))).collect();
+        let given = if workgroup == [64, 1, 1] {
+            &[]
+        } else {
+            &workgroup[..significant]
+        };
+        let sizes: Vec<ExprId> = given
+            .iter()
+            .map(|&size| self.literal(Literal::Integer(size.into())))
+            .collect();
         let kernel = Kernel {
             workgroup: self.program.add_exprs(&sizes),
             params: Vec::new(),
@@ -108,8 +122,17 @@ impl<'f> Reader<'f> {
             is_verbatim: !self.is_later(),
         };
         let name = self.word("main");
-        self.program.items.push(Item { kind: ItemKind::Kernel(kernel), name, span: body.span });
-        let mut defaults = self.program.default_bindings().map(|buffer| buffer.2).collect::<Vec<_>>().into_iter();
+        self.program.items.push(Item {
+            kind: ItemKind::Kernel(kernel),
+            name,
+            span: body.span,
+        });
+        let mut defaults = self
+            .program
+            .default_bindings()
+            .map(|buffer| buffer.2)
+            .collect::<Vec<_>>()
+            .into_iter();
         for item in &mut self.program.items {
             if let ItemKind::Buffer(buffer) = &mut item.kind {
                 let default = defaults.next();
@@ -121,14 +144,22 @@ impl<'f> Reader<'f> {
     pub fn header(&mut self) -> Read<()> {
         if self.bytes.present("the op id")? {
             let name = self.ident("the op id")?;
-            self.program.items.push(Item { kind: ItemKind::Op { short: None }, name, span: name.span });
+            self.program.items.push(Item {
+                kind: ItemKind::Op { short: None },
+                name,
+                span: name.span,
+            });
         }
         Ok(())
     }
 
     pub fn workgroup(&mut self) -> Read<[u32; 3]> {
         const WHAT: &str = "the workgroup size";
-        Ok([self.bytes.u32(WHAT)?, self.bytes.u32(WHAT)?, self.bytes.u32(WHAT)?])
+        Ok([
+            self.bytes.u32(WHAT)?,
+            self.bytes.u32(WHAT)?,
+            self.bytes.u32(WHAT)?,
+        ])
     }
 
     pub fn block(&mut self) -> Read<Block> {
@@ -161,17 +192,29 @@ impl<'f> Reader<'f> {
                 {
                     *mutable = true;
                 }
-                StmtKind::Assign { target, op: None, value: self.expr()? }
+                StmtKind::Assign {
+                    target,
+                    op: None,
+                    value: self.expr()?,
+                }
             }
             2 => {
                 let ((buffer, target), value) = (self.element()?, self.expr()?);
                 StmtKind::Assign {
                     target,
                     op: None,
-                    value: if self.is_later() { self.later_store(buffer, value) } else { value },
+                    value: if self.is_later() {
+                        self.later_store(buffer, value)
+                    } else {
+                        value
+                    },
                 }
             }
-            3 => StmtKind::If { condition: self.expr()?, then: self.block()?, otherwise: self.block()? },
+            3 => StmtKind::If {
+                condition: self.expr()?,
+                then: self.block()?,
+                otherwise: self.block()?,
+            },
             4 => StmtKind::For {
                 name: self.ident("a loop's variable")?,
                 from: self.expr()?,
@@ -189,7 +232,8 @@ impl<'f> Reader<'f> {
         };
         let id = self.program.add_stmt(kind, self.since(start));
         if let StmtKind::Let { name, .. } = kind {
-            self.declarations.resize(self.program.names.iter().len(), None);
+            self.declarations
+                .resize(self.program.names.iter().len(), None);
             self.declarations[name.name.index()] = Some(id);
         }
         Ok(id)
@@ -209,8 +253,11 @@ impl<'f> Reader<'f> {
 
     pub fn expr(&mut self) -> Read<ExprId> {
         self.depth += 1;
-        let expr =
-            if self.depth > limits::EXPRESSION_DEPTH { Err(Diagnostic::too_deep().into()) } else { self.tagged_expr() };
+        let expr = if self.depth > limits::EXPRESSION_DEPTH {
+            Err(Diagnostic::too_deep().into())
+        } else {
+            self.tagged_expr()
+        };
         self.depth -= 1;
         expr
     }
@@ -248,7 +295,11 @@ impl<'f> Reader<'f> {
         Ok(match tag {
             4 => {
                 let (buffer, load) = self.element()?;
-                if self.is_later() { self.later_load(buffer, load, start) } else { load }
+                if self.is_later() {
+                    self.later_load(buffer, load, start)
+                } else {
+                    load
+                }
             }
             5 => {
                 let buffer = self.name("a buffer's name")?.1;
@@ -265,7 +316,9 @@ impl<'f> Reader<'f> {
             }
             11 => {
                 let callee = self.ident("a call's op id")?.name;
-                let args = (0..self.bytes.count("arguments")?).map(|_| self.expr()).collect::<Read<Vec<_>>>()?;
+                let args = (0..self.bytes.count("arguments")?)
+                    .map(|_| self.expr())
+                    .collect::<Read<Vec<_>>>()?;
                 self.node(ExprKind::Call(callee), &args, start)
             }
             13 if self.is_later() => self.later_cast(start)?,
@@ -281,7 +334,11 @@ impl<'f> Reader<'f> {
     }
 
     fn operator(&self, family: Family, tag: u8) -> Option<Op> {
-        if self.is_later() { Op::from_later(family, tag) } else { Op::from_vir0(family, tag) }
+        if self.is_later() {
+            Op::from_later(family, tag)
+        } else {
+            Op::from_vir0(family, tag)
+        }
     }
 
     fn binary(&mut self, start: usize) -> Read<ExprId> {
@@ -312,7 +369,15 @@ impl<'f> Reader<'f> {
 
     fn select(&mut self, start: usize) -> Read<ExprId> {
         let (condition, then, otherwise) = (self.expr()?, self.acting_expr()?, self.acting_expr()?);
-        Ok(self.op(if then.1 || otherwise.1 { Op::Pick } else { Op::Choose }, &[condition, then.0, otherwise.0], start))
+        Ok(self.op(
+            if then.1 || otherwise.1 {
+                Op::Pick
+            } else {
+                Op::Choose
+            },
+            &[condition, then.0, otherwise.0],
+            start,
+        ))
     }
 
     fn atomic(&mut self, start: usize) -> Read<ExprId> {

@@ -82,34 +82,52 @@ impl<'f> Reader<'f> {
     pub(super) fn later_file(&mut self, file: &[u8]) -> Read<()> {
         let (version, flags) = (self.bytes.u16("the version")?, self.bytes.u16("the flags")?);
         if !(4..=6).contains(&version) {
-            return Err(self.bytes.error(format_args!("unknown VYRE version {version}; 4 to 6 can be read")));
+            return Err(self.bytes.error(format_args!(
+                "unknown VYRE version {version}; 4 to 6 can be read"
+            )));
         } else if flags != 4 {
+            return Err(self.bytes.error(format_args!(
+                "unknown flags {flags:#x}; compressed and sealed files cannot be read"
+            )));
+        } else if self.bytes.take(32, "the checksum")?
+            != blake3::hash(&file[CHECKED_FROM..]).as_bytes()
+        {
             return Err(self
                 .bytes
-                .error(format_args!("unknown flags {flags:#x}; compressed and sealed files cannot be read")));
-        } else if self.bytes.take(32, "the checksum")? != blake3::hash(&file[CHECKED_FROM..]).as_bytes() {
-            return Err(self.bytes.error("the checksum does not match, so the file is cut off or damaged"));
+                .error("the checksum does not match, so the file is cut off or damaged"));
         }
         let records = self.bytes.var_count("records")?;
         let (workgroup, declared) = match self.record()? {
             (b"vyre.program.metadata", payload) if records > 0 => {
                 self.within(payload, |reader| reader.metadata(version))?
             }
-            _ => return Err(self.bytes.error("the first record is not the program's metadata")),
+            _ => {
+                return Err(self
+                    .bytes
+                    .error("the first record is not the program's metadata"));
+            }
         };
         // Statements need the element types, which come after them.
         let start = self.bytes.offset();
-        let records = (1..records).map(|_| self.record()).collect::<Read<Vec<_>>>()?;
+        let records = (1..records)
+            .map(|_| self.record())
+            .collect::<Read<Vec<_>>>()?;
         let span = self.since(start);
         if self.bytes.var_count("memory entries")? != declared.len() {
-            return Err(self.bytes.error("the memory entries and the buffers differ in number"));
+            return Err(self
+                .bytes
+                .error("the memory entries and the buffers differ in number"));
         }
-        declared.iter().try_for_each(|buffer| self.memory_entry(buffer))?;
+        declared
+            .iter()
+            .try_for_each(|buffer| self.memory_entry(buffer))?;
         for _ in 0..self.bytes.var_count("outputs")? {
             self.bytes.var("an output")?;
         }
-        let stmts =
-            records.into_iter().map(|record| self.statement_record(record, version)).collect::<Read<Vec<_>>>()?;
+        let stmts = records
+            .into_iter()
+            .map(|record| self.statement_record(record, version))
+            .collect::<Read<Vec<_>>>()?;
         let body = match stmts[..] {
             [root] if let StmtKind::Block(body) = self.program[root].kind => body,
             _ => self.program.add_block(&stmts, span),
@@ -120,7 +138,10 @@ impl<'f> Reader<'f> {
     }
 
     fn record(&mut self) -> Read<(&'f [u8], Bytes<'f>)> {
-        let (name, payload) = (self.bytes.blob("a record's name")?, self.bytes.blob("a record")?);
+        let (name, payload) = (
+            self.bytes.blob("a record's name")?,
+            self.bytes.blob("a record")?,
+        );
         match self.bytes.var("a record")? {
             0 => Ok((name.remaining(), payload)),
             _ => Err(self.bytes.error("a record has operands")),
@@ -128,36 +149,67 @@ impl<'f> Reader<'f> {
     }
 
     /// Reads the whole of a payload.
-    fn within<T>(&mut self, payload: Bytes<'f>, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+    fn within<T>(
+        &mut self,
+        payload: Bytes<'f>,
+        read: impl FnOnce(&mut Self) -> Read<T>,
+    ) -> Read<T> {
         let outer = std::mem::replace(&mut self.bytes, payload);
-        let contents = read(self).and_then(|contents| self.bytes.finish("a record").map(|()| contents));
+        let contents =
+            read(self).and_then(|contents| self.bytes.finish("a record").map(|()| contents));
         self.bytes = outer;
         contents
     }
 
-    fn statement_record(&mut self, (name, payload): (&[u8], Bytes<'f>), version: u16) -> Read<StmtId> {
-        let expected = payload.remaining().first().and_then(|&tag| STATEMENTS.get(usize::from(tag)));
-        if expected.is_some_and(|expected| name.strip_prefix(b"vyre.node.") != Some(expected.as_bytes())) {
-            return Err(self.bytes.error("a record's name does not match its statement"));
+    fn statement_record(
+        &mut self,
+        (name, payload): (&[u8], Bytes<'f>),
+        version: u16,
+    ) -> Read<StmtId> {
+        let expected = payload
+            .remaining()
+            .first()
+            .and_then(|&tag| STATEMENTS.get(usize::from(tag)));
+        if expected
+            .is_some_and(|expected| name.strip_prefix(b"vyre.node.") != Some(expected.as_bytes()))
+        {
+            return Err(self
+                .bytes
+                .error("a record's name does not match its statement"));
         }
         let mut attempt = |tagged_reductions| {
             self.dialect = Dialect::Later { tagged_reductions };
             self.within(payload.clone(), Self::stmt)
         };
-        if version == 4 { attempt(false).or_else(|first| attempt(true).or(Err(first))) } else { attempt(true) }
+        if version == 4 {
+            attempt(false).or_else(|first| attempt(true).or(Err(first)))
+        } else {
+            attempt(true)
+        }
     }
 
     fn metadata(&mut self, version: u16) -> Read<([u32; 3], Vec<Declared>)> {
         const WHAT: &str = "the metadata";
         if self.bytes.take(9, WHAT)? != b"VYRE-META" {
-            return Err(self.bytes.error("the metadata does not begin with VYRE-META"));
+            return Err(self
+                .bytes
+                .error("the metadata does not begin with VYRE-META"));
         }
         self.header()?;
         let (workgroup, _fusion) = (self.workgroup()?, self.bytes.u8(WHAT)?);
         let mut declared = Vec::new();
         for _ in 0..self.bytes.var_count("buffers")? {
-            let (name, binding, count) = (self.ident("a buffer's name")?, self.bytes.u32(WHAT)?, self.bytes.u32(WHAT)?);
-            declared.push(Declared { name, binding, count, is_output: self.bytes.take(2, WHAT)?[0] != 0 });
+            let (name, binding, count) = (
+                self.ident("a buffer's name")?,
+                self.bytes.u32(WHAT)?,
+                self.bytes.u32(WHAT)?,
+            );
+            declared.push(Declared {
+                name,
+                binding,
+                count,
+                is_output: self.bytes.take(2, WHAT)?[0] != 0,
+            });
             // The read-back range and the hints change nothing that a kernel computes.
             if self.bytes.present("a read-back range")? {
                 let _range = (self.bytes.var(WHAT)?, self.bytes.var(WHAT)?);
@@ -192,12 +244,18 @@ impl<'f> Reader<'f> {
 
     fn memory_entry(&mut self, declared: &Declared) -> Read<()> {
         const WHAT: &str = "a memory entry";
-        let (_position, kind, access) = (self.bytes.var(WHAT)?, self.bytes.u8(WHAT)?, self.bytes.u8(WHAT)?);
+        let (_position, kind, access) = (
+            self.bytes.var(WHAT)?,
+            self.bytes.u8(WHAT)?,
+            self.bytes.u8(WHAT)?,
+        );
         match kind {
             0 | 1 | 2 | 4 => {}
             3 | 5 | 6 => {
                 let kind = ["local", "", "push", "persistent"][usize::from(kind - 3)];
-                return Err(self.bytes.refuse(format_args!("{kind} memory"), "WebGPU has no such binding"));
+                return Err(self
+                    .bytes
+                    .refuse(format_args!("{kind} memory"), "WebGPU has no such binding"));
             }
             _ => return Err(self.bytes.unknown("memory kind", kind)),
         }
@@ -211,24 +269,48 @@ impl<'f> Reader<'f> {
         };
         let element = match self.later_type()? {
             (U16 | I16, _) => {
-                return Err(self.bytes.refuse("a buffer of U16 or I16", "vyre gives its elements two sizes"));
+                return Err(self.bytes.refuse(
+                    "a buffer of U16 or I16",
+                    "vyre gives its elements two sizes",
+                ));
             }
             (tag, ours) => {
                 self.elements.insert(declared.name.name, tag);
-                if matches!(tag, U8 | I8) { "bytes" } else { ours }
+                if matches!(tag, U8 | I8) {
+                    "bytes"
+                } else {
+                    ours
+                }
             }
         };
-        let _shape_and_hints = (self.bytes.u8(WHAT)?, self.bytes.blob(WHAT)?, self.bytes.blob(WHAT)?);
-        let length = (declared.count > 0).then(|| self.literal(Literal::Integer(declared.count.into())));
+        let _shape_and_hints = (
+            self.bytes.u8(WHAT)?,
+            self.bytes.blob(WHAT)?,
+            self.bytes.blob(WHAT)?,
+        );
+        let length =
+            (declared.count > 0).then(|| self.literal(Literal::Integer(declared.count.into())));
         let binding = (role != Role::Shared).then_some(declared.binding);
-        let buffer = Buffer { binding, length, ..Buffer::new(role, self.word(element)) };
-        self.program.items.push(Item { kind: ItemKind::Buffer(buffer), name: declared.name, span: declared.name.span });
+        let buffer = Buffer {
+            binding,
+            length,
+            ..Buffer::new(role, self.word(element))
+        };
+        self.program.items.push(Item {
+            kind: ItemKind::Buffer(buffer),
+            name: declared.name,
+            span: declared.name.span,
+        });
         Ok(())
     }
 
     /// Uniform buffers have a bind group of their own there, so their numbers may repeat those of the others.
     fn separate_bindings(&mut self) {
-        if self.program.default_bindings().any(|(_, buffer, _)| buffer.role == Role::Uniform) {
+        if self
+            .program
+            .default_bindings()
+            .any(|(_, buffer, _)| buffer.role == Role::Uniform)
+        {
             for item in &mut self.program.items {
                 if let ItemKind::Buffer(buffer) = &mut item.kind {
                     buffer.binding = None;
@@ -240,7 +322,9 @@ impl<'f> Reader<'f> {
     fn later_type(&mut self) -> Read<(u8, &'static str)> {
         let tag = self.bytes.u8("a type")?;
         match TYPES.get(usize::from(tag).wrapping_sub(1)) {
-            Some((name, "")) => Err(self.bytes.refuse(format_args!("the type {name}"), "it has no plain WGSL form")),
+            Some((name, "")) => Err(self
+                .bytes
+                .refuse(format_args!("the type {name}"), "it has no plain WGSL form")),
             Some((_, ours)) => Ok((tag, ours)),
             None => Err(self.unsupported("type", tag)),
         }
@@ -248,21 +332,33 @@ impl<'f> Reader<'f> {
 
     fn unsupported(&self, what: &str, tag: u8) -> Box<crate::base::diagnostic::Diagnostic> {
         match tag {
-            EXTENSION => self.bytes.refuse(format_args!("an extension {what}"), "it is defined outside the format"),
+            EXTENSION => self.bytes.refuse(
+                format_args!("an extension {what}"),
+                "it is defined outside the format",
+            ),
             _ => self.bytes.unknown(what, tag),
         }
     }
 
     fn extension<T>(&mut self) -> Read<T> {
         let kind = quoted(self.bytes.str("an extension's kind")?);
-        Err(self.bytes.refuse(format_args!("the extension {kind}"), "it is defined outside the format"))
+        Err(self.bytes.refuse(
+            format_args!("the extension {kind}"),
+            "it is defined outside the format",
+        ))
     }
 
     pub(super) fn ordering(&mut self, of_barrier: bool) -> Read<()> {
-        match if self.is_later() { self.bytes.u8("a memory ordering")? } else { 4 } {
+        match if self.is_later() {
+            self.bytes.u8("a memory ordering")?
+        } else {
+            4
+        } {
             0 if of_barrier => Err(self.bytes.refuse("a Relaxed barrier", "it orders nothing")),
             0..=4 => Ok(()),
-            5 => Err(self.bytes.refuse("GridSync", "WebGPU has no barrier across workgroups")),
+            5 => Err(self
+                .bytes
+                .refuse("GridSync", "WebGPU has no barrier across workgroups")),
             tag => Err(self.bytes.unknown("memory ordering", tag)),
         }
     }
@@ -276,8 +372,13 @@ impl<'f> Reader<'f> {
                 }
                 self.block().map(StmtKind::Block)
             }
-            (..15, Some(name)) => Err(self.bytes.refuse(format_args!("`{name}`"), "it belongs to vyre's host runtime")),
-            (_, Some(name)) => Err(self.bytes.refuse(format_args!("`{name}`"), "it spans several devices")),
+            (..15, Some(name)) => Err(self.bytes.refuse(
+                format_args!("`{name}`"),
+                "it belongs to vyre's host runtime",
+            )),
+            (_, Some(name)) => Err(self
+                .bytes
+                .refuse(format_args!("`{name}`"), "it spans several devices")),
             (EXTENSION, _) => self.extension(),
             _ => Err(self.bytes.unknown("statement", tag)),
         }
@@ -286,10 +387,20 @@ impl<'f> Reader<'f> {
     pub(super) fn later_expr(&mut self, tag: u8, start: usize) -> Read<ExprId> {
         Ok(match tag {
             17 => {
-                let is_tagged = matches!(self.dialect, Dialect::Later { tagged_reductions: true, .. });
-                let tag = if is_tagged { self.bytes.u8("a subgroup reduction")? } else { 1 };
-                let op =
-                    Op::from_later(Family::Subgroup, tag).ok_or_else(|| self.unsupported("subgroup reduction", tag))?;
+                let is_tagged = matches!(
+                    self.dialect,
+                    Dialect::Later {
+                        tagged_reductions: true,
+                        ..
+                    }
+                );
+                let tag = if is_tagged {
+                    self.bytes.u8("a subgroup reduction")?
+                } else {
+                    1
+                };
+                let op = Op::from_later(Family::Subgroup, tag)
+                    .ok_or_else(|| self.unsupported("subgroup reduction", tag))?;
                 let value = self.expr()?;
                 self.effect(op, &[value], start)
             }
@@ -304,7 +415,11 @@ impl<'f> Reader<'f> {
             }
             20 => self.node(ExprKind::Builtin(Builtin::Lane), &[], start),
             21 => self.node(ExprKind::Builtin(Builtin::SubgroupSize), &[], start),
-            22 => return Err(self.bytes.refuse("a buffer reference", "it needs vyre's own library of ops")),
+            22 => {
+                return Err(self
+                    .bytes
+                    .refuse("a buffer reference", "it needs vyre's own library of ops"));
+            }
             EXTENSION => return self.extension(),
             _ => return Err(self.bytes.unknown("expression", tag)),
         })
@@ -322,16 +437,27 @@ impl<'f> Reader<'f> {
             0x1f => (Some(Op::Add), ""),
             0x20 => (Some(Op::Sub), ""),
             0x19..=0x1c => {
-                let name = ["Shuffle", "Ballot", "WaveReduce", "WaveBroadcast"][usize::from(tag - 0x19)];
-                return Err(self.bytes.refuse(format_args!("the operator {name}"), "vyre's validator rejects it too"));
+                let name =
+                    ["Shuffle", "Ballot", "WaveReduce", "WaveBroadcast"][usize::from(tag - 0x19)];
+                return Err(self.bytes.refuse(
+                    format_args!("the operator {name}"),
+                    "vyre's validator rejects it too",
+                ));
             }
             _ => return Err(self.unsupported("binary operator", tag)),
         };
         let operands = [self.expr()?, self.expr()?];
         // An unsigned division by zero gives all ones there.
-        let may_be_zero = !matches!(self.program[operands[1]].kind, ExprKind::Literal(Literal::U32(1..)));
-        let differs = tag == DIVIDE && may_be_zero && matches!(self.type_of(operands[0]), Some(Type::U32 | Type::BOOL));
-        let kind = op.filter(|_| !differs).map_or_else(|| ExprKind::Call(self.word(id).name), ExprKind::Op);
+        let may_be_zero = !matches!(
+            self.program[operands[1]].kind,
+            ExprKind::Literal(Literal::U32(1..))
+        );
+        let differs = tag == DIVIDE
+            && may_be_zero
+            && matches!(self.type_of(operands[0]), Some(Type::U32 | Type::BOOL));
+        let kind = op
+            .filter(|_| !differs)
+            .map_or_else(|| ExprKind::Call(self.word(id).name), ExprKind::Op);
         Ok(self.node(kind, &operands, start))
     }
 
@@ -352,7 +478,14 @@ impl<'f> Reader<'f> {
     }
 
     /// Some bits of a value, extended as the type says.
-    fn bit_field(&mut self, ty: &str, value: ExprId, offset: u32, count: u32, start: usize) -> ExprId {
+    fn bit_field(
+        &mut self,
+        ty: &str,
+        value: ExprId,
+        offset: u32,
+        count: u32,
+        start: usize,
+    ) -> ExprId {
         let operands = [
             self.construct(ty, &[value], start),
             self.literal(Literal::U32(offset)),
@@ -363,7 +496,9 @@ impl<'f> Reader<'f> {
 
     pub(super) fn later_atomic(&self, tag: u8) -> Read<Op> {
         match tag {
-            0x09 => Err(self.bytes.refuse("CompareExchangeWeak", "vyre's interpreter lacks it too")),
+            0x09 => Err(self
+                .bytes
+                .refuse("CompareExchangeWeak", "vyre's interpreter lacks it too")),
             0x0a => Err(self.bytes.refuse("FetchNand", "WebGPU has no such atomic")),
             0x0b => Ok(Op::AtomicMax),
             _ => Err(self.unsupported("atomic operator", tag)),
@@ -378,27 +513,36 @@ impl<'f> Reader<'f> {
             (U16 | I16, _) => self.bit_field(ty, value, 0, 16, start),
             // A scalar goes to the first lane only.
             (_, "vec2u" | "vec4u") if self.type_of(value).is_some_and(|from| from.words() == 1) => {
-                let zeros =
-                    (1..if ty == "vec2u" { 2 } else { 4 }).map(|_| self.literal(Literal::U32(0))).collect::<Vec<_>>();
+                let zeros = (1..if ty == "vec2u" { 2 } else { 4 })
+                    .map(|_| self.literal(Literal::U32(0)))
+                    .collect::<Vec<_>>();
                 let first = self.construct("u32", &[value], start);
                 self.construct(ty, &[&[first], &zeros[..]].concat(), start)
             }
             (_, "f32") if self.type_of(value) == Some(Type::U64) => {
-                return Err(self.bytes.refuse("a cast from 64 bits to F32", "vyre has none"));
+                return Err(self
+                    .bytes
+                    .refuse("a cast from 64 bits to F32", "vyre has none"));
             }
             _ => self.construct(ty, &[value], start),
         })
     }
 
     pub(super) fn later_load(&mut self, buffer: Name, load: ExprId, start: usize) -> ExprId {
-        if self.elements.get(&buffer) == Some(&I8) { self.bit_field("i32", load, 0, 8, start) } else { load }
+        if self.elements.get(&buffer) == Some(&I8) {
+            self.bit_field("i32", load, 0, 8, start)
+        } else {
+            load
+        }
     }
 
     /// `i32` and `u32` stand in for each other in a store there.
     pub(super) fn later_store(&mut self, buffer: Name, value: ExprId) -> ExprId {
         let start = self.program[value].span.start as usize;
         match (self.elements.get(&buffer).copied(), self.type_of(value)) {
-            (Some(0x01 | BYTES | U8 | I8), Some(Type::I32)) => self.construct("u32", &[value], start),
+            (Some(0x01 | BYTES | U8 | I8), Some(Type::I32)) => {
+                self.construct("u32", &[value], start)
+            }
             (Some(0x02), Some(Type::U32)) => self.construct("i32", &[value], start),
             _ => value,
         }

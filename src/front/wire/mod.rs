@@ -30,8 +30,15 @@ pub fn read(file: &[u8], types_of: impl Fn(&Program) -> Vec<Option<Type>>) -> Re
     }
     // Some tags mean different things for different types, so learn the types and read again.
     let types = types_of(&first.program);
-    let by_offset = first.program.exprs.iter().zip(types).filter_map(|(expr, ty)| Some((expr.span.start, ty?)));
-    Ok(decode(file, by_offset.collect()).map_err(|error| *error)?.program)
+    let by_offset = first
+        .program
+        .exprs
+        .iter()
+        .zip(types)
+        .filter_map(|(expr, ty)| Some((expr.span.start, ty?)));
+    Ok(decode(file, by_offset.collect())
+        .map_err(|error| *error)?
+        .program)
 }
 
 fn decode(file: &[u8], types: FxHashMap<u32, Type>) -> bytes::Read<Reader<'_>> {
@@ -65,8 +72,10 @@ pub fn drop_needless_suffixes(program: &mut Program) {
                 .is_some_and(|typed| typed.iter().all(|operand| is_plain[operand.index()])),
             _ => false,
         };
-        is_needed[at] =
-            matches!(expr.kind, ExprKind::Op(Op::Negate | Op::Add | Op::Sub | Op::Mul | Op::Shl)) && is_plain[at];
+        is_needed[at] = matches!(
+            expr.kind,
+            ExprKind::Op(Op::Negate | Op::Add | Op::Sub | Op::Mul | Op::Shl)
+        ) && is_plain[at];
     }
     for (at, expr) in program.exprs.iter().enumerate().rev() {
         let is_cast = matches!(expr.kind, ExprKind::Construct(ty) if &program[ty] != "u32");

@@ -10,19 +10,32 @@ use crate::ir::{ExprId, ExprKind, Name, Op, Span, Type};
 use crate::middle::typed::*;
 
 impl Checker<'_> {
-    pub(super) fn assign(&mut self, target: ExprId, op: Option<Op>, value: ExprId, span: Span) -> Check<()> {
+    pub(super) fn assign(
+        &mut self,
+        target: ExprId,
+        op: Option<Op>,
+        value: ExprId,
+        span: Span,
+    ) -> Check<()> {
         let acts = self.unit().shapes[value.index()].acts;
         let place = self.place(target, acts || op.is_some());
         let hint = place.ok().map(|place| self.ty(place).scalar);
-        let old = place
-            .map(|place| if acts && op.is_some() && self.module[place].reads { self.pin(place, "old") } else { place });
+        let old = place.map(|place| {
+            if acts && op.is_some() && self.module[place].reads {
+                self.pin(place, "old")
+            } else {
+                place
+            }
+        });
         let is_count = matches!(op, Some(Op::Shl | Op::Shr));
         let mut value = self.expr(value, hint.filter(|_| !is_count))?;
         let place = place?;
         if let Some(op) = op {
             value = self.operator(op, &mut [old?, value], span)?;
         }
-        if (self.ty(place), self.ty(value)) == (Type::BOOL, Type::U32) && self.takes_word(target, place) {
+        if (self.ty(place), self.ty(value)) == (Type::BOOL, Type::U32)
+            && self.takes_word(target, place)
+        {
             value = self.truth(value)?;
         }
         let value = self.coerce(value, self.ty(place))?;
@@ -33,7 +46,8 @@ impl Checker<'_> {
     /// Whether a `bool` place accepts a `u32`: an element does, and a variable of no stated type becomes a `u32`.
     fn takes_word(&mut self, target: ExprId, place: Id) -> bool {
         if let ExprKind::Name(name) = self.frame.program[target].kind
-            && let Some(Ok(Meaning::Mutable(_, Some(declaration)))) = self.scope.get(name).map(|local| local.meaning)
+            && let Some(Ok(Meaning::Mutable(_, Some(declaration)))) =
+                self.scope.get(name).map(|local| local.meaning)
             && self.frame.context != Context::Run
         {
             self.frame.widened.insert(declaration);
@@ -58,10 +72,18 @@ impl Checker<'_> {
                         None => checker.place(base, true).map(Indexed::Value),
                     };
                     let index = checker.index(index)?;
-                    let index = if reused { checker.pin(index, "index") } else { index };
+                    let index = if reused {
+                        checker.pin(index, "index")
+                    } else {
+                        index
+                    };
                     checker.indexed(base?, index, span)
                 }
-                _ => checker.fail(Code::ReadOnly, "only a variable or an element of a buffer can be assigned to", span),
+                _ => checker.fail(
+                    Code::ReadOnly,
+                    "only a variable or an element of a buffer can be assigned to",
+                    span,
+                ),
             }
         })
     }
@@ -77,35 +99,61 @@ impl Checker<'_> {
             Some(Meaning::Fixed(_, what)) => (what, "copy it into a `var`"),
             Some(Meaning::Param(_)) => ("a parameter", "copy it into a `var`"),
             None => match self.global(Namespace::Value, name, span).transpose()? {
-                Some(Global::Memory(..)) => ("a whole buffer", "assign to an element, as in `xs[i] = …`"),
+                Some(Global::Memory(..)) => {
+                    ("a whole buffer", "assign to an element, as in `xs[i] = …`")
+                }
                 Some(_) => ("read-only", "copy it into a `var`"),
                 None => return Err(self.unknown_name(name, span)),
             },
         };
-        self.fail_with(Code::ReadOnly, format!("{text} is {what}, and cannot be assigned to"), hint, span)
+        self.fail_with(
+            Code::ReadOnly,
+            format!("{text} is {what}, and cannot be assigned to"),
+            hint,
+            span,
+        )
     }
 
-    pub(super) fn writable(&mut self, memory: Check<(MemoryId, bool)>, name: ExprId) -> Check<MemoryId> {
+    pub(super) fn writable(
+        &mut self,
+        memory: Check<(MemoryId, bool)>,
+        name: ExprId,
+    ) -> Check<MemoryId> {
         let (memory, writable) = memory?;
         if writable {
             return Ok(memory);
         }
         let error = Diagnostic::error(
             Code::ReadOnly,
-            format!("{} is read-only", quoted(&self.frame.program.path(name).unwrap_or_default())),
+            format!(
+                "{} is read-only",
+                quoted(&self.frame.program.path(name).unwrap_or_default())
+            ),
         );
-        let error =
-            if self.module[memory].buffer().is_some() { error.hint("declare it `inout` or `out`") } else { error };
+        let error = if self.module[memory].buffer().is_some() {
+            error.hint("declare it `inout` or `out`")
+        } else {
+            error
+        };
         Err(self.report(error, self.span(name)))
     }
 
     fn write(&mut self, place: Id, value: Id, span: Span) {
-        let first = self.module.operands(place).first().copied().unwrap_or(place);
+        let first = self
+            .module
+            .operands(place)
+            .first()
+            .copied()
+            .unwrap_or(place);
         match (self.module[place].kind, self.module[first].kind) {
             (Kind::Var(var), _) => self.emit(StmtKind::Assign(var, value), span),
             (Kind::Load(memory), _) => {
-                let store =
-                    self.module.add(Kind::Store(memory), Type::NONE, &[first, value], self.module[place].origin);
+                let store = self.module.add(
+                    Kind::Store(memory),
+                    Type::NONE,
+                    &[first, value],
+                    self.module[place].origin,
+                );
                 self.emit(StmtKind::Eval(store), span);
             }
             (_, Kind::Var(var)) => self.write_part(var, place, value, span),
@@ -124,17 +172,30 @@ impl Checker<'_> {
     fn write_part(&mut self, var: VarId, place: Id, value: Id, span: Span) {
         let (whole, ty) = (self.read(var, span), self.ty(place));
         let Kind::Swizzle(picks) = self.module[place].kind else {
-            let part = self.add(Kind::Index, ty, &[whole, self.module.operands(place)[1]], span);
+            let part = self.add(
+                Kind::Index,
+                ty,
+                &[whole, self.module.operands(place)[1]],
+                span,
+            );
             return self.emit(StmtKind::AssignPart { var, part, value }, span);
         };
         // A copy first, since `v.xy = v.yx` reads what it writes.
         let source = ty.is_vector().then(|| self.temporary(value, "parts"));
         for (position, &pick) in picks[..ty.words()].iter().enumerate() {
-            let (component, index) = (Type::scalar(ty.scalar), self.constant(Type::U32, &[pick.into()], span));
+            let (component, index) = (
+                Type::scalar(ty.scalar),
+                self.constant(Type::U32, &[pick.into()], span),
+            );
             let part = self.add(Kind::Index, component, &[whole, index], span);
             let value = source.map_or(value, |source| {
                 let source = self.read(source, span);
-                self.add(Kind::Swizzle([position as u8; 4]), component, &[source], span)
+                self.add(
+                    Kind::Swizzle([position as u8; 4]),
+                    component,
+                    &[source],
+                    span,
+                )
             });
             self.emit(StmtKind::AssignPart { var, part, value }, span);
         }

@@ -10,9 +10,18 @@ use crate::ir::{ExprId, ExprKind, Form, ItemKind, Law, Name, Op, Scalar, Span, T
 use crate::middle::typed::*;
 
 impl<'p> Checker<'p> {
-    pub(super) fn call(&mut self, callee: Name, args: &[ExprId], hint: Option<Scalar>, span: Span) -> Check<Id> {
+    pub(super) fn call(
+        &mut self,
+        callee: Name,
+        args: &[ExprId],
+        hint: Option<Scalar>,
+        span: Span,
+    ) -> Check<Id> {
         let (name, library): (&str, _) = (self.text(callee), self.library);
-        let name_span = Span { start: span.start, end: (span.start + name.len() as u32).min(span.end) };
+        let name_span = Span {
+            start: span.start,
+            end: (span.start + name.len() as u32).min(span.end),
+        };
         match self.global(Namespace::Callable, callee, name_span) {
             Some(Ok(Global::Function(function))) => {
                 let types = self.parameter_types(function);
@@ -20,18 +29,26 @@ impl<'p> Checker<'p> {
                 let ids = self.arguments(args, &types)?;
                 self.apply(function, &ids, span)
             }
-            Some(Ok(Global::Kernel(kernel))) => self.dispatch(kernel, args, span).map(|()| self.zero(Type::NONE, span)),
+            Some(Ok(Global::Kernel(kernel))) => self
+                .dispatch(kernel, args, span)
+                .map(|()| self.zero(Type::NONE, span)),
             Some(_) => Err(Reported),
-            None if let Some(extension) = library.extension(name) => self.opaque(extension, args, span),
+            None if let Some(extension) = library.extension(name) => {
+                self.opaque(extension, args, span)
+            }
             None if let Some(op) = library.get(name) => {
-                let takes_buffers =
-                    self.frame.context == Context::Run && args.iter().any(|&arg| self.memory_named(arg).is_some());
+                let takes_buffers = self.frame.context == Context::Run
+                    && args.iter().any(|&arg| self.memory_named(arg).is_some());
                 match op.program().function(|_, function| function.is_value) {
                     Some((item, _)) if !takes_buffers => self.value_op(op, item, args, hint, span),
-                    _ => self.link(op, args, span).map(|()| self.zero(Type::NONE, span)),
+                    _ => self
+                        .link(op, args, span)
+                        .map(|()| self.zero(Type::NONE, span)),
                 }
             }
-            None if let Some((op, item)) = self.op_function(name) => self.value_op(op, item, args, hint, span),
+            None if let Some((op, item)) = self.op_function(name) => {
+                self.value_op(op, item, args, hint, span)
+            }
             None => {
                 // Its arguments may have errors of their own, unless they are meant for an op.
                 if self.frame.context != Context::Run {
@@ -52,14 +69,24 @@ impl<'p> Checker<'p> {
     fn unknown_callee(&mut self, name: &str, span: Span) -> Reported {
         let (program, library) = (self.frame.program, self.library);
         let own = program.items.iter().map(|item| &program[item.name.name]);
-        let builtins = Op::ALL.iter().filter(|op| matches!(op.form(), Form::Call(_))).map(|op| op.spelling());
-        let ops = library.ops().flat_map(|op| [Some(&*op.id), op.short_name()]).flatten();
-        let error =
-            Diagnostic::error(Code::UnknownName, format!("no function, kernel or op is named {}", quoted(name)));
+        let builtins = Op::ALL
+            .iter()
+            .filter(|op| matches!(op.form(), Form::Call(_)))
+            .map(|op| op.spelling());
+        let ops = library
+            .ops()
+            .flat_map(|op| [Some(&*op.id), op.short_name()])
+            .flatten();
+        let error = Diagnostic::error(
+            Code::UnknownName,
+            format!("no function, kernel or op is named {}", quoted(name)),
+        );
         let error = match name {
             "storageBarrier" | "__syncthreads" => error.hint("did you mean `barrier`?"),
             "arrayLength" => error.hint("did you mean `len`?"),
-            "random" => error.hint("`random` fills a buffer, as in `in xs: u32[100] = random(max: 10);`"),
+            "random" => {
+                error.hint("`random` fills a buffer, as in `in xs: u32[100] = random(max: 10);`")
+            }
             _ => error.suggest(name, own.chain(builtins).chain(ops)),
         };
         self.report(error, span)
@@ -71,13 +98,22 @@ impl<'p> Checker<'p> {
         }
         self.fail(
             Code::Arguments,
-            format!("{} takes {}, not {}", quoted(name), counted(wanted, "argument"), args.len()),
+            format!(
+                "{} takes {}, not {}",
+                quoted(name),
+                counted(wanted, "argument"),
+                args.len()
+            ),
             span,
         )
     }
 
     fn parameter_types(&self, function: FunctionId) -> Vec<Type> {
-        self.module[function].params.iter().map(|&param| self.module[param].ty).collect()
+        self.module[function]
+            .params
+            .iter()
+            .map(|&param| self.module[param].ty)
+            .collect()
     }
 
     fn apply(&mut self, function: FunctionId, args: &[Id], span: Span) -> Check<Id> {
@@ -85,14 +121,27 @@ impl<'p> Checker<'p> {
             facts.calls.push((span, function));
         }
         let cost = self.costs[function.index()];
-        self.spend(Cost { calls: cost.calls + 1, ..cost }, span)?;
+        self.spend(
+            Cost {
+                calls: cost.calls + 1,
+                ..cost
+            },
+            span,
+        )?;
         let callee = &self.module[function];
         let (result, name) = (callee.result, callee.name.clone());
         if callee.usage.phase() == Phase::Device {
-            self.on_device(format_args!("{}, which loops or needs the device,", quoted(&name)), span)?;
+            self.on_device(
+                format_args!("{}, which loops or needs the device,", quoted(&name)),
+                span,
+            )?;
         }
         let id = self.add(Kind::Call(function), result, args, span);
-        Ok(if self.module.has_effect(id) { self.effect(id, "result") } else { id })
+        Ok(if self.module.has_effect(id) {
+            self.effect(id, "result")
+        } else {
+            id
+        })
     }
 
     /// Calls a function of an op, for the types of its arguments.
@@ -105,7 +154,9 @@ impl<'p> Checker<'p> {
         span: Span,
     ) -> Check<Id> {
         let program = op.program();
-        let ItemKind::Function(function) = &program.items[item].kind else { return Err(Reported) };
+        let ItemKind::Function(function) = &program.items[item].kind else {
+            return Err(Reported);
+        };
         let name = if function.is_value {
             op.id.to_string()
         } else {
@@ -113,19 +164,34 @@ impl<'p> Checker<'p> {
         };
         self.arity(&name, function.params.len(), args, span)?;
         let type_of = |position: usize| &program[function.params[position].1.base.name];
-        let concrete = |position| Type::parse(type_of(position), |_| None).map(|ty| Want::Scalar(ty.scalar));
-        let mut ids = self.operands(args, hint, |position| concrete(position).unwrap_or(Want::Alike))?;
-        let given: Vec<_> = (0..ids.len()).map(|position| (type_of(position), self.ty(ids[position]).scalar)).collect();
+        let concrete =
+            |position| Type::parse(type_of(position), |_| None).map(|ty| Want::Scalar(ty.scalar));
+        let mut ids = self.operands(args, hint, |position| {
+            concrete(position).unwrap_or(Want::Alike)
+        })?;
+        let given: Vec<_> = (0..ids.len())
+            .map(|position| (type_of(position), self.ty(ids[position]).scalar))
+            .collect();
         let unit = self.shared_unit(op, &given, span);
-        let Global::Function(function) = self.item(unit, item, span)? else { return Err(Reported) };
+        let Global::Function(function) = self.item(unit, item, span)? else {
+            return Err(Reported);
+        };
         self.coerce_each(&mut ids, &self.parameter_types(function))?;
         self.apply(function, &ids, span)
     }
 
     fn shared_unit(&mut self, op: &'p Operation, given: &[(&str, Scalar)], span: Span) -> UnitId {
         let program = op.program();
-        let generics = program.items.iter().filter(|item| matches!(item.kind, ItemKind::Generic { .. }));
-        let key = (&*op.id, generics.filter_map(|item| infer(given, &program[item.name.name])).collect());
+        let generics = program
+            .items
+            .iter()
+            .filter(|item| matches!(item.kind, ItemKind::Generic { .. }));
+        let key = (
+            &*op.id,
+            generics
+                .filter_map(|item| infer(given, &program[item.name.name]))
+                .collect(),
+        );
         self.shared_units.get(&key).copied().unwrap_or_else(|| {
             let unit = self.op_unit(op, given, span);
             self.units[unit].is_value = true;
@@ -135,17 +201,35 @@ impl<'p> Checker<'p> {
     }
 
     /// A new unit of an op. `given` pairs the types in its signature with the scalars of the arguments.
-    pub(super) fn op_unit(&mut self, op: &'p Operation, given: &[(&str, Scalar)], span: Span) -> UnitId {
-        self.module.linked.push(Linked { id: op.id.to_string(), called_at: self.origin(span) });
-        self.add_unit(op.program(), op.id.rsplit('.').next().unwrap_or_default(), |generic| infer(given, generic))
+    pub(super) fn op_unit(
+        &mut self,
+        op: &'p Operation,
+        given: &[(&str, Scalar)],
+        span: Span,
+    ) -> UnitId {
+        self.module.linked.push(Linked {
+            id: op.id.to_string(),
+            called_at: self.origin(span),
+        });
+        self.add_unit(
+            op.program(),
+            op.id.rsplit('.').next().unwrap_or_default(),
+            |generic| infer(given, generic),
+        )
     }
 
     pub(super) fn dispatch(&mut self, kernel: KernelId, args: &[ExprId], span: Span) -> Check<()> {
-        let (name, params) = (self.module[kernel].name.clone(), self.module[kernel].params.clone());
+        let (name, params) = (
+            self.module[kernel].name.clone(),
+            self.module[kernel].params.clone(),
+        );
         if self.module[kernel].interface.is_some() {
             return self.fail(
                 Code::Misplaced,
-                format!("{} is a stage, which is drawn after the run and never called", quoted(&name)),
+                format!(
+                    "{} is a stage, which is drawn after the run and never called",
+                    quoted(&name)
+                ),
                 span,
             );
         } else if self.frame.context != Context::Run {
@@ -173,7 +257,11 @@ impl<'p> Checker<'p> {
         for &subject in law.subjects {
             let path = program.path(subject).unwrap_or_default();
             let is_own = matches!(program[subject].kind, ExprKind::Name(name) if self.unit().items.contains_key(&(Namespace::Callable, name)));
-            if !is_own && !program.is_named(&path) && self.library.get(&path).is_none() && Op::named(&path).is_none() {
+            if !is_own
+                && !program.is_named(&path)
+                && self.library.get(&path).is_none()
+                && Op::named(&path).is_none()
+            {
                 return Err(self.unknown_callee(&path, self.span(subject)));
             }
         }
@@ -184,5 +272,11 @@ impl<'p> Checker<'p> {
 /// The scalar of the first argument whose type is `generic`, or a vector of it. A `bool` stands for a `u32`.
 fn infer(given: &[(&str, Scalar)], generic: &str) -> Option<Scalar> {
     let mentions = |ty: &str| ty.split(['<', '>']).any(|part| part == generic);
-    given.iter().find(|arg| mentions(arg.0)).map(|arg| if arg.1 == Scalar::Bool { Scalar::U32 } else { arg.1 })
+    given.iter().find(|arg| mentions(arg.0)).map(|arg| {
+        if arg.1 == Scalar::Bool {
+            Scalar::U32
+        } else {
+            arg.1
+        }
+    })
 }

@@ -14,13 +14,21 @@ impl Checker<'_> {
 
     pub(super) fn convert(&mut self, id: Id, scalar: Scalar) -> Id {
         let ty = self.ty(id);
-        if ty.scalar == scalar { id } else { self.add(Kind::Convert, ty.of(scalar), &[id], self.span_of(id)) }
+        if ty.scalar == scalar {
+            id
+        } else {
+            self.add(Kind::Convert, ty.of(scalar), &[id], self.span_of(id))
+        }
     }
 
     /// A `bool` as 0 or 1.
     pub(super) fn widen(&mut self, id: Id) -> Id {
         let ty = self.ty(id);
-        if ty.scalar == Scalar::Bool && ty.is_plain() { self.convert(id, Scalar::U32) } else { id }
+        if ty.scalar == Scalar::Bool && ty.is_plain() {
+            self.convert(id, Scalar::U32)
+        } else {
+            id
+        }
     }
 
     pub(super) fn truth(&mut self, id: Id) -> Check<Id> {
@@ -31,8 +39,17 @@ impl Checker<'_> {
             let zero = self.zero(ty, span);
             Ok(self.add(Kind::Op(Op::Ne), Type::BOOL, &[id, zero], span))
         } else {
-            let hint = if ty.is_vector() { "reduce it with `any` or `all`" } else { "compare it, as in `x != 0.0`" };
-            self.fail_with(Code::TypeMismatch, format!("a condition is a bool or an integer, not {ty}"), hint, span)
+            let hint = if ty.is_vector() {
+                "reduce it with `any` or `all`"
+            } else {
+                "compare it, as in `x != 0.0`"
+            };
+            self.fail_with(
+                Code::TypeMismatch,
+                format!("a condition is a bool or an integer, not {ty}"),
+                hint,
+                span,
+            )
         }
     }
 
@@ -51,20 +68,37 @@ impl Checker<'_> {
 
     pub(super) fn coerce(&mut self, id: Id, wanted: Type) -> Check<Id> {
         let found = self.ty(id);
-        let id = if wanted.scalar == Scalar::U32 { self.widen(id) } else { id };
+        let id = if wanted.scalar == Scalar::U32 {
+            self.widen(id)
+        } else {
+            id
+        };
         if self.ty(id) == wanted {
             return Ok(id);
         }
-        let error = Diagnostic::error(Code::TypeMismatch, format!("expected {wanted}, found {found}"));
-        let converts = wanted.is_plain() && (found.is_scalar() || found.of(wanted.scalar) == wanted);
+        let error = Diagnostic::error(
+            Code::TypeMismatch,
+            format!("expected {wanted}, found {found}"),
+        );
+        let converts =
+            wanted.is_plain() && (found.is_scalar() || found.of(wanted.scalar) == wanted);
         Err(self.report(
-            if converts { error.hint(format!("convert it with `{wanted}(…)`")) } else { error },
+            if converts {
+                error.hint(format!("convert it with `{wanted}(…)`"))
+            } else {
+                error
+            },
             self.span_of(id),
         ))
     }
 
     /// Brings values to one type: a `bool` widens to meet a `u32`, and a scalar repeats to meet a vector.
-    pub(super) fn unify(&mut self, ids: &mut [Id], what: impl std::fmt::Display, span: Span) -> Check<Type> {
+    pub(super) fn unify(
+        &mut self,
+        ids: &mut [Id],
+        what: impl std::fmt::Display,
+        span: Span,
+    ) -> Check<Type> {
         let mut common = self.ty(ids[0]);
         if ids.iter().all(|&id| self.ty(id) == common) {
             return Ok(common);
@@ -74,15 +108,27 @@ impl Checker<'_> {
                 (Scalar::Bool, Scalar::U32) | (Scalar::U32, Scalar::Bool) => Some(Scalar::U32),
                 (first, second) => (first == second).then_some(first),
             };
-            let fits = common.is_plain() && ty.is_plain() && (common.rows == ty.rows || common.rows.min(ty.rows) == 1);
+            let fits = common.is_plain()
+                && ty.is_plain()
+                && (common.rows == ty.rows || common.rows.min(ty.rows) == 1);
             let Some(scalar) = scalar.filter(|_| fits) else {
                 let error = Diagnostic::error(
                     Code::TypeMismatch,
                     format!("{what} must have one type, but are {common} and {ty}"),
                 );
-                let wider = if ty.scalar == Scalar::F32 || ty.scalar == Scalar::U64 { ty } else { common };
-                return Err(self
-                    .report(if fits { error.hint(format!("convert one, as in `{wider}(…)`")) } else { error }, span));
+                let wider = if ty.scalar == Scalar::F32 || ty.scalar == Scalar::U64 {
+                    ty
+                } else {
+                    common
+                };
+                return Err(self.report(
+                    if fits {
+                        error.hint(format!("convert one, as in `{wider}(…)`"))
+                    } else {
+                        error
+                    },
+                    span,
+                ));
             };
             common = Type::vector(scalar, common.rows.max(ty.rows));
         }
@@ -98,16 +144,29 @@ impl Checker<'_> {
         if ty.rows == rows {
             id
         } else {
-            self.add(Kind::Construct, Type::vector(ty.scalar, rows), &[id], self.span_of(id))
+            self.add(
+                Kind::Construct,
+                Type::vector(ty.scalar, rows),
+                &[id],
+                self.span_of(id),
+            )
         }
     }
 
-    pub(super) fn construct(&mut self, name: Name, args: &[ExprId], hint: Option<Scalar>, span: Span) -> Check<Id> {
+    pub(super) fn construct(
+        &mut self,
+        name: Name,
+        args: &[ExprId],
+        hint: Option<Scalar>,
+        span: Span,
+    ) -> Check<Id> {
         let text = self.text(name);
         // `vec3(…)` takes its scalar from its parts.
-        if let (None, Some(shape)) =
-            (self.named_type(text), self.named_type(&format!("{text}u")).filter(|_| !args.is_empty()))
-        {
+        if let (None, Some(shape)) = (
+            self.named_type(text),
+            self.named_type(&format!("{text}u"))
+                .filter(|_| !args.is_empty()),
+        ) {
             let ids = self.operands(args, hint, |_| Want::Alike)?;
             let ty = shape.of(self.ty(ids[0]).scalar);
             return if ty.scalar == Scalar::U64 {
@@ -122,9 +181,13 @@ impl Checker<'_> {
             [arg] => {
                 // A compound expression has a type of its own, so `f32(1 / 2)` converts the integer 0.
                 let program = self.frame.program;
-                let unsigned =
-                    if program[arg].kind == ExprKind::Op(Op::Negate) { program.operands(arg)[0] } else { arg };
-                let is_plain = self.unit().shapes[arg.index()].flexible && program.operands(unsigned).is_empty();
+                let unsigned = if program[arg].kind == ExprKind::Op(Op::Negate) {
+                    program.operands(arg)[0]
+                } else {
+                    arg
+                };
+                let is_plain = self.unit().shapes[arg.index()].flexible
+                    && program.operands(unsigned).is_empty();
                 let id = self.expr(arg, is_plain.then_some(ty.scalar))?;
                 if ty.scalar == Scalar::F32 {
                     self.refuse_negative(arg, id)?;
@@ -142,7 +205,13 @@ impl Checker<'_> {
         if let [only] = *parts {
             let found = self.ty(only);
             return self.cast(only, ty, span).map_or_else(
-                || self.fail(Code::TypeMismatch, format!("{found} cannot be converted to {ty}"), span),
+                || {
+                    self.fail(
+                        Code::TypeMismatch,
+                        format!("{found} cannot be converted to {ty}"),
+                        span,
+                    )
+                },
                 Ok,
             );
         }
@@ -156,14 +225,24 @@ impl Checker<'_> {
             None => return self.fail(Code::Arguments, format!("`{ty}(…)` takes one value"), span),
         };
         if !fits || given != ty.words() {
-            let how = if ty.is_matrix() { ", as scalars or as columns" } else { "" };
+            let how = if ty.is_matrix() {
+                ", as scalars or as columns"
+            } else {
+                ""
+            };
             return self.fail(
                 Code::Arguments,
-                format!("{ty} is made of {}{how}, but {given} are given", counted(ty.words(), "component")),
+                format!(
+                    "{ty} is made of {}{how}, but {given} are given",
+                    counted(ty.words(), "component")
+                ),
                 span,
             );
         }
-        let parts: Vec<Id> = parts.iter().map(|&part| self.convert(part, ty.scalar)).collect();
+        let parts: Vec<Id> = parts
+            .iter()
+            .map(|&part| self.convert(part, ty.scalar))
+            .collect();
         Ok(self.add(Kind::Construct, ty, &parts, span))
     }
 
@@ -172,7 +251,12 @@ impl Checker<'_> {
         let from = self.ty(id);
         let leading = |checker: &mut Self, rows: u8| match from.rows == rows {
             true => id,
-            false => checker.add(Kind::Swizzle([0, 1, 2, 3]), Type::vector(from.scalar, rows), &[id], span),
+            false => checker.add(
+                Kind::Swizzle([0, 1, 2, 3]),
+                Type::vector(from.scalar, rows),
+                &[id],
+                span,
+            ),
         };
         Some(match (from, to) {
             _ if from == to => id,
@@ -183,7 +267,9 @@ impl Checker<'_> {
                 let converted = self.convert(id, to.scalar);
                 self.splat(converted, to.rows)
             }
-            _ if to.rows > from.rows || (to.is_scalar() && (from.scalar != Scalar::U32 || to == Type::F32)) => {
+            _ if to.rows > from.rows
+                || (to.is_scalar() && (from.scalar != Scalar::U32 || to == Type::F32)) =>
+            {
                 return None;
             }
             (_, Type::BOOL) => {
@@ -203,15 +289,25 @@ impl Checker<'_> {
 
     pub(super) fn bitcast(&mut self, name: Name, args: &[ExprId], span: Span) -> Check<Id> {
         let to = self.base_type(Ident { name, span })?;
-        let [arg] = *args else { return self.fail(Code::Arguments, "`bitcast` takes one value", span) };
+        let [arg] = *args else {
+            return self.fail(Code::Arguments, "`bitcast` takes one value", span);
+        };
         let id = self.expr(arg, None)?;
         let id = self.widen(id);
         match self.ty(id) {
             from if from == to => Ok(id),
-            from if from.is_plain() && to.is_plain() && to.scalar != Scalar::Bool && from.words() == to.words() => {
+            from if from.is_plain()
+                && to.is_plain()
+                && to.scalar != Scalar::Bool
+                && from.words() == to.words() =>
+            {
                 Ok(self.add(Kind::Bitcast, to, &[id], span))
             }
-            from => self.fail(Code::TypeMismatch, format!("the bits of {from} cannot be read as {to}"), span),
+            from => self.fail(
+                Code::TypeMismatch,
+                format!("the bits of {from} cannot be read as {to}"),
+                span,
+            ),
         }
     }
 }

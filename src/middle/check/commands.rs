@@ -16,12 +16,20 @@ impl Checker<'_> {
         let Element::Value(ty @ (Type::U32 | Type::I32)) = self.module[memory].element else {
             return self.fail(
                 Code::TypeMismatch,
-                format!("atomics work on buffers of u32 or i32, not {}", self.module[memory].element),
+                format!(
+                    "atomics work on buffers of u32 or i32, not {}",
+                    self.module[memory].element
+                ),
                 span,
             );
         };
         let ids = self.indexed_arguments(index, &args[1..], &[ty; 2])?;
-        let id = self.add(Kind::Atomic(memory, op), if op.gives_value() { ty } else { Type::NONE }, &ids, span);
+        let id = self.add(
+            Kind::Atomic(memory, op),
+            if op.gives_value() { ty } else { Type::NONE },
+            &ids,
+            span,
+        );
         Ok(self.effect(id, "old"))
     }
 
@@ -30,22 +38,40 @@ impl Checker<'_> {
         if op == Op::WorkgroupUniformLoad {
             let (memory, index) = self.element_place(name, args[0])?;
             if self.module[memory].buffer().is_some() {
-                return self.fail(Code::TypeMismatch, format!("`{name}` reads workgroup memory, not a buffer"), span);
+                return self.fail(
+                    Code::TypeMismatch,
+                    format!("`{name}` reads workgroup memory, not a buffer"),
+                    span,
+                );
             }
             let index = self.index(index)?;
-            let load = self.add(Kind::UniformLoad(memory), self.module[memory].element.ty(), &[index], span);
+            let load = self.add(
+                Kind::UniformLoad(memory),
+                self.module[memory].element.ty(),
+                &[index],
+                span,
+            );
             return Ok(self.effect(load, "loaded"));
         }
         self.on_device(format_args!("`{name}`"), span)?;
         let is_store = !op.gives_value();
-        let memory = if is_store { self.output_buffer(args[0])? } else { self.device_buffer(args[0])?.0 };
+        let memory = if is_store {
+            self.output_buffer(args[0])?
+        } else {
+            self.device_buffer(args[0])?.0
+        };
         let ty = match (op, self.module[memory].element) {
             (Op::LoadWord | Op::StoreWord, Element::Byte) => Type::U32,
-            (Op::Load4 | Op::Store4, element @ (Element::Byte | Element::Value(Type::U32 | Type::I32 | Type::F32))) => {
-                Type::vector(element.ty().scalar, 4)
-            }
+            (
+                Op::Load4 | Op::Store4,
+                element @ (Element::Byte | Element::Value(Type::U32 | Type::I32 | Type::F32)),
+            ) => Type::vector(element.ty().scalar, 4),
             (_, element) => {
-                return self.fail(Code::TypeMismatch, format!("`{name}` does not work on a buffer of {element}"), span);
+                return self.fail(
+                    Code::TypeMismatch,
+                    format!("`{name}` does not work on a buffer of {element}"),
+                    span,
+                );
             }
         };
         let ids = self.indexed_arguments(args[1], &args[2..], &[ty])?;
@@ -54,10 +80,19 @@ impl Checker<'_> {
         } else {
             self.add(Kind::LoadWide(memory), ty, &ids, span)
         };
-        Ok(if is_store { self.effect(access, "") } else { access })
+        Ok(if is_store {
+            self.effect(access, "")
+        } else {
+            access
+        })
     }
 
-    pub(super) fn opaque(&mut self, extension: &Arc<dyn Extension>, args: &[ExprId], span: Span) -> Check<Id> {
+    pub(super) fn opaque(
+        &mut self,
+        extension: &Arc<dyn Extension>,
+        args: &[ExprId],
+        span: Span,
+    ) -> Check<Id> {
         let name = quoted(extension.name());
         self.on_device(&name, span)?;
         let types: Vec<Type> = extension.params().iter().map(|param| param.1).collect();
@@ -65,7 +100,11 @@ impl Checker<'_> {
         if args.len() != arity {
             return self.fail(
                 Code::Arguments,
-                format!("{name} takes {}, not {}", counted(arity, "argument"), args.len()),
+                format!(
+                    "{name} takes {}, not {}",
+                    counted(arity, "argument"),
+                    args.len()
+                ),
                 span,
             );
         }
@@ -74,24 +113,43 @@ impl Checker<'_> {
             effect @ (Effect::Updates(ty) | Effect::Atomic(ty)) => {
                 let (memory, index) = self.element_place(extension.name(), args[0])?;
                 let can_be_atomic = ty == Type::U32 || ty == Type::I32;
-                if self.module[memory].element != Element::Value(ty) || (effect == Effect::Atomic(ty) && !can_be_atomic)
+                if self.module[memory].element != Element::Value(ty)
+                    || (effect == Effect::Atomic(ty) && !can_be_atomic)
                 {
                     return self.fail(
                         Code::TypeMismatch,
-                        format!("{name} does not work on a buffer of {}", self.module[memory].element),
+                        format!(
+                            "{name} does not work on a buffer of {}",
+                            self.module[memory].element
+                        ),
                         span,
                     );
                 }
-                (Some(memory), self.indexed_arguments(index, &args[1..], &types)?)
+                (
+                    Some(memory),
+                    self.indexed_arguments(index, &args[1..], &types)?,
+                )
             }
         };
         let known = &mut self.module.extensions;
-        let number = known.iter().position(|known| Arc::ptr_eq(known, extension)).unwrap_or_else(|| {
-            known.push(extension.clone());
-            known.len() - 1
-        });
-        let id = self.add(Kind::Opaque(number as u32, memory), extension.result(), &ids, span);
-        Ok(if memory.is_some() { self.effect(id, "result") } else { id })
+        let number = known
+            .iter()
+            .position(|known| Arc::ptr_eq(known, extension))
+            .unwrap_or_else(|| {
+                known.push(extension.clone());
+                known.len() - 1
+            });
+        let id = self.add(
+            Kind::Opaque(number as u32, memory),
+            extension.result(),
+            &ids,
+            span,
+        );
+        Ok(if memory.is_some() {
+            self.effect(id, "result")
+        } else {
+            id
+        })
     }
 
     /// The writable memory and the index of `buffer[i]`.
@@ -104,13 +162,20 @@ impl Checker<'_> {
                 None => drop(self.expr(base, None)?),
             }
         }
-        self.fail(Code::Arguments, format!("`{user}` works on an element of a buffer, as in `counts[i]`"), span)
+        self.fail(
+            Code::Arguments,
+            format!("`{user}` works on an element of a buffer, as in `counts[i]`"),
+            span,
+        )
     }
 
     fn indexed_arguments(&mut self, index: ExprId, args: &[ExprId], types: &[Type]) -> Check<Ids> {
         let exprs: Vec<ExprId> = [index].into_iter().chain(args.iter().copied()).collect();
-        let want =
-            |position: usize| position.checked_sub(1).map_or(Want::Default, |arg| Want::Scalar(types[arg].scalar));
+        let want = |position: usize| {
+            position
+                .checked_sub(1)
+                .map_or(Want::Default, |arg| Want::Scalar(types[arg].scalar))
+        };
         let mut ids = self.operands(&exprs, None, want)?;
         ids[0] = self.count(ids[0], "an index")?;
         self.coerce_each(&mut ids[1..], types).map(|()| ids)
@@ -124,7 +189,10 @@ impl Checker<'_> {
     pub(super) fn coerce_each(&mut self, ids: &mut [Id], types: &[Type]) -> Check<()> {
         let mut outcome = Ok(());
         for (id, &ty) in ids.iter_mut().zip(types) {
-            outcome = self.coerce(*id, ty).map(|coerced| *id = coerced).and(outcome);
+            outcome = self
+                .coerce(*id, ty)
+                .map(|coerced| *id = coerced)
+                .and(outcome);
         }
         outcome
     }
@@ -134,13 +202,18 @@ impl Checker<'_> {
         match (op, self.frame.context) {
             (Op::Swap | Op::Clear, Context::Run) | (Op::Assert | Op::Fail, Context::Run) => {}
             (Op::Swap | Op::Clear, _) => {
-                return self.fail(Code::Misplaced, format!("`{name}` can only be used in `run`"), span);
+                return self.fail(
+                    Code::Misplaced,
+                    format!("`{name}` can only be used in `run`"),
+                    span,
+                );
             }
             _ => self.on_device(format_args!("`{name}`"), span)?,
         }
         match (op, args) {
             (Op::Truncate, &[buffer, length]) => {
-                let (buffer, length) = (self.output_buffer(buffer), self.expr_as(length, Type::U32));
+                let (buffer, length) =
+                    (self.output_buffer(buffer), self.expr_as(length, Type::U32));
                 self.perform(Kind::Truncate(buffer?), &[length?], span);
             }
             (Op::Swap, &[a, b]) => {
@@ -162,7 +235,13 @@ impl Checker<'_> {
             (Op::Assert, &[condition, ref message @ ..]) => {
                 let condition = self.condition(condition);
                 let (failure, logged) = self.detached(|checker| checker.log(message, true, span));
-                self.emit(StmtKind::Assert { condition: logged.and(condition)?, failure }, span);
+                self.emit(
+                    StmtKind::Assert {
+                        condition: logged.and(condition)?,
+                        failure,
+                    },
+                    span,
+                );
             }
             (Op::Print | Op::Fail, [_, ..]) => self.log(args, op == Op::Fail, span)?,
             (Op::Barrier | Op::WorkgroupBarrier, _) => self.perform(Kind::Op(op), &[], span),
@@ -174,9 +253,10 @@ impl Checker<'_> {
     fn log(&mut self, args: &[ExprId], fails: bool, span: Span) -> Check<()> {
         let program = self.frame.program;
         let (format, values) = match args.split_first() {
-            Some((&first, values)) if let ExprKind::String(text) = program[first].kind => {
-                (String::from_utf8_lossy(&program.strings[text as usize]).into_owned(), values)
-            }
+            Some((&first, values)) if let ExprKind::String(text) = program[first].kind => (
+                String::from_utf8_lossy(&program.strings[text as usize]).into_owned(),
+                values,
+            ),
             None => ("an assertion failed".into(), args),
             Some(_) => (vec!["{}"; args.len()].join(" "), args),
         };
@@ -185,11 +265,20 @@ impl Checker<'_> {
         let message = Message::parse(&format, &types, fails, self.origin(span))
             .or_else(|error| self.fail(Code::Arguments, error, span))?;
         if message.words() > limits::MESSAGE_WORDS {
-            return Err(self
-                .report(Diagnostic::past_limit("the number of values in this message", limits::MESSAGE_WORDS), span));
+            return Err(self.report(
+                Diagnostic::past_limit(
+                    "the number of values in this message",
+                    limits::MESSAGE_WORDS,
+                ),
+                span,
+            ));
         }
         self.module.messages.push(message);
-        self.perform(Kind::Log(MessageId(self.module.messages.len() as u32 - 1)), &ids, span);
+        self.perform(
+            Kind::Log(MessageId(self.module.messages.len() as u32 - 1)),
+            &ids,
+            span,
+        );
         Ok(())
     }
 
@@ -197,12 +286,18 @@ impl Checker<'_> {
     pub(super) fn device_buffer(&mut self, name: ExprId) -> Check<(MemoryId, bool)> {
         match self.memory_named(name).transpose()? {
             Some(found) if self.module[found.0].buffer().is_some() => Ok(found),
-            Some(_) => {
-                self.fail(Code::TypeMismatch, "expected a buffer, not workgroup memory or a constant", self.span(name))
-            }
-            None => self
-                .expr(name, None)
-                .and_then(|_| self.fail(Code::TypeMismatch, "expected the name of a buffer", self.span(name))),
+            Some(_) => self.fail(
+                Code::TypeMismatch,
+                "expected a buffer, not workgroup memory or a constant",
+                self.span(name),
+            ),
+            None => self.expr(name, None).and_then(|_| {
+                self.fail(
+                    Code::TypeMismatch,
+                    "expected the name of a buffer",
+                    self.span(name),
+                )
+            }),
         }
     }
 

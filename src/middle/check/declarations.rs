@@ -6,14 +6,21 @@ use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, quoted};
 use crate::base::limits;
 use crate::ir::value::Words;
-use crate::ir::{self, Element, ExprId, ExprKind, Item, ItemKind, Role, Scalar, Span, Type, TypeName, View};
+use crate::ir::{
+    self, Element, ExprId, ExprKind, Item, ItemKind, Role, Scalar, Span, Type, TypeName, View,
+};
 use crate::middle::eval::evaluate;
 use crate::middle::typed::*;
 
 impl<'p> Checker<'p> {
     pub(super) fn main(&mut self, types: &[(String, Scalar)]) {
         let program = self.frame.program;
-        self.add_unit(program, "", |name| types.iter().find(|chosen| chosen.0 == name).map(|chosen| chosen.1));
+        self.add_unit(program, "", |name| {
+            types
+                .iter()
+                .find(|chosen| chosen.0 == name)
+                .map(|chosen| chosen.1)
+        });
         for (name, _) in types {
             if !self.unit().generics.iter().any(|generic| generic.0 == name) {
                 self.errors.push(Diagnostic::error(
@@ -24,11 +31,17 @@ impl<'p> Checker<'p> {
         }
         // The signature comes first, so that buffers and params keep the order of their declarations.
         let items = || program.items.iter().enumerate();
-        let signature = items().filter(|(_, item)| matches!(item.kind, ItemKind::Buffer(_) | ItemKind::Param { .. }));
-        let signature: Vec<_> = signature.map(|(number, item)| (item, self.item(0, number, item.name.span))).collect();
+        let signature = items()
+            .filter(|(_, item)| matches!(item.kind, ItemKind::Buffer(_) | ItemKind::Param { .. }));
+        let signature: Vec<_> = signature
+            .map(|(number, item)| (item, self.item(0, number, item.name.span)))
+            .collect();
         for (item, global) in signature {
-            if let (ItemKind::Buffer(buffer), Ok(Global::Memory(memory, _))) = (&item.kind, global) {
-                let _ = self.in_frame(0, Context::Declaration, |checker| checker.describe(memory, buffer));
+            if let (ItemKind::Buffer(buffer), Ok(Global::Memory(memory, _))) = (&item.kind, global)
+            {
+                let _ = self.in_frame(0, Context::Declaration, |checker| {
+                    checker.describe(memory, buffer)
+                });
             }
         }
         for (number, item) in items() {
@@ -78,16 +91,26 @@ impl<'p> Checker<'p> {
         let (name, origin) = (self.qualified(item.name.name), self.origin(item.name.span));
         self.note_value(item.name.span, ty);
         if let Some((element, length)) = ty.parts().filter(|_| ty.is_array()) {
-            if ty.scalar == Scalar::F32 && !words.iter().all(|&bits| f32::from_bits(bits).is_finite()) {
+            if ty.scalar == Scalar::F32
+                && !words.iter().all(|&bits| f32::from_bits(bits).is_finite())
+            {
                 return self.fail(
                     Code::InvalidDeclaration,
                     "a constant table holds only finite numbers",
                     self.span(value),
                 );
             }
-            let space = Space::Table { length, words: self.module.add_words(&words) };
+            let space = Space::Table {
+                length,
+                words: self.module.add_words(&words),
+            };
             return self
-                .add_memory(Memory { name, element: element.into(), space, origin })
+                .add_memory(Memory {
+                    name,
+                    element: element.into(),
+                    space,
+                    origin,
+                })
                 .map(|id| Global::Memory(id, false));
         }
         let value = self.constant(ty, &words, item.span);
@@ -105,16 +128,31 @@ impl<'p> Checker<'p> {
     ) -> Check<Global> {
         let ty = self.param_type(ty)?;
         let default = default.map(|default| self.host_value(default, ty, "a param's default"));
-        let range = range.map(|range| match (self.frame.program[range].kind, self.frame.program.operands(range)) {
-            _ if !ty.is_scalar() => {
-                self.fail(Code::InvalidDeclaration, "only a single number has a range", self.span(range))
+        let range = range.map(|range| {
+            match (
+                self.frame.program[range].kind,
+                self.frame.program.operands(range),
+            ) {
+                _ if !ty.is_scalar() => self.fail(
+                    Code::InvalidDeclaration,
+                    "only a single number has a range",
+                    self.span(range),
+                ),
+                (ExprKind::Range { inclusive }, &[low, high]) => {
+                    let low = self.host_value(low, ty, "a range")?;
+                    let high = self.host_value(high, ty, "a range")?;
+                    Ok(ParamRange {
+                        low,
+                        high,
+                        inclusive,
+                    })
+                }
+                _ => self.fail(
+                    Code::InvalidDeclaration,
+                    "expected a range, such as `1..=100`",
+                    self.span(range),
+                ),
             }
-            (ExprKind::Range { inclusive }, &[low, high]) => {
-                let low = self.host_value(low, ty, "a range")?;
-                let high = self.host_value(high, ty, "a range")?;
-                Ok(ParamRange { low, high, inclusive })
-            }
-            _ => self.fail(Code::InvalidDeclaration, "expected a range, such as `1..=100`", self.span(range)),
         });
         let param = self.add_param(item.name, ty)?;
         (self.module[param].default, self.module[param].range) =
@@ -125,7 +163,11 @@ impl<'p> Checker<'p> {
 
     pub(super) fn param_type(&mut self, name: TypeName) -> Check<Type> {
         match self.value_type(name)? {
-            ty if ty == Type::BOOL || (ir::Domain::Number32.contains(ty.scalar) && !ty.is_array()) => Ok(ty),
+            ty if ty == Type::BOOL
+                || (ir::Domain::Number32.contains(ty.scalar) && !ty.is_array()) =>
+            {
+                Ok(ty)
+            }
             ty => self.fail_with(
                 Code::InvalidDeclaration,
                 format!("a param is a bool, or a number, vector or matrix of 32 bits, not {ty}"),
@@ -137,7 +179,10 @@ impl<'p> Checker<'p> {
 
     pub(super) fn add_param(&mut self, name: ir::Ident, ty: Type) -> Check<ParamId> {
         if self.module.params.len() >= limits::BUFFERS {
-            return Err(self.stop(Diagnostic::past_limit("the number of params", limits::BUFFERS), name.span));
+            return Err(self.stop(
+                Diagnostic::past_limit("the number of params", limits::BUFFERS),
+                name.span,
+            ));
         }
         self.note_value(name.span, ty);
         let origin = self.origin(name.span);
@@ -165,7 +210,11 @@ impl<'p> Checker<'p> {
                 );
             }
             let Some(length) = buffer.length else {
-                return self.fail(Code::InvalidDeclaration, "workgroup memory needs a length", item.name.span);
+                return self.fail(
+                    Code::InvalidDeclaration,
+                    "workgroup memory needs a length",
+                    item.name.span,
+                );
             };
             match self.constant_u32(length, "the length of workgroup memory")? {
                 0 => {
@@ -180,8 +229,11 @@ impl<'p> Checker<'p> {
         } else {
             let ty = element.ty();
             if ty.rows == 3 || (ty.scalar == Scalar::Bool && !ty.is_scalar()) {
-                let hint =
-                    if ty.rows == 3 { "the GPU pads it to four rows, so use four" } else { "use a vector of u32" };
+                let hint = if ty.rows == 3 {
+                    "the GPU pads it to four rows, so use four"
+                } else {
+                    "use a vector of u32"
+                };
                 return self.fail_with(
                     Code::InvalidDeclaration,
                     format!("a buffer cannot hold {ty}"),
@@ -189,16 +241,35 @@ impl<'p> Checker<'p> {
                     buffer.element.span,
                 );
             }
-            let role = if self.frame.unit == 0 { buffer.role } else { Role::Temp };
-            Space::Buffer(Buffer { role, binding: 0, length: None, init: None, view: None })
+            let role = if self.frame.unit == 0 {
+                buffer.role
+            } else {
+                Role::Temp
+            };
+            Space::Buffer(Buffer {
+                role,
+                binding: 0,
+                length: None,
+                init: None,
+                view: None,
+            })
         };
         let (name, origin) = (self.qualified(item.name.name), self.origin(item.name.span));
-        self.add_memory(Memory { name, element, space, origin }).map(|id| Global::Memory(id, buffer.role.is_writable()))
+        self.add_memory(Memory {
+            name,
+            element,
+            space,
+            origin,
+        })
+        .map(|id| Global::Memory(id, buffer.role.is_writable()))
     }
 
     fn add_memory(&mut self, memory: Memory) -> Check<MemoryId> {
         if self.module.memories.len() >= limits::BUFFERS {
-            return Err(self.stop(Diagnostic::past_limit("the number of buffers", limits::BUFFERS), memory.origin.span));
+            return Err(self.stop(
+                Diagnostic::past_limit("the number of buffers", limits::BUFFERS),
+                memory.origin.span,
+            ));
         }
         self.module.memories.push(memory);
         Ok(MemoryId(self.module.memories.len() as u32 - 1))
@@ -220,12 +291,23 @@ impl<'p> Checker<'p> {
     }
 
     /// A buffer's length and its starting contents.
-    pub(super) fn contents(&mut self, buffer: &ir::Buffer, element: Element) -> Check<(Option<Id>, Option<InitId>)> {
-        let length = buffer.length.map(|length| self.host_value(length, Type::U32, "a buffer's length")).transpose();
-        let init = buffer.init.map(|init| self.init(init, element)).transpose()?.map(|init| {
-            self.module.inits.push(init);
-            InitId(self.module.inits.len() as u32 - 1)
-        });
+    pub(super) fn contents(
+        &mut self,
+        buffer: &ir::Buffer,
+        element: Element,
+    ) -> Check<(Option<Id>, Option<InitId>)> {
+        let length = buffer
+            .length
+            .map(|length| self.host_value(length, Type::U32, "a buffer's length"))
+            .transpose();
+        let init = buffer
+            .init
+            .map(|init| self.init(init, element))
+            .transpose()?
+            .map(|init| {
+                self.module.inits.push(init);
+                InitId(self.module.inits.len() as u32 - 1)
+            });
         Ok((length?, init))
     }
 
@@ -239,37 +321,68 @@ impl<'p> Checker<'p> {
             ExprKind::String(string) if element == Element::Byte => {
                 Ok(Init::Bytes(program.strings[string as usize].clone()))
             }
-            ExprKind::String(_) => {
-                self.fail(Code::TypeMismatch, format!("text fills a `bytes` buffer, not one of {element}"), span)
-            }
+            ExprKind::String(_) => self.fail(
+                Code::TypeMismatch,
+                format!("text fills a `bytes` buffer, not one of {element}"),
+                span,
+            ),
             ExprKind::List => {
-                let values: Vec<_> = operands.iter().map(|&value| self.element_value(value, element)).collect();
+                let values: Vec<_> = operands
+                    .iter()
+                    .map(|&value| self.element_value(value, element))
+                    .collect();
                 values.into_iter().collect::<Check<_>>().map(Init::List)
             }
-            ExprKind::Range { inclusive } if ty.is_scalar() && ty.words() == 1 && ty != Type::BOOL => {
-                let (from, to) = (self.host_value(operands[0], ty, WHAT)?, self.host_value(operands[1], ty, WHAT)?);
+            ExprKind::Range { inclusive }
+                if ty.is_scalar() && ty.words() == 1 && ty != Type::BOOL =>
+            {
+                let (from, to) = (
+                    self.host_value(operands[0], ty, WHAT)?,
+                    self.host_value(operands[1], ty, WHAT)?,
+                );
                 self.refuse_negative(operands[0], from)?;
                 self.refuse_negative(operands[1], to)?;
-                Ok(Init::Range { from, to, inclusive })
+                Ok(Init::Range {
+                    from,
+                    to,
+                    inclusive,
+                })
             }
             ExprKind::Call(callee)
-                if matches!(&program[callee], "patterns" | "literals") && element == Type::U32.into() =>
+                if matches!(&program[callee], "patterns" | "literals")
+                    && element == Type::U32.into() =>
             {
                 let text = |&arg: &ExprId| match program[arg].kind {
-                    ExprKind::String(text) => String::from_utf8(program.strings[text as usize].clone()).ok(),
+                    ExprKind::String(text) => {
+                        String::from_utf8(program.strings[text as usize].clone()).ok()
+                    }
                     _ => None,
                 };
                 let Some(patterns) = operands.iter().map(text).collect() else {
                     return self.fail(Code::Arguments, "each pattern is a string of UTF-8", span);
                 };
-                Ok(Init::Patterns(Patterns { patterns, literal: &program[callee] == "literals" }))
+                Ok(Init::Patterns(Patterns {
+                    patterns,
+                    literal: &program[callee] == "literals",
+                }))
             }
             ExprKind::Call(callee) if &program[callee] == "random" => {
                 let scalar = Type::scalar(ty.scalar);
-                let mut args = [("seed", Type::U32, None), ("min", scalar, None), ("max", scalar, None)];
+                let mut args = [
+                    ("seed", Type::U32, None),
+                    ("min", scalar, None),
+                    ("max", scalar, None),
+                ];
                 for &arg in operands {
-                    let label = if let ExprKind::Named(label) = program[arg].kind { &program[label] } else { "" };
-                    let Some(slot) = args.iter_mut().find(|slot| slot.0 == label && slot.2.is_none()) else {
+                    let label = if let ExprKind::Named(label) = program[arg].kind {
+                        &program[label]
+                    } else {
+                        ""
+                    };
+                    let Some(slot) = args
+                        .iter_mut()
+                        .find(|slot| slot.0 == label && slot.2.is_none())
+                    else {
                         return self.fail(
                             Code::Arguments,
                             "`random` takes `min:`, `max:` and `seed:`, each at most once",
@@ -280,8 +393,14 @@ impl<'p> Checker<'p> {
                 }
                 // Two buffers that name no seed still differ.
                 let position = self.module.inits.len() as u32;
-                let seed = args[0].2.unwrap_or_else(|| self.constant(Type::U32, &[position], span));
-                Ok(Init::Random { seed, min: args[1].2, max: args[2].2 })
+                let seed = args[0]
+                    .2
+                    .unwrap_or_else(|| self.constant(Type::U32, &[position], span));
+                Ok(Init::Random {
+                    seed,
+                    min: args[1].2,
+                    max: args[2].2,
+                })
             }
             _ => self.element_value(init, element).map(Init::Fill),
         }
@@ -290,9 +409,11 @@ impl<'p> Checker<'p> {
     fn element_value(&mut self, value: ExprId, element: Element) -> Check<Id> {
         let id = self.host_value(value, element.ty(), "an initialiser")?;
         match self.module.constant(id) {
-            Some(&[large]) if large > 255 && element == Element::Byte => {
-                self.fail(Code::TypeMismatch, format!("{large} does not fit a byte"), self.span(value))
-            }
+            Some(&[large]) if large > 255 && element == Element::Byte => self.fail(
+                Code::TypeMismatch,
+                format!("{large} does not fit a byte"),
+                self.span(value),
+            ),
             _ => Ok(id),
         }
     }
@@ -303,7 +424,10 @@ impl<'p> Checker<'p> {
             ExprKind::Name(name) | ExprKind::Call(name) => &program[name],
             _ => "",
         };
-        match (View::ALL.into_iter().find(|view| view.name() == name), program.operands(view)) {
+        match (
+            View::ALL.into_iter().find(|view| view.name() == name),
+            program.operands(view),
+        ) {
             (Some(view), []) => Ok((view, None)),
             (Some(view @ (View::Image | View::Heatmap)), &[width]) => {
                 Ok((view, Some(self.host_value(width, Type::U32, "a width")?)))
@@ -318,7 +442,11 @@ impl<'p> Checker<'p> {
 
     /// Buffers of the program keep the numbers that they name or that their order gives. Those of ops take free ones.
     fn number_bindings(&mut self) {
-        let declared = self.frame.program.default_bindings().filter(|(_, buffer, _)| buffer.role != Role::Shared);
+        let declared = self
+            .frame
+            .program
+            .default_bindings()
+            .filter(|(_, buffer, _)| buffer.role != Role::Shared);
         let mut taken: Vec<(u32, Span)> = Vec::new();
         for (item, buffer, position) in declared {
             let binding = buffer.binding.unwrap_or(position);
@@ -328,9 +456,15 @@ impl<'p> Checker<'p> {
                     item.name.span,
                 );
             } else if let Some(&(_, other)) = taken.iter().find(|other| other.0 == binding) {
-                let error = Diagnostic::error(Code::DuplicateName, format!("binding {binding} is used twice"))
-                    .related(other, "first used here");
-                self.report(error.hint("give one of them another with `@binding(n)`"), item.name.span);
+                let error = Diagnostic::error(
+                    Code::DuplicateName,
+                    format!("binding {binding} is used twice"),
+                )
+                .related(other, "first used here");
+                self.report(
+                    error.hint("give one of them another with `@binding(n)`"),
+                    item.name.span,
+                );
             }
             taken.push((binding, item.name.span));
         }

@@ -48,7 +48,9 @@ impl Checker<'_> {
 
     /// The type that keeps the values of some expressions, where they have no other and that is not `u32`.
     pub(super) fn default_scalar(&self, exprs: &[ExprId]) -> Option<Scalar> {
-        exprs.iter().find_map(|expr| self.unit().shapes[expr.index()].default_scalar())
+        exprs
+            .iter()
+            .find_map(|expr| self.unit().shapes[expr.index()].default_scalar())
     }
 
     pub(super) fn expr_as(&mut self, expr: ExprId, ty: Type) -> Check<Id> {
@@ -71,9 +73,21 @@ impl Checker<'_> {
     }
 
     /// Goes one level into an expression, counting it and noting its type.
-    pub(super) fn descend(&mut self, expr: ExprId, check: impl FnOnce(&mut Self) -> Check<Id>) -> Check<Id> {
+    pub(super) fn descend(
+        &mut self,
+        expr: ExprId,
+        check: impl FnOnce(&mut Self) -> Check<Id>,
+    ) -> Check<Id> {
         self.frame.exprs += 1;
-        let checked = self.spend(Cost { operations: 1, ..Cost::default() }, self.span(expr)).and_then(|()| check(self));
+        let checked = self
+            .spend(
+                Cost {
+                    operations: 1,
+                    ..Cost::default()
+                },
+                self.span(expr),
+            )
+            .and_then(|()| check(self));
         self.frame.exprs -= 1;
         let ty = self.ty(checked?);
         if let Some(facts) = self.facts() {
@@ -96,14 +110,20 @@ impl Checker<'_> {
             ExprKind::Construct(ty) => self.construct(ty, operands, hint, span),
             ExprKind::Bitcast(ty) => self.bitcast(ty, operands, span),
             ExprKind::List => self.array(operands, hint, span),
-            ExprKind::Opaque(extension) => self.opaque(&program.extensions[extension as usize], operands, span),
-            ExprKind::String(_) => {
-                self.fail(Code::Misplaced, "text can only fill a `bytes` buffer, or be a message", span)
+            ExprKind::Opaque(extension) => {
+                self.opaque(&program.extensions[extension as usize], operands, span)
             }
+            ExprKind::String(_) => self.fail(
+                Code::Misplaced,
+                "text can only fill a `bytes` buffer, or be a message",
+                span,
+            ),
             ExprKind::Range { .. } => self.fail(Code::Misplaced, "a range cannot stand here", span),
-            ExprKind::Named(_) => {
-                self.fail(Code::Misplaced, "only the params of an op, and of `random`, go by name", span)
-            }
+            ExprKind::Named(_) => self.fail(
+                Code::Misplaced,
+                "only the params of an op, and of `random`, go by name",
+                span,
+            ),
             ExprKind::Missing => Err(Reported),
         }
     }
@@ -128,29 +148,40 @@ impl Checker<'_> {
             let right = self.expr(right, left.map_or(hint, |left| Some(self.ty(left).scalar)));
             return Ok(Ids::from_buf_and_len([left?, right?, Id(0), Id(0)], 2));
         }
-        let mut checked: SmallVec<[(Option<Check<Id>>, usize); 4]> = SmallVec::with_capacity(exprs.len());
+        let mut checked: SmallVec<[(Option<Check<Id>>, usize); 4]> =
+            SmallVec::with_capacity(exprs.len());
         let mut alike = None;
         for (position, &expr) in exprs.iter().enumerate() {
             let shape = self.unit().shapes[expr.index()];
             let id = match want(position) {
                 // It waits to learn its type from a later operand.
                 Want::Alike if alike.is_none() && shape.flexible && !(shape.reads && acts) => None,
-                Want::Alike => {
-                    Some(self.expr(expr, alike.or(hint)).inspect(|&id| alike = alike.or(Some(self.ty(id).scalar))))
-                }
+                Want::Alike => Some(
+                    self.expr(expr, alike.or(hint))
+                        .inspect(|&id| alike = alike.or(Some(self.ty(id).scalar))),
+                ),
                 Want::Scalar(scalar) => Some(self.expr(expr, Some(scalar))),
                 Want::Default => Some(self.expr(expr, None)),
             };
             checked.push((id, self.frame.out.len()));
         }
         let end = self.frame.out.len();
-        let waiting = exprs.iter().zip(&checked).filter(|(_, checked)| checked.0.is_none());
-        let scalar = alike.or(hint).or_else(|| waiting.into_iter().find_map(|(&expr, _)| self.default_scalar(&[expr])));
+        let waiting = exprs
+            .iter()
+            .zip(&checked)
+            .filter(|(_, checked)| checked.0.is_none());
+        let scalar = alike.or(hint).or_else(|| {
+            waiting
+                .into_iter()
+                .find_map(|(&expr, _)| self.default_scalar(&[expr]))
+        });
         let mut ids: Ids = smallvec![Id(0); exprs.len()];
         let mut outcome = Ok(());
         for (position, (id, mark)) in checked.into_iter().enumerate().rev() {
             match id.unwrap_or_else(|| self.expr(exprs[position], scalar)) {
-                Ok(id) if mark < end && self.module[id].reads => ids[position] = self.pin_at(mark, id),
+                Ok(id) if mark < end && self.module[id].reads => {
+                    ids[position] = self.pin_at(mark, id)
+                }
                 Ok(id) => ids[position] = id,
                 Err(reported) => outcome = Err(reported),
             }
@@ -166,7 +197,9 @@ impl Checker<'_> {
 
     /// Emits a hidden variable that holds a value.
     pub(super) fn temporary(&mut self, value: Id, name: &str) -> VarId {
-        let var = self.module.add_var(name.into(), self.ty(value), Some(value));
+        let var = self
+            .module
+            .add_var(name.into(), self.ty(value), Some(value));
         self.module[var].is_hidden = true;
         self.emit(StmtKind::Let(var, value), self.module[value].origin.span);
         var
@@ -174,9 +207,16 @@ impl Checker<'_> {
 
     /// A value that can be used again at no cost, and that no effect changes.
     pub(super) fn pin(&mut self, id: Id, name: &str) -> Id {
-        let is_leaf =
-            |id: Id| matches!(self.module[id].kind, Kind::Const(_) | Kind::Var(_) | Kind::Param(_) | Kind::Builtin(_));
-        if is_leaf(id) || (matches!(self.module[id].kind, Kind::Swizzle(_)) && is_leaf(self.module.operands(id)[0])) {
+        let is_leaf = |id: Id| {
+            matches!(
+                self.module[id].kind,
+                Kind::Const(_) | Kind::Var(_) | Kind::Param(_) | Kind::Builtin(_)
+            )
+        };
+        if is_leaf(id)
+            || (matches!(self.module[id].kind, Kind::Swizzle(_))
+                && is_leaf(self.module.operands(id)[0]))
+        {
             return id;
         }
         let var = self.temporary(id, name);
@@ -199,11 +239,21 @@ impl Checker<'_> {
     pub(super) fn on_device(&mut self, what: impl std::fmt::Display, span: Span) -> Check<()> {
         match self.frame.context {
             Context::Device(_) => Ok(()),
-            _ => self.fail(Code::Misplaced, format!("{what} can only be used in a kernel or a function"), span),
+            _ => self.fail(
+                Code::Misplaced,
+                format!("{what} can only be used in a kernel or a function"),
+                span,
+            ),
         }
     }
 
-    pub(super) fn literal(&mut self, literal: Literal, negated: bool, hint: Option<Scalar>, span: Span) -> Check<Id> {
+    pub(super) fn literal(
+        &mut self,
+        literal: Literal,
+        negated: bool,
+        hint: Option<Scalar>,
+        span: Span,
+    ) -> Check<Id> {
         let (scalar, bits) = match literal {
             Literal::Bool(value) => (Scalar::Bool, value.into()),
             Literal::U32(value) => (Scalar::U32, value.into()),
@@ -211,7 +261,9 @@ impl Checker<'_> {
             Literal::F32(bits) => (Scalar::F32, bits.into()),
             Literal::U64(value) => (Scalar::U64, value),
             Literal::Integer(value) => {
-                let scalar = hint.filter(|&scalar| scalar != Scalar::Bool).unwrap_or(Scalar::U32);
+                let scalar = hint
+                    .filter(|&scalar| scalar != Scalar::Bool)
+                    .unwrap_or(Scalar::U32);
                 let (most, bits) = match scalar {
                     Scalar::F32 => (u64::MAX, (value as f32).to_bits().into()),
                     Scalar::U64 => (u64::MAX, value),
@@ -234,7 +286,11 @@ impl Checker<'_> {
                 (scalar, bits)
             }
         };
-        Ok(self.constant(Type::scalar(scalar), &[bits as u32, (bits >> 32) as u32][..scalar.words()], span))
+        Ok(self.constant(
+            Type::scalar(scalar),
+            &[bits as u32, (bits >> 32) as u32][..scalar.words()],
+            span,
+        ))
     }
 
     pub(super) fn local(&mut self, name: Name, span: Span) -> Option<Check<Meaning>> {
@@ -247,13 +303,17 @@ impl Checker<'_> {
 
     fn name(&mut self, name: Name, hint: Option<Scalar>, span: Span) -> Check<Id> {
         let param = match self.local(name, span).transpose()? {
-            Some(Meaning::Fixed(var, _) | Meaning::Mutable(var, _)) => return Ok(self.read(var, span)),
+            Some(Meaning::Fixed(var, _) | Meaning::Mutable(var, _)) => {
+                return Ok(self.read(var, span));
+            }
             Some(Meaning::Param(param)) => param,
             None => match self.global(Namespace::Value, name, span).transpose()? {
                 Some(Global::Param(param)) => param,
                 Some(Global::Const(var)) => return Ok(self.named_constant(name, var, hint, span)),
                 Some(Global::Memory(memory, _)) => return self.whole_table(memory, span),
-                _ if let Some(builtin) = Builtin::named(self.text(name)) => return self.builtin(builtin, span),
+                _ if let Some(builtin) = Builtin::named(self.text(name)) => {
+                    return self.builtin(builtin, span);
+                }
                 _ => return Err(self.unknown_name(name, span)),
             },
         };
@@ -264,10 +324,15 @@ impl Checker<'_> {
     fn named_constant(&mut self, name: Name, var: VarId, hint: Option<Scalar>, span: Span) -> Id {
         let id = self.read(var, span);
         let unit = self.unit();
-        let ItemKind::Const { ty: None, value } = unit.program.items[unit.items[&(Namespace::Value, name)]].kind else {
+        let ItemKind::Const { ty: None, value } =
+            unit.program.items[unit.items[&(Namespace::Value, name)]].kind
+        else {
             return id;
         };
-        let is_large = self.module.constant(id).is_some_and(|words| words[0].cast_signed() < 0);
+        let is_large = self
+            .module
+            .constant(id)
+            .is_some_and(|words| words[0].cast_signed() < 0);
         let fits = match (self.ty(id).scalar, hint) {
             (_, None | Some(Scalar::Bool)) => false,
             (Scalar::U32, Some(Scalar::I32)) => !is_large,
@@ -283,9 +348,15 @@ impl Checker<'_> {
     }
 
     fn whole_table(&mut self, memory: MemoryId, span: Span) -> Check<Id> {
-        let Memory { name, element, space, .. } = &self.module[memory];
+        let Memory {
+            name,
+            element,
+            space,
+            ..
+        } = &self.module[memory];
         let Space::Table { length, words } = *space else {
-            let hint = format!("take an element with `{name}[i]`, or its length with `len({name})`");
+            let hint =
+                format!("take an element with `{name}[i]`, or its length with `len({name})`");
             return self.fail_with(
                 Code::TypeMismatch,
                 format!("{} is a buffer, not a value", quoted(name)),
@@ -293,17 +364,39 @@ impl Checker<'_> {
                 span,
             );
         };
-        Ok(self.add(Kind::Const(words), Type { length: length as u16, ..element.ty() }, &[], span))
+        Ok(self.add(
+            Kind::Const(words),
+            Type {
+                length: length as u16,
+                ..element.ty()
+            },
+            &[],
+            span,
+        ))
     }
 
     pub(super) fn unknown_name(&mut self, name: Name, span: Span) -> Reported {
         let (program, text) = (self.frame.program, self.text(name));
         let globals = program.items.iter().map(|item| item.name.name);
-        let known: Vec<&str> = self.scope.names().chain(globals).take(1000).map(|name| &program[name]).collect();
-        let error = Diagnostic::error(Code::UnknownName, format!("nothing is named {}", quoted(text)));
+        let known: Vec<&str> = self
+            .scope
+            .names()
+            .chain(globals)
+            .take(1000)
+            .map(|name| &program[name])
+            .collect();
+        let error = Diagnostic::error(
+            Code::UnknownName,
+            format!("nothing is named {}", quoted(text)),
+        );
         let error = match &**text {
-            "global_id" | "global_invocation_id" | "threadIdx" => error.hint("the ids are `gid`, `wid` and `lid`"),
-            _ => error.suggest(text, known.into_iter().chain(Builtin::ALL.map(Builtin::name))),
+            "global_id" | "global_invocation_id" | "threadIdx" => {
+                error.hint("the ids are `gid`, `wid` and `lid`")
+            }
+            _ => error.suggest(
+                text,
+                known.into_iter().chain(Builtin::ALL.map(Builtin::name)),
+            ),
         };
         self.report(error, span)
     }
@@ -331,7 +424,10 @@ impl Checker<'_> {
             Scalar::Bool => (Literal::Bool(false), Literal::Bool(true)),
             Scalar::U32 => (Literal::U32(0), Literal::U32(u32::MAX)),
             Scalar::I32 => (Literal::I32(i32::MIN), Literal::I32(i32::MAX)),
-            Scalar::F32 => (Literal::F32(f32::MIN.to_bits()), Literal::F32(f32::MAX.to_bits())),
+            Scalar::F32 => (
+                Literal::F32(f32::MIN.to_bits()),
+                Literal::F32(f32::MAX.to_bits()),
+            ),
             Scalar::U64 => (Literal::U64(0), Literal::U64(u64::MAX)),
         };
         let literal = match &**self.text(field) {
@@ -352,31 +448,51 @@ impl Checker<'_> {
 
     pub(super) fn swizzle(&mut self, base: Id, field: Name, span: Span) -> Check<Id> {
         let (ty, text) = (self.ty(base), self.text(field));
-        let picks = ["xyzw", "rgba"].into_iter().filter(|_| ty.is_vector() && (1..=4).contains(&text.len())).find_map(
-            |letters| {
+        let picks = ["xyzw", "rgba"]
+            .into_iter()
+            .filter(|_| ty.is_vector() && (1..=4).contains(&text.len()))
+            .find_map(|letters| {
                 let mut picks = [0; 4];
                 for (pick, letter) in picks.iter_mut().zip(text.chars()) {
                     *pick = letters[..ty.rows.into()].find(letter)? as u8;
                 }
                 Some(picks)
-            },
-        );
+            });
         match (picks, self.module[base].kind) {
-            (Some(picks), _) => {
-                Ok(self.add(Kind::Swizzle(picks), Type::vector(ty.scalar, text.len() as u8), &[base], span))
+            (Some(picks), _) => Ok(self.add(
+                Kind::Swizzle(picks),
+                Type::vector(ty.scalar, text.len() as u8),
+                &[base],
+                span,
+            )),
+            (None, Kind::Var(var))
+                if let Some(builtin) = Builtin::named(&self.module[var].name) =>
+            {
+                let hint = format!(
+                    "a variable hides the built-in here; write `@{}`",
+                    builtin.name()
+                );
+                self.fail_with(
+                    Code::TypeMismatch,
+                    format!("{ty} has no component {}", quoted(text)),
+                    hint,
+                    span,
+                )
             }
-            (None, Kind::Var(var)) if let Some(builtin) = Builtin::named(&self.module[var].name) => {
-                let hint = format!("a variable hides the built-in here; write `@{}`", builtin.name());
-                self.fail_with(Code::TypeMismatch, format!("{ty} has no component {}", quoted(text)), hint, span)
-            }
-            (None, _) => self.fail(Code::TypeMismatch, format!("{ty} has no component {}", quoted(text)), span),
+            (None, _) => self.fail(
+                Code::TypeMismatch,
+                format!("{ty} has no component {}", quoted(text)),
+                span,
+            ),
         }
     }
 
     /// The memory that an expression names, and whether it is writable. Wire files may give a variable and a buffer
     /// the same name, so only a local array or matrix hides one.
     pub(super) fn memory_named(&mut self, expr: ExprId) -> Option<Check<(MemoryId, bool)>> {
-        let ExprKind::Name(name) = self.frame.program[expr].kind else { return None };
+        let ExprKind::Name(name) = self.frame.program[expr].kind else {
+            return None;
+        };
         let local = self.scope.get(name).map(|local| local.meaning);
         if let Some(Ok(Meaning::Fixed(var, _) | Meaning::Mutable(var, _))) = local
             && !self.module[var].ty.is_plain()
@@ -406,11 +522,20 @@ impl Checker<'_> {
                 if !matches!(self.module[memory].space, Space::Table { .. }) {
                     self.on_device("a buffer's contents", span)?;
                 }
-                Ok(self.add(Kind::Load(memory), self.module[memory].element.ty(), &[index], span))
+                Ok(self.add(
+                    Kind::Load(memory),
+                    self.module[memory].element.ty(),
+                    &[index],
+                    span,
+                ))
             }
             Indexed::Value(base) => match self.ty(base).parts() {
                 Some((part, _)) => Ok(self.add(Kind::Index, part, &[base, index], span)),
-                None => self.fail(Code::TypeMismatch, format!("{} cannot be indexed", self.ty(base)), span),
+                None => self.fail(
+                    Code::TypeMismatch,
+                    format!("{} cannot be indexed", self.ty(base)),
+                    span,
+                ),
             },
         }
     }

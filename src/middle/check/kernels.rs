@@ -12,17 +12,22 @@ use crate::middle::typed::*;
 impl Checker<'_> {
     pub(super) fn function(&mut self, item: &Item, source: &ir::Function) -> Check<FunctionId> {
         if source.params.len() > limits::ARGUMENTS {
-            return Err(
-                self.report(Diagnostic::past_limit("the number of parameters", limits::ARGUMENTS), item.name.span)
-            );
+            return Err(self.report(
+                Diagnostic::past_limit("the number of parameters", limits::ARGUMENTS),
+                item.name.span,
+            ));
         }
         let mut params = Vec::new();
         for &(name, ty) in &source.params {
-            let var = self.value_type(ty).map(|ty| self.module.add_var(self.text(name.name).clone(), ty, None));
+            let var = self
+                .value_type(ty)
+                .map(|ty| self.module.add_var(self.text(name.name).clone(), ty, None));
             self.declare(name, var.map(|var| Meaning::Fixed(var, "a parameter")));
             params.push(var);
         }
-        let result = source.result.map_or(Ok(Type::NONE), |ty| self.value_type(ty))?;
+        let result = source
+            .result
+            .map_or(Ok(Type::NONE), |ty| self.value_type(ty))?;
         let body = self.body(source.body, result)?;
         if result != Type::NONE && !body.last().is_some_and(Stmt::always_leaves) {
             let name = quoted(self.text(item.name.name));
@@ -38,7 +43,14 @@ impl Checker<'_> {
         };
         let (usage, origin) = (Usage::of(&self.module, &body), self.origin(item.name.span));
         let params = params.into_iter().collect::<Check<_>>()?;
-        self.module.functions.push(Function { name, params, result, body, usage, origin });
+        self.module.functions.push(Function {
+            name,
+            params,
+            result,
+            body,
+            usage,
+            origin,
+        });
         self.costs.push(self.frame.cost);
         Ok(FunctionId(self.module.functions.len() as u32 - 1))
     }
@@ -46,22 +58,38 @@ impl Checker<'_> {
     pub(super) fn kernel(&mut self, item: &Item, source: &ir::Kernel) -> Check<KernelId> {
         let (program, span) = (self.frame.program, item.name.span);
         let workgroup = self.workgroup(source, span);
-        let interface = source.interface.as_ref().map(|written| self.interface(source, written, span));
+        let interface = source
+            .interface
+            .as_ref()
+            .map(|written| self.interface(source, written, span));
         let (mut params, mut body) = (Vec::new(), std::mem::take(&mut self.frame.out));
         for &(name, ty) in source.params.iter().filter(|_| interface.is_none()) {
             let param = self.param_type(ty).and_then(|ty| self.add_param(name, ty));
             self.declare(name, param.map(Meaning::Param));
             params.push(param);
         }
-        let over: Vec<_> =
-            program[source.over].iter().map(|&axis| self.host_value(axis, Type::U32, "`over`")).collect();
+        let over: Vec<_> = program[source.over]
+            .iter()
+            .map(|&axis| self.host_value(axis, Type::U32, "`over`"))
+            .collect();
         if let Some(&fourth) = program[source.over].get(3) {
-            return self.fail(Code::InvalidDeclaration, "a grid has at most three dimensions", self.span(fourth));
+            return self.fail(
+                Code::InvalidDeclaration,
+                "a grid has at most three dimensions",
+                self.span(fourth),
+            );
         }
         body.extend(self.body(source.body, Type::NONE)?);
         let (interface, end) = (interface.transpose()?, source.body.span.end);
         if let Some(interface) = &interface {
-            self.return_outputs(&mut body, interface, Some(Span { start: end.saturating_sub(1), end }));
+            self.return_outputs(
+                &mut body,
+                interface,
+                Some(Span {
+                    start: end.saturating_sub(1),
+                    end,
+                }),
+            );
         }
         self.total.statements += self.frame.cost.statements;
         self.total.operations += self.frame.cost.operations;
@@ -103,16 +131,25 @@ impl Checker<'_> {
         for ((length, &expr), limit) in size.iter_mut().zip(given).zip(limits::WORKGROUP) {
             *length = self.constant_u32(expr, "a workgroup's size")?;
             if *length == 0 {
-                return self.fail(Code::InvalidDeclaration, "a workgroup's size cannot be 0", self.span(expr));
+                return self.fail(
+                    Code::InvalidDeclaration,
+                    "a workgroup's size cannot be 0",
+                    self.span(expr),
+                );
             } else if *length > limit {
-                return Err(self
-                    .report(Diagnostic::past_limit(&format!("a workgroup size of {length}"), limit), self.span(expr)));
+                return Err(self.report(
+                    Diagnostic::past_limit(&format!("a workgroup size of {length}"), limit),
+                    self.span(expr),
+                ));
             }
         }
         match size.iter().product::<u32>() {
             total if total <= limits::WORKGROUP[0] => Ok(size),
             total => Err(self.report(
-                Diagnostic::past_limit(&format!("a workgroup of {total} invocations"), limits::WORKGROUP[0]),
+                Diagnostic::past_limit(
+                    &format!("a workgroup of {total} invocations"),
+                    limits::WORKGROUP[0],
+                ),
                 name,
             )),
         }
@@ -120,7 +157,10 @@ impl Checker<'_> {
 
     /// Checks a body again while variables turn out to mix `bool` and `u32`.
     fn body(&mut self, block: ir::Block, result: Type) -> Check<Vec<Stmt>> {
-        let (context, cost) = (std::mem::replace(&mut self.frame.context, Context::Device(result)), self.frame.cost);
+        let (context, cost) = (
+            std::mem::replace(&mut self.frame.context, Context::Device(result)),
+            self.frame.cost,
+        );
         let mut rounds = 0..;
         let body = loop {
             let widened = self.frame.widened.len();
@@ -146,9 +186,16 @@ impl Checker<'_> {
             self.report(Diagnostic::past_limit(&what, limits::SHARED_BYTES), span);
         }
         if kernel.usage.variable_bytes > limits::VARIABLE_BYTES {
-            let what = format!("the size of this kernel's variables, {} bytes,", kernel.usage.variable_bytes);
-            let hint = "a function's arrays count once for each call; keep large ones in a `temp` buffer";
-            self.report(Diagnostic::past_limit(&what, limits::VARIABLE_BYTES).hint(hint), span);
+            let what = format!(
+                "the size of this kernel's variables, {} bytes,",
+                kernel.usage.variable_bytes
+            );
+            let hint =
+                "a function's arrays count once for each call; keep large ones in a `temp` buffer";
+            self.report(
+                Diagnostic::past_limit(&what, limits::VARIABLE_BYTES).hint(hint),
+                span,
+            );
         }
         if kernel.usage.uses_subgroups() && kernel.workgroup[1..] != [1, 1] {
             let error = Diagnostic::error(
@@ -170,39 +217,56 @@ impl Checker<'_> {
             (Kind::Opaque(..), _) => true,
             (Kind::UniformLoad(_), _) => false,
             (_, Some((memory, access))) if access.any(Access::DATA) => {
-                kernel.usage.access(memory).any(Access::WRITE) || matches!(module[memory].space, Space::Shared { .. })
+                kernel.usage.access(memory).any(Access::WRITE)
+                    || matches!(module[memory].space, Space::Shared { .. })
             }
             _ => false,
         };
         let mut flow = Flow::new(module, false);
         flow.kernel(kernel);
-        let causes: Vec<_> = flow.values.iter().copied().filter(|&(id, _)| varies(id)).collect();
+        let causes: Vec<_> = flow
+            .values
+            .iter()
+            .copied()
+            .filter(|&(id, _)| varies(id))
+            .collect();
         let reached = flow.spread(causes);
-        let is_atomic =
-            |memory| kernel.usage.access(memory).any(Access::ATOMIC) || module[memory].element == ir::Element::Byte;
+        let is_atomic = |memory| {
+            kernel.usage.access(memory).any(Access::ATOMIC)
+                || module[memory].element == ir::Element::Byte
+        };
         let mut gatherings = flow.gatherings.iter().map(|&(id, _)| module[id]);
-        if let Some(load) = gatherings.find(|node| matches!(node.kind, Kind::UniformLoad(memory) if is_atomic(memory)))
+        if let Some(load) = gatherings
+            .find(|node| matches!(node.kind, Kind::UniformLoad(memory) if is_atomic(memory)))
         {
             self.report_at(
-                Diagnostic::error(Code::NonUniform, "a uniform load cannot read `bytes`, or memory that atomics reach"),
+                Diagnostic::error(
+                    Code::NonUniform,
+                    "a uniform load cannot read `bytes`, or memory that atomics reach",
+                ),
                 load.origin,
             );
             return;
         }
-        let faults =
-            flow.gatherings.iter().filter_map(|&(id, control)| Some((module[id], module[reached[control as usize]?])));
+        let faults = flow
+            .gatherings
+            .iter()
+            .filter_map(|&(id, control)| Some((module[id], module[reached[control as usize]?])));
         for (gathering, cause) in faults.collect::<Vec<_>>() {
             let what = match gathering.kind {
                 Kind::Op(Op::Barrier | Op::WorkgroupBarrier) => "barrier",
                 Kind::UniformLoad(_) => "uniform load with the same index",
                 _ => "subgroup operation",
             };
-            let error = Diagnostic::error(Code::NonUniform, format!("only part of a workgroup may reach this {what}"))
-                .related(
-                    self.module.user_span(cause.origin),
-                    "the way there depends on this, which can differ between invocations",
-                )
-                .hint("move it out of the condition, and do not leave early before it");
+            let error = Diagnostic::error(
+                Code::NonUniform,
+                format!("only part of a workgroup may reach this {what}"),
+            )
+            .related(
+                self.module.user_span(cause.origin),
+                "the way there depends on this, which can differ between invocations",
+            )
+            .hint("move it out of the condition, and do not leave early before it");
             self.report_at(error, gathering.origin);
         }
     }
@@ -212,14 +276,21 @@ impl Checker<'_> {
 fn too_nested(block: &[Stmt], depth: usize) -> Option<Origin> {
     block.iter().find_map(|stmt| {
         let [first, second] = stmt.blocks();
-        let is_chain = matches!(second, [Stmt { kind: StmtKind::If { .. }, .. }]);
+        let is_chain = matches!(
+            second,
+            [Stmt {
+                kind: StmtKind::If { .. },
+                ..
+            }]
+        );
         match stmt.kind {
             StmtKind::If { .. } | StmtKind::Assert { .. } | StmtKind::For { .. }
                 if depth + 2 > 2 * limits::BLOCK_DEPTH =>
             {
                 Some(stmt.origin)
             }
-            _ => too_nested(first, depth + 2).or_else(|| too_nested(second, depth + if is_chain { 1 } else { 2 })),
+            _ => too_nested(first, depth + 2)
+                .or_else(|| too_nested(second, depth + if is_chain { 1 } else { 2 })),
         }
     })
 }

@@ -9,7 +9,11 @@ use crate::middle::typed::*;
 
 pub(super) fn follow_true_lengths(module: &mut Module) {
     let mut shortened = vec![false; module.memories.len()];
-    for &(memory, access) in module.kernels.iter().flat_map(|kernel| &kernel.usage.memories) {
+    for &(memory, access) in module
+        .kernels
+        .iter()
+        .flat_map(|kernel| &kernel.usage.memories)
+    {
         shortened[memory.index()] |= access.any(Access::TRUNCATE);
     }
     if !shortened.contains(&true) {
@@ -25,20 +29,33 @@ pub(super) fn follow_true_lengths(module: &mut Module) {
 }
 
 fn depends(module: &Module, id: Id, shortened: &[bool]) -> bool {
-    let usage = Usage::of(module, &[Stmt { kind: StmtKind::Eval(id), origin: module[id].origin }]);
-    usage.memories.iter().any(|(memory, _)| shortened[memory.index()])
+    let usage = Usage::of(
+        module,
+        &[Stmt {
+            kind: StmtKind::Eval(id),
+            origin: module[id].origin,
+        }],
+    );
+    usage
+        .memories
+        .iter()
+        .any(|(memory, _)| shortened[memory.index()])
 }
 
 /// Marks the buffers that take their length from marked ones. Says whether there were any.
 fn spread(module: &Module, shortened: &mut [bool]) -> bool {
     let before = shortened.to_vec();
     each_stmt(&module.run, &mut |stmt| {
-        let StmtKind::Eval(id) = stmt.kind else { return };
+        let StmtKind::Eval(id) = stmt.kind else {
+            return;
+        };
         match (module[id].kind, module.operands(id)) {
             (Kind::Swap(a, b), _) if shortened[a.index()] || shortened[b.index()] => {
                 (shortened[a.index()], shortened[b.index()]) = (true, true);
             }
-            (Kind::Reset(memory, _), &[length]) => shortened[memory.index()] |= depends(module, length, shortened),
+            (Kind::Reset(memory, _), &[length]) => {
+                shortened[memory.index()] |= depends(module, length, shortened)
+            }
             _ => {}
         }
     });
@@ -48,7 +65,8 @@ fn spread(module: &Module, shortened: &mut [bool]) -> bool {
 fn drop_surplus_workgroups(module: &mut Module, kernel: KernelId, shortened: &[bool]) {
     let (origin, usage) = (module[kernel].origin, &module[kernel].usage);
     // Work that is shared out by the size of the grid needs every workgroup of it.
-    let needs_all = usage.uses(Builtin::Groups) || (usage.uses(Builtin::Invocation) && module[kernel].over.len() > 1);
+    let needs_all = usage.uses(Builtin::Groups)
+        || (usage.uses(Builtin::Invocation) && module[kernel].over.len() > 1);
     if needs_all || module[kernel].interface.is_some() {
         return;
     }
@@ -59,10 +77,21 @@ fn drop_surplus_workgroups(module: &mut Module, kernel: KernelId, shortened: &[b
             let size = module.add_u32(module[kernel].workgroup[axis], origin);
             let first = module.add(Kind::Op(Op::Mul), Type::U32, &[group, size], origin);
             let condition = module.add(Kind::Op(Op::Ge), Type::BOOL, &[first, wanted], origin);
-            let then = vec![Stmt { kind: StmtKind::Return(None), origin }];
-            module[kernel]
-                .body
-                .insert(0, Stmt { kind: StmtKind::If { condition, then, otherwise: Vec::new() }, origin });
+            let then = vec![Stmt {
+                kind: StmtKind::Return(None),
+                origin,
+            }];
+            module[kernel].body.insert(
+                0,
+                Stmt {
+                    kind: StmtKind::If {
+                        condition,
+                        then,
+                        otherwise: Vec::new(),
+                    },
+                    origin,
+                },
+            );
             module[kernel].usage = Usage::of(module, &module[kernel].body);
         }
     }
@@ -77,11 +106,18 @@ fn finish_on_device(module: &mut Module, block: &mut Vec<Stmt>, shortened: &[boo
         let origin = stmt.origin;
         let pass = match stmt.kind {
             StmtKind::Eval(id)
-                if let (Kind::Reset(memory, _), &[length]) = (module[id].kind, module.operands(id))
+                if let (Kind::Reset(memory, _), &[length]) =
+                    (module[id].kind, module.operands(id))
                     && depends(module, length, shortened) =>
             {
                 let truncate = module.add(Kind::Truncate(memory), Type::NONE, &[length], origin);
-                Some((format!("shorten_{}", module[memory].name), Stmt { kind: StmtKind::Eval(truncate), origin }))
+                Some((
+                    format!("shorten_{}", module[memory].name),
+                    Stmt {
+                        kind: StmtKind::Eval(truncate),
+                        origin,
+                    },
+                ))
             }
             StmtKind::Assert { condition, .. }
                 if depends(module, condition, shortened) && suits_kernel(module, &stmt) =>
@@ -101,7 +137,8 @@ fn finish_on_device(module: &mut Module, block: &mut Vec<Stmt>, shortened: &[boo
 fn suits_kernel(module: &Module, stmt: &Stmt) -> bool {
     let mut suits = true;
     each_stmt(std::slice::from_ref(stmt), &mut |stmt| {
-        suits &= stmt.declared_or_assigned().is_none() && stmt.roots().all(|root| module[root].phase <= Phase::Host);
+        suits &= stmt.declared_or_assigned().is_none()
+            && stmt.roots().all(|root| module[root].phase <= Phase::Host);
     });
     suits
 }
@@ -121,7 +158,15 @@ fn single_invocation(module: &mut Module, name: String, only: Stmt) -> Stmt {
         body,
         origin,
     };
-    let dispatch = module.add(Kind::Dispatch(KernelId(module.kernels.len() as u32)), Type::NONE, &[], origin);
+    let dispatch = module.add(
+        Kind::Dispatch(KernelId(module.kernels.len() as u32)),
+        Type::NONE,
+        &[],
+        origin,
+    );
     module.kernels.push(kernel);
-    Stmt { kind: StmtKind::Eval(dispatch), origin }
+    Stmt {
+        kind: StmtKind::Eval(dispatch),
+        origin,
+    }
 }

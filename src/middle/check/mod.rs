@@ -43,8 +43,14 @@ pub fn check(program: &Program, library: &Library, types: &[(String, Scalar)]) -
         return Err(Error(errors));
     }
     // The parser has reported it, but a caller may have passed that over.
-    if let Some(missing) = program.exprs.iter().find(|expr| matches!(expr.kind, ir::ExprKind::Missing)) {
-        return Err(Diagnostic::error(Code::Syntax, "a value is missing here").at(missing.span).into());
+    if let Some(missing) = program
+        .exprs
+        .iter()
+        .find(|expr| matches!(expr.kind, ir::ExprKind::Missing))
+    {
+        return Err(Diagnostic::error(Code::Syntax, "a value is missing here")
+            .at(missing.span)
+            .into());
     }
     verify::expect_sound(&module, verify::Stage::Checked, "the checker");
     Ok(module)
@@ -52,9 +58,18 @@ pub fn check(program: &Program, library: &Library, types: &[(String, Scalar)]) -
 
 /// What the checker learns of a program, as far as its errors allow.
 pub fn analyze(program: &Program, library: &Library) -> (Facts, Vec<Diagnostic>) {
-    let facts = Facts { types: vec![None; program.exprs.len()], ..Facts::default() };
+    let facts = Facts {
+        types: vec![None; program.exprs.len()],
+        ..Facts::default()
+    };
     let (module, errors, facts) = Checker::run(program, library, &[], Some(facts));
-    (Facts { module, ..facts.unwrap_or_default() }, errors)
+    (
+        Facts {
+            module,
+            ..facts.unwrap_or_default()
+        },
+        errors,
+    )
 }
 
 #[derive(Default)]
@@ -181,18 +196,33 @@ impl<'p> Checker<'p> {
             outer_levels: 0,
             stopped: false,
         };
-        checker.module.reserve(program.exprs.len() + 8, program.stmts.len());
+        checker
+            .module
+            .reserve(program.exprs.len() + 8, program.stmts.len());
         checker.main(types);
-        let Checker { module, mut errors, facts, .. } = checker;
+        let Checker {
+            module,
+            mut errors,
+            facts,
+            ..
+        } = checker;
         errors.sort_by_key(|error| error.span);
         errors.dedup();
         (module, errors, facts)
     }
 
     /// Checks something else first, in a frame of its own.
-    fn in_frame<T>(&mut self, unit: UnitId, context: Context, check: impl FnOnce(&mut Self) -> Check<T>) -> Check<T> {
+    fn in_frame<T>(
+        &mut self,
+        unit: UnitId,
+        context: Context,
+        check: impl FnOnce(&mut Self) -> Check<T>,
+    ) -> Check<T> {
         let levels = self.frame.blocks + self.frame.exprs;
-        let outer = std::mem::replace(&mut self.frame, Frame::new(unit, self.units[unit].program, context));
+        let outer = std::mem::replace(
+            &mut self.frame,
+            Frame::new(unit, self.units[unit].program, context),
+        );
         (self.waiting, self.outer_levels) = (self.waiting + 1, self.outer_levels + levels);
         let outer_scope = self.scope.enter();
         let checked = check(self);
@@ -215,7 +245,11 @@ impl<'p> Checker<'p> {
         let is_small = own.statements + self.total.statements <= limits::STATEMENTS
             && own.operations + self.total.operations <= limits::OPERATIONS
             && self.outer_levels + levels + self.waiting + cost.calls <= limits::CALL_DEPTH;
-        if is_small && !self.stopped { Ok(()) } else { self.enforce_limits(levels, span) }
+        if is_small && !self.stopped {
+            Ok(())
+        } else {
+            self.enforce_limits(levels, span)
+        }
     }
 
     #[inline(never)]
@@ -226,8 +260,12 @@ impl<'p> Checker<'p> {
         } else if own.statements + self.total.statements > limits::STATEMENTS {
             Diagnostic::too_many_statements()
         } else if own.operations + self.total.operations > limits::OPERATIONS {
-            Diagnostic::past_limit("the number of operations, with calls inlined,", limits::OPERATIONS)
-        } else if self.frame.exprs > limits::EXPRESSION_DEPTH || self.outer_levels + levels > LEVELS {
+            Diagnostic::past_limit(
+                "the number of operations, with calls inlined,",
+                limits::OPERATIONS,
+            )
+        } else if self.frame.exprs > limits::EXPRESSION_DEPTH || self.outer_levels + levels > LEVELS
+        {
             Diagnostic::too_deep()
         } else if self.frame.blocks > limits::NESTING + 1 {
             Diagnostic::too_nested()
@@ -277,7 +315,10 @@ impl<'p> Checker<'p> {
     }
 
     fn origin(&self, span: Span) -> Origin {
-        Origin { file: self.frame.unit as u32, span }
+        Origin {
+            file: self.frame.unit as u32,
+            span,
+        }
     }
 
     fn span(&self, expr: ExprId) -> Span {
@@ -305,7 +346,10 @@ impl<'p> Checker<'p> {
     }
 
     fn emit(&mut self, kind: StmtKind, span: Span) {
-        self.frame.out.push(Stmt { kind, origin: self.origin(span) });
+        self.frame.out.push(Stmt {
+            kind,
+            origin: self.origin(span),
+        });
     }
 
     /// Emits a statement that only has an effect.

@@ -8,24 +8,54 @@ use crate::ir::{Builtin, Domain, ExprId, ExprKind, Form, Literal, Op, Rule, Scal
 use crate::middle::typed::*;
 
 impl Checker<'_> {
-    pub(super) fn op(&mut self, op: Op, args: &[ExprId], hint: Option<Scalar>, span: Span) -> Check<Id> {
+    pub(super) fn op(
+        &mut self,
+        op: Op,
+        args: &[ExprId],
+        hint: Option<Scalar>,
+        span: Span,
+    ) -> Check<Id> {
         if args.len() != op.arity() && !matches!(op, Op::Print | Op::Assert | Op::Fail) {
-            let message = format!("`{}` takes {}, not {}", op.spelling(), counted(op.arity(), "argument"), args.len());
-            let params = if let Form::Call(params) = op.form() { params } else { "…" };
-            return self.fail_with(Code::Arguments, message, format!("write `{}({params})`", op.spelling()), span);
+            let message = format!(
+                "`{}` takes {}, not {}",
+                op.spelling(),
+                counted(op.arity(), "argument"),
+                args.len()
+            );
+            let params = if let Form::Call(params) = op.form() {
+                params
+            } else {
+                "…"
+            };
+            return self.fail_with(
+                Code::Arguments,
+                message,
+                format!("write `{}({params})`", op.spelling()),
+                span,
+            );
         }
-        let float = |domain, otherwise| if domain == Domain::Float { Some(Scalar::F32) } else { otherwise };
+        let float = |domain, otherwise| {
+            if domain == Domain::Float {
+                Some(Scalar::F32)
+            } else {
+                otherwise
+            }
+        };
         let (hint, alike) = match op.rule() {
             Rule::Command => return self.command(op, args, span),
             Rule::Memory => return self.special_access(op, args, span),
             Rule::Atomic => return self.atomic(op, args, span),
             _ if op == Op::Len => return self.length(args[0], span),
             _ if op == Op::Sample => return self.sample(args[0], args[1], span),
-            _ if matches!(op, Op::And | Op::Or | Op::Choose) => return self.lazy(op, args, hint, span),
+            _ if matches!(op, Op::And | Op::Or | Op::Choose) => {
+                return self.lazy(op, args, hint, span);
+            }
             _ if let (Op::Negate, ExprKind::Literal(literal @ Literal::Integer(_))) =
                 (op, self.frame.program[args[0]].kind) =>
             {
-                let magnitude = self.descend(args[0], |checker| checker.literal(literal, true, hint, span))?;
+                let magnitude = self.descend(args[0], |checker| {
+                    checker.literal(literal, true, hint, span)
+                })?;
                 return self.operator(op, &mut [magnitude], span);
             }
             Rule::Same(domain) | Rule::Reduce(domain) => (float(domain, hint), 0..args.len()),
@@ -37,9 +67,18 @@ impl Checker<'_> {
             Rule::Special if op != Op::Unpack4x8Unorm => (Some(Scalar::F32), 0..args.len()),
             Rule::Special | Rule::Logic => (None, 0..0),
         };
-        let rest = if op == Op::Ldexp { Want::Scalar(Scalar::I32) } else { Want::Default };
-        let mut ids =
-            self.operands(args, hint, |position| if alike.contains(&position) { Want::Alike } else { rest })?;
+        let rest = if op == Op::Ldexp {
+            Want::Scalar(Scalar::I32)
+        } else {
+            Want::Default
+        };
+        let mut ids = self.operands(args, hint, |position| {
+            if alike.contains(&position) {
+                Want::Alike
+            } else {
+                rest
+            }
+        })?;
         self.refuse_negative_operands(op, args, &ids)?;
         self.operator(op, &mut ids, span)
     }
@@ -53,7 +92,9 @@ impl Checker<'_> {
             {
                 return Ok(self.inverse(ids[0], span));
             }
-            _ if ids.iter().any(|&id| self.ty(id).is_matrix()) && !matches!(op.rule(), Rule::Choice(_)) => {
+            _ if ids.iter().any(|&id| self.ty(id).is_matrix())
+                && !matches!(op.rule(), Rule::Choice(_)) =>
+            {
                 self.matrix(op, ids, span)?
             }
             Rule::Same(domain) => match self.common(op, ids, domain, span)? {
@@ -69,7 +110,11 @@ impl Checker<'_> {
                 }
                 ty
             }
-            Rule::Logic if op == Op::Not && self.ty(ids[0]).is_vector() && self.ty(ids[0]).scalar == Scalar::Bool => {
+            Rule::Logic
+                if op == Op::Not
+                    && self.ty(ids[0]).is_vector()
+                    && self.ty(ids[0]).scalar == Scalar::Bool =>
+            {
                 self.ty(ids[0])
             }
             Rule::Logic => {
@@ -82,7 +127,12 @@ impl Checker<'_> {
                 if position > 0 {
                     ids.reverse();
                 }
-                return self.choice(Op::Pick, ids[0], [(Vec::new(), ids[1]), (Vec::new(), ids[2])], span);
+                return self.choice(
+                    Op::Pick,
+                    ids[0],
+                    [(Vec::new(), ids[1]), (Vec::new(), ids[2])],
+                    span,
+                );
             }
             Rule::Reduce(Domain::Any) => match self.ty(ids[0]) {
                 ty if ty.is_vector() && ty.scalar == Scalar::Bool => Type::BOOL,
@@ -101,11 +151,21 @@ impl Checker<'_> {
     /// The one type of some operands, which must be in the operator's domain.
     fn common(&mut self, op: Op, ids: &mut [Id], domain: Domain, span: Span) -> Check<Type> {
         let first = self.ty(ids[0]);
-        if first.is_plain() && domain.contains(first.scalar) && ids[1..].iter().all(|&id| self.ty(id) == first) {
+        if first.is_plain()
+            && domain.contains(first.scalar)
+            && ids[1..].iter().all(|&id| self.ty(id) == first)
+        {
             return Ok(first);
         }
-        let mut ty = self.unify(ids, format_args!("the operands of `{}`", op.spelling()), span)?;
-        if ty.scalar == Scalar::Bool && !domain.contains(Scalar::Bool) && domain.contains(Scalar::U32) {
+        let mut ty = self.unify(
+            ids,
+            format_args!("the operands of `{}`", op.spelling()),
+            span,
+        )?;
+        if ty.scalar == Scalar::Bool
+            && !domain.contains(Scalar::Bool)
+            && domain.contains(Scalar::U32)
+        {
             for id in ids.iter_mut() {
                 *id = self.widen(*id);
             }
@@ -114,37 +174,71 @@ impl Checker<'_> {
         if ty.is_plain() && domain.contains(ty.scalar) {
             return Ok(ty);
         }
-        let error = Diagnostic::error(Code::TypeMismatch, format!("`{}` works on {domain}, not {ty}", op.spelling()));
-        Err(self.report(if domain == Domain::Float { error.hint("convert it with `f32(…)`") } else { error }, span))
+        let error = Diagnostic::error(
+            Code::TypeMismatch,
+            format!("`{}` works on {domain}, not {ty}", op.spelling()),
+        );
+        Err(self.report(
+            if domain == Domain::Float {
+                error.hint("convert it with `f32(…)`")
+            } else {
+                error
+            },
+            span,
+        ))
     }
 
     /// A shift's count or an exponent has a component for each of the value's. A bit field's bounds are scalars.
     fn count_for(&mut self, op: Op, count: Id, value: Type) -> Check<Id> {
-        let (ty, scalar) = (self.ty(count), if op == Op::Ldexp { Scalar::I32 } else { Scalar::U32 });
+        let (ty, scalar) = (
+            self.ty(count),
+            if op == Op::Ldexp {
+                Scalar::I32
+            } else {
+                Scalar::U32
+            },
+        );
         if matches!(op, Op::ExtractBits | Op::InsertBits) {
             return self.count(count, "a bit position");
         }
         let is_vector = ty.is_vector() && ty.rows == value.rows && Domain::Word.contains(ty.scalar);
-        let count =
-            if is_vector || ty.scalar == scalar && ty.is_scalar() { count } else { self.count(count, "a count")? };
+        let count = if is_vector || ty.scalar == scalar && ty.is_scalar() {
+            count
+        } else {
+            self.count(count, "a count")?
+        };
         let count = self.convert(count, scalar);
         Ok(self.splat(count, value.rows))
     }
 
     fn matrix(&mut self, op: Op, ids: &[Id], span: Span) -> Check<Type> {
         let (a, b) = (self.ty(ids[0]), self.ty(ids[ids.len() - 1]));
-        let are_floats = [a, b].iter().all(|ty| ty.scalar == Scalar::F32 && !ty.is_array());
+        let are_floats = [a, b]
+            .iter()
+            .all(|ty| ty.scalar == Scalar::F32 && !ty.is_array());
         match op {
             Op::Add | Op::Sub if a == b => Ok(a),
             Op::Transpose => Ok(Type::matrix(a.rows, a.columns)),
             Op::Determinant if a.rows == a.columns => Ok(Type::F32),
-            Op::Mul if are_floats && (a.is_scalar() || b.is_scalar()) => Ok(if a.is_scalar() { b } else { a }),
-            Op::Mul if are_floats && a.is_vector() && a.rows == b.rows => Ok(Type::vector(Scalar::F32, b.columns)),
-            Op::Mul if are_floats && a.is_matrix() && a.columns == b.rows => Ok(Type::matrix(b.columns, a.rows)),
-            _ if ids.len() == 1 => {
-                self.fail(Code::TypeMismatch, format!("`{}` does not work on {a}", op.spelling()), span)
+            Op::Mul if are_floats && (a.is_scalar() || b.is_scalar()) => {
+                Ok(if a.is_scalar() { b } else { a })
             }
-            _ => self.fail(Code::TypeMismatch, format!("`{}` does not work on {a} and {b}", op.spelling()), span),
+            Op::Mul if are_floats && a.is_vector() && a.rows == b.rows => {
+                Ok(Type::vector(Scalar::F32, b.columns))
+            }
+            Op::Mul if are_floats && a.is_matrix() && a.columns == b.rows => {
+                Ok(Type::matrix(b.columns, a.rows))
+            }
+            _ if ids.len() == 1 => self.fail(
+                Code::TypeMismatch,
+                format!("`{}` does not work on {a}", op.spelling()),
+                span,
+            ),
+            _ => self.fail(
+                Code::TypeMismatch,
+                format!("`{}` does not work on {a} and {b}", op.spelling()),
+                span,
+            ),
         }
     }
 
@@ -152,13 +246,21 @@ impl Checker<'_> {
         let first = self.ty(ids[0]);
         let vector = match op {
             Op::Transpose | Op::Determinant | Op::Inverse => {
-                return self.fail(Code::TypeMismatch, format!("`{}` takes a matrix, not {first}", op.spelling()), span);
+                return self.fail(
+                    Code::TypeMismatch,
+                    format!("`{}` takes a matrix, not {first}", op.spelling()),
+                    span,
+                );
             }
             Op::Pack4x8Unorm | Op::Unpack4x8Unorm => Type::vector(Scalar::F32, 4),
             Op::Cross => Type::vector(Scalar::F32, 3),
             _ if first.is_vector() => first.of(Scalar::F32),
             _ => {
-                return self.fail(Code::TypeMismatch, format!("`{}` takes a vector, not {first}", op.spelling()), span);
+                return self.fail(
+                    Code::TypeMismatch,
+                    format!("`{}` takes a vector, not {first}", op.spelling()),
+                    span,
+                );
             }
         };
         for (position, id) in ids.iter_mut().enumerate() {
@@ -169,21 +271,30 @@ impl Checker<'_> {
             };
             *id = self.coerce(*id, wanted)?;
         }
-        Ok(if op == Op::Pack4x8Unorm { Type::U32 } else { vector })
+        Ok(if op == Op::Pack4x8Unorm {
+            Type::U32
+        } else {
+            vector
+        })
     }
 
     fn subgroup(&mut self, op: Op, ids: &mut [Id], domain: Domain, span: Span) -> Check<Id> {
         self.on_device(format_args!("`{}`", op.spelling()), span)?;
         let ty = if domain == Domain::Any {
             ids[0] = self.truth(ids[0])?;
-            if op == Op::SubgroupBallot { Type::vector(Scalar::U32, 4) } else { Type::BOOL }
+            if op == Op::SubgroupBallot {
+                Type::vector(Scalar::U32, 4)
+            } else {
+                Type::BOOL
+            }
         } else {
             self.common(op, &mut ids[..1], domain, span)?
         };
         let mut op = op;
         // Every shuffle becomes the plain one, from a lane that is in range.
         if let [_, lane] = ids {
-            let binary = |checker: &mut Self, op, a, b| checker.add(Kind::Op(op), Type::U32, &[a, b], span);
+            let binary =
+                |checker: &mut Self, op, a, b| checker.add(Kind::Op(op), Type::U32, &[a, b], span);
             *lane = self.count(*lane, "a lane")?;
             let steps = [
                 (Op::SubgroupShuffleXor, Op::BitXor),
@@ -211,38 +322,76 @@ impl Checker<'_> {
         if op == Op::Choose {
             // The arms never both run, so the one that has a type of its own can be checked first.
             let swapped = self.unit().shapes[args[1].index()].flexible;
-            let (first, second) = if swapped { (args[2], args[1]) } else { (args[1], args[2]) };
+            let (first, second) = if swapped {
+                (args[2], args[1])
+            } else {
+                (args[1], args[2])
+            };
             let hint = hint.or_else(|| self.default_scalar(&args[1..]));
             let first = self.detached(|checker| checker.expr(first, hint));
             let hint = first.1.map(|id| self.ty(id).scalar).ok().or(hint);
             let second = self.detached(|checker| checker.expr(second, hint));
             let (first, second) = ((first.0, first.1?), (second.0, second.1?));
-            return self.choice(op, condition?, if swapped { [second, first] } else { [first, second] }, span);
+            return self.choice(
+                op,
+                condition?,
+                if swapped {
+                    [second, first]
+                } else {
+                    [first, second]
+                },
+                span,
+            );
         }
         let (before, right) = self.detached(|checker| checker.condition(args[1]));
         let (left, right) = (condition?, right?);
         if before.is_empty() && !self.module[right].loops {
             return Ok(self.add(Kind::Op(op), Type::BOOL, &[left, right], span));
         }
-        let (right, settled) =
-            ((before, right), (Vec::new(), self.constant(Type::BOOL, &[u32::from(op == Op::Or)], span)));
-        self.choice(Op::Choose, left, if op == Op::And { [right, settled] } else { [settled, right] }, span)
+        let (right, settled) = (
+            (before, right),
+            (
+                Vec::new(),
+                self.constant(Type::BOOL, &[u32::from(op == Op::Or)], span),
+            ),
+        );
+        self.choice(
+            Op::Choose,
+            left,
+            if op == Op::And {
+                [right, settled]
+            } else {
+                [settled, right]
+            },
+            span,
+        )
     }
 
     /// Chooses between two values, each with the statements that must run before it.
-    fn choice(&mut self, op: Op, condition: Id, arms: [(Vec<Stmt>, Id); 2], span: Span) -> Check<Id> {
+    fn choice(
+        &mut self,
+        op: Op,
+        condition: Id,
+        arms: [(Vec<Stmt>, Id); 2],
+        span: Span,
+    ) -> Check<Id> {
         let mut values = [arms[0].1, arms[1].1];
         let mut ty = self.unify(&mut values, "the two sides of a choice", span)?;
         let tested = self.ty(condition);
-        let by_component = op == Op::Pick && tested.is_vector() && tested.scalar == Scalar::Bool && ty.is_plain();
-        let condition = if by_component && ty != Type::U64 && (ty.rows == 1 || ty.rows == tested.rows) {
-            values = values.map(|value| self.splat(value, tested.rows));
-            ty.rows = tested.rows;
-            condition
-        } else {
-            self.truth(condition)?
-        };
-        let must_skip = op == Op::Choose && arms.iter().any(|arm| !arm.0.is_empty() || self.module[arm.1].loops);
+        let by_component =
+            op == Op::Pick && tested.is_vector() && tested.scalar == Scalar::Bool && ty.is_plain();
+        let condition =
+            if by_component && ty != Type::U64 && (ty.rows == 1 || ty.rows == tested.rows) {
+                values = values.map(|value| self.splat(value, tested.rows));
+                ty.rows = tested.rows;
+                condition
+            } else {
+                self.truth(condition)?
+            };
+        let must_skip = op == Op::Choose
+            && arms
+                .iter()
+                .any(|arm| !arm.0.is_empty() || self.module[arm.1].loops);
         if (ty.is_plain() && !must_skip) || self.frame.context == Context::Declaration {
             return Ok(self.add(Kind::Op(op), ty, &[condition, values[0], values[1]], span));
         }
@@ -251,10 +400,20 @@ impl Checker<'_> {
         self.module[var].is_assigned = true;
         let mut blocks = arms.map(|arm| arm.0);
         for (block, value) in blocks.iter_mut().zip(values) {
-            block.push(Stmt { kind: StmtKind::Assign(var, value), origin: self.module[value].origin });
+            block.push(Stmt {
+                kind: StmtKind::Assign(var, value),
+                origin: self.module[value].origin,
+            });
         }
         let [then, otherwise] = blocks;
-        self.emit(StmtKind::If { condition, then, otherwise }, span);
+        self.emit(
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            },
+            span,
+        );
         Ok(self.read(var, span))
     }
 
@@ -275,7 +434,11 @@ impl Checker<'_> {
                     );
                 }
                 ty => {
-                    return self.fail(Code::TypeMismatch, format!("`len` takes a buffer or an array, not {ty}"), span);
+                    return self.fail(
+                        Code::TypeMismatch,
+                        format!("`len` takes a buffer or an array, not {ty}"),
+                        span,
+                    );
                 }
             },
         };

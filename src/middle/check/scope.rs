@@ -43,15 +43,23 @@ impl Scope {
     }
 
     pub fn names(&self) -> impl Iterator<Item = Name> {
-        self.declared[self.floor..].iter().rev().map(|entry| entry.name)
+        self.declared[self.floor..]
+            .iter()
+            .rev()
+            .map(|entry| entry.name)
     }
 
     /// Gives the local that had the name before.
     pub fn declare(&mut self, name: Name, local: Local) -> Option<Local> {
-        self.latest.resize(self.latest.len().max(name.index() + 1), None);
+        self.latest
+            .resize(self.latest.len().max(name.index() + 1), None);
         let before = self.get(name);
         let hidden = self.latest[name.index()].replace(self.declared.len() as u32);
-        self.declared.push(Declared { name, local, hidden });
+        self.declared.push(Declared {
+            name,
+            local,
+            hidden,
+        });
         before
     }
 

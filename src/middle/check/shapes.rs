@@ -23,7 +23,9 @@ impl Shape {
     /// The type that keeps its value, where that is not `u32`.
     pub fn default_scalar(self) -> Option<Scalar> {
         match self {
-            Shape { is_negative: true, .. } => Some(Scalar::I32),
+            Shape {
+                is_negative: true, ..
+            } => Some(Scalar::I32),
             Shape { is_wide: true, .. } => Some(Scalar::U64),
             _ => None,
         }
@@ -32,7 +34,11 @@ impl Shape {
 
 pub(super) fn shapes(program: &Program) -> Vec<Shape> {
     let consts = untyped_consts(program);
-    let hidden = if consts.is_empty() { FxHashSet::default() } else { local_names(program) };
+    let hidden = if consts.is_empty() {
+        FxHashSet::default()
+    } else {
+        local_names(program)
+    };
     let mut shapes = vec![Shape::default(); program.exprs.len()];
     // The exact values of the flexible operations and constants that have one.
     let mut values = FxHashMap::default();
@@ -42,7 +48,9 @@ pub(super) fn shapes(program: &Program) -> Vec<Shape> {
             let operands = &program[expr.operands];
             let mut shape = Shape::default();
             match expr.kind {
-                ExprKind::Literal(literal) => shape.flexible = matches!(literal, Literal::Integer(_)),
+                ExprKind::Literal(literal) => {
+                    shape.flexible = matches!(literal, Literal::Integer(_))
+                }
                 ExprKind::Name(name) if let Some(&value) = consts.get(&name) => {
                     shape.flexible = shapes[value.index()].flexible;
                     if !hidden.contains(&name) {
@@ -59,11 +67,11 @@ pub(super) fn shapes(program: &Program) -> Vec<Shape> {
                         let value = apply(op, operands, |operand| exact(program, &values, operand));
                         let parts = || typed.iter().map(|operand| shapes[operand.index()]);
                         shape.flexible = true;
-                        shape.is_negative =
-                            value.map_or(op == Op::Negate, |value| value < 0) || parts().any(|part| part.is_negative);
-                        shape.is_wide = value
-                            .is_some_and(|value| !(i32::MIN.into()..=u32::MAX.into()).contains(&value))
-                            || parts().any(|part| part.is_wide);
+                        shape.is_negative = value.map_or(op == Op::Negate, |value| value < 0)
+                            || parts().any(|part| part.is_negative);
+                        shape.is_wide = value.is_some_and(|value| {
+                            !(i32::MIN.into()..=u32::MAX.into()).contains(&value)
+                        }) || parts().any(|part| part.is_wide);
                         values.extend(value.map(|value| (at, value)));
                     }
                 }
@@ -98,7 +106,9 @@ fn local_names(program: &Program) -> FxHashSet<Name> {
         }
     }
     for item in &program.items {
-        if let ItemKind::Function(Function { params, .. }) | ItemKind::Kernel(Kernel { params, .. }) = &item.kind {
+        if let ItemKind::Function(Function { params, .. })
+        | ItemKind::Kernel(Kernel { params, .. }) = &item.kind
+        {
             names.extend(params.iter().map(|(name, _)| name.name));
         }
     }

@@ -15,7 +15,12 @@ impl Checker<'_> {
         self.frame.blocks += 1;
         for &stmt in &self.frame.program[block] {
             // What cannot be reached is checked, and then dropped.
-            let reachable = self.frame.out.last().is_some_and(Stmt::always_leaves).then_some(self.frame.out.len());
+            let reachable = self
+                .frame
+                .out
+                .last()
+                .is_some_and(Stmt::always_leaves)
+                .then_some(self.frame.out.len());
             let _ = self.stmt(stmt);
             self.frame.out.truncate(reachable.unwrap_or(usize::MAX));
         }
@@ -32,29 +37,58 @@ impl Checker<'_> {
 
     fn stmt(&mut self, id: StmtId) -> Check<()> {
         let ir::Stmt { kind, span } = self.frame.program[id];
-        self.spend(Cost { statements: 1, ..Cost::default() }, span)?;
+        self.spend(
+            Cost {
+                statements: 1,
+                ..Cost::default()
+            },
+            span,
+        )?;
         let kind = match kind {
-            ir::StmtKind::Let { name, mutable, ty, value } => return self.variable(id, name, mutable, ty, value),
-            ir::StmtKind::Assign { target, op, value } => return self.assign(target, op, value, span),
+            ir::StmtKind::Let {
+                name,
+                mutable,
+                ty,
+                value,
+            } => return self.variable(id, name, mutable, ty, value),
+            ir::StmtKind::Assign { target, op, value } => {
+                return self.assign(target, op, value, span);
+            }
             ir::StmtKind::Eval(value) => return self.eval(value, span),
             ir::StmtKind::Block(block) => {
                 self.block(block);
                 return Ok(());
             }
-            ir::StmtKind::If { condition, then, otherwise } => {
+            ir::StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let condition = self.condition(condition);
-                let [then, otherwise] = [then, otherwise].map(|block| self.detached(|checker| checker.block(block)).0);
+                let [then, otherwise] =
+                    [then, otherwise].map(|block| self.detached(|checker| checker.block(block)).0);
                 // A faulty condition still leaves the branches, which may be what returns.
                 let condition = condition.unwrap_or_else(|_| self.zero(Type::BOOL, span));
-                StmtKind::If { condition, then, otherwise }
+                StmtKind::If {
+                    condition,
+                    then,
+                    otherwise,
+                }
             }
-            ir::StmtKind::For { name, from, to, body } => self.repeat(name, [from, to], body)?,
+            ir::StmtKind::For {
+                name,
+                from,
+                to,
+                body,
+            } => self.repeat(name, [from, to], body)?,
             ir::StmtKind::Break | ir::StmtKind::Continue if self.frame.loops == 0 => {
                 return self.fail(Code::Misplaced, "this is not inside a loop", span);
             }
             ir::StmtKind::Break => StmtKind::Break,
             ir::StmtKind::Continue => StmtKind::Continue,
-            ir::StmtKind::Return(value) => StmtKind::Return(self.returned(value, span).unwrap_or(None)),
+            ir::StmtKind::Return(value) => {
+                StmtKind::Return(self.returned(value, span).unwrap_or(None))
+            }
         };
         self.emit(kind, span);
         Ok(())
@@ -70,20 +104,30 @@ impl Checker<'_> {
     ) -> Check<()> {
         let span = self.frame.program[id].span;
         let var = self.declared_value(ty, value, span).map(|mut value| {
-            let is_widened = mutable && ty.is_none() && (self.frame.widen_all || self.frame.widened.contains(&id));
+            let is_widened = mutable
+                && ty.is_none()
+                && (self.frame.widen_all || self.frame.widened.contains(&id));
             if is_widened && self.ty(value) == Type::BOOL {
                 value = self.convert(value, ir::Scalar::U32);
             }
             let text = self.text(name.name).clone();
-            let (var, value) = self
-                .take_last_temporary(value)
-                .unwrap_or_else(|| (self.module.add_var(text.clone(), self.ty(value), Some(value)), value));
+            let (var, value) = self.take_last_temporary(value).unwrap_or_else(|| {
+                (
+                    self.module
+                        .add_var(text.clone(), self.ty(value), Some(value)),
+                    value,
+                )
+            });
             (self.module[var].name, self.module[var].is_hidden) = (text, false);
             self.emit(StmtKind::Let(var, value), span);
             var
         });
         let meaning = |var| {
-            if mutable { Meaning::Mutable(var, ty.is_none().then_some(id)) } else { Meaning::Fixed(var, "a `let`") }
+            if mutable {
+                Meaning::Mutable(var, ty.is_none().then_some(id))
+            } else {
+                Meaning::Fixed(var, "a `let`")
+            }
         };
         self.declare(name, var.map(meaning));
         var.map(drop)
@@ -91,19 +135,30 @@ impl Checker<'_> {
 
     /// Takes back the last statement if all it did was to name `value`, which the user is about to name or discard.
     fn take_last_temporary(&mut self, value: Id) -> Option<(VarId, Id)> {
-        let StmtKind::Let(var, effect) = self.frame.out.last()?.kind else { return None };
+        let StmtKind::Let(var, effect) = self.frame.out.last()?.kind else {
+            return None;
+        };
         (self.module[var].is_hidden && self.module[value].kind == Kind::Var(var)).then(|| {
             self.frame.out.pop();
             (var, effect)
         })
     }
 
-    pub(super) fn declared_value(&mut self, ty: Option<TypeName>, value: Option<ExprId>, span: Span) -> Check<Id> {
+    pub(super) fn declared_value(
+        &mut self,
+        ty: Option<TypeName>,
+        value: Option<ExprId>,
+        span: Span,
+    ) -> Check<Id> {
         match (ty.map(|ty| self.value_type(ty)).transpose()?, value) {
             (Some(ty), Some(value)) => self.expr_as(value, ty),
             (Some(ty), None) => Ok(self.zero(ty, span)),
             (None, Some(value)) => self.expr(value, None),
-            (None, None) => self.fail(Code::InvalidDeclaration, "a variable needs a type or a value", span),
+            (None, None) => self.fail(
+                Code::InvalidDeclaration,
+                "a variable needs a type or a value",
+                span,
+            ),
         }
     }
 
@@ -112,14 +167,26 @@ impl Checker<'_> {
             self.note_value(name.span, self.module[var].ty);
         }
         let level = self.frame.blocks;
-        if let Some(earlier) = self.scope.declare(name.name, Local { meaning, span: name.span, level })
-            && earlier.level == level
+        if let Some(earlier) = self.scope.declare(
+            name.name,
+            Local {
+                meaning,
+                span: name.span,
+                level,
+            },
+        ) && earlier.level == level
         {
             let error = Diagnostic::error(
                 Code::DuplicateName,
-                format!("{} is declared twice in this block", quoted(self.text(name.name))),
+                format!(
+                    "{} is declared twice in this block",
+                    quoted(self.text(name.name))
+                ),
             );
-            self.report(error.related(earlier.span, "first declared here"), name.span);
+            self.report(
+                error.related(earlier.span, "first declared here"),
+                name.span,
+            );
         }
     }
 
@@ -143,25 +210,30 @@ impl Checker<'_> {
     }
 
     fn repeat(&mut self, name: Ident, bounds: [ExprId; 2], body: Block) -> Check<StmtKind> {
-        let bounds = self.operands(&bounds, None, |_| Want::Alike).and_then(|mut ids| {
-            let span = self.span(bounds[0]).to(self.span(bounds[1]));
-            for id in ids.iter_mut() {
-                *id = self.widen(*id);
-            }
-            match (self.ty(ids[0]), self.ty(ids[1])) {
-                (Type::U32, Type::U32) | (Type::I32, Type::I32) => {
-                    self.refuse_negative(bounds[0], ids[0])?;
-                    self.refuse_negative(bounds[1], ids[1])?;
-                    Ok(ids)
+        let bounds = self
+            .operands(&bounds, None, |_| Want::Alike)
+            .and_then(|mut ids| {
+                let span = self.span(bounds[0]).to(self.span(bounds[1]));
+                for id in ids.iter_mut() {
+                    *id = self.widen(*id);
                 }
-                (from, to) => self.fail(
-                    Code::TypeMismatch,
-                    format!("a loop runs over two u32 or two i32, not {from} and {to}"),
-                    span,
-                ),
-            }
+                match (self.ty(ids[0]), self.ty(ids[1])) {
+                    (Type::U32, Type::U32) | (Type::I32, Type::I32) => {
+                        self.refuse_negative(bounds[0], ids[0])?;
+                        self.refuse_negative(bounds[1], ids[1])?;
+                        Ok(ids)
+                    }
+                    (from, to) => self.fail(
+                        Code::TypeMismatch,
+                        format!("a loop runs over two u32 or two i32, not {from} and {to}"),
+                        span,
+                    ),
+                }
+            });
+        let var = bounds.as_ref().map(|ids| {
+            self.module
+                .add_var(self.text(name.name).clone(), self.ty(ids[0]), None)
         });
-        let var = bounds.as_ref().map(|ids| self.module.add_var(self.text(name.name).clone(), self.ty(ids[0]), None));
         let (var, mark) = (var.map_err(|reported| *reported), self.scope.mark());
         // The counter has a level that no block has, so it may hide a name and be hidden by one.
         let level = std::mem::replace(&mut self.frame.blocks, usize::MAX - self.frame.loops);
@@ -171,7 +243,12 @@ impl Checker<'_> {
         self.frame.loops -= 1;
         self.scope.restore(mark);
         let bounds = bounds?;
-        Ok(StmtKind::For { var: var?, from: bounds[0], to: bounds[1], body })
+        Ok(StmtKind::For {
+            var: var?,
+            from: bounds[0],
+            to: bounds[1],
+            body,
+        })
     }
 
     fn returned(&mut self, value: Option<ExprId>, span: Span) -> Check<Option<Id>> {
@@ -184,7 +261,11 @@ impl Checker<'_> {
                 span,
             ),
             (Context::Device(ty), Some(value)) => self.expr_as(value, ty).map(Some),
-            (Context::Device(ty), None) => self.fail(Code::TypeMismatch, format!("this function returns a {ty}"), span),
+            (Context::Device(ty), None) => self.fail(
+                Code::TypeMismatch,
+                format!("this function returns a {ty}"),
+                span,
+            ),
             _ => self.fail(Code::Misplaced, "`run` cannot return", span),
         }
     }

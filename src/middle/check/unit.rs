@@ -61,17 +61,27 @@ impl Unit<'_> {
     /// The unchecked constants and params that an item's value needs, each after those that it needs itself.
     fn values_needed_by(&self, number: usize) -> Vec<usize> {
         let named_by = |number: usize| {
-            let (ItemKind::Const { value, .. } | ItemKind::Param { default: Some(value), .. }) =
-                self.program.items[number].kind
+            let (ItemKind::Const { value, .. }
+            | ItemKind::Param {
+                default: Some(value),
+                ..
+            }) = self.program.items[number].kind
             else {
                 return Vec::new();
             };
-            let names = Walk::new(self.program, Node::Expr(value)).filter_map(|event| match event {
-                (Order::Pre, Node::Expr(expr)) if let ExprKind::Name(name) = self.program[expr].kind => Some(name),
-                _ => None,
-            });
+            let names =
+                Walk::new(self.program, Node::Expr(value)).filter_map(|event| match event {
+                    (Order::Pre, Node::Expr(expr))
+                        if let ExprKind::Name(name) = self.program[expr].kind =>
+                    {
+                        Some(name)
+                    }
+                    _ => None,
+                });
             let items = names.filter_map(|name| self.items.get(&(Namespace::Value, name)).copied());
-            items.filter(|&item| matches!(self.states[item], State::Waiting)).collect()
+            items
+                .filter(|&item| matches!(self.states[item], State::Waiting))
+                .collect()
         };
         let mut seen = FxHashSet::default();
         let mut path = vec![(number, named_by(number))];
@@ -102,7 +112,15 @@ impl<'p> Checker<'p> {
         let items = FxHashMap::default();
         let generics = Vec::new();
         let states = vec![State::Waiting; program.items.len()];
-        self.units.push(Unit { program, shapes: shapes(program), items, states, generics, prefix, is_value: false });
+        self.units.push(Unit {
+            program,
+            shapes: shapes(program),
+            items,
+            states,
+            generics,
+            prefix,
+            is_value: false,
+        });
         let unit = self.units.len() - 1;
         let _ = self.in_frame(unit, Context::Declaration, |checker| {
             for (number, item) in program.items.iter().enumerate() {
@@ -110,7 +128,9 @@ impl<'p> Checker<'p> {
                 if let ItemKind::Generic { choices } = &item.kind {
                     let name = &program[item.name.name];
                     let scalar = checker.choose_generic(item.name, choices, choose(name));
-                    checker.units[unit].generics.push((name, scalar.unwrap_or(Scalar::U32)));
+                    checker.units[unit]
+                        .generics
+                        .push((name, scalar.unwrap_or(Scalar::U32)));
                 }
             }
             Ok(())
@@ -122,20 +142,40 @@ impl<'p> Checker<'p> {
         let items = &self.frame.program.items;
         let item = &items[number];
         let namespace = match item.kind {
-            ItemKind::Const { .. } | ItemKind::Param { .. } | ItemKind::Buffer(_) => Namespace::Value,
+            ItemKind::Const { .. } | ItemKind::Param { .. } | ItemKind::Buffer(_) => {
+                Namespace::Value
+            }
             ItemKind::Function(_) | ItemKind::Kernel(_) => Namespace::Callable,
             ItemKind::Generic { .. } | ItemKind::Run(_) => Namespace::Other,
             ItemKind::Op { .. } | ItemKind::Law(_) => return,
         };
-        let first = *self.units[self.frame.unit].items.entry((namespace, item.name.name)).or_insert(number);
+        let first = *self.units[self.frame.unit]
+            .items
+            .entry((namespace, item.name.name))
+            .or_insert(number);
         if first != number {
-            let name = if let ItemKind::Run(_) = item.kind { "run" } else { self.text(item.name.name) };
-            let error = Diagnostic::error(Code::DuplicateName, format!("{} is declared twice", quoted(name)));
-            self.report(error.related(items[first].name.span, "first declared here"), item.name.span);
+            let name = if let ItemKind::Run(_) = item.kind {
+                "run"
+            } else {
+                self.text(item.name.name)
+            };
+            let error = Diagnostic::error(
+                Code::DuplicateName,
+                format!("{} is declared twice", quoted(name)),
+            );
+            self.report(
+                error.related(items[first].name.span, "first declared here"),
+                item.name.span,
+            );
         }
     }
 
-    fn choose_generic(&mut self, name: Ident, choices: &[Ident], chosen: Option<Scalar>) -> Check<Scalar> {
+    fn choose_generic(
+        &mut self,
+        name: Ident,
+        choices: &[Ident],
+        chosen: Option<Scalar>,
+    ) -> Check<Scalar> {
         let mut scalars = Vec::new();
         for choice in choices {
             match Type::parse(self.text(choice.name), |_| None) {
@@ -153,7 +193,10 @@ impl<'p> Checker<'p> {
             Some(scalar) if scalars.contains(&scalar) => Ok(scalar),
             other => {
                 let names: Vec<&str> = scalars.iter().map(|scalar| scalar.name()).collect();
-                let (generic, found) = (quoted(self.text(name.name)), other.map_or("nothing", Scalar::name));
+                let (generic, found) = (
+                    quoted(self.text(name.name)),
+                    other.map_or("nothing", Scalar::name),
+                );
                 self.fail(
                     Code::TypeMismatch,
                     format!("{generic} can be {}, but not {found}", names.join(" or ")),
@@ -168,7 +211,12 @@ impl<'p> Checker<'p> {
     }
 
     /// The declaration that a name has in the current unit, checked.
-    pub(super) fn global(&mut self, namespace: Namespace, name: Name, used_at: Span) -> Option<Check<Global>> {
+    pub(super) fn global(
+        &mut self,
+        namespace: Namespace,
+        name: Name,
+        used_at: Span,
+    ) -> Option<Check<Global>> {
         let number = *self.unit().items.get(&(namespace, name))?;
         let declared_at = self.frame.program.items[number].name.span;
         if let Some(facts) = self.facts() {
@@ -190,7 +238,11 @@ impl<'p> Checker<'p> {
                         "nothing recurses; use a loop",
                         used_at,
                     ),
-                    _ => self.fail(Code::Recursion, format!("{name} is defined by way of itself"), used_at),
+                    _ => self.fail(
+                        Code::Recursion,
+                        format!("{name} is defined by way of itself"),
+                        used_at,
+                    ),
                 };
             }
             State::Waiting => self.units[unit].states[number] = State::Checking,
@@ -217,17 +269,29 @@ impl<'p> Checker<'p> {
     }
 
     pub(super) fn named_type(&self, text: &str) -> Option<Type> {
-        Type::parse(text, |name| self.unit().generics.iter().find(|generic| generic.0 == name).map(|generic| generic.1))
+        Type::parse(text, |name| {
+            self.unit()
+                .generics
+                .iter()
+                .find(|generic| generic.0 == name)
+                .map(|generic| generic.1)
+        })
     }
 
     pub(super) fn base_type(&mut self, name: Ident) -> Check<Type> {
         let text: &str = self.text(name.name);
         self.named_type(text).ok_or_else(|| {
-            let error = Diagnostic::error(Code::UnknownName, format!("{} is not a type of value", quoted(text)))
-                .suggest(text, Type::COMMON);
+            let error = Diagnostic::error(
+                Code::UnknownName,
+                format!("{} is not a type of value", quoted(text)),
+            )
+            .suggest(text, Type::COMMON);
             let error = match text {
-                "bytes" | "u8" => error.hint("a buffer can be `bytes`, and each of its elements is read as a `u32`"),
-                "int" | "uint" | "float" | "f16" | "f64" => error.hint("the numbers are u32, i32, u64 and f32"),
+                "bytes" | "u8" => error
+                    .hint("a buffer can be `bytes`, and each of its elements is read as a `u32`"),
+                "int" | "uint" | "float" | "f16" | "f64" => {
+                    error.hint("the numbers are u32, i32, u64 and f32")
+                }
                 _ => error,
             };
             self.report(error, name.span)
@@ -236,25 +300,45 @@ impl<'p> Checker<'p> {
 
     pub(super) fn value_type(&mut self, name: TypeName) -> Check<Type> {
         let base = self.base_type(name.base)?;
-        let Some(length) = name.length else { return Ok(base) };
+        let Some(length) = name.length else {
+            return Ok(base);
+        };
         let count = self.constant_u32(length, "an array's length")?;
         self.array_of(base, count as usize, self.span(length))
     }
 
     pub(super) fn array_of(&mut self, element: Type, length: usize, span: Span) -> Check<Type> {
         if !element.is_plain() {
-            self.fail(Code::TypeMismatch, format!("an array holds scalars or vectors, not {element}"), span)
+            self.fail(
+                Code::TypeMismatch,
+                format!("an array holds scalars or vectors, not {element}"),
+                span,
+            )
         } else if length == 0 {
-            self.fail(Code::InvalidDeclaration, "an array has at least one element", span)
+            self.fail(
+                Code::InvalidDeclaration,
+                "an array has at least one element",
+                span,
+            )
         } else if length > limits::ARRAY_LENGTH as usize {
-            Err(self
-                .report(Diagnostic::past_limit("this array's length", limits::ARRAY_LENGTH).hint("use a buffer"), span))
+            Err(self.report(
+                Diagnostic::past_limit("this array's length", limits::ARRAY_LENGTH)
+                    .hint("use a buffer"),
+                span,
+            ))
         } else {
-            Ok(Type { length: length as u16, ..element })
+            Ok(Type {
+                length: length as u16,
+                ..element
+            })
         }
     }
 
     pub(super) fn element(&mut self, name: Ident) -> Check<Element> {
-        if &**self.text(name.name) == "bytes" { Ok(Element::Byte) } else { self.base_type(name).map(Element::Value) }
+        if &**self.text(name.name) == "bytes" {
+            Ok(Element::Byte)
+        } else {
+            self.base_type(name).map(Element::Value)
+        }
     }
 }

@@ -19,38 +19,78 @@ pub(crate) trait Machine {
 pub(crate) type Value<M> = SmallVec<[<M as Machine>::Word; 4]>;
 
 /// The words of a pure operator, conversion, constructor or swizzle, from those of its operands.
-pub(crate) fn expand<M: Machine>(m: &mut M, module: &Module, id: Id, args: &[Value<M>]) -> Value<M> {
+pub(crate) fn expand<M: Machine>(
+    m: &mut M,
+    module: &Module,
+    id: Id,
+    args: &[Value<M>],
+) -> Value<M> {
     let ty = module[id].ty;
     let arg_type = |position: usize| module[module.operands(id)[position]].ty;
     match module[id].kind {
-        Kind::Swizzle(picks) => picks[..ty.words()].iter().map(|&pick| args[0][usize::from(pick)]).collect(),
-        Kind::Construct => args.iter().flatten().copied().cycle().take(ty.words()).collect(),
+        Kind::Swizzle(picks) => picks[..ty.words()]
+            .iter()
+            .map(|&pick| args[0][usize::from(pick)])
+            .collect(),
+        Kind::Construct => args
+            .iter()
+            .flatten()
+            .copied()
+            .cycle()
+            .take(ty.words())
+            .collect(),
         Kind::Convert => {
             let from = arg_type(0).scalar;
-            args[0].chunks(from.words()).flat_map(|words| convert(m, from, ty.scalar, words)).collect()
+            args[0]
+                .chunks(from.words())
+                .flat_map(|words| convert(m, from, ty.scalar, words))
+                .collect()
         }
         Kind::Op(Op::Choose | Op::Pick) => {
             let words = args[0].iter().cycle().zip(args[1].iter().zip(&args[2]));
-            words.map(|(&condition, (&a, &b))| m.prim(Prim::Select, &[condition, a, b])).collect()
+            words
+                .map(|(&condition, (&a, &b))| m.prim(Prim::Select, &[condition, a, b]))
+                .collect()
         }
         Kind::Op(Op::Mul) if arg_type(0).is_matrix() || arg_type(1).is_matrix() => {
             product(m, [arg_type(0), arg_type(1)], &args[0], &args[1])
         }
         Kind::Op(op) if arg_type(0).scalar == Scalar::U64 => wide_op(m, op, args),
-        Kind::Op(op) if matches!(op.rule(), Rule::Reduce(_) | Rule::Special) => geometry(m, op, arg_type(0), args),
-        Kind::Op(op) => each(m, op, arg_type(0).scalar, &args.iter().map(|arg| &arg[..]).collect::<SmallVec<[_; 4]>>()),
+        Kind::Op(op) if matches!(op.rule(), Rule::Reduce(_) | Rule::Special) => {
+            geometry(m, op, arg_type(0), args)
+        }
+        Kind::Op(op) => each(
+            m,
+            op,
+            arg_type(0).scalar,
+            &args
+                .iter()
+                .map(|arg| &arg[..])
+                .collect::<SmallVec<[_; 4]>>(),
+        ),
         _ => args[0].clone(),
     }
 }
 
 /// Applies an operator to each component. A single word stands for itself in every component.
 fn each<M: Machine>(m: &mut M, op: Op, scalar: Scalar, args: &[&[M::Word]]) -> Value<M> {
-    let component = |at: usize| args.iter().map(|arg| arg[at % arg.len()]).collect::<Value<M>>();
-    (0..args[0].len()).map(|at| scalar_op(m, op, scalar, &component(at))).collect()
+    let component = |at: usize| {
+        args.iter()
+            .map(|arg| arg[at % arg.len()])
+            .collect::<Value<M>>()
+    };
+    (0..args[0].len())
+        .map(|at| scalar_op(m, op, scalar, &component(at)))
+        .collect()
 }
 
 /// An operator on 32-bit scalars.
-pub(crate) fn scalar_op<M: Machine>(m: &mut M, op: Op, scalar: Scalar, args: &[M::Word]) -> M::Word {
+pub(crate) fn scalar_op<M: Machine>(
+    m: &mut M,
+    op: Op,
+    scalar: Scalar,
+    args: &[M::Word],
+) -> M::Word {
     if let Some(prim) = direct(op, scalar) {
         return m.prim(prim, args);
     }
@@ -163,7 +203,14 @@ fn wide_op<M: Machine>(m: &mut M, op: Op, args: &[Value<M>]) -> Value<M> {
     use Prim::*;
     let words: Value<M> = args.iter().flatten().copied().collect();
     let halves = |m: &mut M, low, high| smallvec![m.prim(low, &words), m.prim(high, &words)];
-    let word_by_word = |m: &mut M, op| each(m, op, Scalar::U32, &args.iter().map(|arg| &arg[..]).collect::<Vec<_>>());
+    let word_by_word = |m: &mut M, op| {
+        each(
+            m,
+            op,
+            Scalar::U32,
+            &args.iter().map(|arg| &arg[..]).collect::<Vec<_>>(),
+        )
+    };
     let swapped = || [args[1].clone(), args[0].clone()];
     match op {
         Op::Shl => halves(m, WideShlLow, WideShlHigh),
@@ -182,13 +229,23 @@ fn wide_op<M: Machine>(m: &mut M, op: Op, args: &[Value<M>]) -> Value<M> {
         }
         Op::Add | Op::Sub => {
             let mut sum = word_by_word(m, op);
-            let carry = m.prim(Lt, &if op == Op::Add { [sum[0], args[0][0]] } else { [args[0][0], args[1][0]] });
+            let carry = m.prim(
+                Lt,
+                &if op == Op::Add {
+                    [sum[0], args[0][0]]
+                } else {
+                    [args[0][0], args[1][0]]
+                },
+            );
             sum[1] = scalar_op(m, op, Scalar::U32, &[sum[1], carry]);
             sum
         }
         Op::Mul => {
             let lows = [args[0][0], args[1][0]];
-            let parts = [m.prim(MulHigh, &lows), dot(m, Scalar::U32, &args[0], &[args[1][1], args[1][0]])];
+            let parts = [
+                m.prim(MulHigh, &lows),
+                dot(m, Scalar::U32, &args[0], &[args[1][1], args[1][0]]),
+            ];
             smallvec![m.prim(Mul, &lows), m.prim(Add, &parts)]
         }
         Op::Negate => {
@@ -197,7 +254,9 @@ fn wide_op<M: Machine>(m: &mut M, op: Op, args: &[Value<M>]) -> Value<M> {
         }
         Op::Min | Op::Max => {
             let first = wide_op(m, if op == Op::Min { Op::Lt } else { Op::Gt }, args)[0];
-            (0..2).map(|at| m.prim(Select, &[first, args[0][at], args[1][at]])).collect()
+            (0..2)
+                .map(|at| m.prim(Select, &[first, args[0][at], args[1][at]]))
+                .collect()
         }
         Op::Clamp => {
             let raised = wide_op(m, Op::Max, &args[..2]);
@@ -225,7 +284,10 @@ fn convert<M: Machine>(m: &mut M, from: Scalar, to: Scalar, words: &[M::Word]) -
         (U64, F32) => smallvec![m.prim(Prim::WideToFloat, words)],
         (I32, F32) => smallvec![m.prim(Prim::SignedToFloat, words)],
         (_, F32) => smallvec![m.prim(Prim::ToFloat, words)],
-        (F32, U64) => smallvec![m.prim(Prim::FloatToWideLow, words), m.prim(Prim::FloatToWideHigh, words)],
+        (F32, U64) => smallvec![
+            m.prim(Prim::FloatToWideLow, words),
+            m.prim(Prim::FloatToWideHigh, words)
+        ],
         (F32, I32) => smallvec![m.prim(Prim::FloatToSigned, words)],
         (F32, _) => smallvec![m.prim(Prim::FloatToUnsigned, words)],
         (I32, U64) => smallvec![low, with(m, Prim::SignedShr, low, 31)],
@@ -235,7 +297,9 @@ fn convert<M: Machine>(m: &mut M, from: Scalar, to: Scalar, words: &[M::Word]) -
 }
 
 fn fold<M: Machine>(m: &mut M, op: Op, scalar: Scalar, words: &[M::Word]) -> M::Word {
-    words[1..].iter().fold(words[0], |total, &word| scalar_op(m, op, scalar, &[total, word]))
+    words[1..].iter().fold(words[0], |total, &word| {
+        scalar_op(m, op, scalar, &[total, word])
+    })
 }
 
 fn dot<M: Machine>(m: &mut M, scalar: Scalar, a: &[M::Word], b: &[M::Word]) -> M::Word {
@@ -244,18 +308,38 @@ fn dot<M: Machine>(m: &mut M, scalar: Scalar, a: &[M::Word], b: &[M::Word]) -> M
 }
 
 fn transpose<W: Copy>(words: &[W], rows: usize) -> SmallVec<[W; 4]> {
-    (0..rows).flat_map(|row| words[row..].iter().step_by(rows).copied()).collect()
+    (0..rows)
+        .flat_map(|row| words[row..].iter().step_by(rows).copied())
+        .collect()
 }
 
-fn product<M: Machine>(m: &mut M, types: [Type; 2], left: &[M::Word], right: &[M::Word]) -> Value<M> {
+fn product<M: Machine>(
+    m: &mut M,
+    types: [Type; 2],
+    left: &[M::Word],
+    right: &[M::Word],
+) -> Value<M> {
     if types[0].is_scalar() || types[1].is_scalar() {
-        return each(m, Op::Mul, Scalar::F32, &if types[1].is_scalar() { [left, right] } else { [right, left] });
+        return each(
+            m,
+            Op::Mul,
+            Scalar::F32,
+            &if types[1].is_scalar() {
+                [left, right]
+            } else {
+                [right, left]
+            },
+        );
     }
     // A vector on the left is one row.
     let inner = usize::from(types[1].rows);
     let rows = transpose(left, left.len() / inner);
-    let pairs = right.chunks(inner).flat_map(|column| rows.chunks(inner).map(move |row| (row, column)));
-    pairs.map(|(row, column)| dot(m, Scalar::F32, row, column)).collect()
+    let pairs = right
+        .chunks(inner)
+        .flat_map(|column| rows.chunks(inner).map(move |row| (row, column)));
+    pairs
+        .map(|(row, column)| dot(m, Scalar::F32, row, column))
+        .collect()
 }
 
 /// Expands along the first column.
@@ -266,10 +350,20 @@ fn determinant<M: Machine>(m: &mut M, words: &[M::Word]) -> M::Word {
     }
     let mut total = m.constant(0);
     for row in 0..size {
-        let minor: Value<M> = (size..words.len()).filter(|at| at % size != row).map(|at| words[at]).collect();
+        let minor: Value<M> = (size..words.len())
+            .filter(|at| at % size != row)
+            .map(|at| words[at])
+            .collect();
         let factors = [words[row], determinant(m, &minor)];
         let term = m.prim(Prim::FloatMul, &factors);
-        total = m.prim(if row % 2 == 0 { Prim::FloatAdd } else { Prim::FloatSub }, &[total, term]);
+        total = m.prim(
+            if row % 2 == 0 {
+                Prim::FloatAdd
+            } else {
+                Prim::FloatSub
+            },
+            &[total, term],
+        );
     }
     total
 }
@@ -285,7 +379,10 @@ fn geometry<M: Machine>(m: &mut M, op: Op, ty: Type, args: &[Value<M>]) -> Value
     let if_negative = |m: &mut M, x: M::Word, then: &[M::Word], otherwise: &[M::Word]| {
         let zero = m.constant(0);
         let negative = m.prim(Prim::FloatLt, &[x, zero]);
-        then.iter().zip(otherwise).map(|(&a, &b)| m.prim(Prim::Select, &[negative, a, b])).collect()
+        then.iter()
+            .zip(otherwise)
+            .map(|(&a, &b)| m.prim(Prim::Select, &[negative, a, b]))
+            .collect()
     };
     match op {
         Op::All => smallvec![fold(m, Op::Both, ty.scalar, a)],
@@ -319,13 +416,17 @@ fn geometry<M: Machine>(m: &mut M, op: Op, ty: Type, args: &[Value<M>]) -> Value
             let ratio = &args[2][..];
             let one = [m.float(1.0)];
             let cosine = inner(m, a, normal);
-            let (cosine_squared, ratio_squared) = (inner(m, &cosine, &cosine), inner(m, ratio, ratio));
+            let (cosine_squared, ratio_squared) =
+                (inner(m, &cosine, &cosine), inner(m, ratio, ratio));
             let sine_squared = on(m, Op::Sub, &[&one, &cosine_squared]);
             let bent = inner(m, &ratio_squared, &sine_squared);
             let k = on(m, Op::Sub, &[&one, &bent]);
             let root = on(m, Op::Sqrt, &[&k]);
             let depth = on(m, Op::Fma, &[ratio, &cosine, &root]);
-            let (scaled, along) = (on(m, Op::Mul, &[a, ratio]), on(m, Op::Mul, &[normal, &depth]));
+            let (scaled, along) = (
+                on(m, Op::Mul, &[a, ratio]),
+                on(m, Op::Mul, &[normal, &depth]),
+            );
             let (zero, ray) = ([m.constant(0); 4], on(m, Op::Sub, &[&scaled, &along]));
             if_negative(m, k[0], &zero, &ray)
         }
@@ -337,14 +438,18 @@ fn geometry<M: Machine>(m: &mut M, op: Op, ty: Type, args: &[Value<M>]) -> Value
             let scale = [m.float(255.0)];
             let half = [m.float(0.5)];
             let unit = on(m, Op::Saturate, &[a]);
-            let bytes: Value<M> =
-                on(m, Op::Fma, &[&unit, &scale, &half]).iter().map(|&x| m.prim(Prim::FloatToUnsigned, &[x])).collect();
+            let bytes: Value<M> = on(m, Op::Fma, &[&unit, &scale, &half])
+                .iter()
+                .map(|&x| m.prim(Prim::FloatToUnsigned, &[x]))
+                .collect();
             let places = [0, 8, 16, 24].map(|shift| m.constant(1 << shift));
             smallvec![dot(m, Scalar::U32, &bytes, &places)]
         }
         Op::Unpack4x8Unorm => {
             let fields = [0, 8, 16, 24].map(|shift| [a[0], m.constant(shift), m.constant(8)]);
-            let bytes = fields.map(|field| m.prim(Prim::Extract, &field)).map(|byte| m.prim(Prim::ToFloat, &[byte]));
+            let bytes = fields
+                .map(|field| m.prim(Prim::Extract, &field))
+                .map(|byte| m.prim(Prim::ToFloat, &[byte]));
             let scale = [m.float(255.0)];
             on(m, Op::Div, &[&bytes, &scale])
         }

@@ -59,13 +59,26 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
             known.element(memory, index)
         });
     }
-    let operands = module.operands(id).iter().map(|&operand| evaluate(module, operand, known));
+    let operands = module
+        .operands(id)
+        .iter()
+        .map(|&operand| evaluate(module, operand, known));
     let operands: SmallVec<[Words; 3]> = operands.collect::<Option<_>>()?;
     match module[id].kind {
-        kind @ (Kind::Var(_) | Kind::Param(_) | Kind::Len(_) | Kind::Builtin(_)) => known.value(kind),
+        kind @ (Kind::Var(_) | Kind::Param(_) | Kind::Len(_) | Kind::Builtin(_)) => {
+            known.value(kind)
+        }
         Kind::Call(callee) => {
-            let locals = module[callee].params.iter().copied().zip(operands).collect();
-            let mut frame = Frame { locals, outer: known };
+            let locals = module[callee]
+                .params
+                .iter()
+                .copied()
+                .zip(operands)
+                .collect();
+            let mut frame = Frame {
+                locals,
+                outer: known,
+            };
             frame.block(module, &module[callee].body)?.break_value()
         }
         _ => apply(module, id, &operands),
@@ -76,7 +89,10 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
 pub(crate) fn apply(module: &Module, id: Id, operands: &[Words]) -> Option<Words> {
     let part = |words: &[u32], index: u32| {
         let size = module[id].ty.words();
-        words.chunks(size).nth(index as usize).map_or(smallvec![0; size], Words::from)
+        words
+            .chunks(size)
+            .nth(index as usize)
+            .map_or(smallvec![0; size], Words::from)
     };
     match module[id].kind {
         Kind::Index => Some(part(&operands[0], operands[1][0])),
@@ -102,7 +118,9 @@ impl Frame<'_> {
         for stmt in block {
             let value = evaluate(module, stmt.roots().next()?, self)?;
             match stmt.kind {
-                StmtKind::Let(var, _) | StmtKind::Assign(var, _) => _ = self.locals.insert(var, value),
+                StmtKind::Let(var, _) | StmtKind::Assign(var, _) => {
+                    _ = self.locals.insert(var, value)
+                }
                 StmtKind::Return(_) => return Some(ControlFlow::Break(value)),
                 StmtKind::If { .. } => {
                     if let returned @ ControlFlow::Break(_) =

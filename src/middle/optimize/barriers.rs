@@ -20,8 +20,9 @@ pub(super) fn narrow_barriers(module: &mut Module) {
 }
 
 fn straddles(module: &Module, kernel: &Kernel) -> bool {
-    let is_written =
-        |memory: MemoryId| module[memory].buffer().is_some() && kernel.usage.access(memory).any(Access::WRITE);
+    let is_written = |memory: MemoryId| {
+        module[memory].buffer().is_some() && kernel.usage.access(memory).any(Access::WRITE)
+    };
     let (mut before_a_barrier, mut since) = (Vec::new(), Vec::new());
     kernel.body.iter().any(|stmt| {
         let usage = Usage::of(module, std::slice::from_ref(stmt));
@@ -34,8 +35,15 @@ fn straddles(module: &Module, kernel: &Kernel) -> bool {
         if usage.barriers {
             before_a_barrier.append(&mut since);
         }
-        let straddles = reached.iter().any(|memory| usage.barriers || before_a_barrier.contains(memory));
-        since.extend(reached.into_iter().filter(|memory| !since.contains(memory)).collect::<Vec<_>>());
+        let straddles = reached
+            .iter()
+            .any(|memory| usage.barriers || before_a_barrier.contains(memory));
+        since.extend(
+            reached
+                .into_iter()
+                .filter(|memory| !since.contains(memory))
+                .collect::<Vec<_>>(),
+        );
         straddles
     })
 }

@@ -42,16 +42,31 @@ struct Stretch {
 
 impl Stretch {
     /// Gives nothing for a buffer whose accesses stay as they are.
-    fn find(module: &Module, own: &Elementwise, (memory, access): (MemoryId, Access)) -> Option<Stretch> {
-        let is_simple =
-            matches!(module[memory].element, Element::Byte | Element::Value(Type::U32 | Type::I32 | Type::F32));
+    fn find(
+        module: &Module,
+        own: &Elementwise,
+        (memory, access): (MemoryId, Access),
+    ) -> Option<Stretch> {
+        let is_simple = matches!(
+            module[memory].element,
+            Element::Byte | Element::Value(Type::U32 | Type::I32 | Type::F32)
+        );
         let (mut indices, is_written) = (own.accesses_to(memory), access.any(Access::WRITE));
         let scale = indices.clone().flatten().next()?.scale;
         let is_owned = !is_written
-            || indices
-                .all(|index| index.is_some_and(|index| index.scale == scale && (0..scale).contains(&index.offset)));
-        let stretch = Stretch { memory, scale: scale as u32, breadth: 0, is_written, vars: Vec::new() };
-        (is_simple && is_owned && module[memory].buffer().is_some() && stretch.bytes(module) <= 16).then_some(stretch)
+            || indices.all(|index| {
+                index
+                    .is_some_and(|index| index.scale == scale && (0..scale).contains(&index.offset))
+            });
+        let stretch = Stretch {
+            memory,
+            scale: scale as u32,
+            breadth: 0,
+            is_written,
+            vars: Vec::new(),
+        };
+        (is_simple && is_owned && module[memory].buffer().is_some() && stretch.bytes(module) <= 16)
+            .then_some(stretch)
     }
 
     /// For each original invocation.
@@ -61,20 +76,33 @@ impl Stretch {
 
     fn moved(&self, module: &Module) -> Type {
         let element = module[self.memory].element;
-        Type::vector(element.ty().scalar, (self.breadth as usize * element.bytes() / 4) as u8)
+        Type::vector(
+            element.ty().scalar,
+            (self.breadth as usize * element.bytes() / 4) as u8,
+        )
     }
 }
 
 fn reshape(module: &mut Module, id: KernelId, own: &Elementwise) {
     let kernel = &module[id];
-    let mut stretches: Vec<Stretch> =
-        kernel.usage.memories.iter().filter_map(|&used| Stretch::find(module, own, used)).collect();
+    let mut stretches: Vec<Stretch> = kernel
+        .usage
+        .memories
+        .iter()
+        .filter_map(|&used| Stretch::find(module, own, used))
+        .collect();
     // Enough for 16 bytes of the widest buffer, and for whole words of bytes. A kernel that loops is not waiting on memory.
-    let widest =
-        stretches.iter().map(|stretch| stretch.bytes(module)).max().filter(|_| !kernel.usage.loops).unwrap_or(16);
+    let widest = stretches
+        .iter()
+        .map(|stretch| stretch.bytes(module))
+        .max()
+        .filter(|_| !kernel.usage.loops)
+        .unwrap_or(16);
     let is_enough = |count: &u32| {
         widest * count >= 16
-            && stretches.iter().all(|stretch| !stretch.is_written || (stretch.bytes(module) * count).is_multiple_of(4))
+            && stretches.iter().all(|stretch| {
+                !stretch.is_written || (stretch.bytes(module) * count).is_multiple_of(4)
+            })
     };
     let count = [1, 2, 4, 8, 16]
         .into_iter()
@@ -83,11 +111,20 @@ fn reshape(module: &mut Module, id: KernelId, own: &Elementwise) {
         .filter(|&count| u64::from(count) * kernel.usage.variable_bytes <= super::VARIABLE_BYTES)
         .unwrap_or(1);
     stretches.retain_mut(|stretch| {
-        let (bytes, element) = (stretch.bytes(module) * count, module[stretch.memory].element.bytes() as u32);
-        stretch.breadth = if bytes.is_multiple_of(16) { 16 / element } else { 4 / element };
+        let (bytes, element) = (
+            stretch.bytes(module) * count,
+            module[stretch.memory].element.bytes() as u32,
+        );
+        stretch.breadth = if bytes.is_multiple_of(16) {
+            16 / element
+        } else {
+            4 / element
+        };
         stretch.breadth > 1 && bytes.is_multiple_of(4) && bytes <= STRETCH
     });
-    if stretches.is_empty() && (kernel.workgroup[0] >= WORKGROUP || (kernel.usage.loops && kernel.workgroup[0] >= 64)) {
+    if stretches.is_empty()
+        && (kernel.workgroup[0] >= WORKGROUP || (kernel.usage.loops && kernel.workgroup[0] >= 64))
+    {
         return;
     }
     let (origin, written) = (kernel.origin, kernel.workgroup[0]);
@@ -101,10 +138,21 @@ fn reshape(module: &mut Module, id: KernelId, own: &Elementwise) {
         axes: Vec::new(),
         origin,
     });
-    let mut rewrite = Rewrite { stretches, count, copy: 0, gid: VarId(0), steepest: 1 };
+    let mut rewrite = Rewrite {
+        stretches,
+        count,
+        copy: 0,
+        gid: VarId(0),
+        steepest: 1,
+    };
     let body = rewrite.body(&mut Copier::new(module, origin), &own.body, last);
     let most = ((1 << 32) - (1 << 17)) / rewrite.steepest;
-    let coarse = Coarse { written, count, last, most: if rewrite.steepest > 1 { most } else { u64::MAX } };
+    let coarse = Coarse {
+        written,
+        count,
+        last,
+        most: if rewrite.steepest > 1 { most } else { u64::MAX },
+    };
     module[id] = Kernel {
         workgroup: [WORKGROUP, 1, 1],
         coarse: Some(coarse),
@@ -132,19 +180,40 @@ impl Rewrite {
         let first = c.with(Op::Mul, position, self.count);
         let first = c.declare(&mut body, "first", first, false);
         let is_beyond = [c.read(first), c.add(Kind::Param(last), Type::U32, &[])];
-        let (condition, then) =
-            (c.test(Op::Gt, is_beyond[0], is_beyond[1]), vec![Stmt { kind: StmtKind::Return(None), origin: c.origin }]);
-        c.push(&mut body, StmtKind::If { condition, then, otherwise: Vec::new() });
-        let mut usual =
-            Usual { module: c.module, limits: Vec::new(), stored: FxHashSet::default(), read: FxHashSet::default() };
+        let (condition, then) = (
+            c.test(Op::Gt, is_beyond[0], is_beyond[1]),
+            vec![Stmt {
+                kind: StmtKind::Return(None),
+                origin: c.origin,
+            }],
+        );
+        c.push(
+            &mut body,
+            StmtKind::If {
+                condition,
+                then,
+                otherwise: Vec::new(),
+            },
+        );
+        let mut usual = Usual {
+            module: c.module,
+            limits: Vec::new(),
+            stored: FxHashSet::default(),
+            read: FxHashSet::default(),
+        };
         usual.block(original);
-        let Usual { limits, stored, read, .. } = usual;
+        let Usual {
+            limits,
+            stored,
+            read,
+            ..
+        } = usual;
         for at in 0..self.stretches.len() {
             let Stretch { memory, scale, .. } = self.stretches[at];
-            let is_overwritten =
-                !read.contains(&memory) && (0..scale).all(|offset| stored.contains(&(memory, offset.into())));
-            let is_unusual =
-                (self.stretches[at].is_written && is_overwritten).then(|| self.is_unusual(c, first, last, &limits));
+            let is_overwritten = !read.contains(&memory)
+                && (0..scale).all(|offset| stored.contains(&(memory, offset.into())));
+            let is_unusual = (self.stretches[at].is_written && is_overwritten)
+                .then(|| self.is_unusual(c, first, last, &limits));
             self.load(c, at, is_unusual, &mut body);
             self.steepest = self.steepest.max(scale.into());
         }
@@ -152,12 +221,22 @@ impl Rewrite {
             let own = c.read(first);
             let own = c.with(Op::Add, own, copy);
             (self.copy, self.gid) = (copy, c.declare(&mut body, "own", own, false));
-            let (then, sides) = (c.block(original, self), [c.read(self.gid), c.add(Kind::Param(last), Type::U32, &[])]);
+            let (then, sides) = (
+                c.block(original, self),
+                [c.read(self.gid), c.add(Kind::Param(last), Type::U32, &[])],
+            );
             let condition = c.test(Op::Le, sides[0], sides[1]);
             if copy == 0 {
                 body.extend(then)
             } else {
-                c.push(&mut body, StmtKind::If { condition, then, otherwise: Vec::new() })
+                c.push(
+                    &mut body,
+                    StmtKind::If {
+                        condition,
+                        then,
+                        otherwise: Vec::new(),
+                    },
+                )
             }
         }
         for stretch in self.stretches.iter().filter(|stretch| stretch.is_written) {
@@ -171,23 +250,44 @@ impl Rewrite {
         let at = |c: &mut Copier, index: Affine, copy: u32| {
             let first = c.read(first);
             let scaled = c.with(Op::Mul, first, index.scale as u32);
-            c.with(Op::Add, scaled, (index.scale * i64::from(copy) + index.offset) as u32)
+            c.with(
+                Op::Add,
+                scaled,
+                (index.scale * i64::from(copy) + index.offset) as u32,
+            )
         };
-        let sides = [at(c, Affine::OWN, self.count - 1), c.add(Kind::Param(last), Type::U32, &[])];
-        limits.iter().fold(c.test(Op::Gt, sides[0], sides[1]), |is_unusual, limit| {
-            self.steepest = self.steepest.max(limit.index.scale as u64 + u64::from(limit.index.offset > 0));
-            let (index, bound) =
-                (at(c, limit.index, if limit.is_below { self.count - 1 } else { 0 }), c.value(limit.bound, &mut ()));
-            let crosses = c.test(if limit.is_below { Op::Ge } else { Op::Le }, index, bound);
-            c.test(Op::Or, is_unusual, crosses)
-        })
+        let sides = [
+            at(c, Affine::OWN, self.count - 1),
+            c.add(Kind::Param(last), Type::U32, &[]),
+        ];
+        limits
+            .iter()
+            .fold(c.test(Op::Gt, sides[0], sides[1]), |is_unusual, limit| {
+                self.steepest = self
+                    .steepest
+                    .max(limit.index.scale as u64 + u64::from(limit.index.offset > 0));
+                let (index, bound) = (
+                    at(
+                        c,
+                        limit.index,
+                        if limit.is_below { self.count - 1 } else { 0 },
+                    ),
+                    c.value(limit.bound, &mut ()),
+                );
+                let crosses = c.test(if limit.is_below { Op::Ge } else { Op::Le }, index, bound);
+                c.test(Op::Or, is_unusual, crosses)
+            })
     }
 
     /// The index of one of a stretch's words or vectors.
     fn part(&self, c: &mut Copier, stretch: &Stretch, part: u32) -> Id {
         let gid = c.add(Kind::Builtin(Builtin::Gid), Builtin::Gid.ty(), &[]);
         let position = c.add(Kind::Swizzle([0; 4]), Type::U32, &[gid]);
-        let first = c.with(Op::Mul, position, stretch.scale * self.count / stretch.breadth);
+        let first = c.with(
+            Op::Mul,
+            position,
+            stretch.scale * self.count / stretch.breadth,
+        );
         c.with(Op::Add, first, part)
     }
 
@@ -200,7 +300,11 @@ impl Rewrite {
         let mut loading = Vec::new();
         for part in 0..stretch.scale * self.count / stretch.breadth {
             let index = self.part(c, stretch, part);
-            let loaded = c.add(Kind::LoadWide(stretch.memory), stretch.moved(c.module), &[index]);
+            let loaded = c.add(
+                Kind::LoadWide(stretch.memory),
+                stretch.moved(c.module),
+                &[index],
+            );
             let loaded = c.declare(&mut loading, &format!("{name}_part"), loaded, false);
             vars.extend((!stretch.is_written).then_some(loaded));
             for element in (0..stretch.breadth).filter(|_| stretch.is_written) {
@@ -214,7 +318,14 @@ impl Rewrite {
             }
         }
         match only_if {
-            Some(condition) => c.push(body, StmtKind::If { condition, then: loading, otherwise: Vec::new() }),
+            Some(condition) => c.push(
+                body,
+                StmtKind::If {
+                    condition,
+                    then: loading,
+                    otherwise: Vec::new(),
+                },
+            ),
             None => body.extend(loading),
         }
         self.stretches[at].vars = vars;
@@ -231,10 +342,17 @@ impl Rewrite {
                     c.add(Kind::Op(Op::BitOr), Type::U32, &[word, shifted])
                 })
             };
-            let words: Vec<Id> = vars.chunks(vars.len() / moved.words()).map(&mut word).collect();
+            let words: Vec<Id> = vars
+                .chunks(vars.len() / moved.words())
+                .map(&mut word)
+                .collect();
             let operands = [
                 self.part(c, stretch, part),
-                if moved.is_vector() { c.add(Kind::Construct, moved, &words) } else { words[0] },
+                if moved.is_vector() {
+                    c.add(Kind::Construct, moved, &words)
+                } else {
+                    words[0]
+                },
             ];
             let store = c.add(Kind::StoreWide(stretch.memory), Type::NONE, &operands);
             c.push(body, StmtKind::Eval(store));
@@ -243,8 +361,12 @@ impl Rewrite {
 
     /// The stretch and the element of it that an access of the current copy reaches.
     fn element(&self, module: &Module, memory: MemoryId, index: Id) -> Option<(&Stretch, u32)> {
-        let stretch = self.stretches.iter().find(|stretch| stretch.memory == memory)?;
-        let index = Affine::of(module, index).filter(|index| index.scale == i64::from(stretch.scale))?;
+        let stretch = self
+            .stretches
+            .iter()
+            .find(|stretch| stretch.memory == memory)?;
+        let index =
+            Affine::of(module, index).filter(|index| index.scale == i64::from(stretch.scale))?;
         u32::try_from(index.scale * i64::from(self.copy) + index.offset)
             .ok()
             .filter(|&element| element < stretch.scale * self.count)
@@ -257,7 +379,9 @@ impl Changes for Rewrite {
         if c.module.axis_of(id) == Some((Builtin::Gid, 0)) {
             return Some(c.read(self.gid));
         }
-        let (Kind::Load(memory), &[index]) = (c.module[id].kind, c.module.operands(id)) else { return None };
+        let (Kind::Load(memory), &[index]) = (c.module[id].kind, c.module.operands(id)) else {
+            return None;
+        };
         let (stretch, element) = self.element(c.module, memory, index)?;
         if !stretch.is_written {
             return Some(unpack(
@@ -272,12 +396,24 @@ impl Changes for Rewrite {
         Some(c.if_within(memory, index, kept))
     }
 
-    fn store(&mut self, c: &mut Copier, memory: MemoryId, index: Id, value: Id) -> Option<StmtKind> {
-        let var = self.element(c.module, memory, index).map(|(stretch, element)| stretch.vars[element as usize])?;
+    fn store(
+        &mut self,
+        c: &mut Copier,
+        memory: MemoryId,
+        index: Id,
+        value: Id,
+    ) -> Option<StmtKind> {
+        let var = self
+            .element(c.module, memory, index)
+            .map(|(stretch, element)| stretch.vars[element as usize])?;
         let value = c.value(value, self);
         Some(StmtKind::Assign(
             var,
-            if c.module[memory].element == Element::Byte { c.with(Op::BitAnd, value, 255) } else { value },
+            if c.module[memory].element == Element::Byte {
+                c.with(Op::BitAnd, value, 255)
+            } else {
+                value
+            },
         ))
     }
 }
@@ -287,7 +423,11 @@ fn unpack(c: &mut Copier, stretch: &Stretch, loaded: VarId, element: u32) -> Id 
     let (moved, whole) = (stretch.moved(c.module), c.read(loaded));
     let in_word = stretch.breadth / moved.words() as u32;
     let word = if moved.is_vector() {
-        c.add(Kind::Swizzle([(element / in_word) as u8; 4]), Type::scalar(moved.scalar), &[whole])
+        c.add(
+            Kind::Swizzle([(element / in_word) as u8; 4]),
+            Type::scalar(moved.scalar),
+            &[whole],
+        )
     } else {
         whole
     };
@@ -319,14 +459,26 @@ impl Usual<'_> {
     fn block(&mut self, block: &[Stmt]) {
         let module = self.module;
         module.each_node_in(block, &mut |id| {
-            self.read.extend(if let Kind::Load(memory) = module[id].kind { Some(memory) } else { None })
+            self.read
+                .extend(if let Kind::Load(memory) = module[id].kind {
+                    Some(memory)
+                } else {
+                    None
+                })
         });
         for stmt in block {
             match stmt.kind {
                 StmtKind::Eval(id) if let Kind::Store(memory) = module[id].kind => {
-                    self.stored.extend(Affine::of(module, module.operands(id)[0]).map(|index| (memory, index.offset)));
+                    self.stored.extend(
+                        Affine::of(module, module.operands(id)[0])
+                            .map(|index| (memory, index.offset)),
+                    );
                 }
-                StmtKind::If { condition, ref then, ref otherwise } => match self.truth(condition, 6) {
+                StmtKind::If {
+                    condition,
+                    ref then,
+                    ref otherwise,
+                } => match self.truth(condition, 6) {
                     Some(truth) => self.block(if truth { then } else { otherwise }),
                     None => {
                         let before = self.stored.clone();
@@ -355,15 +507,25 @@ impl Usual<'_> {
             }
             (Kind::Op(op), &[a, b]) if matches!(op.rule(), Rule::Test(_)) => {
                 let is_left = Affine::of(module, a).is_some();
-                let (index, bound) =
-                    (Affine::of(module, if is_left { a } else { b })?, module.resolve(if is_left { b } else { a }));
-                if index.offset < 0 || module[bound].phase > Phase::Host || self.limits.len() >= 16 {
+                let (index, bound) = (
+                    Affine::of(module, if is_left { a } else { b })?,
+                    module.resolve(if is_left { b } else { a }),
+                );
+                if index.offset < 0 || module[bound].phase > Phase::Host || self.limits.len() >= 16
+                {
                     return None;
                 }
                 // A small constant marks the start of the data, and anything else its end.
                 let is_below = module.constant(bound).is_none_or(|words| words[0] > 16);
-                self.limits.push(Limit { index, bound, is_below });
-                Some(op == Op::Ne || (op != Op::Eq && matches!(op, Op::Lt | Op::Le) == (is_below == is_left)))
+                self.limits.push(Limit {
+                    index,
+                    bound,
+                    is_below,
+                });
+                Some(
+                    op == Op::Ne
+                        || (op != Op::Eq && matches!(op, Op::Lt | Op::Le) == (is_below == is_left)),
+                )
             }
             _ => None,
         }

@@ -19,7 +19,13 @@ pub(super) trait Changes {
     }
 
     /// What stands in place of a store.
-    fn store(&mut self, _copier: &mut Copier, _memory: MemoryId, _index: Id, _value: Id) -> Option<StmtKind> {
+    fn store(
+        &mut self,
+        _copier: &mut Copier,
+        _memory: MemoryId,
+        _index: Id,
+        _value: Id,
+    ) -> Option<StmtKind> {
         None
     }
 }
@@ -28,11 +34,21 @@ impl Changes for () {}
 
 impl<'m> Copier<'m> {
     pub fn new(module: &'m mut Module, origin: Origin) -> Copier<'m> {
-        Copier { module, vars: FxHashMap::default(), origin }
+        Copier {
+            module,
+            vars: FxHashMap::default(),
+            origin,
+        }
     }
 
     pub fn block(&mut self, block: &[Stmt], changes: &mut dyn Changes) -> Vec<Stmt> {
-        block.iter().map(|stmt| Stmt { kind: self.stmt(stmt, changes), origin: stmt.origin }).collect()
+        block
+            .iter()
+            .map(|stmt| Stmt {
+                kind: self.stmt(stmt, changes),
+                origin: stmt.origin,
+            })
+            .collect()
     }
 
     fn stmt(&mut self, stmt: &Stmt, changes: &mut dyn Changes) -> StmtKind {
@@ -41,33 +57,56 @@ impl<'m> Copier<'m> {
                 let value = self.value(value, changes);
                 StmtKind::Let(self.redeclare(var, Some(value)), value)
             }
-            StmtKind::Assign(var, value) => StmtKind::Assign(self.var(var), self.value(value, changes)),
+            StmtKind::Assign(var, value) => {
+                StmtKind::Assign(self.var(var), self.value(value, changes))
+            }
             StmtKind::AssignPart { var, part, value } => StmtKind::AssignPart {
                 var: self.var(var),
                 part: self.value(part, changes),
                 value: self.value(value, changes),
             },
             StmtKind::Eval(action) => {
-                if let (Kind::Store(memory), &[index, value]) = (self.module[action].kind, self.module.operands(action))
+                if let (Kind::Store(memory), &[index, value]) =
+                    (self.module[action].kind, self.module.operands(action))
                     && let Some(changed) = changes.store(self, memory, index, value)
                 {
                     return changed;
                 }
                 StmtKind::Eval(self.value(action, changes))
             }
-            StmtKind::If { condition, ref then, ref otherwise } => StmtKind::If {
+            StmtKind::If {
+                condition,
+                ref then,
+                ref otherwise,
+            } => StmtKind::If {
                 condition: self.value(condition, changes),
                 then: self.block(then, changes),
                 otherwise: self.block(otherwise, changes),
             },
-            StmtKind::Assert { condition, ref failure } => {
-                StmtKind::Assert { condition: self.value(condition, changes), failure: self.block(failure, changes) }
-            }
-            StmtKind::For { var, from, to, ref body } => {
+            StmtKind::Assert {
+                condition,
+                ref failure,
+            } => StmtKind::Assert {
+                condition: self.value(condition, changes),
+                failure: self.block(failure, changes),
+            },
+            StmtKind::For {
+                var,
+                from,
+                to,
+                ref body,
+            } => {
                 let (from, to) = (self.value(from, changes), self.value(to, changes));
-                StmtKind::For { var: self.redeclare(var, None), from, to, body: self.block(body, changes) }
+                StmtKind::For {
+                    var: self.redeclare(var, None),
+                    from,
+                    to,
+                    body: self.block(body, changes),
+                }
             }
-            StmtKind::Return(value) => StmtKind::Return(value.map(|value| self.value(value, changes))),
+            StmtKind::Return(value) => {
+                StmtKind::Return(value.map(|value| self.value(value, changes)))
+            }
             StmtKind::Break => StmtKind::Break,
             StmtKind::Continue => StmtKind::Continue,
         }
@@ -75,11 +114,22 @@ impl<'m> Copier<'m> {
 
     pub fn value(&mut self, id: Id, changes: &mut dyn Changes) -> Id {
         changes.value(self, id).unwrap_or_else(|| {
-            let Node { kind, ty, origin, .. } = self.module[id];
-            let operands: Vec<Id> =
-                self.module.operands(id).to_vec().into_iter().map(|operand| self.value(operand, changes)).collect();
+            let Node {
+                kind, ty, origin, ..
+            } = self.module[id];
+            let operands: Vec<Id> = self
+                .module
+                .operands(id)
+                .to_vec()
+                .into_iter()
+                .map(|operand| self.value(operand, changes))
+                .collect();
             self.module.add(
-                if let Kind::Var(var) = kind { Kind::Var(self.var(var)) } else { kind },
+                if let Kind::Var(var) = kind {
+                    Kind::Var(self.var(var))
+                } else {
+                    kind
+                },
                 ty,
                 &operands,
                 origin,
@@ -93,7 +143,10 @@ impl<'m> Copier<'m> {
 
     pub fn redeclare(&mut self, var: VarId, value: Option<Id>) -> VarId {
         let copy = VarId(self.module.vars.len() as u32);
-        self.module.vars.push(Var { value, ..self.module[var].clone() });
+        self.module.vars.push(Var {
+            value,
+            ..self.module[var].clone()
+        });
         self.vars.insert(var, copy);
         copy
     }
@@ -122,17 +175,31 @@ impl<'m> Copier<'m> {
 
     /// A value if an index is within a buffer, and otherwise zero.
     pub fn if_within(&mut self, memory: MemoryId, index: Id, value: Id) -> Id {
-        let (ty, length) = (self.module[value].ty, self.add(Kind::Len(memory), Type::U32, &[]));
+        let (ty, length) = (
+            self.module[value].ty,
+            self.add(Kind::Len(memory), Type::U32, &[]),
+        );
         let operands = [self.test(Op::Lt, index, length), value, self.zero(ty)];
         self.add(Kind::Op(Op::Pick), ty, &operands)
     }
 
     pub fn push(&self, block: &mut Vec<Stmt>, kind: StmtKind) {
-        block.push(Stmt { kind, origin: self.origin });
+        block.push(Stmt {
+            kind,
+            origin: self.origin,
+        });
     }
 
-    pub fn declare(&mut self, block: &mut Vec<Stmt>, name: &str, value: Id, is_assigned: bool) -> VarId {
-        let var = self.module.add_var(name.into(), self.module[value].ty, Some(value));
+    pub fn declare(
+        &mut self,
+        block: &mut Vec<Stmt>,
+        name: &str,
+        value: Id,
+        is_assigned: bool,
+    ) -> VarId {
+        let var = self
+            .module
+            .add_var(name.into(), self.module[value].ty, Some(value));
         self.module[var].is_assigned = is_assigned;
         self.push(block, StmtKind::Let(var, value));
         var

@@ -18,7 +18,10 @@ const REACH: u32 = 8;
 const DEEPEST: usize = 24;
 
 impl Affine {
-    pub const OWN: Affine = Affine { scale: 1, offset: 0 };
+    pub const OWN: Affine = Affine {
+        scale: 1,
+        offset: 0,
+    };
 
     pub fn of(module: &Module, id: Id) -> Option<Affine> {
         Affine::within(module, id, REACH).filter(|affine| affine.scale > 0)
@@ -26,21 +29,43 @@ impl Affine {
 
     fn within(module: &Module, id: Id, reach: u32) -> Option<Affine> {
         let id = module.resolve(id);
-        let operand = |position: usize| Affine::within(module, module.operands(id)[position], reach.checked_sub(1)?);
-        let times = |value: Affine, factor: i64| Affine { scale: value.scale * factor, offset: value.offset * factor };
+        let operand = |position: usize| {
+            Affine::within(module, module.operands(id)[position], reach.checked_sub(1)?)
+        };
+        let times = |value: Affine, factor: i64| Affine {
+            scale: value.scale * factor,
+            offset: value.offset * factor,
+        };
         let affine = match module[id].kind {
             _ if module[id].ty != Type::U32 => return None,
             _ if module.axis_of(id) == Some((Builtin::Gid, 0)) => Affine::OWN,
-            Kind::Const(words) => Affine { scale: 0, offset: module[words][0].into() },
-            Kind::Op(op @ (Op::Add | Op::Sub | Op::Mul | Op::Shl)) => match (op, operand(0)?, operand(1)?) {
-                (Op::Add, a, b) => Affine { scale: a.scale + b.scale, offset: a.offset + b.offset },
-                (Op::Sub, a, b) => Affine { scale: a.scale - b.scale, offset: a.offset - b.offset },
-                (Op::Mul, value, Affine { scale: 0, offset }) | (Op::Mul, Affine { scale: 0, offset }, value) => {
-                    times(value, offset)
-                }
-                (Op::Shl, value, Affine { scale: 0, offset: count @ 0..12 }) => times(value, 1 << count),
-                _ => return None,
+            Kind::Const(words) => Affine {
+                scale: 0,
+                offset: module[words][0].into(),
             },
+            Kind::Op(op @ (Op::Add | Op::Sub | Op::Mul | Op::Shl)) => {
+                match (op, operand(0)?, operand(1)?) {
+                    (Op::Add, a, b) => Affine {
+                        scale: a.scale + b.scale,
+                        offset: a.offset + b.offset,
+                    },
+                    (Op::Sub, a, b) => Affine {
+                        scale: a.scale - b.scale,
+                        offset: a.offset - b.offset,
+                    },
+                    (Op::Mul, value, Affine { scale: 0, offset })
+                    | (Op::Mul, Affine { scale: 0, offset }, value) => times(value, offset),
+                    (
+                        Op::Shl,
+                        value,
+                        Affine {
+                            scale: 0,
+                            offset: count @ 0..12,
+                        },
+                    ) => times(value, 1 << count),
+                    _ => return None,
+                }
+            }
             _ => return None,
         };
         (affine.scale.abs() < LARGEST && affine.offset.abs() < LARGEST).then_some(affine)
@@ -58,8 +83,13 @@ impl Elementwise {
     /// Gives nothing for a kernel that could tell how its invocations are grouped.
     pub fn of(module: &Module, kernel: &Kernel) -> Option<Elementwise> {
         let usage = kernel.interface.is_none().then_some(&kernel.usage)?;
-        let sees_grouping = Builtin::ALL.into_iter().any(|builtin| builtin != Builtin::Gid && usage.uses(builtin));
-        let shares = usage.memories.iter().any(|used| matches!(module[used.0].space, Space::Shared { .. }));
+        let sees_grouping = Builtin::ALL
+            .into_iter()
+            .any(|builtin| builtin != Builtin::Gid && usage.uses(builtin));
+        let shares = usage
+            .memories
+            .iter()
+            .any(|used| matches!(module[used.0].space, Space::Shared { .. }));
         if sees_grouping
             || shares
             || usage.barriers
@@ -87,13 +117,24 @@ impl Elementwise {
                         .map(|used| (used.0, None)),
                 );
             }
-            _ => accesses.extend(module.access(id).filter(|used| used.1 != Access::LEN).map(|used| (used.0, None))),
+            _ => accesses.extend(
+                module
+                    .access(id)
+                    .filter(|used| used.1 != Access::LEN)
+                    .map(|used| (used.0, None)),
+            ),
         });
-        (other_ids == 0).then_some(Elementwise { body: without_returns(&kernel.body, 0)?, accesses })
+        (other_ids == 0).then_some(Elementwise {
+            body: without_returns(&kernel.body, 0)?,
+            accesses,
+        })
     }
 
     pub fn accesses_to(&self, memory: MemoryId) -> impl Iterator<Item = Option<Affine>> + Clone {
-        self.accesses.iter().filter(move |access| access.0 == memory).map(|access| access.1)
+        self.accesses
+            .iter()
+            .filter(move |access| access.0 == memory)
+            .map(|access| access.1)
     }
 }
 
@@ -101,7 +142,9 @@ impl Elementwise {
 fn without_returns(block: &[Stmt], depth: usize) -> Option<Vec<Stmt>> {
     let returns = |stmt: &Stmt| {
         let mut found = false;
-        each_stmt(std::slice::from_ref(stmt), &mut |stmt| found |= matches!(stmt.kind, StmtKind::Return(_)));
+        each_stmt(std::slice::from_ref(stmt), &mut |stmt| {
+            found |= matches!(stmt.kind, StmtKind::Return(_))
+        });
         found
     };
     let (before, rest) = block.split_at(block.iter().position(returns).unwrap_or(block.len()));
@@ -109,8 +152,26 @@ fn without_returns(block: &[Stmt], depth: usize) -> Option<Vec<Stmt>> {
         return None;
     }
     let last = match rest.split_first() {
-        None | Some((Stmt { kind: StmtKind::Return(_), .. }, _)) => None,
-        Some((Stmt { kind: StmtKind::If { condition, then, otherwise }, origin }, after)) => {
+        None
+        | Some((
+            Stmt {
+                kind: StmtKind::Return(_),
+                ..
+            },
+            _,
+        )) => None,
+        Some((
+            Stmt {
+                kind:
+                    StmtKind::If {
+                        condition,
+                        then,
+                        otherwise,
+                    },
+                origin,
+            },
+            after,
+        )) => {
             let leaves = [then, otherwise].map(|arm| arm.last().is_some_and(Stmt::always_leaves));
             if !after.is_empty() && leaves == [false, false] {
                 return None;

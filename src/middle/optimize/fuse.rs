@@ -32,7 +32,12 @@ pub(super) fn fuse(module: &mut Module) {
         module[kernel].usage = Usage::default();
     }
     for kernel in once {
-        let used: Vec<MemoryId> = module[kernel].usage.memories.iter().map(|used| used.0).collect();
+        let used: Vec<MemoryId> = module[kernel]
+            .usage
+            .memories
+            .iter()
+            .map(|used| used.0)
+            .collect();
         for memory in used.into_iter().filter(|memory| !touched.contains(memory)) {
             drop_temp(module, kernel, memory);
         }
@@ -47,12 +52,20 @@ fn started(module: &Module, stmt: &Stmt) -> Option<KernelId> {
     }
 }
 
-fn join_neighbours(module: &mut Module, block: &mut Vec<Stmt>, starts: &[u32], absorbed: &mut Vec<KernelId>) {
+fn join_neighbours(
+    module: &mut Module,
+    block: &mut Vec<Stmt>,
+    starts: &[u32],
+    absorbed: &mut Vec<KernelId>,
+) {
     for mut stmt in std::mem::take(block) {
         for inner in stmt.blocks_mut() {
             join_neighbours(module, inner, starts, absorbed);
         }
-        match (block.last().and_then(|last| started(module, last)), started(module, &stmt)) {
+        match (
+            block.last().and_then(|last| started(module, last)),
+            started(module, &stmt),
+        ) {
             (Some(first), Some(second))
                 if starts[first.index()] == 1
                     && starts[second.index()] == 1
@@ -68,12 +81,18 @@ fn join_neighbours(module: &mut Module, block: &mut Vec<Stmt>, starts: &[u32], a
 /// Appends the second kernel to the first, if that is sound.
 fn join(module: &mut Module, first: KernelId, second: KernelId) -> Option<()> {
     let (a, b) = (&module[first], &module[second]);
-    let is_one_grid = a.workgroup == b.workgroup && a.origin.file == b.origin.file && a.over.len() == b.over.len();
+    let is_one_grid = a.workgroup == b.workgroup
+        && a.origin.file == b.origin.file
+        && a.over.len() == b.over.len();
     if !is_one_grid || a.usage.reports() || b.usage.reports() {
         return None;
     }
     let (early, late) = (Elementwise::of(module, a)?, Elementwise::of(module, b)?);
-    let is_one_size = a.over.iter().zip(&b.over).all(|(&a, &b)| is_one_count(module, a, b));
+    let is_one_size = a
+        .over
+        .iter()
+        .zip(&b.over)
+        .all(|(&a, &b)| is_one_count(module, a, b));
     if !(is_one_size || (is_confined(module, a, &early) && is_confined(module, b, &late))) {
         return None;
     }
@@ -84,9 +103,16 @@ fn join(module: &mut Module, first: KernelId, second: KernelId) -> Option<()> {
             && b.usage.access(memory).any(Access::DATA)
             && usage.access(memory).any(Access::WRITE)
     };
-    let is_own =
-        |memory| early.accesses_to(memory).chain(late.accesses_to(memory)).all(|index| index == Some(Affine::OWN));
-    if usage.memories.iter().any(|&(memory, _)| is_passed(memory) && !is_own(memory))
+    let is_own = |memory| {
+        early
+            .accesses_to(memory)
+            .chain(late.accesses_to(memory))
+            .all(|index| index == Some(Affine::OWN))
+    };
+    if usage
+        .memories
+        .iter()
+        .any(|&(memory, _)| is_passed(memory) && !is_own(memory))
         || usage.bindings(module) > super::BINDINGS
         || usage.variable_bytes > super::VARIABLE_BYTES
     {
@@ -96,7 +122,8 @@ fn join(module: &mut Module, first: KernelId, second: KernelId) -> Option<()> {
         (format!("{}_{}", a.name, b.name).into(), body, usage);
     if !is_one_size {
         let counts = [first, second].map(|kernel| module[kernel].over[0]);
-        module[first].over[0] = module.add(Kind::Op(Op::Max), Type::U32, &counts, module[first].origin);
+        module[first].over[0] =
+            module.add(Kind::Op(Op::Max), Type::U32, &counts, module[first].origin);
     }
     Some(())
 }
@@ -106,19 +133,31 @@ fn join(module: &mut Module, first: KernelId, second: KernelId) -> Option<()> {
 fn is_confined(module: &Module, kernel: &Kernel, parts: &Elementwise) -> bool {
     fn covers(module: &Module, count: Id, memory: MemoryId) -> bool {
         match (module[count].kind, module.operands(count)) {
-            (Kind::Op(Op::Max), counts) => counts.iter().any(|&count| covers(module, count, memory)),
+            (Kind::Op(Op::Max), counts) => {
+                counts.iter().any(|&count| covers(module, count, memory))
+            }
             (kind, _) => {
                 let declared = module[memory].buffer().and_then(|buffer| buffer.length);
                 let declared = declared.filter(|_| module.keeps_declared_length(memory));
-                kind == Kind::Len(memory) || declared.is_some_and(|length| is_one_count(module, count, length))
+                kind == Kind::Len(memory)
+                    || declared.is_some_and(|length| is_one_count(module, count, length))
             }
         }
     }
-    let [count] = kernel.over[..] else { return false };
-    let mut written = kernel.usage.memories.iter().filter(|(_, access)| access.any(Access::WRITE));
+    let [count] = kernel.over[..] else {
+        return false;
+    };
+    let mut written = kernel
+        .usage
+        .memories
+        .iter()
+        .filter(|(_, access)| access.any(Access::WRITE));
     module[count].ty == Type::U32
         && written.all(|&(memory, _)| {
-            covers(module, count, memory) && parts.accesses_to(memory).all(|index| index == Some(Affine::OWN))
+            covers(module, count, memory)
+                && parts
+                    .accesses_to(memory)
+                    .all(|index| index == Some(Affine::OWN))
         })
 }
 
@@ -126,10 +165,17 @@ fn is_confined(module: &Module, kernel: &Kernel, parts: &Elementwise) -> bool {
 fn is_one_count(module: &Module, a: Id, b: Id) -> bool {
     // The host cannot size a `temp`, so one that nothing shortens or swaps has the length that it declares.
     let declared = |id: Id| match module[id].kind {
-        Kind::Len(memory) if module.keeps_declared_length(memory) => module[memory].buffer()?.length,
+        Kind::Len(memory) if module.keeps_declared_length(memory) => {
+            module[memory].buffer()?.length
+        }
         _ => None,
     };
-    let root = |id| std::iter::successors(Some(id), |&id| declared(id)).take(8).last().unwrap_or(id);
+    let root = |id| {
+        std::iter::successors(Some(id), |&id| declared(id))
+            .take(8)
+            .last()
+            .unwrap_or(id)
+    };
     module.same(a, b) || module.same(root(a), root(b))
 }
 
@@ -140,7 +186,13 @@ impl Changes for InVariable {
         (copier.module[id].kind == Kind::Load(self.0)).then(|| copier.read(self.1))
     }
 
-    fn store(&mut self, copier: &mut Copier, memory: MemoryId, index: Id, value: Id) -> Option<StmtKind> {
+    fn store(
+        &mut self,
+        copier: &mut Copier,
+        memory: MemoryId,
+        index: Id,
+        value: Id,
+    ) -> Option<StmtKind> {
         (memory == self.0).then(|| {
             let (index, value) = (copier.value(index, self), copier.value(value, self));
             let value = if copier.module[memory].element == Element::Byte {
@@ -154,14 +206,28 @@ impl Changes for InVariable {
 }
 
 fn drop_temp(module: &mut Module, kernel: KernelId, memory: MemoryId) {
-    let is_blank = module[memory].buffer().is_some_and(|buffer| buffer.role == Role::Temp && buffer.init.is_none());
-    let users = module.kernels.iter().filter(|kernel| kernel.usage.access(memory).any(Access::DATA)).count();
+    let is_blank = module[memory]
+        .buffer()
+        .is_some_and(|buffer| buffer.role == Role::Temp && buffer.init.is_none());
+    let users = module
+        .kernels
+        .iter()
+        .filter(|kernel| kernel.usage.access(memory).any(Access::DATA))
+        .count();
     let is_private = is_blank
         && users == 1
         && module[kernel].usage.access(memory).any(Access::DATA)
         && module[memory].element.ty().is_plain();
-    let Some(own) = is_private.then(|| Elementwise::of(module, &module[kernel])).flatten() else { return };
-    if own.accesses_to(memory).all(|index| index == Some(Affine::OWN)) {
+    let Some(own) = is_private
+        .then(|| Elementwise::of(module, &module[kernel]))
+        .flatten()
+    else {
+        return;
+    };
+    if own
+        .accesses_to(memory)
+        .all(|index| index == Some(Affine::OWN))
+    {
         let name = module[memory].name.clone();
         let ty = module[memory].element.ty();
         let origin = module[memory].origin;
@@ -181,5 +247,7 @@ fn remove_kernels(module: &mut Module, removed: &[KernelId]) {
         }
     }
     let mut ids = (0..).map(KernelId);
-    module.kernels.retain(|_| ids.next().is_some_and(|id| !removed.contains(&id)));
+    module
+        .kernels
+        .retain(|_| ids.next().is_some_and(|id| !removed.contains(&id)));
 }

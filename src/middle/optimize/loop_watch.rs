@@ -51,7 +51,15 @@ fn watch(copier: &mut Copier, block: &mut Vec<Stmt>, message: MessageId) {
     let mut body = Vec::new();
     copier.push(&mut body, StmtKind::Assign(passes, after));
     let var = copier.module.add_var("trial".into(), Type::U32, None);
-    copier.push(block, StmtKind::For { var, from, to, body });
+    copier.push(
+        block,
+        StmtKind::For {
+            var,
+            from,
+            to,
+            body,
+        },
+    );
 
     let made = copier.read(passes);
     let wanted = copier.module.add_u32(PASSES, copier.origin);
@@ -59,5 +67,12 @@ fn watch(copier: &mut Copier, block: &mut Vec<Stmt>, message: MessageId) {
     let mut then = Vec::new();
     let failure = copier.add(Kind::Log(message), Type::NONE, &[]);
     copier.push(&mut then, StmtKind::Eval(failure));
-    copier.push(block, StmtKind::If { condition, then, otherwise: Vec::new() });
+    copier.push(
+        block,
+        StmtKind::If {
+            condition,
+            then,
+            otherwise: Vec::new(),
+        },
+    );
 }

@@ -21,7 +21,18 @@ pub use self::loop_watch::watch_loops;
 use crate::middle::typed::{KernelId, Module, Stmt, Usage};
 use crate::middle::verify::{self, Stage};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub enum Level {
     /// Line for line.
     O0,
@@ -62,26 +73,68 @@ const VARIABLE_BYTES: u64 = 8 << 10;
 
 /// In order. WGSL would work out constant expressions by its own rules, some of which are errors, so every level folds.
 pub const PASSES: &[Pass] = {
-    const fn pass(name: &'static str, level: Level, is_for_gpu: bool, run: fn(&mut Module)) -> Pass {
-        Pass { name, level, is_for_gpu, run }
+    const fn pass(
+        name: &'static str,
+        level: Level,
+        is_for_gpu: bool,
+        run: fn(&mut Module),
+    ) -> Pass {
+        Pass {
+            name,
+            level,
+            is_for_gpu,
+            run,
+        }
     }
     &[
         pass("fold constants", Level::O0, false, fold::fold),
-        pass("simplify and reduce strength", Level::O1, false, fold::simplify),
+        pass(
+            "simplify and reduce strength",
+            Level::O1,
+            false,
+            fold::simplify,
+        ),
         pass("remove dead code", Level::O1, false, prune::prune),
-        pass("unroll short loops", Level::O2, false, |module| tidied(module, unroll::unroll)),
-        pass("fuse element-wise passes", Level::O2, false, |module| tidied(module, fuse::fuse)),
-        pass("share common subexpressions", Level::O1, false, share::share),
-        pass("tabulate functions of a byte", Level::O2, false, |module| tidied(module, tables::tabulate)),
-        pass("coarsen element-wise kernels", Level::O2, true, |module| tidied(module, coarsen::coarsen)),
+        pass("unroll short loops", Level::O2, false, |module| {
+            tidied(module, unroll::unroll)
+        }),
+        pass("fuse element-wise passes", Level::O2, false, |module| {
+            tidied(module, fuse::fuse)
+        }),
+        pass(
+            "share common subexpressions",
+            Level::O1,
+            false,
+            share::share,
+        ),
+        pass("tabulate functions of a byte", Level::O2, false, |module| {
+            tidied(module, tables::tabulate)
+        }),
+        pass("coarsen element-wise kernels", Level::O2, true, |module| {
+            tidied(module, coarsen::coarsen)
+        }),
         pass("prove bounds", Level::O1, true, bounds::prove_bounds),
-        pass("narrow barriers", Level::O1, true, barriers::narrow_barriers),
-        pass("move large tables to buffers", Level::O2, true, tables::move_tables_to_buffers),
+        pass(
+            "narrow barriers",
+            Level::O1,
+            true,
+            barriers::narrow_barriers,
+        ),
+        pass(
+            "move large tables to buffers",
+            Level::O2,
+            true,
+            tables::move_tables_to_buffers,
+        ),
     ]
 };
 
 pub fn optimize(module: &mut Module, level: Level, device: Device) {
-    if device == (Device::Gpu { has_subgroups: false }) {
+    if device
+        == (Device::Gpu {
+            has_subgroups: false,
+        })
+    {
         subgroups::remove_subgroups(module);
     }
     // Simplifying folds too.
@@ -103,7 +156,10 @@ fn tidied(module: &mut Module, pass: fn(&mut Module)) {
 }
 
 /// Rewrites each function and then each kernel, which comes with its id.
-fn each_body(module: &mut Module, mut rewrite: impl FnMut(&mut Module, &mut Vec<Stmt>, Option<KernelId>)) {
+fn each_body(
+    module: &mut Module,
+    mut rewrite: impl FnMut(&mut Module, &mut Vec<Stmt>, Option<KernelId>),
+) {
     for at in 0..module.functions.len() {
         let mut body = std::mem::take(&mut module.functions[at].body);
         rewrite(module, &mut body, None);

@@ -6,7 +6,9 @@ use crate::middle::typed::*;
 pub(super) fn prune(module: &mut Module) {
     let mut read = vec![false; module.vars.len()];
     let assigns = module.vars.iter().any(|var| var.is_assigned);
-    super::each_body(module, |module, body, _| prune_body(module, body, &mut read, assigns));
+    super::each_body(module, |module, body, _| {
+        prune_body(module, body, &mut read, assigns)
+    });
     super::renew_usage(module);
 }
 
@@ -15,7 +17,9 @@ fn prune_body(module: &Module, body: &mut Vec<Stmt>, read: &mut [bool], assigns:
     // A variable that is assigned lives if anything reads it, since the read may come on a later pass of a loop.
     each_stmt(if assigns { body } else { &[] }, &mut |stmt| {
         let own = stmt.assigned();
-        mark_reads(module, stmt, read, |var| module[var].is_assigned && Some(var) != own);
+        mark_reads(module, stmt, read, |var| {
+            module[var].is_assigned && Some(var) != own
+        });
     });
     drop_unused(module, body, read);
 }
@@ -28,16 +32,24 @@ fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
     for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
         take_known_branches(module, inner);
     }
-    if !block.iter().any(|stmt| is_known(stmt) || stmt.always_leaves()) {
+    if !block
+        .iter()
+        .any(|stmt| is_known(stmt) || stmt.always_leaves())
+    {
         return;
     }
     for mut stmt in std::mem::replace(block, Vec::with_capacity(block.len())) {
         match &mut stmt.kind {
-            StmtKind::If { condition, then, otherwise } if let Some(&[truth]) = module.constant(*condition) => {
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } if let Some(&[truth]) = module.constant(*condition) => {
                 block.append(if truth != 0 { then } else { otherwise });
             }
             &mut StmtKind::For { var, from, to, .. }
-                if let (Some(&[from]), Some(&[to])) = (module.constant(from), module.constant(to))
+                if let (Some(&[from]), Some(&[to])) =
+                    (module.constant(from), module.constant(to))
                     && if module[var].ty == Type::I32 {
                         from.cast_signed() >= to.cast_signed()
                     } else {
@@ -73,7 +85,9 @@ fn drop_unused(module: &Module, block: &mut Vec<Stmt>, read: &mut [bool]) {
             {
                 true
             }
-            StmtKind::Let(_, value) if module.has_effect(value) && !matches!(module[value].kind, Kind::Op(_)) => {
+            StmtKind::Let(_, value)
+                if module.has_effect(value) && !matches!(module[value].kind, Kind::Op(_)) =>
+            {
                 stmt.kind = StmtKind::Eval(value);
                 true
             }

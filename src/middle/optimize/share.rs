@@ -10,9 +10,14 @@ pub(super) fn share(module: &mut Module) {
     super::each_body(module, |module, body, kernel| {
         // A function serves several kernels, so it can count only on what none of them writes.
         let is_steady = |memory: MemoryId| {
-            kernel.map_or(!written[memory.index()], |kernel| !module[kernel].usage.access(memory).any(Access::WRITE))
+            kernel.map_or(!written[memory.index()], |kernel| {
+                !module[kernel].usage.access(memory).any(Access::WRITE)
+            })
         };
-        let steady = (0..module.memories.len() as u32).map(MemoryId).map(is_steady).collect();
+        let steady = (0..module.memories.len() as u32)
+            .map(MemoryId)
+            .map(is_steady)
+            .collect();
         let known = FxHashMap::with_capacity_and_hasher(3 * body.len(), Default::default());
         let mut sharer = Sharer {
             module,
@@ -33,7 +38,10 @@ pub(super) fn share(module: &mut Module) {
 fn written_anywhere(module: &Module) -> Vec<bool> {
     let is_written = |(id, memory): (u32, &Memory)| {
         memory.buffer().is_none_or(|buffer| buffer.role != Role::In)
-            && module.kernels.iter().any(|kernel| kernel.usage.access(MemoryId(id)).any(Access::WRITE))
+            && module
+                .kernels
+                .iter()
+                .any(|kernel| kernel.usage.access(MemoryId(id)).any(Access::WRITE))
     };
     (0..).zip(&module.memories).map(is_written).collect()
 }
@@ -61,7 +69,8 @@ impl Sharer<'_> {
         let outer = self.in_view.len();
         for stmt in block {
             for root in stmt.roots() {
-                let is_place = matches!(stmt.kind, StmtKind::AssignPart { part, .. } if part == root);
+                let is_place =
+                    matches!(stmt.kind, StmtKind::AssignPart { part, .. } if part == root);
                 self.number(root);
                 if !is_place {
                     self.reuse(root, !is_chained);
@@ -69,14 +78,24 @@ impl Sharer<'_> {
             }
             if let StmtKind::Let(var, value) = stmt.kind
                 && !self.module[var].is_assigned
-                && let Some((first, holder @ None)) = &mut self.firsts[self.numbers[value.index()] as usize]
+                && let Some((first, holder @ None)) =
+                    &mut self.firsts[self.numbers[value.index()] as usize]
                 && *first == value
             {
                 *holder = Some(var);
             }
             let [first, second] = stmt.blocks();
             self.block(first, false);
-            self.block(second, matches!(second, [Stmt { kind: StmtKind::If { .. }, .. }]));
+            self.block(
+                second,
+                matches!(
+                    second,
+                    [Stmt {
+                        kind: StmtKind::If { .. },
+                        ..
+                    }]
+                ),
+            );
         }
         for number in self.in_view.drain(outer..) {
             self.firsts[number as usize] = None;
@@ -93,7 +112,12 @@ impl Sharer<'_> {
     }
 
     fn look_up(&mut self, id: Id) -> Number {
-        let Node { mut kind, ty, operands, .. } = self.module[id];
+        let Node {
+            mut kind,
+            ty,
+            operands,
+            ..
+        } = self.module[id];
         let (mut key, mut is_steady) = ([0; 3], operands.len() <= 3);
         for position in 0..operands.len() {
             key[position % 3] = self.number(self.module.operands(id)[position]);
@@ -109,14 +133,25 @@ impl Sharer<'_> {
             Kind::Load(memory) | Kind::LoadWide(memory) => self.steady[memory.index()],
             Kind::Call(callee) => {
                 !self.module.has_effect(id)
-                    && self.module[callee].usage.memories.iter().all(|used| self.steady[used.0.index()])
+                    && self.module[callee]
+                        .usage
+                        .memories
+                        .iter()
+                        .all(|used| self.steady[used.0.index()])
             }
             Kind::Opaque(..) => false,
             _ => !self.module.has_effect(id),
         };
-        let number =
-            if is_steady { *self.known.entry((kind, ty, key)).or_insert(self.firsts.len() as Number) } else { 0 };
-        self.firsts.extend((number as usize == self.firsts.len()).then_some(None));
+        let number = if is_steady {
+            *self
+                .known
+                .entry((kind, ty, key))
+                .or_insert(self.firsts.len() as Number)
+        } else {
+            0
+        };
+        self.firsts
+            .extend((number as usize == self.firsts.len()).then_some(None));
         self.numbers[id.index()] = number;
         number
     }
@@ -129,15 +164,28 @@ impl Sharer<'_> {
     }
 
     fn reuse_operation(&mut self, id: Id, may_offer: bool) {
-        let (Node { operands, ty, origin, phase, kind, .. }, number) = (self.module[id], self.numbers[id.index()]);
+        let (
+            Node {
+                operands,
+                ty,
+                origin,
+                phase,
+                kind,
+                ..
+            },
+            number,
+        ) = (self.module[id], self.numbers[id.index()]);
         // What the host knows may be its own to read too, and costs a kernel nothing.
         if phase < Phase::Device
-            || matches!(kind, Kind::Swizzle(_)) && self.module[self.module.operands(id)[0]].operands.is_empty()
+            || matches!(kind, Kind::Swizzle(_))
+                && self.module[self.module.operands(id)[0]].operands.is_empty()
         {
             return;
         }
         match self.firsts[number as usize] {
-            Some((first, holder)) if first != id && (holder.is_some() || self.is_worth_naming(id)) => {
+            Some((first, holder))
+                if first != id && (holder.is_some() || self.is_worth_naming(id)) =>
+            {
                 let var = holder.unwrap_or_else(|| {
                     let name = if let Kind::Load(memory) = kind {
                         format!("{}_value", self.module[memory].name)
@@ -166,8 +214,14 @@ impl Sharer<'_> {
     /// `i + 1` reads better twice than by a name of ours.
     fn is_worth_naming(&self, id: Id) -> bool {
         let mut operations = 0;
-        self.module.each_node(id, &mut |id| operations += usize::from(matches!(self.module[id].kind, Kind::Op(_))));
-        operations >= 3 || matches!(self.module[id].kind, Kind::Load(_) | Kind::LoadWide(_) | Kind::Call(_))
+        self.module.each_node(id, &mut |id| {
+            operations += usize::from(matches!(self.module[id].kind, Kind::Op(_)))
+        });
+        operations >= 3
+            || matches!(
+                self.module[id].kind,
+                Kind::Load(_) | Kind::LoadWide(_) | Kind::Call(_)
+            )
     }
 
     /// Moves each named node into a `let` before its statement.
@@ -175,14 +229,19 @@ impl Sharer<'_> {
         for mut stmt in std::mem::take(block) {
             let mut found = Vec::new();
             for root in stmt.roots() {
-                self.module.each_node(root, &mut |id| found.extend(self.named.remove(&id).map(|var| (id, var))))
+                self.module.each_node(root, &mut |id| {
+                    found.extend(self.named.remove(&id).map(|var| (id, var)))
+                })
             }
             for (id, var) in found {
                 let (node, value) = (self.module[id], Id(self.module.nodes.len() as u32));
                 self.module.nodes.push(node);
                 self.module[var].value = Some(value);
                 self.module[id] = self.module.node(Kind::Var(var), node.ty, &[], node.origin);
-                block.push(Stmt { kind: StmtKind::Let(var, value), origin: stmt.origin });
+                block.push(Stmt {
+                    kind: StmtKind::Let(var, value),
+                    origin: stmt.origin,
+                });
             }
             for inner in stmt.blocks_mut() {
                 self.declare(inner);

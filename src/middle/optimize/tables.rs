@@ -28,7 +28,11 @@ struct Table {
 }
 
 pub(super) fn tabulate(module: &mut Module) {
-    if !module.memories.iter().any(|memory| memory.element == Element::Byte) {
+    if !module
+        .memories
+        .iter()
+        .any(|memory| memory.element == Element::Byte)
+    {
         return;
     }
     let (mut known, mut tables) = (vec![None; module.nodes.len()], Vec::new());
@@ -46,8 +50,11 @@ pub(super) fn tabulate(module: &mut Module) {
 
 /// Also gives the operations that it takes.
 fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (Depends, usize) {
-    let operands: smallvec::SmallVec<[_; 4]> =
-        module.operands(id).iter().map(|&operand| analyze(module, operand, known)).collect();
+    let operands: smallvec::SmallVec<[_; 4]> = module
+        .operands(id)
+        .iter()
+        .map(|&operand| analyze(module, operand, known))
+        .collect();
     let is_byte = |id: Id| matches!(module[id].kind, Kind::Load(memory) if module[memory].element == Element::Byte);
     let own = match module[id].kind {
         _ if module.constant(id).is_some() => (Depends::Nothing, 0),
@@ -56,7 +63,8 @@ fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (
             Some(value) if is_byte(value) => (Depends::Byte(id), 0),
             // Only a variable can be read again from here.
             Some(value)
-                if let Some(Some(through @ (Depends::Byte(byte), _))) = known.get(value.index()).copied()
+                if let Some(Some(through @ (Depends::Byte(byte), _))) =
+                    known.get(value.index()).copied()
                     && !is_byte(byte) =>
             {
                 through
@@ -66,7 +74,12 @@ fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (
         Kind::Call(callee) if module[callee].usage.phase() == Phase::Compile => {
             combine(module, &operands, size(module, &module[callee].body))
         }
-        Kind::Op(_) | Kind::Convert | Kind::Bitcast | Kind::Construct | Kind::Swizzle(_) | Kind::Index
+        Kind::Op(_)
+        | Kind::Convert
+        | Kind::Bitcast
+        | Kind::Construct
+        | Kind::Swizzle(_)
+        | Kind::Index
             if !module.has_effect(id) =>
         {
             combine(module, &operands, 1)
@@ -80,24 +93,45 @@ fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (
 }
 
 fn combine(module: &Module, operands: &[(Depends, usize)], cost: usize) -> (Depends, usize) {
-    operands.iter().fold((Depends::Nothing, cost), |(all, cost), &(one, more)| {
-        let depends = match (all, one) {
-            (Depends::Nothing, other) | (other, Depends::Nothing) => other,
-            (Depends::Byte(a), Depends::Byte(b)) if module.same(a, b) => all,
-            _ => Depends::More,
-        };
-        (depends, cost.saturating_add(more))
-    })
+    operands
+        .iter()
+        .fold((Depends::Nothing, cost), |(all, cost), &(one, more)| {
+            let depends = match (all, one) {
+                (Depends::Nothing, other) | (other, Depends::Nothing) => other,
+                (Depends::Byte(a), Depends::Byte(b)) if module.same(a, b) => all,
+                _ => Depends::More,
+            };
+            (depends, cost.saturating_add(more))
+        })
 }
 
-fn replace(module: &mut Module, id: Id, known: &[Option<(Depends, usize)>], tables: &mut Vec<Table>) {
-    let Node { kind, ty, origin, .. } = module[id];
+fn replace(
+    module: &mut Module,
+    id: Id,
+    known: &[Option<(Depends, usize)>],
+    tables: &mut Vec<Table>,
+) {
+    let Node {
+        kind, ty, origin, ..
+    } = module[id];
     if let Some(&Some((Depends::Byte(byte), cost))) = known.get(id.index())
         && WORTHWHILE.contains(&cost)
         && matches!(ty, Type::U32 | Type::I32 | Type::F32)
         && !matches!(kind, Kind::Var(_))
         && let Some(words) = (0..256)
-            .map(|value| Some(evaluate(module, id, &mut Given { module, byte: module[byte].kind, value })?[0]))
+            .map(|value| {
+                Some(
+                    evaluate(
+                        module,
+                        id,
+                        &mut Given {
+                            module,
+                            byte: module[byte].kind,
+                            value,
+                        },
+                    )?[0],
+                )
+            })
             .collect::<Option<Vec<u32>>>()
         && (ty != Type::F32 || words.iter().all(|&bits| f32::from_bits(bits).is_finite()))
         && let Some(table) = table(module, ty, words, origin, tables)
@@ -109,16 +143,39 @@ fn replace(module: &mut Module, id: Id, known: &[Option<(Depends, usize)>], tabl
     }
 }
 
-fn table(module: &mut Module, ty: Type, words: Vec<u32>, origin: Origin, tables: &mut Vec<Table>) -> Option<MemoryId> {
-    if let Some(same) = tables.iter().find(|table| table.ty == ty && table.words == words) {
+fn table(
+    module: &mut Module,
+    ty: Type,
+    words: Vec<u32>,
+    origin: Origin,
+    tables: &mut Vec<Table>,
+) -> Option<MemoryId> {
+    if let Some(same) = tables
+        .iter()
+        .find(|table| table.ty == ty && table.words == words)
+    {
         return Some(same.memory);
     } else if tables.len() >= MOST_TABLES || module.memories.len() >= limits::BUFFERS {
         return None;
     }
-    let (id, space) =
-        (MemoryId(module.memories.len() as u32), Space::Table { length: 256, words: module.add_words(&words) });
-    module.memories.push(Memory { name: "by_byte".into(), element: ty.into(), space, origin });
-    tables.push(Table { ty, words, memory: id });
+    let (id, space) = (
+        MemoryId(module.memories.len() as u32),
+        Space::Table {
+            length: 256,
+            words: module.add_words(&words),
+        },
+    );
+    module.memories.push(Memory {
+        name: "by_byte".into(),
+        element: ty.into(),
+        space,
+        origin,
+    });
+    tables.push(Table {
+        ty,
+        words,
+        memory: id,
+    });
     Some(id)
 }
 
@@ -142,11 +199,25 @@ impl Known for Given<'_> {
 /// served from the cache.
 pub(super) fn move_tables_to_buffers(module: &mut Module) {
     for id in (0..module.memories.len() as u32).map(MemoryId) {
-        let Space::Table { length: 65.., words } = module[id].space else { continue };
-        let users: Vec<&Kernel> =
-            module.kernels.iter().filter(|kernel| kernel.usage.access(id).any(Access::LOAD)).collect();
+        let Space::Table {
+            length: 65..,
+            words,
+        } = module[id].space
+        else {
+            continue;
+        };
+        let users: Vec<&Kernel> = module
+            .kernels
+            .iter()
+            .filter(|kernel| kernel.usage.access(id).any(Access::LOAD))
+            .collect();
         let mut is_for_host = false;
-        let host_values = module.kernels.iter().flat_map(|kernel| &kernel.over).copied().chain(module.host_values());
+        let host_values = module
+            .kernels
+            .iter()
+            .flat_map(|kernel| &kernel.over)
+            .copied()
+            .chain(module.host_values());
         for value in host_values {
             is_for_host |= module[value].reads;
         }
@@ -155,12 +226,20 @@ pub(super) fn move_tables_to_buffers(module: &mut Module) {
         if fits
             && !is_for_host
             && !users.is_empty()
-            && users.iter().all(|kernel| kernel.usage.bindings(module) < super::BINDINGS)
+            && users
+                .iter()
+                .all(|kernel| kernel.usage.bindings(module) < super::BINDINGS)
         {
             let binding = module.free_bindings().next().unwrap_or_default();
             module.inits.push(Init::Table(words));
             let init = Some(InitId(module.inits.len() as u32 - 1));
-            module[id].space = Space::Buffer(Buffer { role: Role::Temp, binding, length: None, init, view: None });
+            module[id].space = Space::Buffer(Buffer {
+                role: Role::Temp,
+                binding,
+                length: None,
+                init,
+                view: None,
+            });
         }
     }
 }

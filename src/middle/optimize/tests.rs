@@ -22,7 +22,10 @@ fn kernel(body: &str) -> String {
 /// The pass whose name begins so, and a program's module as that pass finds it.
 fn before(name: &str, source: &str) -> (&'static Pass, Module) {
     let mut module = check(&parse_program(source).unwrap(), Library::standard(), &[]).unwrap();
-    let position = PASSES.iter().position(|pass| pass.name.starts_with(name)).unwrap();
+    let position = PASSES
+        .iter()
+        .position(|pass| pass.name.starts_with(name))
+        .unwrap();
     for pass in &PASSES[..position] {
         pass.apply(&mut module);
     }
@@ -47,8 +50,14 @@ fn diff(name: &str, source: &str) -> String {
     let (pass, mut module) = before(name, source);
     let old = kernels(&module);
     pass.apply(&mut module);
-    let diff = similar::TextDiff::from_lines(&old, &kernels(&module)).unified_diff().context_radius(1).to_string();
-    diff.lines().skip(1).flat_map(|line| [if line.starts_with("@@") { "..." } else { line }, "\n"]).collect()
+    let diff = similar::TextDiff::from_lines(&old, &kernels(&module))
+        .unified_diff()
+        .context_radius(1)
+        .to_string();
+    diff.lines()
+        .skip(1)
+        .flat_map(|line| [if line.starts_with("@@") { "..." } else { line }, "\n"])
+        .collect()
 }
 
 #[track_caller]
@@ -100,7 +109,10 @@ fn simplifying_drops_and_weakens_integer_operations() {
     "#]],
     );
     leaves_alone("simplify", &kernel("ys[i] = u32(i32(i) / 8) + i / 7;"));
-    leaves_alone("simplify", &kernel("ys[i] = bitcast<u32>(bitcast<f32>(xs[i]) + 0.0);"));
+    leaves_alone(
+        "simplify",
+        &kernel("ys[i] = bitcast<u32>(bitcast<f32>(xs[i]) + 0.0);"),
+    );
 }
 
 #[test]
@@ -126,7 +138,10 @@ fn pruning_drops_what_is_dead_but_keeps_its_effects() {
              }
         "#]],
     );
-    leaves_alone("remove dead", &kernel("var last = 0; for k in 0..i { ys[i] += last; last = k; }"));
+    leaves_alone(
+        "remove dead",
+        &kernel("var last = 0; for k in 0..i { ys[i] += last; last = k; }"),
+    );
 }
 
 #[test]
@@ -149,7 +164,10 @@ fn unrolling_writes_out_a_short_loop() {
     "#]],
     );
     leaves_alone("unroll", &kernel("for k in 0..9 { ys[i] += k; }"));
-    leaves_alone("unroll", &kernel("for k in 0..3 { if xs[k] == 0 { break; } ys[i] += k; }"));
+    leaves_alone(
+        "unroll",
+        &kernel("for k in 0..3 { if xs[k] == 0 { break; } ys[i] += k; }"),
+    );
 }
 
 #[test]
@@ -201,7 +219,10 @@ fn sharing_reuses_a_value_that_is_in_view_and_cannot_have_changed() {
         "#]],
     );
     leaves_alone("share", &kernel("ys[i] = ys[i] + 1; ys[i] = ys[i] * 3;"));
-    leaves_alone("share", &kernel("if i > 3 { ys[i] = xs[i]; } ys[i] += xs[i];"));
+    leaves_alone(
+        "share",
+        &kernel("if i > 3 { ys[i] = xs[i]; } ys[i] += xs[i];"),
+    );
 }
 
 #[test]
@@ -295,13 +316,20 @@ fn proving_bounds_drops_the_guards_that_cannot_matter() {
                  }
         "#]],
     );
-    leaves_alone("prove", &kernel("if i <= len(xs) { ys[i] = xs[i] / lid.x; }"));
+    leaves_alone(
+        "prove",
+        &kernel("if i <= len(xs) { ys[i] = xs[i] / lid.x; }"),
+    );
 }
 
 #[test]
 fn a_barrier_is_narrowed_unless_a_written_buffer_is_on_both_sides() {
-    let around =
-        |first: &str| format!("shared tile: u32[64]; {}", kernel(&format!("{first} barrier(); ys[i] = tile[0];")));
+    let around = |first: &str| {
+        format!(
+            "shared tile: u32[64]; {}",
+            kernel(&format!("{first} barrier(); ys[i] = tile[0];"))
+        )
+    };
     changes(
         "narrow",
         &around("tile[lid.x] = xs[i];"),
@@ -316,8 +344,13 @@ fn a_barrier_is_narrowed_unless_a_written_buffer_is_on_both_sides() {
 
 #[test]
 fn only_a_large_table_moves_to_a_buffer() {
-    let table =
-        |length: usize| format!("const T = [{}]; {}", vec!["7"; length].join(", "), kernel("ys[lid.x] = T[i % 64];"));
+    let table = |length: usize| {
+        format!(
+            "const T = [{}]; {}",
+            vec!["7"; length].join(", "),
+            kernel("ys[lid.x] = T[i % 64];")
+        )
+    };
     changes(
         "move large",
         &table(65),
@@ -338,14 +371,18 @@ fn caught(name: &str, source: &str, plant: impl FnOnce(&mut Module), expected: E
     pass.apply(&mut module);
     assert_eq!(verify::verify(&module, Stage::Folded), Ok(()));
     plant(&mut module);
-    expected.assert_eq(&verify::verify(&module, Stage::Folded).expect_err("the fault slipped through"));
+    expected
+        .assert_eq(&verify::verify(&module, Stage::Folded).expect_err("the fault slipped through"));
 }
 
 /// The first node of the first kernel that is wanted.
 fn find(module: &Module, is_wanted: impl Fn(Id) -> bool) -> Id {
     let mut nodes = Vec::new();
     module.each_node_in(&module.kernels[0].body, &mut |id| nodes.push(id));
-    nodes.into_iter().find(|&id| is_wanted(id)).expect("the kernel has such a node")
+    nodes
+        .into_iter()
+        .find(|&id| is_wanted(id))
+        .expect("the kernel has such a node")
 }
 
 fn mark_load_in_bounds(module: &mut Module) {
@@ -367,7 +404,10 @@ fn the_verifier_catches_a_bound_that_is_off_by_one() {
 fn the_verifier_catches_a_shared_value_that_is_declared_too_late() {
     let declare_after_use = |module: &mut Module| {
         let body = &mut module.kernels[0].body;
-        let shared = body.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::Let(..))).unwrap();
+        let shared = body
+            .iter()
+            .rposition(|stmt| matches!(stmt.kind, StmtKind::Let(..)))
+            .unwrap();
         body.swap(shared, shared + 1);
     };
     caught(
@@ -398,7 +438,10 @@ fn the_verifier_catches_a_fold_to_the_wrong_type_under_any_operator() {
         "atomic_add(ys[0], #)",
     ];
     for value in uses {
-        let (pass, mut module) = before("fold", &kernel(&format!("ys[i] = {};", value.replace('#', "(2u + 3u)"))));
+        let (pass, mut module) = before(
+            "fold",
+            &kernel(&format!("ys[i] = {};", value.replace('#', "(2u + 3u)"))),
+        );
         pass.apply(&mut module);
         make_signed(&mut module);
         let fault = verify::verify(&module, Stage::Folded).expect_err(value);
@@ -410,7 +453,9 @@ fn the_verifier_catches_a_fold_to_the_wrong_type_under_any_operator() {
 fn the_verifier_catches_an_unrolled_copy_that_keeps_its_variable() {
     let repeat_declaration = |module: &mut Module| {
         let body = &mut module.kernels[0].body;
-        let copies: Vec<usize> = (0..body.len()).filter(|&at| matches!(body[at].kind, StmtKind::Let(..))).collect();
+        let copies: Vec<usize> = (0..body.len())
+            .filter(|&at| matches!(body[at].kind, StmtKind::Let(..)))
+            .collect();
         body[copies[2]] = body[copies[1]].clone();
     };
     caught(
@@ -434,12 +479,19 @@ fn the_verifier_catches_a_usage_that_pruning_left_too_small() {
 
 #[test]
 #[cfg(debug_assertions)]
-#[should_panic(expected = "unsound after careless proofs: in `k`, a node is marked in bounds without a proof")]
+#[should_panic(
+    expected = "unsound after careless proofs: in `k`, a node is marked in bounds without a proof"
+)]
 fn a_faulty_pass_is_named_as_soon_as_it_has_run() {
     let (real, mut module) = before("prove", &kernel("ys[i] = xs[i] + lid.x;"));
     let run = |module: &mut Module| {
         bounds::prove_bounds(module);
         mark_load_in_bounds(module);
     };
-    Pass { name: "careless proofs", run, ..*real }.apply(&mut module);
+    Pass {
+        name: "careless proofs",
+        run,
+        ..*real
+    }
+    .apply(&mut module);
 }

@@ -23,7 +23,15 @@ pub(super) fn unroll(module: &mut Module) {
     let mut is_called_in_loop = called_in_loops(module).into_iter();
     super::each_body(module, |module, body, _| {
         let may_add_branches = !is_called_in_loop.next().unwrap_or(false);
-        block(module, body, &mut Room { nodes: GROWTH, variable_bytes: super::VARIABLE_BYTES, may_add_branches });
+        block(
+            module,
+            body,
+            &mut Room {
+                nodes: GROWTH,
+                variable_bytes: super::VARIABLE_BYTES,
+                may_add_branches,
+            },
+        );
     });
 }
 
@@ -71,16 +79,25 @@ fn branches(module: &Module, block: &[Stmt], unrolled: bool) -> usize {
             module.each_node(root, &mut |id| {
                 count += match (module[id].kind, module.access(id)) {
                     (Kind::Call(callee), _) => branches(module, &module[callee].body, unrolled),
-                    (_, Some((memory, access))) if access.any(Access::DATA) => {
-                        usize::from(module[memory].buffer().is_some_and(|buffer| buffer.role.is_writable()))
-                    }
+                    (_, Some((memory, access))) if access.any(Access::DATA) => usize::from(
+                        module[memory]
+                            .buffer()
+                            .is_some_and(|buffer| buffer.role.is_writable()),
+                    ),
                     _ => 0,
                 };
             });
         }
-        let inner: usize = stmt.blocks().iter().map(|block| branches(module, block, unrolled)).sum();
-        let copies = short_range(module, stmt).filter(|_| unrolled).map_or(1, Iterator::count);
-        count += usize::from(matches!(stmt.kind, StmtKind::If { .. })) + (inner * copies).min(1 << 20);
+        let inner: usize = stmt
+            .blocks()
+            .iter()
+            .map(|block| branches(module, block, unrolled))
+            .sum();
+        let copies = short_range(module, stmt)
+            .filter(|_| unrolled)
+            .map_or(1, Iterator::count);
+        count +=
+            usize::from(matches!(stmt.kind, StmtKind::If { .. })) + (inner * copies).min(1 << 20);
     }
     count
 }
@@ -112,16 +129,31 @@ fn block(module: &mut Module, stmts: &mut Vec<Stmt>, room: &mut Room) {
 
 /// The values of a loop's counter, if they are few and every one is reached.
 fn short_range(module: &Module, stmt: &Stmt) -> Option<std::ops::Range<i64>> {
-    let StmtKind::For { var, from, to, ref body } = stmt.kind else { return None };
-    let value = |bound| module.constant(bound).map(|words| number(module[var].ty.scalar, words) as i64);
+    let StmtKind::For {
+        var,
+        from,
+        to,
+        ref body,
+    } = stmt.kind
+    else {
+        return None;
+    };
+    let value = |bound| {
+        module
+            .constant(bound)
+            .map(|words| number(module[var].ty.scalar, words) as i64)
+    };
     let counters = value(from)?..value(to)?;
     let is_short = (1..=PASSES_OVER_PARTS).contains(&(counters.end - counters.start));
-    (is_short && !leaves_loop(body) && !body.last().is_some_and(Stmt::always_leaves)).then_some(counters)
+    (is_short && !leaves_loop(body) && !body.last().is_some_and(Stmt::always_leaves))
+        .then_some(counters)
 }
 
 /// The values of a loop's counter, if it is to be written out.
 fn counters(module: &Module, stmt: &Stmt, room: &mut Room) -> Option<std::ops::Range<i64>> {
-    let StmtKind::For { var, ref body, .. } = stmt.kind else { return None };
+    let StmtKind::For { var, ref body, .. } = stmt.kind else {
+        return None;
+    };
     let counters = short_range(module, stmt)?;
     let passes = counters.end - counters.start;
     if !room.may_add_branches && branches(module, body, false) > 0 {
@@ -130,14 +162,23 @@ fn counters(module: &Module, stmt: &Stmt, room: &mut Room) -> Option<std::ops::R
     let mut indexes_parts = false;
     module.each_node_in(body, &mut |id| {
         if module[id].kind == Kind::Index {
-            module.each_node(module.operands(id)[1], &mut |id| indexes_parts |= module[id].kind == Kind::Var(var));
+            module.each_node(module.operands(id)[1], &mut |id| {
+                indexes_parts |= module[id].kind == Kind::Var(var)
+            });
         }
     });
     let size = size(module, body) * passes as usize;
     take_inlined(module, body, &mut (INLINED_SIZE / passes as usize))?;
-    let nodes = room.nodes.checked_sub(size).filter(|_| size <= LOOP_SIZE && (passes <= PASSES || indexes_parts))?;
+    let nodes = room
+        .nodes
+        .checked_sub(size)
+        .filter(|_| size <= LOOP_SIZE && (passes <= PASSES || indexes_parts))?;
     let copied = Usage::of(module, body).variable_bytes * (passes as u64 - 1);
-    *room = Room { nodes, variable_bytes: room.variable_bytes.checked_sub(copied)?, ..*room };
+    *room = Room {
+        nodes,
+        variable_bytes: room.variable_bytes.checked_sub(copied)?,
+        ..*room
+    };
     Some(counters)
 }
 
@@ -150,7 +191,9 @@ fn take_inlined(module: &Module, block: &[Stmt], room: &mut usize) -> Option<()>
             callees.push(callee);
         }
     });
-    callees.into_iter().try_for_each(|callee| take_inlined(module, &module[callee].body, room))
+    callees
+        .into_iter()
+        .try_for_each(|callee| take_inlined(module, &module[callee].body, room))
 }
 
 fn leaves_loop(block: &[Stmt]) -> bool {

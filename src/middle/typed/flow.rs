@@ -69,7 +69,10 @@ impl<'m> Flow<'m> {
     }
 
     /// For each vertex, one of the causes that reach it.
-    pub fn spread<T: Copy>(&mut self, causes: impl IntoIterator<Item = (T, Vertex)>) -> Vec<Option<T>> {
+    pub fn spread<T: Copy>(
+        &mut self,
+        causes: impl IntoIterator<Item = (T, Vertex)>,
+    ) -> Vec<Option<T>> {
         self.edges.sort_unstable();
         let mut reached = vec![None; self.vertices as usize];
         let mut pending: std::collections::VecDeque<_> = causes.into_iter().collect();
@@ -77,7 +80,12 @@ impl<'m> Flow<'m> {
             if reached[vertex as usize].is_none() {
                 reached[vertex as usize] = Some(cause);
                 let edges = &self.edges[self.edges.partition_point(|edge| edge.0 < vertex)..];
-                pending.extend(edges.iter().take_while(|edge| edge.0 == vertex).map(|edge| (cause, edge.1)));
+                pending.extend(
+                    edges
+                        .iter()
+                        .take_while(|edge| edge.0 == vertex)
+                        .map(|edge| (cause, edge.1)),
+                );
             }
         }
         reached
@@ -121,7 +129,8 @@ impl<'m> Flow<'m> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Exits {
-        let roots: smallvec::SmallVec<[Vertex; 2]> = stmt.roots().map(|root| self.value(root)).collect();
+        let roots: smallvec::SmallVec<[Vertex; 2]> =
+            stmt.roots().map(|root| self.value(root)).collect();
         let (before, causes) = (self.control, roots.iter().copied().chain([self.control]));
         match &stmt.kind {
             StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::AssignPart { var, .. } => {
@@ -132,7 +141,10 @@ impl<'m> Flow<'m> {
                 let changed = self.changed_by(stmt);
                 let inside = self.vertex(causes);
                 let joined = self.vertex([]);
-                let merged: Vec<_> = changed.iter().map(|&(var, _)| (var, self.vertex([]))).collect();
+                let merged: Vec<_> = changed
+                    .iter()
+                    .map(|&(var, _)| (var, self.vertex([])))
+                    .collect();
                 let [then, otherwise] = stmt.blocks().map(|block| {
                     self.vars.extend(changed.iter().copied());
                     self.control = inside;
@@ -141,16 +153,27 @@ impl<'m> Flow<'m> {
                     self.link(self.control, joined);
                     exits
                 });
-                let exits = Exits { loops: then.loops | otherwise.loops, returns: then.returns | otherwise.returns };
+                let exits = Exits {
+                    loops: then.loops | otherwise.loops,
+                    returns: then.returns | otherwise.returns,
+                };
                 self.vars.extend(merged);
-                self.control = if exits.loops || exits.returns { joined } else { before };
+                self.control = if exits.loops || exits.returns {
+                    joined
+                } else {
+                    before
+                };
                 return exits;
             }
             StmtKind::For { var, body, .. } => {
                 let head = self.vertex(causes);
-                let heads: Vec<_> =
-                    self.changed_by(stmt).into_iter().map(|(var, value)| (var, self.vertex([value]))).collect();
-                self.vars.extend(heads.iter().copied().chain([(*var, head)]));
+                let heads: Vec<_> = self
+                    .changed_by(stmt)
+                    .into_iter()
+                    .map(|(var, value)| (var, self.vertex([value])))
+                    .collect();
+                self.vars
+                    .extend(heads.iter().copied().chain([(*var, head)]));
                 self.control = head;
                 self.loops.push(heads);
                 let returns = self.block(body).returns;
@@ -159,19 +182,28 @@ impl<'m> Flow<'m> {
                 self.link(self.control, head);
                 self.vars.extend(heads);
                 self.control = if returns { head } else { before };
-                return Exits { loops: false, returns };
+                return Exits {
+                    loops: false,
+                    returns,
+                };
             }
             StmtKind::Break | StmtKind::Continue => {
                 let heads = self.loops.pop().unwrap_or_default();
                 self.merge_into(&heads);
                 self.loops.push(heads);
-                return Exits { loops: true, returns: false };
+                return Exits {
+                    loops: true,
+                    returns: false,
+                };
             }
             StmtKind::Return(_) => {
                 for cause in causes {
                     self.link(cause, self.result);
                 }
-                return Exits { loops: false, returns: true };
+                return Exits {
+                    loops: false,
+                    returns: true,
+                };
             }
         }
         Exits::default()
@@ -190,8 +222,11 @@ impl<'m> Flow<'m> {
             Kind::Var(var) => return self.var(var),
             _ => {}
         }
-        let operands: smallvec::SmallVec<[Vertex; 4]> =
-            module.operands(id).iter().map(|&operand| self.value(operand)).collect();
+        let operands: smallvec::SmallVec<[Vertex; 4]> = module
+            .operands(id)
+            .iter()
+            .map(|&operand| self.value(operand))
+            .collect();
         if let Kind::Call(callee) = module[id].kind {
             return self.call(&module[callee], &operands);
         }
@@ -199,8 +234,14 @@ impl<'m> Flow<'m> {
         self.values.push((id, vertex));
         if module.is_barrier(id) {
             // What a uniform load reads must be the same for all, too.
-            self.gatherings.extend(operands.iter().chain([&self.control]).map(|&cause| (id, cause)));
-        } else if matches!(module[id].kind, Kind::Op(op) if matches!(op.rule(), Rule::Subgroup(_))) {
+            self.gatherings.extend(
+                operands
+                    .iter()
+                    .chain([&self.control])
+                    .map(|&cause| (id, cause)),
+            );
+        } else if matches!(module[id].kind, Kind::Op(op) if matches!(op.rule(), Rule::Subgroup(_)))
+        {
             self.gatherings.push((id, self.control));
         }
         if let Some((memory, access)) = module.access(id).filter(|_| self.through_memory) {
@@ -220,7 +261,8 @@ impl<'m> Flow<'m> {
         let control = self.control;
         let outer = self.result;
         let result = self.vertex([]);
-        self.vars.extend(callee.params.iter().copied().zip(args.iter().copied()));
+        self.vars
+            .extend(callee.params.iter().copied().zip(args.iter().copied()));
         self.result = result;
         self.block(&callee.body);
         (self.control, self.result) = (control, outer);

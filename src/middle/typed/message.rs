@@ -25,9 +25,18 @@ pub struct Hole {
 }
 
 impl Message {
-    pub(crate) fn parse(mut format: &str, types: &[Type], fails: bool, origin: Origin) -> Result<Message, String> {
-        const HOLES: [(&str, Radix); 4] =
-            [("{}", Radix::Decimal), ("{x}", Radix::Hex), ("{:x}", Radix::Hex), ("{c}", Radix::Character)];
+    pub(crate) fn parse(
+        mut format: &str,
+        types: &[Type],
+        fails: bool,
+        origin: Origin,
+    ) -> Result<Message, String> {
+        const HOLES: [(&str, Radix); 4] = [
+            ("{}", Radix::Decimal),
+            ("{x}", Radix::Hex),
+            ("{:x}", Radix::Hex),
+            ("{c}", Radix::Character),
+        ];
         let (mut holes, mut text) = (Vec::new(), String::new());
         while let Some(at) = format.find(['{', '}']) {
             text.push_str(&format[..at]);
@@ -49,13 +58,31 @@ impl Message {
                 counted(types.len(), "value")
             ));
         }
-        let holes = holes.into_iter().zip(types).map(|((lead, radix), &ty)| Hole { lead, ty, radix }).collect();
-        Ok(Message { holes, tail: text + format, fails, is_cut_short: false, origin })
+        let holes = holes
+            .into_iter()
+            .zip(types)
+            .map(|((lead, radix), &ty)| Hole { lead, ty, radix })
+            .collect();
+        Ok(Message {
+            holes,
+            tail: text + format,
+            fails,
+            is_cut_short: false,
+            origin,
+        })
     }
 
     pub(crate) fn cut_short(origin: Origin) -> Message {
-        let tail = "this driver ends an invocation's loops after 65,535 passes, so the run was cut short".into();
-        Message { holes: Vec::new(), tail, fails: true, is_cut_short: true, origin }
+        let tail =
+            "this driver ends an invocation's loops after 65,535 passes, so the run was cut short"
+                .into();
+        Message {
+            holes: Vec::new(),
+            tail,
+            fails: true,
+            is_cut_short: true,
+            origin,
+        }
     }
 
     /// How many words its values take.
@@ -91,20 +118,36 @@ impl Log {
     pub const RUNS: usize = 12;
 
     pub fn of(message: &Message) -> Log {
-        if message.fails { Log::Failures } else { Log::Prints }
+        if message.fails {
+            Log::Failures
+        } else {
+            Log::Prints
+        }
     }
 
     /// How many records are reported.
     pub fn kept(self) -> usize {
-        if self == Log::Failures { 1 } else { limits::LOG_LINES }
+        if self == Log::Failures {
+            1
+        } else {
+            limits::LOG_LINES
+        }
     }
 
     /// How many records the device can hold. The spare room lets the host find the earliest after an overflow.
     pub fn capacity(self) -> usize {
-        if self == Log::Failures { 1024 } else { 4 * limits::LOG_LINES }
+        if self == Log::Failures {
+            1024
+        } else {
+            4 * limits::LOG_LINES
+        }
     }
 
     pub(crate) fn first_record(self) -> usize {
-        if self == Log::Failures { 0 } else { Log::Failures.capacity() }
+        if self == Log::Failures {
+            0
+        } else {
+            Log::Failures.capacity()
+        }
     }
 }

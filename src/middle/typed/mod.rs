@@ -313,16 +313,23 @@ impl Module {
     pub(crate) fn node(&mut self, kind: Kind, ty: Type, operands: &[Id], origin: Origin) -> Node {
         let (mut phase, mut reads, mut loops) = match kind {
             Kind::Var(var) => (
-                self[var].value.filter(|_| self[var].is_global).map_or(Phase::Device, |id| self[id].phase),
+                self[var]
+                    .value
+                    .filter(|_| self[var].is_global)
+                    .map_or(Phase::Device, |id| self[id].phase),
                 false,
                 false,
             ),
             Kind::Param(_) | Kind::Len(_) => (Phase::Host, false, false),
             Kind::Builtin(_) => (Phase::Device, false, false),
-            Kind::Load(memory) if matches!(self[memory].space, Space::Table { .. }) => (Phase::Compile, true, false),
-            Kind::Call(callee) => {
-                (self[callee].usage.phase(), !self[callee].usage.memories.is_empty(), self[callee].usage.loops)
+            Kind::Load(memory) if matches!(self[memory].space, Space::Table { .. }) => {
+                (Phase::Compile, true, false)
             }
+            Kind::Call(callee) => (
+                self[callee].usage.phase(),
+                !self[callee].usage.memories.is_empty(),
+                self[callee].usage.loops,
+            ),
             Kind::Load(_)
             | Kind::LoadWide(_)
             | Kind::UniformLoad(_)
@@ -333,10 +340,23 @@ impl Module {
             _ => (Phase::Compile, false, false),
         };
         for operand in operands.iter().map(|&operand| &self.nodes[operand.index()]) {
-            (phase, reads, loops) = (phase.max(operand.phase), reads | operand.reads, loops | operand.loops);
+            (phase, reads, loops) = (
+                phase.max(operand.phase),
+                reads | operand.reads,
+                loops | operand.loops,
+            );
         }
         let operands = List::push(&mut self.operands, operands);
-        Node { kind, ty, operands, origin, phase, reads, loops, in_bounds: false }
+        Node {
+            kind,
+            ty,
+            operands,
+            origin,
+            phase,
+            reads,
+            loops,
+            in_bounds: false,
+        }
     }
 
     pub(crate) fn add_words(&mut self, words: &[u32]) -> List<u32> {
@@ -353,7 +373,14 @@ impl Module {
     }
 
     pub(crate) fn add_var(&mut self, name: Arc<str>, ty: Type, value: Option<Id>) -> VarId {
-        self.vars.push(Var { name, ty, value, is_assigned: false, is_global: false, is_hidden: false });
+        self.vars.push(Var {
+            name,
+            ty,
+            value,
+            is_assigned: false,
+            is_global: false,
+            is_hidden: false,
+        });
         VarId(self.vars.len() as u32 - 1)
     }
 
@@ -371,7 +398,11 @@ impl Index<List<u32>> for Module {
 
 impl Memory {
     pub fn buffer(&self) -> Option<&Buffer> {
-        if let Space::Buffer(buffer) = &self.space { Some(buffer) } else { None }
+        if let Space::Buffer(buffer) = &self.space {
+            Some(buffer)
+        } else {
+            None
+        }
     }
 
     pub fn is_writable(&self) -> bool {

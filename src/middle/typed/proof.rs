@@ -61,8 +61,14 @@ impl<'m> Prover<'m> {
         }
         let outer = self.facts.len();
         match &stmt.kind {
-            StmtKind::Let(var, _) if !self.module[*var].is_assigned => self.ranges[var.index()] = ranges[0],
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::Let(var, _) if !self.module[*var].is_assigned => {
+                self.ranges[var.index()] = ranges[0]
+            }
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 for (block, truth) in [(then, true), (otherwise, false)] {
                     self.assume(*condition, truth);
                     self.block(block);
@@ -75,8 +81,10 @@ impl<'m> Prover<'m> {
             }
             StmtKind::For { var, to, body, .. } => {
                 if self.module[*var].ty == Type::U32 {
-                    self.ranges[var.index()] =
-                        Range { low: ranges[0].low, high: ranges[1].high.saturating_sub(1).max(ranges[0].low) };
+                    self.ranges[var.index()] = Range {
+                        low: ranges[0].low,
+                        high: ranges[1].high.saturating_sub(1).max(ranges[0].low),
+                    };
                     self.counters_below(*var, *to, body);
                 }
                 self.block(body);
@@ -94,7 +102,8 @@ impl<'m> Prover<'m> {
         }
         let mut reader = None;
         each_stmt(body, &mut |stmt| {
-            let mut look = |id: Id| reader = reader.or((module[id].kind == Kind::Var(counter)).then_some(id));
+            let mut look =
+                |id: Id| reader = reader.or((module[id].kind == Kind::Var(counter)).then_some(id));
             for root in stmt.roots() {
                 module.each_node(root, &mut look);
             }
@@ -105,15 +114,22 @@ impl<'m> Prover<'m> {
     }
 
     fn assume(&mut self, condition: Id, truth: bool) {
-        let Kind::Op(op) = self.module[condition].kind else { return };
+        let Kind::Op(op) = self.module[condition].kind else {
+            return;
+        };
         match (op, truth, self.module.operands(condition)) {
             (Op::Not, _, &[inner]) => self.assume(inner, !truth),
-            (Op::And | Op::Both | Op::BitAnd, true, &[a, b]) | (Op::Or | Op::Either | Op::BitOr, false, &[a, b]) => {
+            (Op::And | Op::Both | Op::BitAnd, true, &[a, b])
+            | (Op::Or | Op::Either | Op::BitOr, false, &[a, b]) => {
                 self.assume(a, truth);
                 self.assume(b, truth);
             }
-            (Op::Lt, true, &[value, limit]) | (Op::Ge, false, &[value, limit]) => self.learn(value, limit),
-            (Op::Gt, true, &[limit, value]) | (Op::Le, false, &[limit, value]) => self.learn(value, limit),
+            (Op::Lt, true, &[value, limit]) | (Op::Ge, false, &[value, limit]) => {
+                self.learn(value, limit)
+            }
+            (Op::Gt, true, &[limit, value]) | (Op::Le, false, &[limit, value]) => {
+                self.learn(value, limit)
+            }
             _ => {}
         }
     }
@@ -128,12 +144,20 @@ impl<'m> Prover<'m> {
             let noted = self.proved.len();
             let most = self.range(limit).high.saturating_sub(1);
             self.proved.truncate(noted);
-            self.facts.push(Fact { value, limit: module.resolve(limit), most });
+            self.facts.push(Fact {
+                value,
+                limit: module.resolve(limit),
+                most,
+            });
         }
     }
 
     fn facts_about(&self, value: Id) -> impl Iterator<Item = &Fact> {
-        self.facts.iter().rev().take(FACTS_CONSULTED).filter(move |fact| self.module.same(fact.value, value))
+        self.facts
+            .iter()
+            .rev()
+            .take(FACTS_CONSULTED)
+            .filter(move |fact| self.module.same(fact.value, value))
     }
 
     /// The range of a node. On the way, notes whether each access in it is in bounds.
@@ -146,7 +170,11 @@ impl<'m> Prover<'m> {
             _ => self.operation(id),
         };
         if !self.facts.is_empty() && module[id].ty == Type::U32 && range.low < range.high {
-            range.high = self.facts_about(id).map(|fact| fact.most).fold(range.high, u32::min).max(range.low);
+            range.high = self
+                .facts_about(id)
+                .map(|fact| fact.most)
+                .fold(range.high, u32::min)
+                .max(range.low);
         }
         range
     }
@@ -158,19 +186,32 @@ impl<'m> Prover<'m> {
         for (position, &operand) in operands.iter().enumerate() {
             ranges[position.min(3)] = self.range(operand);
         }
-        if let Some((memory, _)) =
-            module.access(id).filter(|access| access.1.any(Access::DATA) && module.breadth(id) == 1)
+        if let Some((memory, _)) = module
+            .access(id)
+            .filter(|access| access.1.any(Access::DATA) && module.breadth(id) == 1)
         {
-            let is_guarded = self.facts_about(operands[0]).any(|fact| module[fact.limit].kind == Kind::Len(memory));
-            let holds = is_guarded || module.known_length(memory).is_some_and(|length| ranges[0].high < length);
+            let is_guarded = self
+                .facts_about(operands[0])
+                .any(|fact| module[fact.limit].kind == Kind::Len(memory));
+            let holds = is_guarded
+                || module
+                    .known_length(memory)
+                    .is_some_and(|length| ranges[0].high < length);
             self.proved.push(Proof { node: id, holds });
         } else if let (Kind::Op(op @ (Op::Div | Op::Rem | Op::Shl | Op::Shr)), Type::U32) =
             (module[id].kind, module[id].ty)
         {
-            let holds = if matches!(op, Op::Div | Op::Rem) { ranges[1].low > 0 } else { ranges[1].high < 32 };
+            let holds = if matches!(op, Op::Div | Op::Rem) {
+                ranges[1].low > 0
+            } else {
+                ranges[1].high < 32
+            };
             self.proved.push(Proof { node: id, holds });
         } else if module[id].kind == Kind::Index {
-            let holds = module[operands[0]].ty.parts().is_some_and(|(_, length)| ranges[1].high < length);
+            let holds = module[operands[0]]
+                .ty
+                .parts()
+                .is_some_and(|(_, length)| ranges[1].high < length);
             self.proved.push(Proof { node: id, holds });
         }
         match (module.axis_of(id), self.workgroup) {

@@ -10,7 +10,11 @@ impl Module {
         // A long chain of copies is cut short; the folder has put any constant at its near end.
         for _ in 0..8 {
             match self[id].kind {
-                Kind::Var(var) if let (Some(value), false) = (self[var].value, self[var].is_assigned) => id = value,
+                Kind::Var(var)
+                    if let (Some(value), false) = (self[var].value, self[var].is_assigned) =>
+                {
+                    id = value
+                }
                 _ => break,
             }
         }
@@ -36,9 +40,12 @@ impl Module {
             | Kind::Atomic(..)
             | Kind::Truncate(_)
             | Kind::Log(_) => true,
-            Kind::Set(_) | Kind::Dispatch(_) | Kind::Swap(..) | Kind::Clear(_) | Kind::Shape(_) | Kind::Reset(..) => {
-                true
-            }
+            Kind::Set(_)
+            | Kind::Dispatch(_)
+            | Kind::Swap(..)
+            | Kind::Clear(_)
+            | Kind::Shape(_)
+            | Kind::Reset(..) => true,
             _ => false,
         }
     }
@@ -50,18 +57,27 @@ impl Module {
             Kind::Len(memory) => (memory, Access::LEN),
             Kind::Load(memory) | Kind::UniformLoad(memory) => (memory, Access::LOAD),
             Kind::Store(memory) => (memory, Access::STORE_ELEMENT),
-            Kind::LoadWide(memory) => {
-                (memory, if self[id].ty.is_vector() { Access::LOAD | Access::QUAD } else { Access::LOAD })
+            Kind::LoadWide(memory) => (
+                memory,
+                if self[id].ty.is_vector() {
+                    Access::LOAD | Access::QUAD
+                } else {
+                    Access::LOAD
+                },
+            ),
+            Kind::StoreWide(memory) if self[self.operands(id)[1]].ty.is_vector() => {
+                (memory, Access::STORE_QUAD)
             }
-            Kind::StoreWide(memory) if self[self.operands(id)[1]].ty.is_vector() => (memory, Access::STORE_QUAD),
             Kind::StoreWide(memory) => (memory, Access::STORE_WORD),
             Kind::Atomic(memory, _) => (memory, Access::ATOMIC),
             Kind::Truncate(memory) => (memory, Access::TRUNCATE),
             Kind::Sample(memory) => (memory, Access::SAMPLE),
-            Kind::Opaque(extension, Some(memory)) => match self.extensions[extension as usize].effect() {
-                Effect::Atomic(_) => (memory, Access::ATOMIC),
-                _ => (memory, Access::LOAD | Access::STORE_ELEMENT),
-            },
+            Kind::Opaque(extension, Some(memory)) => {
+                match self.extensions[extension as usize].effect() {
+                    Effect::Atomic(_) => (memory, Access::ATOMIC),
+                    _ => (memory, Access::LOAD | Access::STORE_ELEMENT),
+                }
+            }
             _ => return None,
         })
     }
@@ -78,14 +94,21 @@ impl Module {
 
     /// Whether a node waits for its whole workgroup.
     pub(crate) fn is_barrier(&self, id: Id) -> bool {
-        matches!(self[id].kind, Kind::Op(Op::Barrier | Op::WorkgroupBarrier) | Kind::UniformLoad(_))
+        matches!(
+            self[id].kind,
+            Kind::Op(Op::Barrier | Op::WorkgroupBarrier) | Kind::UniformLoad(_)
+        )
     }
 
     /// Calls `visit` for a node and all its operands, operands first.
     pub(crate) fn each_node(&self, id: Id, visit: &mut impl FnMut(Id)) {
         for &operand in self.operands(id) {
             // Half of all nodes are leaves, and need no call.
-            if self[operand].operands.is_empty() { visit(operand) } else { self.each_node(operand, visit) }
+            if self[operand].operands.is_empty() {
+                visit(operand)
+            } else {
+                self.each_node(operand, visit)
+            }
         }
         visit(id);
     }
@@ -110,7 +133,11 @@ impl Module {
             self.params
                 .iter()
                 .flat_map(|param| {
-                    [param.default, param.range.map(|range| range.low), param.range.map(|range| range.high)]
+                    [
+                        param.default,
+                        param.range.map(|range| range.low),
+                        param.range.map(|range| range.high),
+                    ]
                 })
                 .flatten(),
         );
@@ -120,7 +147,9 @@ impl Module {
                 Init::List(ref list) => values.extend(list),
                 Init::Fill(value) => values.push(value),
                 Init::Range { from, to, .. } => values.extend([from, to]),
-                Init::Random { seed, min, max } => values.extend([Some(seed), min, max].into_iter().flatten()),
+                Init::Random { seed, min, max } => {
+                    values.extend([Some(seed), min, max].into_iter().flatten())
+                }
                 Init::Bytes(_) | Init::Table(_) | Init::Patterns(_) => {}
             }
         }
@@ -129,16 +158,27 @@ impl Module {
 
     /// Whether a buffer surely has the length that it declares: a `temp` in a run that shortens, swaps and resets nothing.
     pub(crate) fn keeps_declared_length(&self, memory: MemoryId) -> bool {
-        let changes_lengths = |node: &Node| matches!(node.kind, Kind::Truncate(_) | Kind::Swap(..) | Kind::Reset(..));
-        self[memory].buffer().is_some_and(|buffer| buffer.role == Role::Temp) && !self.nodes.iter().any(changes_lengths)
+        let changes_lengths = |node: &Node| {
+            matches!(
+                node.kind,
+                Kind::Truncate(_) | Kind::Swap(..) | Kind::Reset(..)
+            )
+        };
+        self[memory]
+            .buffer()
+            .is_some_and(|buffer| buffer.role == Role::Temp)
+            && !self.nodes.iter().any(changes_lengths)
     }
 
     /// The length of workgroup memory or of a table, even one that has been moved to a buffer.
     pub(crate) fn known_length(&self, memory: MemoryId) -> Option<u32> {
         match self[memory].buffer() {
-            Some(&Buffer { role: Role::Temp, length: None, init: Some(init), .. })
-                if let Init::Table(words) = self[init] =>
-            {
+            Some(&Buffer {
+                role: Role::Temp,
+                length: None,
+                init: Some(init),
+                ..
+            }) if let Init::Table(words) = self[init] => {
                 Some((4 * words.len() / self[memory].element.bytes()) as u32)
             }
             _ => self[memory].fixed_length(),
@@ -147,25 +187,35 @@ impl Module {
 
     /// The buffers that live on the device, with their ids.
     pub(crate) fn buffers(&self) -> impl Iterator<Item = (MemoryId, &Memory, &Buffer)> {
-        self.memories.iter().zip(0..).filter_map(|(memory, id)| Some((MemoryId(id), memory, memory.buffer()?)))
+        self.memories
+            .iter()
+            .zip(0..)
+            .filter_map(|(memory, id)| Some((MemoryId(id), memory, memory.buffer()?)))
     }
 
     pub(crate) fn free_bindings(&self) -> impl Iterator<Item = u32> {
-        (0..).filter(|&number| self.buffers().all(|(_, _, buffer)| buffer.binding != number))
+        (0..).filter(|&number| {
+            self.buffers()
+                .all(|(_, _, buffer)| buffer.binding != number)
+        })
     }
 
     /// Each fragment stage, after the vertex stage that feeds it: the last one declared before it, if there is one.
     pub(crate) fn stage_pairs(&self) -> impl Iterator<Item = (Option<KernelId>, KernelId)> {
         let mut vertex = None;
-        (0..).map(KernelId).zip(&self.kernels).filter_map(move |(id, kernel)| match kernel.interface.as_ref()?.stage {
-            Stage::Vertex => vertex.replace(id).and(None),
-            Stage::Fragment => Some((vertex, id)),
-        })
+        (0..)
+            .map(KernelId)
+            .zip(&self.kernels)
+            .filter_map(move |(id, kernel)| match kernel.interface.as_ref()?.stage {
+                Stage::Vertex => vertex.replace(id).and(None),
+                Stage::Fragment => Some((vertex, id)),
+            })
     }
 
     /// Whether an output with some name is the picture of a stage.
     pub(crate) fn has_picture(&self, name: &str) -> bool {
-        self.stage_pairs().any(|(_, fragment)| *self[fragment].name == *name)
+        self.stage_pairs()
+            .any(|(_, fragment)| *self[fragment].name == *name)
     }
 
     /// The workgroup memory that a kernel needs, counted as WebGPU does: each variable in steps of 16 bytes.
@@ -177,7 +227,12 @@ impl Module {
             (element, &Space::Shared { length }) => u64::from(length) * element.bytes() as u64,
             _ => 0,
         };
-        kernel.usage.memories.iter().map(|&(memory, _)| bytes(&self[memory]).next_multiple_of(16)).sum()
+        kernel
+            .usage
+            .memories
+            .iter()
+            .map(|&(memory, _)| bytes(&self[memory]).next_multiple_of(16))
+            .sum()
     }
 
     /// Where the user's own text leads to `origin`: the place itself, or the call of the op that holds it.

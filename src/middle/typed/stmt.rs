@@ -46,7 +46,9 @@ impl Stmt {
         let roots = match self.kind {
             StmtKind::Let(_, id) | StmtKind::Assign(_, id) | StmtKind::Eval(id) => [Some(id), None],
             StmtKind::AssignPart { part, value, .. } => [Some(part), Some(value)],
-            StmtKind::If { condition, .. } | StmtKind::Assert { condition, .. } => [Some(condition), None],
+            StmtKind::If { condition, .. } | StmtKind::Assert { condition, .. } => {
+                [Some(condition), None]
+            }
             StmtKind::For { from, to, .. } => [Some(from), Some(to)],
             StmtKind::Return(value) => [value, None],
             StmtKind::Break | StmtKind::Continue => [None, None],
@@ -56,7 +58,9 @@ impl Stmt {
 
     pub fn blocks(&self) -> [&[Stmt]; 2] {
         match &self.kind {
-            StmtKind::If { then, otherwise, .. } => [then, otherwise],
+            StmtKind::If {
+                then, otherwise, ..
+            } => [then, otherwise],
             StmtKind::For { body, .. } | StmtKind::Assert { failure: body, .. } => [body, &[]],
             _ => [&[], &[]],
         }
@@ -64,8 +68,12 @@ impl Stmt {
 
     pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
         let blocks = match &mut self.kind {
-            StmtKind::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
-            StmtKind::For { body, .. } | StmtKind::Assert { failure: body, .. } => [Some(body), None],
+            StmtKind::If {
+                then, otherwise, ..
+            } => [Some(then), Some(otherwise)],
+            StmtKind::For { body, .. } | StmtKind::Assert { failure: body, .. } => {
+                [Some(body), None]
+            }
             _ => [None, None],
         };
         blocks.into_iter().flatten()
@@ -74,14 +82,21 @@ impl Stmt {
     /// Whether no path through it reaches the next statement.
     pub fn always_leaves(&self) -> bool {
         match self.kind {
-            StmtKind::If { .. } => self.blocks().iter().all(|block| block.last().is_some_and(Stmt::always_leaves)),
+            StmtKind::If { .. } => self
+                .blocks()
+                .iter()
+                .all(|block| block.last().is_some_and(Stmt::always_leaves)),
             StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => true,
             _ => false,
         }
     }
 
     pub fn declared_or_assigned(&self) -> Option<VarId> {
-        if let StmtKind::Let(var, _) = self.kind { Some(var) } else { self.assigned() }
+        if let StmtKind::Let(var, _) = self.kind {
+            Some(var)
+        } else {
+            self.assigned()
+        }
     }
 
     /// The variable that it changes.

@@ -60,8 +60,10 @@ impl Usage {
         let mut usage = Usage::default();
         each_stmt(body, &mut |stmt| {
             usage.loops |= matches!(stmt.kind, StmtKind::For { .. });
-            usage.needs_device |=
-                matches!(stmt.kind, StmtKind::For { .. } | StmtKind::AssignPart { .. } | StmtKind::Eval(_));
+            usage.needs_device |= matches!(
+                stmt.kind,
+                StmtKind::For { .. } | StmtKind::AssignPart { .. } | StmtKind::Eval(_)
+            );
             if let StmtKind::Let(var, _) = stmt.kind {
                 usage.add_array(module[var].ty);
             }
@@ -78,7 +80,9 @@ impl Usage {
     }
 
     pub fn access(&self, memory: MemoryId) -> Access {
-        self.memories.binary_search_by_key(&memory, |entry| entry.0).map_or(Access::default(), |at| self.memories[at].1)
+        self.memories
+            .binary_search_by_key(&memory, |entry| entry.0)
+            .map_or(Access::default(), |at| self.memories[at].1)
     }
 
     pub fn uses(&self, builtin: Builtin) -> bool {
@@ -87,8 +91,14 @@ impl Usage {
 
     /// Whether it has all that `actual` has.
     pub fn covers(&self, actual: &Usage) -> bool {
-        actual.memories.iter().all(|&(memory, access)| self.access(memory) | access == self.access(memory))
-            && actual.params.iter().all(|param| self.params.contains(param))
+        actual
+            .memories
+            .iter()
+            .all(|&(memory, access)| self.access(memory) | access == self.access(memory))
+            && actual
+                .params
+                .iter()
+                .all(|param| self.params.contains(param))
             && actual.builtins & !self.builtins == 0
             && self.barriers >= actual.barriers
             && self.subgroup_ops >= actual.subgroup_ops
@@ -102,12 +112,19 @@ impl Usage {
 
     /// Whether it writes to the status buffer: the log, a failure or a length.
     pub fn reports(&self) -> bool {
-        self.logs || self.memories.iter().any(|entry| entry.1.any(Access::TRUNCATE))
+        self.logs
+            || self
+                .memories
+                .iter()
+                .any(|entry| entry.1.any(Access::TRUNCATE))
     }
 
     /// How many storage buffers a kernel binds.
     pub fn bindings(&self, module: &Module) -> usize {
-        self.memories.iter().filter(|used| used.1.any(Access::DATA) && module[used.0].buffer().is_some()).count()
+        self.memories
+            .iter()
+            .filter(|used| used.1.any(Access::DATA) && module[used.0].buffer().is_some())
+            .count()
             + usize::from(self.reports())
     }
 
@@ -122,7 +139,9 @@ impl Usage {
     pub fn phase(&self) -> Phase {
         if self.needs_device || self.builtins != 0 || self.has_effect() {
             Phase::Device
-        } else if self.params.is_empty() && !self.memories.iter().any(|entry| entry.1.any(Access::LEN)) {
+        } else if self.params.is_empty()
+            && !self.memories.iter().any(|entry| entry.1.any(Access::LEN))
+        {
             Phase::Compile
         } else {
             Phase::Host

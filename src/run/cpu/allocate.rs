@@ -21,9 +21,14 @@ pub(super) fn allocate(mut instructions: Vec<Instruction>, inputs: &[Option<Inpu
     let (mut unopened, mut open) = (loops.into_iter().peekable(), Vec::<(usize, usize)>::new());
     for &register in &by_last_use {
         let (first, last) = lives[register];
-        open.extend(std::iter::from_fn(|| unopened.next_if(|next| next.0 <= last)));
+        open.extend(std::iter::from_fn(|| {
+            unopened.next_if(|next| next.0 <= last)
+        }));
         open.retain(|&(_, end)| end >= last);
-        lives[register].1 = open.iter().find(|&&(head, _)| head > first).map_or(last, |&(_, end)| end);
+        lives[register].1 = open
+            .iter()
+            .find(|&&(head, _)| head > first)
+            .map_or(last, |&(_, end)| end);
     }
     by_last_use.sort_by_key(|&register| lives[register].1);
 
@@ -49,5 +54,9 @@ pub(super) fn allocate(mut instructions: Vec<Instruction>, inputs: &[Option<Inpu
             free.extend(places[dead].filter(|_| inputs[dead].is_none()));
         }
     }
-    Code { instructions, inputs: pinned, registers: registers as usize }
+    Code {
+        instructions,
+        inputs: pinned,
+        registers: registers as usize,
+    }
 }

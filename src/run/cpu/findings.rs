@@ -97,23 +97,43 @@ impl Reporter {
 
     /// `actor` is the first of `count` that have an index past `length`.
     #[cold]
-    pub fn out_of_bounds(&mut self, now: &Moment, actor: Actor, index: u32, length: u32, count: u32) {
-        let Some((memory, access)) = now.module.access(actor.node) else { return };
+    pub fn out_of_bounds(
+        &mut self,
+        now: &Moment,
+        actor: Actor,
+        index: u32,
+        length: u32,
+        count: u32,
+    ) {
+        let Some((memory, access)) = now.module.access(actor.node) else {
+            return;
+        };
         let name = &now.module[memory].name;
         self.note(now, actor, count, Some((name, index)), |me| {
             let element = quoted(&format!("{name}[{index}]"));
             let verb = Verb::of(now.module, actor.node);
-            let result = if access.any(Access::WRITE) { "does nothing" } else { "gives 0" };
+            let result = if access.any(Access::WRITE) {
+                "does nothing"
+            } else {
+                "gives 0"
+            };
             let length = counted(length, "element");
-            let message = format!("out of bounds: invocation {me} {verb} {element} of {length}, which {result}");
+            let message = format!(
+                "out of bounds: invocation {me} {verb} {element} of {length}, which {result}"
+            );
             Diagnostic::note(Code::OutOfBounds, message)
         });
     }
 
     /// The running lanes divide by zero at a node, or have an index past its array.
     pub fn suspect(&mut self, now: &Moment, node: Id) {
-        let Some(lane) = now.mask.iter().position(|&running| running != 0) else { return };
-        let actor = Actor { node, invocation: now.first + lane as u32 };
+        let Some(lane) = now.mask.iter().position(|&running| running != 0) else {
+            return;
+        };
+        let actor = Actor {
+            node,
+            invocation: now.first + lane as u32,
+        };
         self.note(now, actor, now.mask.iter().sum(), None, |me| match now.module[node].kind {
             Kind::Index => Diagnostic::note(
                 Code::OutOfBounds,
@@ -124,7 +144,9 @@ impl Reporter {
     }
 
     pub fn never_written(&mut self, memory: &Memory, is_written: &[bool]) {
-        let Some(first) = is_written.iter().position(|&is_written| !is_written) else { return };
+        let Some(first) = is_written.iter().position(|&is_written| !is_written) else {
+            return;
+        };
         let count = is_written.iter().filter(|&&is_written| !is_written).count() as u64;
         let (length, name) = (counted(is_written.len(), "element"), quoted(&memory.name));
         let message = format!("never written: {count} of {length} in {name}, from index {first}");
@@ -142,7 +164,12 @@ impl Reporter {
                 finding.diagnostic.message += &format!(" ({} times)", finding.count);
             }
         }
-        self.found.list.sort_by_key(|finding| (finding.diagnostic.severity == Severity::Note, finding.diagnostic.span));
+        self.found.list.sort_by_key(|finding| {
+            (
+                finding.diagnostic.severity == Severity::Note,
+                finding.diagnostic.span,
+            )
+        });
         self.found
     }
 
@@ -162,7 +189,12 @@ impl Reporter {
         self.record(Place::Note(actor.node), count, || {
             let me = now.invocation(actor);
             let element = element.map(|(name, index)| (name.into(), index));
-            Finding { diagnostic: describe(&me).at(origin.span), invocations: vec![me], element, count: 0 }
+            Finding {
+                diagnostic: describe(&me).at(origin.span),
+                invocations: vec![me],
+                element,
+                count: 0,
+            }
         });
     }
 
@@ -203,7 +235,10 @@ enum Verb {
 impl Verb {
     fn of(module: &Module, id: Id) -> Verb {
         match module[id].kind {
-            Kind::Load(_) | Kind::LoadWide(_) | Kind::UniformLoad(_) | Kind::Atomic(_, Op::AtomicLoad) => Verb::Reads,
+            Kind::Load(_)
+            | Kind::LoadWide(_)
+            | Kind::UniformLoad(_)
+            | Kind::Atomic(_, Op::AtomicLoad) => Verb::Reads,
             Kind::Store(_) | Kind::StoreWide(_) => Verb::Writes,
             _ => Verb::Updates,
         }
@@ -220,7 +255,11 @@ fn remedy(now: &Moment, here: Actor, there: Actor) -> &'static str {
     let module = now.module;
     let kernel = &module[now.dispatch.kernel];
     let is_over_one = matches!(kernel.over[..], [count] if module.constant(count) == Some(&[1]));
-    if is_over_one && !Builtin::ALL.into_iter().any(|builtin| kernel.usage.uses(builtin)) {
+    if is_over_one
+        && !Builtin::ALL
+            .into_iter()
+            .any(|builtin| kernel.usage.uses(builtin))
+    {
         return "`over 1` is rounded up to a whole workgroup, so add `@workgroup(1)`";
     }
     if feeds(module, here.node, there.node) || feeds(module, there.node, here.node) {
@@ -234,13 +273,17 @@ fn remedy(now: &Moment, here: Actor, there: Actor) -> &'static str {
         (Verb::Reads, Verb::Updates) | (Verb::Updates, Verb::Reads) => {
             "read it with `atomic_load`, or in a separate kernel"
         }
-        _ => "a barrier does not reach across workgroups, so do the second access in a separate kernel",
+        _ => {
+            "a barrier does not reach across workgroups, so do the second access in a separate kernel"
+        }
     }
 }
 
 /// Whether a load feeds a store to the same element, as in `xs[i] = xs[i] + 1`.
 fn feeds(module: &Module, load: Id, store: Id) -> bool {
-    let (Kind::Store(_), &[index, value]) = (module[store].kind, module.operands(store)) else { return false };
+    let (Kind::Store(_), &[index, value]) = (module[store].kind, module.operands(store)) else {
+        return false;
+    };
     let mut is_found = false;
     module.each_node(value, &mut |id| is_found |= module.resolve(id) == load);
     let loaded = module.operands(load)[0];

@@ -49,15 +49,18 @@ impl<'r> Machine<'r> {
             slots[bound.memory.index()] = bound.slot;
         }
         let used = kernel.usage.memories.iter().map(|used| used.0);
-        let shared: Vec<usize> =
-            used.filter(|&memory| matches!(module[memory].space, Space::Shared { .. })).map(MemoryId::index).collect();
+        let shared: Vec<usize> = used
+            .filter(|&memory| matches!(module[memory].space, Space::Shared { .. }))
+            .map(MemoryId::index)
+            .collect();
         for &slot in &shared {
             let storage = &mut world.storage[slot];
             storage.fill(storage.length, &Fill::Zero)?;
         }
         // Workgroups whose invocations never meet can share a batch. Lanes wait on each other's loops, so those get fewer.
         // With checks the code has no say, so that the debugger's batches are those of the race finder.
-        let cooperates = kernel.usage.barriers || kernel.usage.uses_subgroups() || !shared.is_empty();
+        let cooperates =
+            kernel.usage.barriers || kernel.usage.uses_subgroups() || !shared.is_empty();
         let wanted = if cooperates {
             1
         } else if kernel.usage.loops || (code.registers > 256 && !options.checks) {
@@ -65,17 +68,29 @@ impl<'r> Machine<'r> {
         } else {
             512
         };
-        let groups_in_batch = u64::from(wanted / kernel.invocations()).min(dispatch.workgroups()).max(1);
-        let registers = Registers::new(code.registers, groups_in_batch as usize * kernel.invocations() as usize)?;
-        let lids = [0, 1, 2]
-            .map(|axis| (0..kernel.invocations()).map(|number| position(number, kernel.workgroup)[axis]).collect());
+        let groups_in_batch = u64::from(wanted / kernel.invocations())
+            .min(dispatch.workgroups())
+            .max(1);
+        let registers = Registers::new(
+            code.registers,
+            groups_in_batch as usize * kernel.invocations() as usize,
+        )?;
+        let lids = [0, 1, 2].map(|axis| {
+            (0..kernel.invocations())
+                .map(|number| position(number, kernel.workgroup)[axis])
+                .collect()
+        });
         let mut machine = Machine {
             module,
             code,
             dispatch,
             kernel,
             pass,
-            subgroups: Membership::new(options.subgroups, dispatch.kernel.index(), kernel.invocations() as usize)?,
+            subgroups: Membership::new(
+                options.subgroups,
+                dispatch.kernel.index(),
+                kernel.invocations() as usize,
+            )?,
             registers,
             slots,
             shared,
@@ -105,23 +120,37 @@ impl<'r> Machine<'r> {
             let lanes = self.registers.get_mut(register);
             match input {
                 Input::Const(bits) => lanes.fill(bits),
-                Input::Param(param, word) => {
-                    lanes.fill(self.dispatch.param(param).get(usize::from(word)).map_or(0, |&bits| bits))
-                }
+                Input::Param(param, word) => lanes.fill(
+                    self.dispatch
+                        .param(param)
+                        .get(usize::from(word))
+                        .map_or(0, |&bits| bits),
+                ),
                 Input::Length(memory) if let Some(bound) = self.dispatch.buffer(memory) => {
-                    lanes.fill(if bound.is_shortened { world.storage[bound.slot].length } else { bound.length });
+                    lanes.fill(if bound.is_shortened {
+                        world.storage[bound.slot].length
+                    } else {
+                        bound.length
+                    });
                 }
-                Input::Builtin(Builtin::Groups, axis) => lanes.fill(self.dispatch.groups[usize::from(axis)]),
+                Input::Builtin(Builtin::Groups, axis) => {
+                    lanes.fill(self.dispatch.groups[usize::from(axis)])
+                }
                 Input::Builtin(Builtin::SubgroupSize, _) => lanes.fill(self.subgroups.size),
                 Input::Builtin(Builtin::Lane, _) => {
-                    for (lane, &member) in self.subgroups.members.iter().flat_map(|members| members.iter().enumerate())
+                    for (lane, &member) in self
+                        .subgroups
+                        .members
+                        .iter()
+                        .flat_map(|members| members.iter().enumerate())
                     {
                         lanes[member] = lane as u32;
                     }
                 }
-                Input::Builtin(Builtin::Lid, axis) => {
-                    lanes.iter_mut().zip(self.lids[usize::from(axis)].iter().cycle()).for_each(|(lane, &id)| *lane = id)
-                }
+                Input::Builtin(Builtin::Lid, axis) => lanes
+                    .iter_mut()
+                    .zip(self.lids[usize::from(axis)].iter().cycle())
+                    .for_each(|(lane, &id)| *lane = id),
                 _ => {}
             }
         }
@@ -131,7 +160,10 @@ impl<'r> Machine<'r> {
         let size = self.kernel.invocations() as usize;
         let first = self.finished() as u32;
         let groups = self.dispatch.groups;
-        let used = self.groups_in_batch.min(self.dispatch.workgroups() - self.first_group) as usize * size;
+        let used = self
+            .groups_in_batch
+            .min(self.dispatch.workgroups() - self.first_group) as usize
+            * size;
         for (register, &input) in (0..).zip(&self.code.inputs) {
             let (lanes, spare) = self.registers.get_mut(register).split_at_mut(used);
             match input {
@@ -139,9 +171,10 @@ impl<'r> Machine<'r> {
                     lanes.fill(1);
                     spare.fill(0);
                 }
-                Input::Builtin(Builtin::Invocation, _) => {
-                    lanes.iter_mut().zip(0..).for_each(|(lane, number)| *lane = first + number)
-                }
+                Input::Builtin(Builtin::Invocation, _) => lanes
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(lane, number)| *lane = first + number),
                 Input::Builtin(builtin @ (Builtin::Wid | Builtin::Gid), axis) => {
                     let axis = usize::from(axis);
                     for (lanes, group) in lanes.chunks_mut(size).zip(self.first_group..) {
@@ -149,7 +182,10 @@ impl<'r> Machine<'r> {
                         let corner = wid * self.kernel.workgroup[axis];
                         match builtin {
                             Builtin::Wid => lanes.fill(wid),
-                            _ => lanes.iter_mut().zip(&self.lids[axis]).for_each(|(lane, lid)| *lane = corner + lid),
+                            _ => lanes
+                                .iter_mut()
+                                .zip(&self.lids[axis])
+                                .for_each(|(lane, lid)| *lane = corner + lid),
                         }
                     }
                 }
@@ -179,7 +215,10 @@ impl<'r> Machine<'r> {
                 }
                 (counter, *fuel) = (counter + 1, *fuel - lanes);
                 match instruction.action {
-                    Action::Prim(prim) => self.registers.prim(prim, instruction.result, &instruction.args),
+                    Action::Prim(prim) => {
+                        self.registers
+                            .prim(prim, instruction.result, &instruction.args)
+                    }
                     Action::Jump(target) => counter = target as usize,
                     Action::JumpIfNone(target) if self.registers.is_clear(instruction.args[0]) => {
                         counter = target as usize
@@ -212,7 +251,8 @@ impl<'r> Machine<'r> {
             Action::Subgroup(op, scalar, word) => {
                 let sources = registers.get(args[args.len() - 1]).to_vec();
                 let (values, results) = registers.pair(args[0], result);
-                self.subgroups.apply(op, scalar, word, values, &sources, results);
+                self.subgroups
+                    .apply(op, scalar, word, values, &sources, results);
             }
             Action::Load(memory, word) => {
                 let (indices, results) = registers.pair(args[0], result);
@@ -240,7 +280,10 @@ impl<'r> Machine<'r> {
             Action::Atomic(memory, op) => self.atomic(memory, op, result, args, world),
             Action::Truncate(memory) => {
                 let length = &mut world.storage[slots[memory.index()]].next_length;
-                *length = registers.running(args[0]).map(|lane| registers.get(args[1])[lane]).fold(*length, u32::min);
+                *length = registers
+                    .running(args[0])
+                    .map(|lane| registers.get(args[1])[lane])
+                    .fold(*length, u32::min);
             }
             Action::Log(message) => {
                 let log = Log::of(&self.module[message]);
@@ -250,12 +293,21 @@ impl<'r> Machine<'r> {
                     records.truncate(log.kept() + 1);
                 }
                 records.extend(registers.running(args[0]).map(|lane| {
-                    let words = args[1..].iter().map(|&word| registers.get(word)[lane]).collect();
-                    Record { key: (self.pass, first + lane as u32), message, words }
+                    let words = args[1..]
+                        .iter()
+                        .map(|&word| registers.get(word)[lane])
+                        .collect();
+                    Record {
+                        key: (self.pass, first + lane as u32),
+                        message,
+                        words,
+                    }
                 }));
             }
             Action::Opaque(id) => self.opaque(id, args, world),
-            Action::Barrier(_) | Action::Watch(_) | Action::Suspect(_) if let Some(watcher) = &mut world.watcher => {
+            Action::Barrier(_) | Action::Watch(_) | Action::Suspect(_)
+                if let Some(watcher) = &mut world.watcher =>
+            {
                 let now = Moment {
                     module: self.module,
                     dispatch: self.dispatch,
@@ -266,7 +318,13 @@ impl<'r> Machine<'r> {
                 match instruction.action {
                     Action::Watch(id) if let Some((memory, _)) = self.module.access(id) => {
                         let slot = slots[memory.index()];
-                        watcher.access(&now, id, slot, world.storage[slot].length, registers.get(args[1]))?;
+                        watcher.access(
+                            &now,
+                            id,
+                            slot,
+                            world.storage[slot].length,
+                            registers.get(args[1]),
+                        )?;
                     }
                     Action::Suspect(id) => watcher.reporter.suspect(&now, id),
                     action => watcher.barrier(&now, action == Action::Barrier(true)),
@@ -277,9 +335,18 @@ impl<'r> Machine<'r> {
         Ok(())
     }
 
-    fn atomic(&mut self, memory: MemoryId, op: Op, result: Register, args: &[Register], world: &mut World) {
-        let (storage, scalar) =
-            (&mut world.storage[self.slots[memory.index()]], self.module[memory].element.ty().scalar);
+    fn atomic(
+        &mut self,
+        memory: MemoryId,
+        op: Op,
+        result: Register,
+        args: &[Register],
+        world: &mut World,
+    ) {
+        let (storage, scalar) = (
+            &mut world.storage[self.slots[memory.index()]],
+            self.module[memory].element.ty().scalar,
+        );
         let combine = match op {
             Op::AtomicAdd => Some(Op::Add),
             Op::AtomicSub => Some(Op::Sub),
@@ -297,7 +364,11 @@ impl<'r> Machine<'r> {
                 let (old, value) = (u32::from_le_bytes(element[0]), arg(args.len() - 1));
                 let new = match combine {
                     Some(combine) => scalar_op(&mut Numbers, combine, scalar, &[old, value]),
-                    None if op == Op::AtomicLoad || (op == Op::AtomicCompareExchange && old != arg(2)) => old,
+                    None if op == Op::AtomicLoad
+                        || (op == Op::AtomicCompareExchange && old != arg(2)) =>
+                    {
+                        old
+                    }
                     None => value,
                 };
                 element[0] = new.to_le_bytes();
@@ -308,18 +379,28 @@ impl<'r> Machine<'r> {
     }
 
     fn opaque(&mut self, id: Id, args: &[Register], world: &mut World) {
-        let Kind::Opaque(extension, memory) = self.module[id].kind else { return };
+        let Kind::Opaque(extension, memory) = self.module[id].kind else {
+            return;
+        };
         let (operands, results) = args[1..].split_at(args.len() - 1 - self.module[id].ty.words());
         let extension = &self.module.extensions[extension as usize];
         for lane in 0..self.registers.lanes() {
-            let values: Vec<u32> = operands.iter().map(|&word| self.registers.get(word)[lane]).collect();
+            let values: Vec<u32> = operands
+                .iter()
+                .map(|&word| self.registers.get(word)[lane])
+                .collect();
             let mut result = vec![0; results.len()];
             match memory {
                 _ if self.registers.get(args[0])[lane] == 0 => {}
                 None => extension.evaluate(&mut [], &values, &mut result),
                 Some(memory) => {
-                    if let Some(element) = world.storage[self.slots[memory.index()]].element_mut(values[0]) {
-                        let mut words: Vec<u32> = element.iter().map(|&word| u32::from_le_bytes(word)).collect();
+                    if let Some(element) =
+                        world.storage[self.slots[memory.index()]].element_mut(values[0])
+                    {
+                        let mut words: Vec<u32> = element
+                            .iter()
+                            .map(|&word| u32::from_le_bytes(word))
+                            .collect();
                         extension.evaluate(&mut words, &values[1..], &mut result);
                         for (bytes, word) in element.iter_mut().zip(words) {
                             *bytes = word.to_le_bytes();

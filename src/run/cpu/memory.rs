@@ -20,11 +20,16 @@ pub(super) struct Storage<'r> {
 
 /// Zeroed memory, or an error where there is not enough.
 pub(super) fn zeroed<T: bytemuck::Zeroable>(count: u64) -> Result<Vec<T>> {
-    let allocated = usize::try_from(count).map_err(drop).and_then(bytemuck::allocation::try_zeroed_vec);
+    let allocated = usize::try_from(count)
+        .map_err(drop)
+        .and_then(bytemuck::allocation::try_zeroed_vec);
     allocated.map_err(|()| {
         Diagnostic::error(
             Code::OutOfMemory,
-            format!("there is not enough memory for {} bytes on the CPU", count * size_of::<T>() as u64),
+            format!(
+                "there is not enough memory for {} bytes on the CPU",
+                count * size_of::<T>() as u64
+            ),
         )
         .into()
     })
@@ -37,7 +42,12 @@ impl<'r> Storage<'r> {
             Space::Table { words, .. } => bytemuck::cast_slice(&module[words]).into(),
             _ => Cow::default(),
         };
-        Storage { bytes, element: memory.element, length, next_length: length }
+        Storage {
+            bytes,
+            element: memory.element,
+            length,
+            next_length: length,
+        }
     }
 
     pub fn fill(&mut self, length: u32, fill: &'r Fill) -> Result<()> {
@@ -66,7 +76,11 @@ impl<'r> Storage<'r> {
     /// The words of one element, unless it is out of bounds.
     pub fn element_mut(&mut self, index: u32) -> Option<&mut [[u8; 4]]> {
         let size = self.element.bytes();
-        (index < self.length).then(|| self.bytes.to_mut()[index as usize * size..][..size].as_chunks_mut().0)
+        (index < self.length).then(|| {
+            self.bytes.to_mut()[index as usize * size..][..size]
+                .as_chunks_mut()
+                .0
+        })
     }
 
     /// Loads in every lane: that harms nothing, and needs no mask.
@@ -89,7 +103,9 @@ impl<'r> Storage<'r> {
         }
         // The host may fill a buffer of `bool` with any bits.
         if ty.scalar == Scalar::Bool {
-            results.iter_mut().for_each(|result| *result = u32::from(*result != 0));
+            results
+                .iter_mut()
+                .for_each(|result| *result = u32::from(*result != 0));
         }
     }
 
@@ -97,7 +113,10 @@ impl<'r> Storage<'r> {
         let (words, rest) = self.live().as_chunks();
         gather(words, indices, results, |&word| u32::from_le_bytes(word));
         if !rest.is_empty() {
-            let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+            let last = rest
+                .iter()
+                .rev()
+                .fold(0, |word, &byte| word << 8 | u32::from(byte));
             results
                 .iter_mut()
                 .zip(indices)
@@ -111,7 +130,8 @@ impl<'r> Storage<'r> {
         let (words, rest) = self.bytes.to_mut()[..size].as_chunks_mut();
         scatter(words, mask, indices, values, u32::to_le_bytes);
         if !rest.is_empty()
-            && let Some(lane) = (0..mask.len()).rfind(|&lane| mask[lane] != 0 && indices[lane] as usize == words.len())
+            && let Some(lane) = (0..mask.len())
+                .rfind(|&lane| mask[lane] != 0 && indices[lane] as usize == words.len())
         {
             rest.copy_from_slice(&values[lane].to_le_bytes()[..size % 4]);
         }
@@ -122,7 +142,13 @@ impl<'r> Storage<'r> {
         let live = &mut self.bytes.to_mut()[..length as usize * size];
         match size {
             1 => scatter(live, mask, indices, values, |value| value as u8),
-            4 => scatter(live.as_chunks_mut().0, mask, indices, values, u32::to_le_bytes),
+            4 => scatter(
+                live.as_chunks_mut().0,
+                mask,
+                indices,
+                values,
+                u32::to_le_bytes,
+            ),
             _ => {
                 for ((_, &index), value) in mask
                     .iter()
@@ -130,7 +156,8 @@ impl<'r> Storage<'r> {
                     .zip(values)
                     .filter(|((running, index), _)| **running != 0 && **index < length)
                 {
-                    live[index as usize * size + 4 * usize::from(word)..][..4].copy_from_slice(&value.to_le_bytes());
+                    live[index as usize * size + 4 * usize::from(word)..][..4]
+                        .copy_from_slice(&value.to_le_bytes());
                 }
             }
         }
@@ -140,14 +167,22 @@ impl<'r> Storage<'r> {
 /// The elements that the lanes name, if each names the one after its neighbour's.
 fn consecutive(indices: &[u32]) -> Option<std::ops::Range<usize>> {
     let first = indices[0];
-    let end = first.checked_add(indices.len() as u32).filter(|end| end - 1 == indices[indices.len() - 1])?;
-    let strays = indices.iter().zip(&indices[1..]).fold(0, |strays, (a, b)| strays | (b.wrapping_sub(*a) ^ 1));
+    let end = first
+        .checked_add(indices.len() as u32)
+        .filter(|end| end - 1 == indices[indices.len() - 1])?;
+    let strays = indices
+        .iter()
+        .zip(&indices[1..])
+        .fold(0, |strays, (a, b)| strays | (b.wrapping_sub(*a) ^ 1));
     (strays == 0).then_some(first as usize..end as usize)
 }
 
 fn gather<T>(elements: &[T], indices: &[u32], results: &mut [u32], widen: impl Fn(&T) -> u32) {
     match consecutive(indices).and_then(|run| elements.get(run)) {
-        Some(run) => results.iter_mut().zip(run).for_each(|(result, element)| *result = widen(element)),
+        Some(run) => results
+            .iter_mut()
+            .zip(run)
+            .for_each(|(result, element)| *result = widen(element)),
         None => results
             .iter_mut()
             .zip(indices)
@@ -155,11 +190,20 @@ fn gather<T>(elements: &[T], indices: &[u32], results: &mut [u32], widen: impl F
     }
 }
 
-fn scatter<T>(elements: &mut [T], mask: &[u32], indices: &[u32], values: &[u32], narrow: impl Fn(u32) -> T) {
+fn scatter<T>(
+    elements: &mut [T],
+    mask: &[u32],
+    indices: &[u32],
+    values: &[u32],
+    narrow: impl Fn(u32) -> T,
+) {
     if mask.iter().fold(1, |all, lane| all & lane) == 1
         && let Some(run) = consecutive(indices).and_then(|run| elements.get_mut(run))
     {
-        return run.iter_mut().zip(values).for_each(|(element, &value)| *element = narrow(value));
+        return run
+            .iter_mut()
+            .zip(values)
+            .for_each(|(element, &value)| *element = narrow(value));
     }
     for ((&running, &index), &value) in mask.iter().zip(indices).zip(values) {
         if let (1, Some(element)) = (running, elements.get_mut(index as usize)) {

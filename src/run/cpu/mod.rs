@@ -59,11 +59,21 @@ struct World<'r> {
 
 impl<'r> Run<'r> {
     pub fn new(module: &'r Module, plan: &'r Plan<'r>, options: Options) -> Run<'r> {
-        let storage = module.memories.iter().map(|memory| Storage::new(module, memory)).collect();
-        let world = World { storage, logs: Default::default(), watcher: options.checks.then(|| Watcher::new(module)) };
+        let storage = module
+            .memories
+            .iter()
+            .map(|memory| Storage::new(module, memory))
+            .collect();
+        let world = World {
+            storage,
+            logs: Default::default(),
+            watcher: options.checks.then(|| Watcher::new(module)),
+        };
         let codes = vec![None; module.kernels.len()];
-        let invocations =
-            plan.dispatches().map(|pass| pass.workgroups() * u64::from(module[pass.kernel].invocations())).sum();
+        let invocations = plan
+            .dispatches()
+            .map(|pass| pass.workgroups() * u64::from(module[pass.kernel].invocations()))
+            .sum();
         Run {
             module,
             plan,
@@ -89,12 +99,22 @@ impl<'r> Run<'r> {
                 }
                 continue;
             }
-            let Some(command) = self.plan.commands.get(self.next).filter(|_| self.world.logs[0].is_empty()) else {
+            let Some(command) = self
+                .plan
+                .commands
+                .get(self.next)
+                .filter(|_| self.world.logs[0].is_empty())
+            else {
                 return Ok(ControlFlow::Break(()));
             };
             self.next += 1;
             match command {
-                Command::Fill { slot, length, fill, is_for_op } => {
+                Command::Fill {
+                    slot,
+                    length,
+                    fill,
+                    is_for_op,
+                } => {
                     self.world.storage[*slot].fill(*length, fill)?;
                     if let Some(watcher) = &mut self.world.watcher {
                         watcher.filled(*slot, *length, matches!(fill, Fill::Zero) && !is_for_op);
@@ -109,10 +129,21 @@ impl<'r> Run<'r> {
                     fuel -= i64::from(self.world.storage[*slot].length);
                 }
                 Command::Dispatch(dispatch) => {
-                    let compile = || compile::compile(self.module, &self.module[dispatch.kernel], self.options).into();
-                    let code = self.codes[dispatch.kernel.index()].get_or_insert_with(compile).clone();
-                    self.machine =
-                        Some(Machine::new(self.module, code, dispatch, self.passes, self.options, &mut self.world)?);
+                    let compile = || {
+                        compile::compile(self.module, &self.module[dispatch.kernel], self.options)
+                            .into()
+                    };
+                    let code = self.codes[dispatch.kernel.index()]
+                        .get_or_insert_with(compile)
+                        .clone();
+                    self.machine = Some(Machine::new(
+                        self.module,
+                        code,
+                        dispatch,
+                        self.passes,
+                        self.options,
+                        &mut self.world,
+                    )?);
                 }
             }
         }
@@ -128,9 +159,16 @@ impl<'r> Run<'r> {
     /// Runs to the end. Without checks, there are no findings.
     pub fn finish(mut self) -> Result<(Outcome, Findings)> {
         while self.advance(u64::MAX)?.is_continue() {}
-        let World { mut storage, logs, watcher } = self.world;
-        let findings = watcher.map(|watcher| watcher.findings(self.module, self.plan, &storage, logs[0].is_empty()));
-        let outcome = Outcome::new(self.module, self.plan, logs, |bound| storage[bound.slot].take());
+        let World {
+            mut storage,
+            logs,
+            watcher,
+        } = self.world;
+        let findings = watcher
+            .map(|watcher| watcher.findings(self.module, self.plan, &storage, logs[0].is_empty()));
+        let outcome = Outcome::new(self.module, self.plan, logs, |bound| {
+            storage[bound.slot].take()
+        });
         Ok((outcome, findings.unwrap_or_default()))
     }
 }

@@ -27,13 +27,21 @@ pub enum Lanes {
 }
 
 impl Lanes {
-    pub const ALL: [Lanes; 5] =
-        [Lanes::InOrder, Lanes::Reversed, Lanes::Interleaved, Lanes::Partial, Lanes::SizeByKernel];
+    pub const ALL: [Lanes; 5] = [
+        Lanes::InOrder,
+        Lanes::Reversed,
+        Lanes::Interleaved,
+        Lanes::Partial,
+        Lanes::SizeByKernel,
+    ];
 }
 
 impl From<u32> for Subgroups {
     fn from(size: u32) -> Subgroups {
-        Subgroups { size, lanes: Lanes::InOrder }
+        Subgroups {
+            size,
+            lanes: Lanes::InOrder,
+        }
     }
 }
 
@@ -60,31 +68,51 @@ impl Membership {
         if lanes == Lanes::SizeByKernel && kernel % 2 == 1 {
             size = size.div_ceil(2);
         }
-        let filled = (if lanes == Lanes::Partial { size - size / 4 } else { size }) as usize;
+        let filled = (if lanes == Lanes::Partial {
+            size - size / 4
+        } else {
+            size
+        }) as usize;
         let mut order: Vec<usize> = (0..invocations).collect();
         match lanes {
             Lanes::Reversed => order.reverse(),
             Lanes::Interleaved => order.sort_by_key(|number| number % invocations.div_ceil(filled)),
             Lanes::InOrder | Lanes::Partial | Lanes::SizeByKernel => {}
         }
-        Ok(Membership { size, members: order.chunks(filled).map(<[usize]>::to_vec).collect() })
+        Ok(Membership {
+            size,
+            members: order.chunks(filled).map(<[usize]>::to_vec).collect(),
+        })
     }
 
     /// One word of an operation, for a whole workgroup. A shuffle reads the lanes in `sources`, and a ballot gives
     /// its `word`.
-    pub fn apply(&self, op: Op, scalar: Scalar, word: u8, values: &[u32], sources: &[u32], results: &mut [u32]) {
+    pub fn apply(
+        &self,
+        op: Op,
+        scalar: Scalar,
+        word: u8,
+        values: &[u32],
+        sources: &[u32],
+        results: &mut [u32],
+    ) {
         for members in &self.members {
             let total = match op {
                 Op::SubgroupShuffle => {
                     for &member in members {
-                        results[member] = members.get(sources[member] as usize).map_or(0, |&source| values[source]);
+                        results[member] = members
+                            .get(sources[member] as usize)
+                            .map_or(0, |&source| values[source]);
                     }
                     continue;
                 }
                 Op::SubgroupBroadcastFirst => values[members[0]],
                 Op::SubgroupBallot => {
                     let voters = members.chunks(32).nth(word.into()).unwrap_or_default();
-                    voters.iter().rev().fold(0, |ballot, &voter| ballot << 1 | values[voter])
+                    voters
+                        .iter()
+                        .rev()
+                        .fold(0, |ballot, &voter| ballot << 1 | values[voter])
                 }
                 _ => match scan(op, scalar, members, values, results) {
                     Some(total) => total,
@@ -99,7 +127,13 @@ impl Membership {
 }
 
 /// Writes the running totals of one subgroup, and gives the last if that is all that `op` wants.
-fn scan(op: Op, scalar: Scalar, members: &[usize], values: &[u32], results: &mut [u32]) -> Option<u32> {
+fn scan(
+    op: Op,
+    scalar: Scalar,
+    members: &[usize],
+    values: &[u32],
+    results: &mut [u32],
+) -> Option<u32> {
     let combine = match op {
         Op::SubgroupAdd | Op::SubgroupInclusiveAdd | Op::SubgroupExclusiveAdd => Op::Add,
         Op::SubgroupMul | Op::SubgroupInclusiveMul | Op::SubgroupExclusiveMul => Op::Mul,
@@ -122,5 +156,6 @@ fn scan(op: Op, scalar: Scalar, members: &[usize], values: &[u32], results: &mut
         total = scalar_op(&mut Numbers, combine, scalar, &[total, values[member]]);
         results[member] = if is_exclusive { before } else { total };
     }
-    (!is_exclusive && !matches!(op, Op::SubgroupInclusiveAdd | Op::SubgroupInclusiveMul)).then_some(total)
+    (!is_exclusive && !matches!(op, Op::SubgroupInclusiveAdd | Op::SubgroupInclusiveMul))
+        .then_some(total)
 }

@@ -31,7 +31,14 @@ pub(crate) struct Saved<'r> {
 
 impl<'r> Tracer<'r> {
     pub fn new(module: &'r Module, plan: &'r Plan<'r>, subgroup_size: u32) -> Tracer<'r> {
-        let mut run = Run::new(module, plan, Options { checks: true, subgroups: subgroup_size.into() });
+        let mut run = Run::new(
+            module,
+            plan,
+            Options {
+                checks: true,
+                subgroups: subgroup_size.into(),
+            },
+        );
         let mut codes = vec![[None, None]; module.kernels.len()];
         for kernel in plan.dispatches().map(|dispatch| dispatch.kernel) {
             let compile = || compile_pausing::<false>(module, &module[kernel], run.options);
@@ -39,7 +46,11 @@ impl<'r> Tracer<'r> {
             run.codes[kernel.index()] = Some(brief.0.clone());
         }
         run.world.watcher = None;
-        Tracer { run, codes, is_detailed: false }
+        Tracer {
+            run,
+            codes,
+            is_detailed: false,
+        }
     }
 
     /// Runs to the start of the next batch. Says whether there is one.
@@ -47,7 +58,9 @@ impl<'r> Tracer<'r> {
         while self.run.advance(u64::MAX)?.is_continue() {
             // A new pass starts with its brief code.
             let (code, kernel) = (&self.machine().code, self.dispatch().kernel.index());
-            self.is_detailed = self.codes[kernel][1].as_ref().is_some_and(|detailed| Rc::ptr_eq(&detailed.0, code));
+            self.is_detailed = self.codes[kernel][1]
+                .as_ref()
+                .is_some_and(|detailed| Rc::ptr_eq(&detailed.0, code));
             if let Event::Begin = self.point().event {
                 return Ok(true);
             }
@@ -60,13 +73,37 @@ impl<'r> Tracer<'r> {
         if std::mem::replace(&mut self.is_detailed, wanted) == wanted {
             return Ok(());
         }
-        let (module, options, &Machine { dispatch, pass, first_group, .. }) =
-            (self.run.module, self.run.options, self.machine());
-        let compile = || shared(compile_pausing::<true>(module, &module[dispatch.kernel], options));
-        let code = self.codes[dispatch.kernel.index()][usize::from(wanted)].get_or_insert_with(compile).0.clone();
+        let (
+            module,
+            options,
+            &Machine {
+                dispatch,
+                pass,
+                first_group,
+                ..
+            },
+        ) = (self.run.module, self.run.options, self.machine());
+        let compile = || {
+            shared(compile_pausing::<true>(
+                module,
+                &module[dispatch.kernel],
+                options,
+            ))
+        };
+        let code = self.codes[dispatch.kernel.index()][usize::from(wanted)]
+            .get_or_insert_with(compile)
+            .0
+            .clone();
         self.run
             .machine
-            .insert(Machine::new(module, code, dispatch, pass, options, &mut self.run.world)?)
+            .insert(Machine::new(
+                module,
+                code,
+                dispatch,
+                pass,
+                options,
+                &mut self.run.world,
+            )?)
             .first_group = first_group;
         self.next_event().map(drop)
     }
@@ -90,8 +127,14 @@ impl<'r> Tracer<'r> {
 
     /// The numbers of the batch's invocations, from that of lane 0.
     pub fn invocations(&self) -> std::ops::Range<u64> {
-        let (machine, size) = (self.machine(), self.run.module[self.dispatch().kernel].invocations());
-        machine.finished()..machine.invocations().min(machine.finished() + machine.groups_in_batch * u64::from(size))
+        let (machine, size) = (
+            self.machine(),
+            self.run.module[self.dispatch().kernel].invocations(),
+        );
+        machine.finished()
+            ..machine
+                .invocations()
+                .min(machine.finished() + machine.groups_in_batch * u64::from(size))
     }
 
     pub fn points(&self) -> &Rc<Points> {
@@ -102,7 +145,9 @@ impl<'r> Tracer<'r> {
     fn pause(&self) -> (usize, &[Register]) {
         let machine = self.machine();
         let instruction = &machine.code.instructions[machine.counter.unwrap_or(1) - 1];
-        let Action::Pause(point) = instruction.action else { unreachable!("the fuel never runs out") };
+        let Action::Pause(point) = instruction.action else {
+            unreachable!("the fuel never runs out")
+        };
         (point as usize, &instruction.args)
     }
 
@@ -126,13 +171,21 @@ impl<'r> Tracer<'r> {
 
     /// What the pause shows of one lane.
     pub fn shown(&self, lane: usize) -> impl Iterator<Item = u32> {
-        self.pause().1[1..].iter().map(move |&register| self.machine().registers.get(register)[lane])
+        self.pause().1[1..]
+            .iter()
+            .map(move |&register| self.machine().registers.get(register)[lane])
     }
 
     /// One lane of the kept registers, from some position on.
     pub fn kept(&self, from: usize, lane: usize) -> impl Iterator<Item = u32> {
-        let end = self.machine().code.instructions.last().map_or(&[][..], |end| &end.args[1 + from..]);
-        end.iter().map(move |&register| self.machine().registers.get(register)[lane])
+        let end = self
+            .machine()
+            .code
+            .instructions
+            .last()
+            .map_or(&[][..], |end| &end.args[1 + from..]);
+        end.iter()
+            .map(move |&register| self.machine().registers.get(register)[lane])
     }
 
     pub fn slot(&self, memory: MemoryId) -> usize {
@@ -144,10 +197,23 @@ impl<'r> Tracer<'r> {
     }
 
     pub fn save(&self) -> Saved<'r> {
-        let (machine, usage) = (self.machine(), &self.run.module[self.dispatch().kernel].usage);
-        let written = usage.memories.iter().filter(|used| used.1.any(Access::WRITE)).map(|used| self.slot(used.0));
-        let storage = written.map(|slot| (slot, self.run.world.storage[slot].clone())).collect();
-        Saved { registers: machine.registers.clone(), counter: machine.counter, storage }
+        let (machine, usage) = (
+            self.machine(),
+            &self.run.module[self.dispatch().kernel].usage,
+        );
+        let written = usage
+            .memories
+            .iter()
+            .filter(|used| used.1.any(Access::WRITE))
+            .map(|used| self.slot(used.0));
+        let storage = written
+            .map(|slot| (slot, self.run.world.storage[slot].clone()))
+            .collect();
+        Saved {
+            registers: machine.registers.clone(),
+            counter: machine.counter,
+            storage,
+        }
     }
 
     /// Goes back to a moment of the same batch.
@@ -157,14 +223,21 @@ impl<'r> Tracer<'r> {
         }
         // Lengths that were shortened and records that were logged may stay, since the batch will do the same again.
         for (slot, storage) in &saved.storage {
-            self.run.world.storage[*slot].bytes.clone_from(&storage.bytes);
+            self.run.world.storage[*slot]
+                .bytes
+                .clone_from(&storage.bytes);
         }
     }
 }
 
 impl Saved<'_> {
     pub fn bytes(&self) -> usize {
-        self.registers.bytes() + self.storage.iter().map(|saved| saved.1.bytes.len()).sum::<usize>()
+        self.registers.bytes()
+            + self
+                .storage
+                .iter()
+                .map(|saved| saved.1.bytes.len())
+                .sum::<usize>()
     }
 }
 

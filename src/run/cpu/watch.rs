@@ -36,7 +36,15 @@ enum Touch {
 /// with any later one.
 const PLANES: [Touch; 7] = {
     use Touch::*;
-    [Write, Read, Read, AtomicRead, AtomicRead, AtomicWrite, AtomicWrite]
+    [
+        Write,
+        Read,
+        Read,
+        AtomicRead,
+        AtomicRead,
+        AtomicWrite,
+        AtomicWrite,
+    ]
 };
 
 impl Touch {
@@ -101,7 +109,9 @@ impl Watcher {
 
     pub fn filled(&mut self, slot: usize, length: u32, is_blank: bool) {
         self.written[slot] = match (&self.written[slot], is_blank) {
-            (Written::Unfilled, true) => zeroed(length.into()).map_or(Written::Ignored, Written::Tracked),
+            (Written::Unfilled, true) => {
+                zeroed(length.into()).map_or(Written::Ignored, Written::Tracked)
+            }
             _ => Written::Ignored,
         };
     }
@@ -126,22 +136,36 @@ impl Watcher {
         }
     }
 
-    pub fn access(&mut self, now: &Moment, node: Id, slot: usize, length: u32, indices: &[u32]) -> Result<()> {
+    pub fn access(
+        &mut self,
+        now: &Moment,
+        node: Id,
+        slot: usize,
+        length: u32,
+        indices: &[u32],
+    ) -> Result<()> {
         let module = now.module;
         let kernel = &module[now.dispatch.kernel];
-        let Some((memory, access)) = module.access(node) else { return Ok(()) };
+        let Some((memory, access)) = module.access(node) else {
+            return Ok(());
+        };
         let lanes = || {
             let all = (now.first..=u32::MAX).zip(indices).zip(now.mask);
-            all.filter(|(_, running)| **running != 0).map(|((me, &index), _)| (me, index))
+            all.filter(|(_, running)| **running != 0)
+                .map(|((me, &index), _)| (me, index))
         };
-        let strays: u32 =
-            indices.iter().zip(now.mask).map(|(&index, running)| u32::from(index >= length) & running).sum();
+        let strays: u32 = indices
+            .iter()
+            .zip(now.mask)
+            .map(|(&index, running)| u32::from(index >= length) & running)
+            .sum();
         // A wide access is meant to hang over the end.
         if strays > 0
             && module.breadth(node) == 1
             && let Some((invocation, index)) = lanes().find(|&(_, index)| index >= length)
         {
-            self.reporter.out_of_bounds(now, Actor { node, invocation }, index, length, strays);
+            self.reporter
+                .out_of_bounds(now, Actor { node, invocation }, index, length, strays);
         }
         if !kernel.usage.access(memory).any(Access::WRITE) {
             return Ok(());
@@ -163,15 +187,22 @@ impl Watcher {
         let epoch = self.epochs[usize::from(is_shared)];
         let visit = self.number(Visit { node, epoch });
         let mut planes = std::mem::take(&mut self.planes[slot]);
-        for (plane, _) in planes.iter_mut().zip(PLANES).filter(|&(_, kind)| kind == touch) {
+        for (plane, _) in planes
+            .iter_mut()
+            .zip(PLANES)
+            .filter(|&(_, kind)| kind == touch)
+        {
             if plane.len() < length as usize {
                 *plane = zeroed(length.into())?;
             }
         }
         let (own, size) = (touch.first_plane(), kernel.invocations());
-        let conflicts = |&plane: &usize| !planes[plane].is_empty() && (touch.writes() || PLANES[plane].writes());
-        let (meeting, clashing): (SmallVec<[usize; 7]>, SmallVec<[usize; 7]>) =
-            (0..PLANES.len()).filter(conflicts).partition(|&plane| touch.is_atomic() && PLANES[plane].is_atomic());
+        let conflicts = |&plane: &usize| {
+            !planes[plane].is_empty() && (touch.writes() || PLANES[plane].writes())
+        };
+        let (meeting, clashing): (SmallVec<[usize; 7]>, SmallVec<[usize; 7]>) = (0..PLANES.len())
+            .filter(conflicts)
+            .partition(|&plane| touch.is_atomic() && PLANES[plane].is_atomic());
         let mut is_contended = false;
         for (me, index) in within() {
             let unordered = |watcher: &Watcher, plane: usize| {
@@ -181,16 +212,35 @@ impl Watcher {
                 }
                 // A kernel with barriers or workgroup memory runs one workgroup at a time.
                 let is_same_group = other.wrapping_sub(now.first) < size;
-                let is_unordered = if is_same_group { watcher.visit(visit).epoch == epoch } else { !is_shared };
+                let is_unordered = if is_same_group {
+                    watcher.visit(visit).epoch == epoch
+                } else {
+                    !is_shared
+                };
                 is_unordered.then_some((other, visit))
             };
             for &plane in &clashing {
                 if let Some((other, visit)) = unordered(self, plane) {
-                    let there = Actor { node: self.visit(visit).node, invocation: other };
-                    self.reporter.race(now, Actor { node, invocation: me }, there, memory, index);
+                    let there = Actor {
+                        node: self.visit(visit).node,
+                        invocation: other,
+                    };
+                    self.reporter.race(
+                        now,
+                        Actor {
+                            node,
+                            invocation: me,
+                        },
+                        there,
+                        memory,
+                        index,
+                    );
                 }
             }
-            is_contended = is_contended || meeting.iter().any(|&plane| unordered(self, plane).is_some());
+            is_contended = is_contended
+                || meeting
+                    .iter()
+                    .any(|&plane| unordered(self, plane).is_some());
             let is_second = touch != Touch::Write && unordered(self, own).is_some();
             planes[own + usize::from(is_second)][index as usize] = [me, visit];
         }
@@ -212,10 +262,19 @@ impl Watcher {
         self.visits[(number - self.expired - 1) as usize]
     }
 
-    pub fn findings(mut self, module: &Module, plan: &Plan, storage: &[Storage], is_complete: bool) -> Findings {
+    pub fn findings(
+        mut self,
+        module: &Module,
+        plan: &Plan,
+        storage: &[Storage],
+        is_complete: bool,
+    ) -> Findings {
         for bound in plan.outputs(module).filter(|_| is_complete) {
             if let Written::Tracked(written) = &self.written[bound.slot] {
-                self.reporter.never_written(&module[bound.memory], &written[..storage[bound.slot].length as usize]);
+                self.reporter.never_written(
+                    &module[bound.memory],
+                    &written[..storage[bound.slot].length as usize],
+                );
             }
         }
         self.reporter.finish()

@@ -30,7 +30,11 @@ impl<'s> Evaluator<'s> {
             if access.any(Access::SAMPLE) {
                 let sampler = Kind::Opaque(module.extensions.len() as u32, None);
                 module.extensions.push(Arc::new(scene.texture(memory)?));
-                for node in module.nodes.iter_mut().filter(|node| node.kind == Kind::Sample(memory)) {
+                for node in module
+                    .nodes
+                    .iter_mut()
+                    .filter(|node| node.kind == Kind::Sample(memory))
+                {
                     node.kind = sampler;
                 }
             }
@@ -40,15 +44,36 @@ impl<'s> Evaluator<'s> {
             );
         }
         let [inputs, outputs] = make_kernel(&mut module, stage);
-        Ok(Evaluator { module, launch: scene.launch(stage), read, inputs, outputs })
+        Ok(Evaluator {
+            module,
+            launch: scene.launch(stage),
+            read,
+            inputs,
+            outputs,
+        })
     }
 
     /// `inputs` holds `count` values of each input, in order. The outcome has a buffer for each output.
-    pub async fn run(&self, count: u32, inputs: &[&[u8]], done: f32, rest: &mut impl Rest) -> Result<Outcome> {
+    pub async fn run(
+        &self,
+        count: u32,
+        inputs: &[&[u8]],
+        done: f32,
+        rest: &mut impl Rest,
+    ) -> Result<Outcome> {
         let module = &self.module;
-        let bound = |&memory: &MemoryId| Bound { memory, slot: memory.index(), length: count, is_shortened: false };
-        let fill =
-            |memory: MemoryId, length, fill| Command::Fill { slot: memory.index(), length, fill, is_for_op: false };
+        let bound = |&memory: &MemoryId| Bound {
+            memory,
+            slot: memory.index(),
+            length: count,
+            is_shortened: false,
+        };
+        let fill = |memory: MemoryId, length, fill| Command::Fill {
+            slot: memory.index(),
+            length,
+            fill,
+            is_for_op: false,
+        };
         let given = self
             .read
             .iter()
@@ -56,14 +81,31 @@ impl<'s> Evaluator<'s> {
             .chain(self.inputs.iter().copied().zip(inputs.iter().copied()));
         let mut commands: Vec<_> = given
             .map(|(memory, bytes)| {
-                fill(memory, (bytes.len() / module[memory].element.bytes()) as u32, Fill::Data(bytes.into()))
+                fill(
+                    memory,
+                    (bytes.len() / module[memory].element.bytes()) as u32,
+                    Fill::Data(bytes.into()),
+                )
             })
-            .chain(self.outputs.iter().map(|&memory| fill(memory, count, Fill::Zero)))
+            .chain(
+                self.outputs
+                    .iter()
+                    .map(|&memory| fill(memory, count, Fill::Zero)),
+            )
             .collect();
-        let mut launch = Dispatch { groups: [count.div_ceil(WORKGROUP), 1, 1], ..self.launch.clone() };
-        launch.buffers.extend(self.inputs.iter().chain(&self.outputs).map(bound));
+        let mut launch = Dispatch {
+            groups: [count.div_ceil(WORKGROUP), 1, 1],
+            ..self.launch.clone()
+        };
+        launch
+            .buffers
+            .extend(self.inputs.iter().chain(&self.outputs).map(bound));
         commands.push(Command::Dispatch(launch));
-        let plan = Plan { commands, buffers: self.outputs.iter().map(bound).collect(), ..Plan::default() };
+        let plan = Plan {
+            commands,
+            buffers: self.outputs.iter().map(bound).collect(),
+            ..Plan::default()
+        };
         let mut run = cpu::Run::new(module, &plan, cpu::Options::default());
         loop {
             let advanced = run.advance(2_000_000)?;
@@ -78,10 +120,23 @@ impl<'s> Evaluator<'s> {
 
 /// Gives the buffers for the inputs, and those for the outputs.
 fn make_kernel(module: &mut Module, stage: KernelId) -> [Vec<MemoryId>; 2] {
-    let (interface, origin) = (module[stage].interface.take().expect("it is a stage"), module[stage].origin);
-    let [inputs, outputs] = [(&interface.inputs, Role::In), (&interface.outputs, Role::Out)].map(|(ends, role)| {
+    let (interface, origin) = (
+        module[stage].interface.take().expect("it is a stage"),
+        module[stage].origin,
+    );
+    let [inputs, outputs] = [
+        (&interface.inputs, Role::In),
+        (&interface.outputs, Role::Out),
+    ]
+    .map(|(ends, role)| {
         let add = |&(var, _): &(VarId, _)| {
-            let space = Space::Buffer(Buffer { role, binding: 0, length: None, init: None, view: None });
+            let space = Space::Buffer(Buffer {
+                role,
+                binding: 0,
+                length: None,
+                init: None,
+                view: None,
+            });
             module.memories.push(Memory {
                 name: module[var].name.clone(),
                 element: module[var].ty.into(),
@@ -96,7 +151,10 @@ fn make_kernel(module: &mut Module, stage: KernelId) -> [Vec<MemoryId>; 2] {
     let mut body = Vec::new();
     for (&(var, _), &memory) in interface.inputs.iter().zip(&inputs) {
         body.push(Stmt {
-            kind: StmtKind::Let(var, module.add(Kind::Load(memory), module[var].ty, &[own], origin)),
+            kind: StmtKind::Let(
+                var,
+                module.add(Kind::Load(memory), module[var].ty, &[own], origin),
+            ),
             origin,
         });
     }
@@ -105,7 +163,14 @@ fn make_kernel(module: &mut Module, stage: KernelId) -> [Vec<MemoryId>; 2] {
     // The spare invocations of the last workgroup have inputs of zero, on which a loop may be long.
     let length = module.add(Kind::Len(outputs[0]), Type::U32, &[], origin);
     let condition = module.add(Kind::Op(Op::Lt), Type::BOOL, &[own, length], origin);
-    let body = vec![Stmt { kind: StmtKind::If { condition, then: body, otherwise: Vec::new() }, origin }];
+    let body = vec![Stmt {
+        kind: StmtKind::If {
+            condition,
+            then: body,
+            otherwise: Vec::new(),
+        },
+        origin,
+    }];
     (module[stage].usage, module[stage].workgroup) = (Usage::of(module, &body), [WORKGROUP, 1, 1]);
     module[stage].body = body;
     [inputs, outputs]
@@ -115,13 +180,23 @@ fn store_outputs(module: &mut Module, block: &mut Vec<Stmt>, index: Id, outputs:
     for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
         store_outputs(module, inner, index, outputs);
     }
-    if let Some(&Stmt { kind: StmtKind::Return(Some(values)), origin }) = block.last() {
+    if let Some(&Stmt {
+        kind: StmtKind::Return(Some(values)),
+        origin,
+    }) = block.last()
+    {
         block.pop();
         for (value, &memory) in module.operands(values).to_vec().into_iter().zip(outputs) {
             let store = module.add(Kind::Store(memory), Type::NONE, &[index, value], origin);
-            block.push(Stmt { kind: StmtKind::Eval(store), origin });
+            block.push(Stmt {
+                kind: StmtKind::Eval(store),
+                origin,
+            });
         }
-        block.push(Stmt { kind: StmtKind::Return(None), origin });
+        block.push(Stmt {
+            kind: StmtKind::Return(None),
+            origin,
+        });
     }
 }
 
@@ -130,18 +205,36 @@ impl Compiled {
     /// its inputs, in order, and the outcome has a buffer for each of its outputs.
     pub fn evaluate_stage(&self, name: &str, values: &[&[u8]], inputs: &Inputs) -> Result<Outcome> {
         let module = &self.checked;
-        let found = module.kernels.iter().position(|kernel| kernel.interface.is_some() && *kernel.name == *name);
-        let stage = KernelId(
-            found.ok_or_else(|| Diagnostic::error(Code::UnknownName, format!("there is no stage {}", quoted(name))))?
-                as u32,
-        );
-        let sizes: Vec<usize> = super::ends(module, stage, false).map(|end| 4 * end.1.words()).collect();
-        let count = values.iter().zip(&sizes).next().map_or(1, |(bytes, size)| bytes.len() / size);
-        if !values.iter().map(|bytes| bytes.len()).eq(sizes.iter().map(|size| size * count)) {
+        let found = module
+            .kernels
+            .iter()
+            .position(|kernel| kernel.interface.is_some() && *kernel.name == *name);
+        let stage = KernelId(found.ok_or_else(|| {
+            Diagnostic::error(
+                Code::UnknownName,
+                format!("there is no stage {}", quoted(name)),
+            )
+        })? as u32);
+        let sizes: Vec<usize> = super::ends(module, stage, false)
+            .map(|end| 4 * end.1.words())
+            .collect();
+        let count = values
+            .iter()
+            .zip(&sizes)
+            .next()
+            .map_or(1, |(bytes, size)| bytes.len() / size);
+        if !values
+            .iter()
+            .map(|bytes| bytes.len())
+            .eq(sizes.iter().map(|size| size * count))
+        {
             let inputs = counted(sizes.len(), "input");
             return Err(Diagnostic::error(
                 Code::InvalidInput,
-                format!("{} needs as many values for each of its {inputs}", quoted(name)),
+                format!(
+                    "{} needs as many values for each of its {inputs}",
+                    quoted(name)
+                ),
             )
             .into());
         }
@@ -151,6 +244,8 @@ impl Compiled {
             return Ok(outcome);
         }
         let evaluator = Evaluator::new(&Scene::new(module, &plan, &outcome), stage)?;
-        super::at_once(evaluator.run(count as u32, values, 0.0, &mut async |_| ControlFlow::Continue(())))
+        super::at_once(evaluator.run(count as u32, values, 0.0, &mut async |_| {
+            ControlFlow::Continue(())
+        }))
     }
 }

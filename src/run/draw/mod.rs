@@ -27,7 +27,12 @@ pub trait Rest: AsyncFnMut(f32) -> ControlFlow<()> {}
 impl<F: AsyncFnMut(f32) -> ControlFlow<()>> Rest for F {}
 
 /// Adds the pictures to the outcome of a run on the CPU.
-pub async fn on_cpu(module: &Module, plan: &Plan<'_>, outcome: &mut Outcome, mut rest: impl Rest) -> Result<()> {
+pub async fn on_cpu(
+    module: &Module,
+    plan: &Plan<'_>,
+    outcome: &mut Outcome,
+    mut rest: impl Rest,
+) -> Result<()> {
     let (scene, mut pictures) = (Scene::new(module, plan, outcome), Vec::new());
     for drawing in scene.drawings()? {
         pictures.push(drawing.picture(raster::draw(&scene, &drawing, &mut rest).await?));
@@ -76,28 +81,47 @@ pub struct Feed {
 
 impl<'s> Scene<'s> {
     pub fn new(module: &'s Module, plan: &'s Plan<'s>, outcome: &'s Outcome) -> Scene<'s> {
-        Scene { module, plan, outcome }
+        Scene {
+            module,
+            plan,
+            outcome,
+        }
     }
 
     /// A run that has failed draws nothing.
     pub fn drawings(&self) -> Result<Vec<Drawing<'s>>> {
-        let pairs = self.module.stage_pairs().filter(|_| self.outcome.failure.is_none());
-        pairs.map(|(vertex, fragment)| self.drawing(vertex, fragment)).collect()
+        let pairs = self
+            .module
+            .stage_pairs()
+            .filter(|_| self.outcome.failure.is_none());
+        pairs
+            .map(|(vertex, fragment)| self.drawing(vertex, fragment))
+            .collect()
     }
 
     fn drawing(&self, vertex: Option<KernelId>, fragment: KernelId) -> Result<Drawing<'s>> {
         let (module, [width, height, _]) = (self.module, self.planned(fragment).groups);
-        let refusal = |stage: KernelId, error: Diagnostic| Error::from(error.at(module[stage].origin.span));
-        let located = |stage| ends(module, stage, false).filter(|end| matches!(end.0, Io::Location(_)));
+        let refusal =
+            |stage: KernelId, error: Diagnostic| Error::from(error.at(module[stage].origin.span));
+        let located =
+            |stage| ends(module, stage, false).filter(|end| matches!(end.0, Io::Location(_)));
         if !ends(module, fragment, true).any(|end| end == (Io::Location(0), COLOUR)) {
             return Err(refusal(
                 fragment,
-                Diagnostic::error(Code::StageInterface, "a picture needs a vec4f at `@location(0)`"),
+                Diagnostic::error(
+                    Code::StageInterface,
+                    "a picture needs a vec4f at `@location(0)`",
+                ),
             ));
         } else if width.min(height) == 0 || width.max(height) > limits::PICTURE_SIDE {
             let most = limits::PICTURE_SIDE;
-            let message = format!("a picture has 1 to {most} pixels along each side, not {width} by {height}");
-            return Err(refusal(fragment, Diagnostic::error(Code::PastLimit, message)));
+            let message = format!(
+                "a picture has 1 to {most} pixels along each side, not {width} by {height}"
+            );
+            return Err(refusal(
+                fragment,
+                Diagnostic::error(Code::PastLimit, message),
+            ));
         }
         let (mut fed, mut instances) = (Vec::new(), 1);
         let (mesh, own_vertices) = match vertex {
@@ -105,7 +129,10 @@ impl<'s> Scene<'s> {
             Some(vertex) => {
                 let [count, copies, _] = self.planned(vertex).groups;
                 if u64::from(count) * u64::from(copies) > limits::VERTICES {
-                    return Err(refusal(vertex, Diagnostic::past_limit("the number of vertices", limits::VERTICES)));
+                    return Err(refusal(
+                        vertex,
+                        Diagnostic::past_limit("the number of vertices", limits::VERTICES),
+                    ));
                 }
                 instances = copies;
                 (Vec::new(), Some(count))
@@ -116,50 +143,85 @@ impl<'s> Scene<'s> {
                         Code::StageInterface,
                         format!("without a vertex stage, nothing gives the {ty} at `{io}`"),
                     );
-                    let hint = "on a quad, a vec2f is the place from 0 to 1, and a vec3f is the normal";
-                    let from = mesh::on_quad(ty).ok_or_else(|| refusal(fragment, error.hint(hint)))?;
+                    let hint =
+                        "on a quad, a vec2f is the place from 0 to 1, and a vec3f is the normal";
+                    let from =
+                        mesh::on_quad(ty).ok_or_else(|| refusal(fragment, error.hint(hint)))?;
                     fed.push(Feed { io, ty, from });
                 }
                 (mesh::quad(), None)
             }
         };
         let lacks = |&(io, ty): &(Io, Type)| {
-            mesh.is_empty() || ty.scalar != Scalar::F32 || !matches!(io, Io::Location(0..mesh::ATTRIBUTES))
+            mesh.is_empty()
+                || ty.scalar != Scalar::F32
+                || !matches!(io, Io::Location(0..mesh::ATTRIBUTES))
         };
-        if let Some((vertex, (io, ty))) = vertex.and_then(|vertex| Some((vertex, located(vertex).find(lacks)?))) {
+        if let Some((vertex, (io, ty))) =
+            vertex.and_then(|vertex| Some((vertex, located(vertex).find(lacks)?)))
+        {
             let hint = "without `over`, the mesh gives a position, a normal and a uv at locations 0, 1 and 2";
             return Err(refusal(
                 vertex,
-                Diagnostic::error(Code::StageInterface, format!("nothing gives the {ty} at `{io}`")).hint(hint),
+                Diagnostic::error(
+                    Code::StageInterface,
+                    format!("nothing gives the {ty} at `{io}`"),
+                )
+                .hint(hint),
             ));
         }
-        let (name, vertices) = (&*module[fragment].name, own_vertices.unwrap_or(mesh.len() as u32));
-        Ok(Drawing { vertex, fragment, name, size: [width, height], mesh, vertices, instances, fed })
+        let (name, vertices) = (
+            &*module[fragment].name,
+            own_vertices.unwrap_or(mesh.len() as u32),
+        );
+        Ok(Drawing {
+            vertex,
+            fragment,
+            name,
+            size: [width, height],
+            mesh,
+            vertices,
+            instances,
+            fed,
+        })
     }
 
     fn planned(&self, stage: KernelId) -> &'s Dispatch {
-        self.plan.stages.iter().find(|planned| planned.kernel == stage).expect("the plan has every stage")
+        self.plan
+            .stages
+            .iter()
+            .find(|planned| planned.kernel == stage)
+            .expect("the plan has every stage")
     }
 
     /// What a stage is launched with, each buffer at its true length.
     pub fn launch(&self, stage: KernelId) -> Dispatch {
         let mut launch = self.planned(stage).clone();
         for bound in &mut launch.buffers {
-            bound.length = self.output(bound.memory).map_or(bound.length, |output| output.length() as u32);
+            bound.length = self
+                .output(bound.memory)
+                .map_or(bound.length, |output| output.length() as u32);
             (bound.slot, bound.is_shortened) = (bound.memory.index(), false);
         }
         launch
     }
 
     fn output(&self, memory: MemoryId) -> Option<&'s Output> {
-        let is_output = self.module[memory].buffer().is_some_and(|buffer| buffer.role.is_output());
-        self.outcome.buffers.iter().find(|output| is_output && output.name == *self.module[memory].name)
+        let is_output = self.module[memory]
+            .buffer()
+            .is_some_and(|buffer| buffer.role.is_output());
+        self.outcome
+            .buffers
+            .iter()
+            .find(|output| is_output && output.name == *self.module[memory].name)
     }
 
     pub fn contents(&self, memory: MemoryId) -> Cow<'s, [u8]> {
         let element = self.module[memory].element;
         let given = self.plan.commands.iter().find_map(|command| match command {
-            Command::Fill { slot, length, fill, .. } if *slot == memory.index() => Some((*length as usize, fill)),
+            Command::Fill {
+                slot, length, fill, ..
+            } if *slot == memory.index() => Some((*length as usize, fill)),
             _ => None,
         });
         match (self.output(memory), given) {
@@ -174,12 +236,20 @@ impl<'s> Scene<'s> {
     }
 
     pub fn texture(&self, memory: MemoryId) -> Result<Texture> {
-        let width = self.plan.widths.iter().find(|width| width.0 == memory).map_or(0, |width| width.1);
+        let width = self
+            .plan
+            .widths
+            .iter()
+            .find(|width| width.0 == memory)
+            .map_or(0, |width| width.1);
         let Memory { name, origin, .. } = &self.module[memory];
         Texture::new(self.contents(memory).into_owned(), width).map_err(|fault| {
-            Diagnostic::error(Code::InvalidInput, format!("the texture {} {fault}", quoted(name)))
-                .at(origin.span)
-                .into()
+            Diagnostic::error(
+                Code::InvalidInput,
+                format!("the texture {} {fault}", quoted(name)),
+            )
+            .at(origin.span)
+            .into()
         })
     }
 }
@@ -197,7 +267,17 @@ impl Drawing<'_> {
 }
 
 /// The inputs or the outputs of a stage.
-pub(crate) fn ends(module: &Module, stage: KernelId, are_outputs: bool) -> impl Iterator<Item = (Io, Type)> {
-    let side = module[stage].interface.iter().flat_map(move |its| if are_outputs { &its.outputs } else { &its.inputs });
+pub(crate) fn ends(
+    module: &Module,
+    stage: KernelId,
+    are_outputs: bool,
+) -> impl Iterator<Item = (Io, Type)> {
+    let side = module[stage].interface.iter().flat_map(move |its| {
+        if are_outputs {
+            &its.outputs
+        } else {
+            &its.inputs
+        }
+    });
     side.map(|&(var, io)| (io, module[var].ty))
 }

@@ -16,14 +16,26 @@ impl Texture {
     pub fn new(pixels: Vec<u8>, width: u32) -> Result<Texture, String> {
         let count = (pixels.len() / 4) as u32;
         match count.checked_div(width) {
-            _ if count == 0 => Ok(Texture { pixels: vec![0; 4], size: [1, 1] }),
-            Some(height) if height * width == count && width.max(height) <= limits::TEXTURE_SIDE => {
-                Ok(Texture { pixels, size: [width, height] })
+            _ if count == 0 => Ok(Texture {
+                pixels: vec![0; 4],
+                size: [1, 1],
+            }),
+            Some(height)
+                if height * width == count && width.max(height) <= limits::TEXTURE_SIDE =>
+            {
+                Ok(Texture {
+                    pixels,
+                    size: [width, height],
+                })
             }
-            Some(height) if height * width == count => {
-                Err(format!("is {width} by {height}, past the limit of {} for a side", limits::TEXTURE_SIDE))
-            }
-            _ => Err(format!("has {}, which is not a whole number of rows of {width}", counted(count, "pixel"))),
+            Some(height) if height * width == count => Err(format!(
+                "is {width} by {height}, past the limit of {} for a side",
+                limits::TEXTURE_SIDE
+            )),
+            _ => Err(format!(
+                "has {}, which is not a whole number of rows of {width}",
+                counted(count, "pixel")
+            )),
         }
     }
 }
@@ -52,11 +64,16 @@ impl Extension for Texture {
             let (side, along) = (self.size[axis] as i32, f32::from_bits(uv[axis]));
             let at = (along - along.floor()) * side as f32 - 0.5;
             let (first, share) = (at.floor() as i32, at - at.floor());
-            [(first, 1.0 - share), (first + 1, share)].map(|(at, weight)| (at.rem_euclid(side) as usize, weight))
+            [(first, 1.0 - share), (first + 1, share)]
+                .map(|(at, weight)| (at.rem_euclid(side) as usize, weight))
         });
         for (channel, level) in colour.iter_mut().enumerate() {
-            let byte = |x: usize, y: usize| f32::from(self.pixels[4 * (y * self.size[0] as usize + x) + channel]);
-            let blend = rows.iter().flat_map(|&(y, down)| columns.map(|(x, across)| byte(x, y) * across * down));
+            let byte = |x: usize, y: usize| {
+                f32::from(self.pixels[4 * (y * self.size[0] as usize + x) + channel])
+            };
+            let blend = rows
+                .iter()
+                .flat_map(|&(y, down)| columns.map(|(x, across)| byte(x, y) * across * down));
             *level = (blend.sum::<f32>() / 255.0).to_bits();
         }
     }

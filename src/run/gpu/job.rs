@@ -61,21 +61,41 @@ struct Timer {
 }
 
 impl<'j> Job<'j> {
-    pub(super) async fn new(gpu: &'j Gpu, lowered: &'j Lowered, inputs: &'j Inputs) -> Result<Job<'j>> {
+    pub(super) async fn new(
+        gpu: &'j Gpu,
+        lowered: &'j Lowered,
+        inputs: &'j Inputs,
+    ) -> Result<Job<'j>> {
         let module = &lowered.module;
         let layout = &lowered.shader.layout;
         let limits = gpu.device.limits();
         let plan = Plan::new(module, inputs)?;
-        let most = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
-        if let Some((memory, bytes)) = module.memories.iter().zip(&plan.slots).find(|(_, bytes)| **bytes > most) {
-            let message =
-                format!("{} needs {bytes} bytes, and this device allows {most} in one buffer", quoted(&memory.name));
-            return Err(Diagnostic::error(Code::DeviceLimit, message).at(module.user_span(memory.origin)).into());
+        let most = limits
+            .max_storage_buffer_binding_size
+            .min(limits.max_buffer_size);
+        if let Some((memory, bytes)) = module
+            .memories
+            .iter()
+            .zip(&plan.slots)
+            .find(|(_, bytes)| **bytes > most)
+        {
+            let message = format!(
+                "{} needs {bytes} bytes, and this device allows {most} in one buffer",
+                quoted(&memory.name)
+            );
+            return Err(Diagnostic::error(Code::DeviceLimit, message)
+                .at(module.user_span(memory.origin))
+                .into());
         }
         let pipelines = gpu.pipelines(lowered).await?;
-        let stride =
-            layout.launch_words().max(1).next_multiple_of(limits.min_uniform_buffer_offset_alignment as usize / 4);
-        let (storage, status_bytes) = (Usage::STORAGE | Usage::COPY_SRC, 4 * layout.status.words() as u64);
+        let stride = layout
+            .launch_words()
+            .max(1)
+            .next_multiple_of(limits.min_uniform_buffer_offset_alignment as usize / 4);
+        let (storage, status_bytes) = (
+            Usage::STORAGE | Usage::COPY_SRC,
+            4 * layout.status.words() as u64,
+        );
         // A binding holds at least one whole element, and whole vectors.
         let slot = |&bytes: &u64| gpu.buffer(bytes.max(1).next_multiple_of(64).min(most), storage);
         gpu.scoped(async {
@@ -107,7 +127,8 @@ impl<'j> Job<'j> {
 
     /// Runs the kernels, and reads the outputs back.
     pub async fn run(&mut self, progress: Progress<'_>) -> Result<Outcome> {
-        let (gpu, Lowered { module, shader, .. }, plan) = (self.gpu, self.lowered, self.plan.clone());
+        let (gpu, Lowered { module, shader, .. }, plan) =
+            (self.gpu, self.lowered, self.plan.clone());
         let (status, mut words) = (shader.layout.status, Vec::new());
         self.logs = Logs::default();
         for _ in 0..Log::RUNS {
@@ -115,11 +136,17 @@ impl<'j> Job<'j> {
             if !shader.layout.entries.iter().any(|entry| entry.reports) {
                 break;
             }
-            words = bytemuck::pod_collect_to_vec(&gpu.scoped(gpu.read(&self.status, self.status.size())).await?);
+            words = bytemuck::pod_collect_to_vec(
+                &gpu.scoped(gpu.read(&self.status, self.status.size()))
+                    .await?,
+            );
             let is_complete = self.logs.read(module, &status, &words);
-            let mut failures = self.logs.records[Log::Failures as usize].iter().map(|record| &module[record.message]);
+            let mut failures = self.logs.records[Log::Failures as usize]
+                .iter()
+                .map(|record| &module[record.message]);
             if let Some(message) = failures.find(|message| message.is_cut_short) {
-                let error = Diagnostic::error(Code::CutShort, message.render(&[])).at(module.user_span(message.origin));
+                let error = Diagnostic::error(Code::CutShort, message.render(&[]))
+                    .at(module.user_span(message.origin));
                 return Err(error.hint(super::RUN_ELSEWHERE).into());
             }
             if is_complete {
@@ -127,17 +154,30 @@ impl<'j> Job<'j> {
             }
         }
         let mut contents = Vec::new();
-        for bound in plan.outputs(module).filter(|_| self.logs.records[0].is_empty()) {
-            let length = if bound.is_shortened { words[status.length(bound.slot)] } else { bound.length };
+        for bound in plan
+            .outputs(module)
+            .filter(|_| self.logs.records[0].is_empty())
+        {
+            let length = if bound.is_shortened {
+                words[status.length(bound.slot)]
+            } else {
+                bound.length
+            };
             contents.push(
-                gpu.scoped(
-                    gpu.read(&self.slots[bound.slot], u64::from(length) * module[bound.memory].element.bytes() as u64),
-                )
+                gpu.scoped(gpu.read(
+                    &self.slots[bound.slot],
+                    u64::from(length) * module[bound.memory].element.bytes() as u64,
+                ))
                 .await?,
             );
         }
         let mut contents = contents.into_iter();
-        Ok(Outcome::new(module, &plan, std::mem::take(&mut self.logs.records), |_| contents.next().unwrap_or_default()))
+        Ok(Outcome::new(
+            module,
+            &plan,
+            std::mem::take(&mut self.logs.records),
+            |_| contents.next().unwrap_or_default(),
+        ))
     }
 
     /// Runs the program, and leaves its outputs on the device.
@@ -145,15 +185,23 @@ impl<'j> Job<'j> {
         let (gpu, plan) = (self.gpu, self.plan.clone());
         self.batch = Batch::default();
         gpu.scoped(async {
-            gpu.queue.write_buffer(&self.status, 0, bytemuck::cast_slice(&self.logs.header()));
+            gpu.queue
+                .write_buffer(&self.status, 0, bytemuck::cast_slice(&self.logs.header()));
             let (passes, mut pass) = (self.cost.passes as f32, 0);
             for command in &plan.commands {
                 match command {
                     Command::Fill { slot, .. } if self.has_run && self.is_steady[*slot] => {}
-                    Command::Fill { slot, length, fill, .. } => self.fill(*slot, *length, fill).await?,
-                    Command::Clear(slot) => encoder(gpu, &mut self.batch).clear_buffer(&self.slots[*slot], 0, None),
+                    Command::Fill {
+                        slot, length, fill, ..
+                    } => self.fill(*slot, *length, fill).await?,
+                    Command::Clear(slot) => {
+                        encoder(gpu, &mut self.batch).clear_buffer(&self.slots[*slot], 0, None)
+                    }
                     Command::Dispatch(dispatch) => {
-                        self.dispatch(dispatch, pass, &mut |done| progress((pass as f32 + done) / passes)).await?;
+                        self.dispatch(dispatch, pass, &mut |done| {
+                            progress((pass as f32 + done) / passes)
+                        })
+                        .await?;
                         pass += 1;
                     }
                 }
@@ -166,7 +214,10 @@ impl<'j> Job<'j> {
     }
 
     pub(super) fn has_timestamps(&self) -> bool {
-        self.gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY)
+        self.gpu
+            .device
+            .features()
+            .contains(wgpu::Features::TIMESTAMP_QUERY)
     }
 
     pub(super) async fn sample(&mut self, progress: Progress<'_>) -> Result<Sample> {
@@ -177,18 +228,33 @@ impl<'j> Job<'j> {
                 ty: wgpu::QueryType::Timestamp,
                 count,
             });
-            (set, self.gpu.buffer(8 * u64::from(count), Usage::QUERY_RESOLVE | Usage::COPY_SRC))
+            (
+                set,
+                self.gpu
+                    .buffer(8 * u64::from(count), Usage::QUERY_RESOLVE | Usage::COPY_SRC),
+            )
         });
-        self.timer = Some(Timer { queries, sample: vec![0.0; self.lowered.module.kernels.len() + 1] });
+        self.timer = Some(Timer {
+            queries,
+            sample: vec![0.0; self.lowered.module.kernels.len() + 1],
+        });
         let executed = self.execute(progress).await;
-        executed.and(Ok(self.timer.take().map(|timer| timer.sample).unwrap_or_default()))
+        executed.and(Ok(self
+            .timer
+            .take()
+            .map(|timer| timer.sample)
+            .unwrap_or_default()))
     }
 
     async fn fill(&mut self, slot: Slot, length: u32, fill: &Fill<'_>) -> Result<()> {
         let (gpu, element) = (self.gpu, self.lowered.module.memories[slot].element);
         let size = length as usize * element.bytes();
         if let Fill::Zero = fill {
-            encoder(gpu, &mut self.batch).clear_buffer(&self.slots[slot], 0, Some(size.next_multiple_of(4) as u64));
+            encoder(gpu, &mut self.batch).clear_buffer(
+                &self.slots[slot],
+                0,
+                Some(size.next_multiple_of(4) as u64),
+            );
             return Ok(());
         }
         // A write takes effect before all of the next submission, so what must come first goes now.
@@ -205,24 +271,40 @@ impl<'j> Job<'j> {
         }
     }
 
-    async fn dispatch(&mut self, dispatch: &Dispatch, pass: u32, progress: Progress<'_>) -> Result<()> {
+    async fn dispatch(
+        &mut self,
+        dispatch: &Dispatch,
+        pass: u32,
+        progress: Progress<'_>,
+    ) -> Result<()> {
         let (gpu, kernel) = (self.gpu, &self.lowered.module[dispatch.kernel]);
         self.prepare_lengths(dispatch);
         // A loop of unknown length counts as a long one, and the budget then grows to fit.
-        let group_work = self.cost.invocation[dispatch.kernel.index()].min(1e5) * f64::from(kernel.invocations());
+        let group_work = self.cost.invocation[dispatch.kernel.index()].min(1e5)
+            * f64::from(kernel.invocations());
         // Fewer workgroups than fill a real GPU would take it just as long.
-        let fewest = if gpu.is_software() { 1 } else { u64::from((1 << 17) / kernel.invocations()) };
+        let fewest = if gpu.is_software() {
+            1
+        } else {
+            u64::from((1 << 17) / kernel.invocations())
+        };
         let (mut first, all) = (0, dispatch.workgroups());
         loop {
             if first < all {
-                let (at, size) =
-                    dispatch.slice(first, (((self.pacing.budget - self.batch.work) / group_work) as u64).max(fewest));
+                let (at, size) = dispatch.slice(
+                    first,
+                    (((self.pacing.budget - self.batch.work) / group_work) as u64).max(fewest),
+                );
                 self.record(dispatch, pass, at, size);
                 let count: u64 = size.iter().map(|&count| u64::from(count)).product();
-                (first, self.batch.work) = (first + count, self.batch.work + count as f64 * group_work);
+                (first, self.batch.work) =
+                    (first + count, self.batch.work + count as f64 * group_work);
             }
             let is_full = self.batch.work + group_work > self.pacing.budget;
-            let is_timed_alone = self.timer.as_ref().is_some_and(|timer| timer.queries.is_none());
+            let is_timed_alone = self
+                .timer
+                .as_ref()
+                .is_some_and(|timer| timer.queries.is_none());
             if is_full || is_timed_alone || self.batch.launches.len() >= DISPATCHES * self.stride {
                 let (work, took) = (self.batch.work, self.submit().await?);
                 if is_full {
@@ -271,10 +353,15 @@ impl<'j> Job<'j> {
         let layout = &self.lowered.shader.layout;
         let start = self.batch.launches.len();
         let query = 2 * self.batch.kernels.len() as u32;
-        self.batch.launches.extend(dispatch.uniform(layout, pass, at));
+        self.batch
+            .launches
+            .extend(dispatch.uniform(layout, pass, at));
         self.batch.launches.resize(start + self.stride, 0);
         self.batch.kernels.push(dispatch.kernel);
-        let (group, encoder) = (self.bind_group(dispatch), encoder(self.gpu, &mut self.batch));
+        let (group, encoder) = (
+            self.bind_group(dispatch),
+            encoder(self.gpu, &mut self.batch),
+        );
         for (slot, offset) in dispatch.device_lengths(layout) {
             encoder.copy_buffer_to_buffer(
                 &self.lengths,
@@ -284,14 +371,19 @@ impl<'j> Job<'j> {
                 4,
             );
         }
-        let timestamp_writes = self.timer.as_ref().and_then(|timer| timer.queries.as_ref()).map(|(query_set, _)| {
-            wgpu::ComputePassTimestampWrites {
+        let timestamp_writes = self
+            .timer
+            .as_ref()
+            .and_then(|timer| timer.queries.as_ref())
+            .map(|(query_set, _)| wgpu::ComputePassTimestampWrites {
                 query_set,
                 beginning_of_pass_write_index: Some(query),
                 end_of_pass_write_index: Some(query + 1),
-            }
+            });
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: None,
+            timestamp_writes,
         });
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
         pass.set_pipeline(&self.pipelines.kernel(dispatch.kernel).0);
         pass.set_bind_group(0, &group, &[4 * start as u32]);
         pass.dispatch_workgroups(size[0], size[1], size[2]);
@@ -307,31 +399,57 @@ impl<'j> Job<'j> {
                 offset: 0,
                 size: wgpu::BufferSize::new(4 * self.stride as u64),
             };
-            let buffers = entry
-                .buffers
-                .iter()
-                .map(|binding| (binding.number, self.slots[slot(binding.memory)].as_entire_binding()));
-            let status = entry.reports.then(|| (layout.status.binding, self.status.as_entire_binding()));
-            let resources =
-                buffers.chain(status).chain([(layout.launch_binding, wgpu::BindingResource::Buffer(launch))]);
-            let entries: Vec<_> =
-                resources.map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+            let buffers = entry.buffers.iter().map(|binding| {
+                (
+                    binding.number,
+                    self.slots[slot(binding.memory)].as_entire_binding(),
+                )
+            });
+            let status = entry
+                .reports
+                .then(|| (layout.status.binding, self.status.as_entire_binding()));
+            let resources = buffers
+                .chain(status)
+                .chain([(layout.launch_binding, wgpu::BindingResource::Buffer(launch))]);
+            let entries: Vec<_> = resources
+                .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+                .collect();
             let layout = &self.pipelines.kernel(dispatch.kernel).1;
-            self.gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+            self.gpu
+                .device
+                .create_bind_group(&wgpu::BindGroupDescriptor {
+                    label: None,
+                    layout,
+                    entries: &entries,
+                })
         };
-        let slots = entry.buffers.iter().map(|binding| slot(binding.memory)).collect();
-        self.groups.entry((dispatch.kernel, slots)).or_insert_with(create).clone()
+        let slots = entry
+            .buffers
+            .iter()
+            .map(|binding| slot(binding.memory))
+            .collect();
+        self.groups
+            .entry((dispatch.kernel, slots))
+            .or_insert_with(create)
+            .clone()
     }
 
     /// Submits the batch, waits for it, and gives the time that took.
     async fn submit(&mut self) -> Result<Duration> {
         let (gpu, batch) = (self.gpu, std::mem::take(&mut self.batch));
-        let Some(mut encoder) = batch.encoder else { return Ok(Duration::ZERO) };
+        let Some(mut encoder) = batch.encoder else {
+            return Ok(Duration::ZERO);
+        };
         let count = 2 * batch.kernels.len() as u32;
-        if let Some(Timer { queries: Some((set, resolved)), .. }) = self.timer.as_ref().filter(|_| count > 0) {
+        if let Some(Timer {
+            queries: Some((set, resolved)),
+            ..
+        }) = self.timer.as_ref().filter(|_| count > 0)
+        {
             encoder.resolve_query_set(set, 0..count, resolved, 0);
         }
-        gpu.queue.write_buffer(&self.launches, 0, bytemuck::cast_slice(&batch.launches));
+        gpu.queue
+            .write_buffer(&self.launches, 0, bytemuck::cast_slice(&batch.launches));
         let took = gpu.submit_and_wait([encoder.finish()]).await?;
         if let Some(Timer { queries, sample }) = self.timer.as_mut().filter(|_| count > 0) {
             let (stamps, period): (Vec<u64>, f64) = match queries {
@@ -346,7 +464,8 @@ impl<'j> Job<'j> {
             for (kernel, pair) in batch.kernels.iter().zip(stamps.chunks(2)) {
                 sample[kernel.index()] += seconds(pair[0], pair[1]);
             }
-            sample[self.lowered.module.kernels.len()] += seconds(stamps[0], stamps[stamps.len() - 1]);
+            sample[self.lowered.module.kernels.len()] +=
+                seconds(stamps[0], stamps[stamps.len() - 1]);
         }
         Ok(took)
     }
@@ -355,14 +474,20 @@ impl<'j> Job<'j> {
 // A browser would otherwise keep the memory until its next garbage collection.
 impl Drop for Job<'_> {
     fn drop(&mut self) {
-        for buffer in self.slots.iter().chain([&self.status, &self.lengths, &self.launches]) {
+        for buffer in self
+            .slots
+            .iter()
+            .chain([&self.status, &self.lengths, &self.launches])
+        {
             buffer.destroy();
         }
     }
 }
 
 fn encoder<'b>(gpu: &Gpu, batch: &'b mut Batch) -> &'b mut wgpu::CommandEncoder {
-    batch.encoder.get_or_insert_with(|| gpu.device.create_command_encoder(&Default::default()))
+    batch
+        .encoder
+        .get_or_insert_with(|| gpu.device.create_command_encoder(&Default::default()))
 }
 
 fn steady_slots(lowered: &Lowered, plan: &Plan) -> Vec<bool> {
@@ -372,7 +497,11 @@ fn steady_slots(lowered: &Lowered, plan: &Plan) -> Vec<bool> {
             Command::Fill { slot, .. } | Command::Clear(slot) => changes[*slot] += 1,
             Command::Dispatch(dispatch) => {
                 let usage = &lowered.module[dispatch.kernel].usage;
-                for bound in dispatch.buffers.iter().filter(|bound| usage.access(bound.memory).any(Access::WRITE)) {
+                for bound in dispatch
+                    .buffers
+                    .iter()
+                    .filter(|bound| usage.access(bound.memory).any(Access::WRITE))
+                {
                     changes[bound.slot] += 1;
                 }
             }

@@ -50,9 +50,16 @@ impl Gpu {
     /// Opens the fastest adapter, which may be a software one, with all that it can do.
     pub async fn new() -> Result<Gpu> {
         let wanted = wgpu::InstanceDescriptor::new_without_display_handle();
-        let wanted = if cfg!(target_family = "wasm") { wanted } else { wanted.with_env() };
+        let wanted = if cfg!(target_family = "wasm") {
+            wanted
+        } else {
+            wanted.with_env()
+        };
         // Debug builds would otherwise ask for validation layers and debug information in every shader.
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { flags: wgpu::InstanceFlags::empty(), ..wanted });
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            flags: wgpu::InstanceFlags::empty(),
+            ..wanted
+        });
         let options = wgpu::RequestAdapterOptions {
             power_preference: wgpu::PowerPreference::HighPerformance,
             ..Default::default()
@@ -61,13 +68,19 @@ impl Gpu {
             .request_adapter(&options)
             .await
             .map_err(|_| Diagnostic::error(Code::NoAdapter, "no GPU adapter was found"))?;
-        let required_features = adapter.features() & (wgpu::Features::SUBGROUP | wgpu::Features::TIMESTAMP_QUERY);
-        let wanted =
-            wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
-        let (device, queue) = adapter
-            .request_device(&wanted)
-            .await
-            .map_err(|error| Diagnostic::error(Code::DeviceError, format!("the GPU could not be opened: {error}")))?;
+        let required_features =
+            adapter.features() & (wgpu::Features::SUBGROUP | wgpu::Features::TIMESTAMP_QUERY);
+        let wanted = wgpu::DeviceDescriptor {
+            required_features,
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
+        let (device, queue) = adapter.request_device(&wanted).await.map_err(|error| {
+            Diagnostic::error(
+                Code::DeviceError,
+                format!("the GPU could not be opened: {error}"),
+            )
+        })?;
         let lost = Arc::new(OnceLock::new());
         let note = lost.clone();
         device.set_device_lost_callback(move |_, reason| drop(note.set(reason)));
@@ -116,7 +129,11 @@ impl Gpu {
 
     /// Runs programs as a device without subgroups would.
     pub fn without_subgroups(self) -> Gpu {
-        Gpu { has_subgroups: false, subgroup_size: OnceLock::from(1), ..self }
+        Gpu {
+            has_subgroups: false,
+            subgroup_size: OnceLock::from(1),
+            ..self
+        }
     }
 
     /// Runs a program's kernels, and then draws its stages.
@@ -127,7 +144,11 @@ impl Gpu {
     }
 
     /// Compiles the shader and makes the buffers, for one run or for many.
-    pub async fn prepare<'j>(&'j self, compiled: &'j Compiled, inputs: &'j Inputs) -> Result<Job<'j>> {
+    pub async fn prepare<'j>(
+        &'j self,
+        compiled: &'j Compiled,
+        inputs: &'j Inputs,
+    ) -> Result<Job<'j>> {
         let lowered = compiled.lowered(self.has_subgroups());
         let module = &lowered.module;
         let job = Job::new(self, lowered, inputs).await?;
@@ -135,7 +156,11 @@ impl Gpu {
             return Ok(job);
         }
         // A stage has no way to report what happened.
-        if let Some(stage) = job.cost.long_loops().find(|&kernel| module[kernel].interface.is_some()) {
+        if let Some(stage) = job
+            .cost
+            .long_loops()
+            .find(|&kernel| module[kernel].interface.is_some())
+        {
             let message = "this driver ends an invocation's loops after 65,535 passes, and this stage may make more";
             return Err(Diagnostic::error(Code::CutShort, message)
                 .at(module[stage].origin.span)
@@ -149,7 +174,8 @@ impl Gpu {
     /// WebGPU reports errors late, and leaves zeros behind. So no result counts until every scope has come back clean.
     async fn scoped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         use wgpu::ErrorFilter::*;
-        let scopes = [Internal, OutOfMemory, Validation].map(|filter| self.device.push_error_scope(filter));
+        let scopes =
+            [Internal, OutOfMemory, Validation].map(|filter| self.device.push_error_scope(filter));
         let result = work.await;
         let popped: Vec<_> = scopes.into_iter().rev().map(|scope| scope.pop()).collect();
         let mut fault = None;
@@ -162,9 +188,16 @@ impl Gpu {
                 Err(Diagnostic::error(Code::OutOfMemory, "the GPU is out of memory").into())
             }
             // The work's own error has a place in the source.
-            (_, Some(fault)) => Err(result.err().filter(|own| own.0[0].span.is_some()).unwrap_or_else(|| {
-                Diagnostic::error(Code::DeviceError, format!("the GPU refused the run: {fault}")).into()
-            })),
+            (_, Some(fault)) => Err(result
+                .err()
+                .filter(|own| own.0[0].span.is_some())
+                .unwrap_or_else(|| {
+                    Diagnostic::error(
+                        Code::DeviceError,
+                        format!("the GPU refused the run: {fault}"),
+                    )
+                    .into()
+                })),
             (None, None) => result,
         }
     }
@@ -176,17 +209,26 @@ impl Gpu {
     ) -> Result<std::time::Duration> {
         let started = web_time::Instant::now();
         self.queue.submit(commands);
-        self.wait(|done| self.queue.on_submitted_work_done(|| done.send(()).unwrap_or_default())).await?;
+        self.wait(|done| {
+            self.queue
+                .on_submitted_work_done(|| done.send(()).unwrap_or_default())
+        })
+        .await?;
         Ok(started.elapsed())
     }
 
     /// Waits for something that the device signals.
-    async fn wait<T: Send + 'static>(&self, start: impl FnOnce(futures_channel::oneshot::Sender<T>)) -> Result<T> {
+    async fn wait<T: Send + 'static>(
+        &self,
+        start: impl FnOnce(futures_channel::oneshot::Sender<T>),
+    ) -> Result<T> {
         let (sender, receiver) = futures_channel::oneshot::channel();
         start(sender);
         // A browser calls back by itself.
         #[cfg(not(target_arch = "wasm32"))]
-        self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(|error| lost(&error.to_string()))?;
+        self.device
+            .poll(wgpu::PollType::wait_indefinitely())
+            .map_err(|error| lost(&error.to_string()))?;
         receiver.await.map_err(|_| lost("it gave no answer"))
     }
 
@@ -201,6 +243,11 @@ impl Gpu {
 }
 
 fn lost(reason: &str) -> Error {
-    let error = Diagnostic::error(Code::DeviceLost, format!("the GPU device was lost: {}", reason.trim()));
-    error.hint("a system resets its GPU when one workgroup runs for seconds").into()
+    let error = Diagnostic::error(
+        Code::DeviceLost,
+        format!("the GPU device was lost: {}", reason.trim()),
+    );
+    error
+        .hint("a system resets its GPU when one workgroup runs for seconds")
+        .into()
 }

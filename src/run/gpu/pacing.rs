@@ -16,11 +16,16 @@ pub(super) struct Pacing {
 
 impl Pacing {
     pub fn new(is_software: bool) -> Pacing {
-        Pacing { budget: if is_software { 2e7 } else { 2e9 }, latency: Duration::ZERO }
+        Pacing {
+            budget: if is_software { 2e7 } else { 2e9 },
+            latency: Duration::ZERO,
+        }
     }
 
     pub fn patience(&self) -> Duration {
-        (4 * self.latency).clamp(PATIENCE, MOST_PATIENCE).max(2 * self.latency)
+        (4 * self.latency)
+            .clamp(PATIENCE, MOST_PATIENCE)
+            .max(2 * self.latency)
     }
 
     pub fn learn(&mut self, work: f64, took: Duration) {

@@ -24,14 +24,23 @@ pub(super) struct Pipelines {
 
 impl Pipelines {
     pub fn kernel(&self, kernel: KernelId) -> &(wgpu::ComputePipeline, wgpu::BindGroupLayout) {
-        self.kernels[kernel.index()].as_ref().expect("no stage is dispatched")
+        self.kernels[kernel.index()]
+            .as_ref()
+            .expect("no stage is dispatched")
     }
 }
 
 impl Gpu {
     pub(super) async fn pipelines(&self, lowered: &Lowered) -> Result<Arc<Pipelines>> {
-        let cache = || self.pipelines.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        if let Some(known) = cache().iter().find(|known| known.code == lowered.shader.code) {
+        let cache = || {
+            self.pipelines
+                .lock()
+                .unwrap_or_else(std::sync::PoisonError::into_inner)
+        };
+        if let Some(known) = cache()
+            .iter()
+            .find(|known| known.code == lowered.shader.code)
+        {
             return Ok(known.clone());
         }
         self.check_limits(lowered)?;
@@ -53,10 +62,26 @@ impl Gpu {
                     kernel.invocations().into(),
                     limits.max_compute_invocations_per_workgroup,
                 ),
-                ("invocations along x", kernel.workgroup[0].into(), limits.max_compute_workgroup_size_x),
-                ("invocations along y", kernel.workgroup[1].into(), limits.max_compute_workgroup_size_y),
-                ("invocations along z", kernel.workgroup[2].into(), limits.max_compute_workgroup_size_z),
-                ("bytes of workgroup memory", module.shared_bytes(kernel), limits.max_compute_workgroup_storage_size),
+                (
+                    "invocations along x",
+                    kernel.workgroup[0].into(),
+                    limits.max_compute_workgroup_size_x,
+                ),
+                (
+                    "invocations along y",
+                    kernel.workgroup[1].into(),
+                    limits.max_compute_workgroup_size_y,
+                ),
+                (
+                    "invocations along z",
+                    kernel.workgroup[2].into(),
+                    limits.max_compute_workgroup_size_z,
+                ),
+                (
+                    "bytes of workgroup memory",
+                    module.shared_bytes(kernel),
+                    limits.max_compute_workgroup_storage_size,
+                ),
                 (
                     "buffers",
                     entry.buffers.len() as u64 + u64::from(entry.reports),
@@ -64,22 +89,42 @@ impl Gpu {
                 ),
                 (
                     "textures",
-                    kernel.usage.memories.iter().filter(|used| used.1.any(Access::SAMPLE)).count() as u64,
+                    kernel
+                        .usage
+                        .memories
+                        .iter()
+                        .filter(|used| used.1.any(Access::SAMPLE))
+                        .count() as u64,
                     limits.max_sampled_textures_per_shader_stage,
                 ),
             ];
-            let copied = kernel.usage.variable_bytes.saturating_add(kernel.usage.table_bytes);
+            let copied = kernel
+                .usage
+                .variable_bytes
+                .saturating_add(kernel.usage.table_bytes);
             if self.is_software() && copied > SOFTWARE_STACK_BYTES {
-                let what =
-                    format!("with a copy of a table at each use, the size of this kernel's variables, {copied} bytes,");
-                let error = Diagnostic::past_limit(&what, SOFTWARE_STACK_BYTES).at(module.user_span(kernel.origin));
-                return Err(Diagnostic { code: Code::DeviceLimit, ..error }
-                    .hint("use -O2, or put the tables in buffers")
-                    .into());
+                let what = format!(
+                    "with a copy of a table at each use, the size of this kernel's variables, {copied} bytes,"
+                );
+                let error = Diagnostic::past_limit(&what, SOFTWARE_STACK_BYTES)
+                    .at(module.user_span(kernel.origin));
+                return Err(Diagnostic {
+                    code: Code::DeviceLimit,
+                    ..error
+                }
+                .hint("use -O2, or put the tables in buffers")
+                .into());
             }
-            if let Some((what, needed, most)) = needs.into_iter().find(|need| need.1 > u64::from(need.2)) {
-                let message = format!("{} needs {needed} {what}, and this device allows {most}", quoted(&kernel.name));
-                return Err(Diagnostic::error(Code::DeviceLimit, message).at(module.user_span(kernel.origin)).into());
+            if let Some((what, needed, most)) =
+                needs.into_iter().find(|need| need.1 > u64::from(need.2))
+            {
+                let message = format!(
+                    "{} needs {needed} {what}, and this device allows {most}",
+                    quoted(&kernel.name)
+                );
+                return Err(Diagnostic::error(Code::DeviceLimit, message)
+                    .at(module.user_span(kernel.origin))
+                    .into());
             }
         }
         Ok(())
@@ -89,23 +134,44 @@ impl Gpu {
         let shader = &lowered.shader;
         let compiled = self.shader_module(lowered);
         let messages = compiled.get_compilation_info().await.messages;
-        if let Some(error) = messages.iter().find(|message| message.message_type == wgpu::CompilationMessageType::Error)
+        if let Some(error) = messages
+            .iter()
+            .find(|message| message.message_type == wgpu::CompilationMessageType::Error)
         {
             let message = format!("the device's compiler refused the WGSL: {}", error.message);
-            return Err(lowered.blame(message, error.location.map(|location| location.offset)).into());
+            return Err(lowered
+                .blame(message, error.location.map(|location| location.offset))
+                .into());
         }
         let entries = lowered.module.kernels.iter().zip(&shader.layout.entries);
         let kernels: Vec<_> = entries
-            .map(|(kernel, entry)| kernel.interface.is_none().then(|| self.pipeline(&compiled, &shader.layout, entry)))
+            .map(|(kernel, entry)| {
+                kernel
+                    .interface
+                    .is_none()
+                    .then(|| self.pipeline(&compiled, &shader.layout, entry))
+            })
             .collect();
         let drawings = kernels.iter().map(|_| Default::default()).collect();
-        Ok(Pipelines { code: shader.code.clone(), module: compiled, kernels, drawings })
+        Ok(Pipelines {
+            code: shader.code.clone(),
+            module: compiled,
+            kernels,
+            drawings,
+        })
     }
 
     #[allow(unsafe_code)]
     fn shader_module(&self, Lowered { module, shader, .. }: &Lowered) -> wgpu::ShaderModule {
-        let code = if cfg!(target_arch = "wasm32") { shader.code.clone() } else { shader.code_for_naga() };
-        let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(code.into()) };
+        let code = if cfg!(target_arch = "wasm32") {
+            shader.code.clone()
+        } else {
+            shader.code_for_naga()
+        };
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(code.into()),
+        };
         let is_foreign = !module.extensions.is_empty();
         let checks = wgpu::ShaderRuntimeChecks {
             bounds_checks: is_foreign,
@@ -128,8 +194,14 @@ impl Gpu {
             .iter()
             .map(|binding| (binding.number, binding.writable))
             .chain(entry.reports.then_some((layout.status.binding, true)));
-        let kinds =
-            storage.map(|(number, writable)| (number, wgpu::BufferBindingType::Storage { read_only: !writable }));
+        let kinds = storage.map(|(number, writable)| {
+            (
+                number,
+                wgpu::BufferBindingType::Storage {
+                    read_only: !writable,
+                },
+            )
+        });
         let describe = |(binding, ty)| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
@@ -140,17 +212,21 @@ impl Gpu {
             },
             count: None,
         };
-        let entries: Vec<_> =
-            kinds.chain([(layout.launch_binding, wgpu::BufferBindingType::Uniform)]).map(describe).collect();
+        let entries: Vec<_> = kinds
+            .chain([(layout.launch_binding, wgpu::BufferBindingType::Uniform)])
+            .map(describe)
+            .collect();
         let (group, groups) = layouts(&self.device, &entries);
-        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: Some(&groups),
-            module,
-            entry_point: Some(&entry.name),
-            compilation_options: Default::default(),
-            cache: None,
-        });
+        let pipeline = self
+            .device
+            .create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: None,
+                layout: Some(&groups),
+                module,
+                entry_point: Some(&entry.name),
+                compilation_options: Default::default(),
+                cache: None,
+            });
         (pipeline, group)
     }
 }
@@ -160,8 +236,14 @@ pub(super) fn layouts(
     device: &wgpu::Device,
     entries: &[wgpu::BindGroupLayoutEntry],
 ) -> (wgpu::BindGroupLayout, wgpu::PipelineLayout) {
-    let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
-    let groups = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&group)], ..Default::default() };
+    let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+        label: None,
+        entries,
+    });
+    let groups = wgpu::PipelineLayoutDescriptor {
+        bind_group_layouts: &[Some(&group)],
+        ..Default::default()
+    };
     let groups = device.create_pipeline_layout(&groups);
     (group, groups)
 }

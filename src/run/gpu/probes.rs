@@ -14,8 +14,11 @@ impl Gpu {
         if let Some(&size) = self.subgroup_size.get() {
             return Ok(size);
         }
-        let size =
-            self.probe("out answer: u32[1]; kernel probe over 1 { atomic_max(answer[0], subgroup_size); }").await?;
+        let size = self
+            .probe(
+                "out answer: u32[1]; kernel probe over 1 { atomic_max(answer[0], subgroup_size); }",
+            )
+            .await?;
         Ok(*self.subgroup_size.get_or_init(|| size))
     }
 
@@ -34,6 +37,9 @@ impl Gpu {
         let compiled = Compiler::new(&Library::default()).compile(source)?;
         let inputs = Inputs::new();
         let mut job = Job::new(self, compiled.lowered(self.has_subgroups()), &inputs).await?;
-        Ok(job.run(&mut |_| ControlFlow::Continue(())).await?.get("answer")?[0])
+        Ok(job
+            .run(&mut |_| ControlFlow::Continue(()))
+            .await?
+            .get("answer")?[0])
     }
 }

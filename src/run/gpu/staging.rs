@@ -20,13 +20,24 @@ pub struct Spares(Mutex<Vec<wgpu::Buffer>>);
 impl Spares {
     fn take(&self, gpu: &Gpu, usage: Usage) -> wgpu::Buffer {
         let mut spares = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let kept = spares.iter().position(|spare| spare.usage() == usage).map(|at| spares.swap_remove(at));
-        let wanted = wgpu::BufferDescriptor { label: None, size: CHUNK as u64, usage, mapped_at_creation: false };
+        let kept = spares
+            .iter()
+            .position(|spare| spare.usage() == usage)
+            .map(|at| spares.swap_remove(at));
+        let wanted = wgpu::BufferDescriptor {
+            label: None,
+            size: CHUNK as u64,
+            usage,
+            mapped_at_creation: false,
+        };
         kept.unwrap_or_else(|| gpu.device.create_buffer(&wanted))
     }
 
     fn keep(&self, buffer: wgpu::Buffer) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(buffer);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(buffer);
     }
 }
 
@@ -36,23 +47,36 @@ impl Gpu {
         for (number, chunk) in data.chunks_exact(CHUNK).enumerate() {
             let staging = self.staging.take(self, Usage::MAP_WRITE | Usage::COPY_SRC);
             self.map(&staging, wgpu::MapMode::Write).await?;
-            let mut view = staging.get_mapped_range_mut(..).map_err(|_| lost("a buffer could not be written"))?;
+            let mut view = staging
+                .get_mapped_range_mut(..)
+                .map_err(|_| lost("a buffer could not be written"))?;
             let mut rest = view.slice(..);
-            let parts = chunk.chunks(PART).filter_map(|from| Some((from, rest.split_off(..from.len())?)));
+            let parts = chunk
+                .chunks(PART)
+                .filter_map(|from| Some((from, rest.split_off(..from.len())?)));
             in_parallel(parts, |(from, mut to)| to.copy_from_slice(from));
             drop(view);
             staging.unmap();
-            self.copy((&staging, 0), (target, (number * CHUNK) as u64), CHUNK as u64);
+            self.copy(
+                (&staging, 0),
+                (target, (number * CHUNK) as u64),
+                CHUNK as u64,
+            );
             self.staging.keep(staging);
         }
         Ok(data.len() / CHUNK * CHUNK)
     }
 
     pub(super) async fn read_chunks(&self, source: &wgpu::Buffer, bytes: usize) -> Result<Vec<u8>> {
-        let (mut contents, staging) = (vec![0; bytes], self.staging.take(self, Usage::MAP_READ | Usage::COPY_DST));
+        let (mut contents, staging) = (
+            vec![0; bytes],
+            self.staging.take(self, Usage::MAP_READ | Usage::COPY_DST),
+        );
         for (number, chunk) in contents.chunks_mut(CHUNK).enumerate() {
             let padded = (chunk.len() as u64).next_multiple_of(WORD);
-            let view = self.fetch(source, (number * CHUNK) as u64, &staging, padded).await?;
+            let view = self
+                .fetch(source, (number * CHUNK) as u64, &staging, padded)
+                .await?;
             let parts = view[..chunk.len()].chunks(PART).zip(chunk.chunks_mut(PART));
             in_parallel(parts, |(from, to)| to.copy_from_slice(from));
             drop(view);

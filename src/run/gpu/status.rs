@@ -20,7 +20,9 @@ impl Logs {
     pub fn header(&self) -> Vec<u32> {
         self.ends
             .iter()
-            .flat_map(|end| end.map_or([0, u32::MAX, 0], |(pass, invocation)| [0, pass, invocation]))
+            .flat_map(|end| {
+                end.map_or([0, u32::MAX, 0], |(pass, invocation)| [0, pass, invocation])
+            })
             .collect()
     }
 
@@ -45,7 +47,11 @@ impl Logs {
             records.sort_by_key(|record| record.key);
             if count > log.capacity() {
                 let end = records[log.kept() - 1].key;
-                self.later[at] = records.iter().filter(|record| record.key >= end).cloned().collect();
+                self.later[at] = records
+                    .iter()
+                    .filter(|record| record.key >= end)
+                    .cloned()
+                    .collect();
                 (self.ends[at], is_complete) = (Some(end), false);
             } else {
                 records.extend_from_slice(&self.later[at]);

@@ -46,13 +46,21 @@ pub(super) type Sample = Vec<f64>;
 
 impl Job<'_> {
     /// Runs once to warm up, and then up to `most` times while `budget` lasts, but at least three.
-    pub async fn time(&mut self, most: usize, budget: std::time::Duration, progress: Progress<'_>) -> Result<Timing> {
+    pub async fn time(
+        &mut self,
+        most: usize,
+        budget: std::time::Duration,
+        progress: Progress<'_>,
+    ) -> Result<Timing> {
         let module = &self.lowered.module;
         self.execute(progress).await?;
         let (started, mut samples) = (web_time::Instant::now(), Vec::new());
         while samples.len() < most.max(1) && (samples.len() < 3 || started.elapsed() < budget) {
             let done = samples.len() as f32 / most as f32;
-            samples.push(self.sample(&mut |_| -> ControlFlow<()> { progress(done) }).await?);
+            samples.push(
+                self.sample(&mut |_| -> ControlFlow<()> { progress(done) })
+                    .await?,
+            );
         }
         let median = |position: usize| {
             let mut seconds: Vec<f64> = samples.iter().map(|sample| sample[position]).collect();
@@ -69,13 +77,26 @@ impl Job<'_> {
             let time = &mut kernels[dispatch.kernel.index()];
             time.passes += 1;
             for bound in &dispatch.buffers {
-                let (access, memory) = (module[dispatch.kernel].usage.access(bound.memory), &module[bound.memory]);
-                let crossings = u64::from(access.any(Access::LOAD)) + u64::from(access.any(Access::WRITE));
+                let (access, memory) = (
+                    module[dispatch.kernel].usage.access(bound.memory),
+                    &module[bound.memory],
+                );
+                let crossings =
+                    u64::from(access.any(Access::LOAD)) + u64::from(access.any(Access::WRITE));
                 time.bytes += crossings * u64::from(bound.length) * memory.element.bytes() as u64;
             }
         }
         kernels.retain(|kernel| kernel.passes > 0);
-        let clock = if self.has_timestamps() { "GPU timestamps" } else { "the host's clock" };
-        Ok(Timing { kernels, seconds: median(module.kernels.len()), repeats: samples.len(), clock: clock.into() })
+        let clock = if self.has_timestamps() {
+            "GPU timestamps"
+        } else {
+            "the host's clock"
+        };
+        Ok(Timing {
+            kernels,
+            seconds: median(module.kernels.len()),
+            repeats: samples.len(),
+            clock: clock.into(),
+        })
     }
 }

@@ -28,19 +28,35 @@ impl Cost {
             by_kernel[dispatch.kernel.index()].push(dispatch);
         }
         let estimate = |unit: Unit| -> Vec<f64> {
-            let of_kernel = |(kernel, dispatches): (&Kernel, &Vec<&Dispatch>)| match dispatches[..] {
+            let of_kernel = |(kernel, dispatches): (&Kernel, &Vec<&Dispatch>)| match dispatches[..]
+            {
                 [] => 0.0,
                 _ => 1.0 + Estimator::new(module, kernel, dispatches, unit).block(&kernel.body),
             };
-            module.kernels.iter().zip(&by_kernel).map(of_kernel).collect()
+            module
+                .kernels
+                .iter()
+                .zip(&by_kernel)
+                .map(of_kernel)
+                .collect()
         };
         let invocation = estimate(Unit::Operations);
         // Each triangle that a vertex stage makes for itself may cover the whole picture.
         let layers = |fragment: KernelId| {
-            let vertex = module.stage_pairs().find(|pair| pair.1 == fragment).and_then(|pair| pair.0);
-            let is_numbered =
-                |vertex: &Kernel| vertex.interface.iter().flat_map(|it| &it.inputs).any(|end| end.1 == Io::VertexIndex);
-            match vertex.and_then(|vertex| Some((&module[vertex], by_kernel[vertex.index()].first()?))) {
+            let vertex = module
+                .stage_pairs()
+                .find(|pair| pair.1 == fragment)
+                .and_then(|pair| pair.0);
+            let is_numbered = |vertex: &Kernel| {
+                vertex
+                    .interface
+                    .iter()
+                    .flat_map(|it| &it.inputs)
+                    .any(|end| end.1 == Io::VertexIndex)
+            };
+            match vertex
+                .and_then(|vertex| Some((&module[vertex], by_kernel[vertex.index()].first()?)))
+            {
                 Some((vertex, _)) if vertex.over.is_empty() && is_numbered(vertex) => {
                     2 * u64::from(TORUS_CELLS[0] * TORUS_CELLS[1])
                 }
@@ -56,7 +72,11 @@ impl Cost {
             total: plan
                 .dispatches()
                 .map(work)
-                .chain(plan.stages.iter().map(|stage| work(stage) * layers(stage.kernel) as f64))
+                .chain(
+                    plan.stages
+                        .iter()
+                        .map(|stage| work(stage) * layers(stage.kernel) as f64),
+                )
                 .sum(),
             loop_passes: estimate(Unit::LoopPasses),
             invocation,
@@ -73,7 +93,10 @@ impl Cost {
 
     /// The kernels and stages whose loops may come near the 65,535 passes after which lavapipe ends them.
     pub(crate) fn long_loops(&self) -> impl Iterator<Item = KernelId> {
-        (0..).zip(&self.loop_passes).filter(|(_, passes)| **passes > 5e4).map(|(kernel, _)| KernelId(kernel))
+        (0..)
+            .zip(&self.loop_passes)
+            .filter(|(_, passes)| **passes > 5e4)
+            .map(|(kernel, _)| KernelId(kernel))
     }
 
     /// Whether every workgroup ends soon. A device cannot be stopped within one.
@@ -102,7 +125,12 @@ struct Estimator<'m> {
 }
 
 impl<'m> Estimator<'m> {
-    fn new(module: &'m Module, kernel: &'m Kernel, dispatches: &[&Dispatch], unit: Unit) -> Estimator<'m> {
+    fn new(
+        module: &'m Module,
+        kernel: &'m Kernel,
+        dispatches: &[&Dispatch],
+        unit: Unit,
+    ) -> Estimator<'m> {
         let mut estimator = Estimator {
             module,
             unit,
@@ -114,7 +142,8 @@ impl<'m> Estimator<'m> {
             returned: None,
         };
         for dispatch in dispatches {
-            estimator.groups = std::array::from_fn(|axis| estimator.groups[axis].max(dispatch.groups[axis]));
+            estimator.groups =
+                std::array::from_fn(|axis| estimator.groups[axis].max(dispatch.groups[axis]));
             for bound in &dispatch.buffers {
                 estimator
                     .lengths
@@ -122,10 +151,16 @@ impl<'m> Estimator<'m> {
                     .and_modify(|most| *most = bound.length.max(*most))
                     .or_insert(bound.length);
             }
-            for (param, value) in
-                dispatch.params.iter().filter_map(|(param, value)| Some((*param, Range::exactly(*value.first()?))))
+            for (param, value) in dispatch
+                .params
+                .iter()
+                .filter_map(|(param, value)| Some((*param, Range::exactly(*value.first()?))))
             {
-                estimator.params.entry(param).and_modify(|range| *range = range.union(value)).or_insert(value);
+                estimator
+                    .params
+                    .entry(param)
+                    .and_modify(|range| *range = range.union(value))
+                    .or_insert(value);
             }
         }
         estimator
@@ -141,37 +176,64 @@ impl<'m> Estimator<'m> {
             (Unit::Operations, _) | (_, StmtKind::For { .. } | StmtKind::Return(None)) => 1.0,
             _ => 0.0,
         };
-        let ranges: Vec<Range> = stmt.roots().map(|root| self.range(root, &mut work)).collect();
+        let ranges: Vec<Range> = stmt
+            .roots()
+            .map(|root| self.range(root, &mut work))
+            .collect();
         match stmt.kind {
-            StmtKind::Let(var, _) if !self.module[var].is_assigned => drop(self.vars.insert(var, ranges[0])),
-            StmtKind::Return(Some(_)) => {
-                self.returned = Some(self.returned.map_or(ranges[0], |range| range.union(ranges[0])))
+            StmtKind::Let(var, _) if !self.module[var].is_assigned => {
+                drop(self.vars.insert(var, ranges[0]))
             }
-            StmtKind::For { var, from, to, ref body } => {
+            StmtKind::Return(Some(_)) => {
+                self.returned = Some(
+                    self.returned
+                        .map_or(ranges[0], |range| range.union(ranges[0])),
+                )
+            }
+            StmtKind::For {
+                var,
+                from,
+                to,
+                ref body,
+            } => {
                 let is_signed = self.module[var].ty == Type::I32;
                 let ends = match (ranges[0], ranges[1]) {
                     (first, last) if !is_signed => last.high.saturating_sub(first.low),
                     (first, last) if first.low == first.high && last.low == last.high => {
-                        (i64::from(last.low.cast_signed()) - i64::from(first.low.cast_signed())).max(0) as u32
+                        (i64::from(last.low.cast_signed()) - i64::from(first.low.cast_signed()))
+                            .max(0) as u32
                     }
                     _ => u32::MAX,
                 };
-                let counter = Range { low: ranges[0].low, high: ranges[1].high.max(ranges[0].low) };
-                self.vars.insert(var, if is_signed { Range::ANY } else { counter });
-                let passes = self.distance(from, to).filter(|_| !is_signed).map_or(ends, |distance| distance.min(ends));
+                let counter = Range {
+                    low: ranges[0].low,
+                    high: ranges[1].high.max(ranges[0].low),
+                };
+                self.vars
+                    .insert(var, if is_signed { Range::ANY } else { counter });
+                let passes = self
+                    .distance(from, to)
+                    .filter(|_| !is_signed)
+                    .map_or(ends, |distance| distance.min(ends));
                 return (work + f64::from(passes) * (1.0 + self.block(body))).min(1e30);
             }
             _ => {}
         }
-        work + stmt.blocks().iter().map(|block| self.block(block)).sum::<f64>()
+        work + stmt
+            .blocks()
+            .iter()
+            .map(|block| self.block(block))
+            .sum::<f64>()
     }
 
     /// How far `to` can be above `from`, where it is written in terms of it: `start..min(start + 16, n)`.
     fn distance(&mut self, from: Id, to: Id) -> Option<u32> {
         let (module, to) = (self.module, self.module.resolve(to));
         // A variable that changes may have had another value when `to` was worked out.
-        let is_from =
-            |id| module.same(id, from) && !matches!(module[id].kind, Kind::Var(var) if module[var].is_assigned);
+        let is_from = |id| {
+            module.same(id, from)
+                && !matches!(module[id].kind, Kind::Var(var) if module[var].is_assigned)
+        };
         match (module[to].kind, module.operands(to)) {
             (Kind::Op(Op::Add), &[a, b]) if is_from(a) || is_from(b) => {
                 Some(self.range(if is_from(a) { b } else { a }, &mut 0.0).high)
@@ -187,7 +249,11 @@ impl<'m> Estimator<'m> {
 
     fn range(&mut self, id: Id, work: &mut f64) -> Range {
         let module = self.module;
-        let operands: Vec<Range> = module.operands(id).iter().map(|&operand| self.range(operand, work)).collect();
+        let operands: Vec<Range> = module
+            .operands(id)
+            .iter()
+            .map(|&operand| self.range(operand, work))
+            .collect();
         *work += match (self.unit, module[id].kind) {
             (Unit::Operations, _) if !operands.is_empty() => module[id].ty.words().max(1) as f64,
             // The WGSL for these has loops of its own.
@@ -201,12 +267,16 @@ impl<'m> Estimator<'m> {
             _ if let Some(&[value]) = module.constant(id) => Range::exactly(value),
             (Kind::Var(var), _) => self.vars.get(&var).copied().unwrap_or(Range::ANY),
             (Kind::Param(param), _) => self.params.get(&param).copied().unwrap_or(Range::ANY),
-            (Kind::Len(memory), _) => self.lengths.get(&memory).map_or(Range::ANY, |&most| Range::up_to(most)),
+            (Kind::Len(memory), _) => self
+                .lengths
+                .get(&memory)
+                .map_or(Range::ANY, |&most| Range::up_to(most)),
             (Kind::Op(Op::Negate), _) if operands[0].low == operands[0].high => {
                 Range::exactly(operands[0].low.wrapping_neg())
             }
             (Kind::Op(op @ (Op::Add | Op::Sub)), _)
-                if module[id].ty == Type::I32 && operands.iter().all(|range| range.low == range.high) =>
+                if module[id].ty == Type::I32
+                    && operands.iter().all(|range| range.low == range.high) =>
             {
                 Range::exactly(operands[0].low.wrapping_add(if op == Op::Add {
                     operands[1].low
@@ -215,18 +285,22 @@ impl<'m> Estimator<'m> {
                 }))
             }
             (Kind::Convert, _)
-                if module[module.operands(id)[0]].ty.scalar.is_integer() && operands[0].low == operands[0].high =>
+                if module[module.operands(id)[0]].ty.scalar.is_integer()
+                    && operands[0].low == operands[0].high =>
             {
                 operands[0]
             }
             (Kind::Call(callee), _) => {
-                self.vars.extend(module[callee].params.iter().copied().zip(operands));
+                self.vars
+                    .extend(module[callee].params.iter().copied().zip(operands));
                 let outer = self.returned.take();
                 *work += self.block(&module[callee].body);
                 std::mem::replace(&mut self.returned, outer).unwrap_or(Range::ANY)
             }
             (_, Some((Builtin::Lid, axis))) => Range::up_to(size[axis] - 1),
-            (_, Some((Builtin::Gid, axis))) => Range::up_to(self.groups[axis].saturating_mul(size[axis])),
+            (_, Some((Builtin::Gid, axis))) => {
+                Range::up_to(self.groups[axis].saturating_mul(size[axis]))
+            }
             (_, Some((_, axis))) => Range::up_to(self.groups[axis]),
             _ => Range::of(module, id, |position| operands[position]),
         }

@@ -21,7 +21,8 @@ impl Inputs {
     }
 
     pub fn with<T: bytemuck::NoUninit>(mut self, buffer: &str, data: &[T]) -> Inputs {
-        self.data.insert(buffer.into(), bytemuck::cast_slice(data).to_vec());
+        self.data
+            .insert(buffer.into(), bytemuck::cast_slice(data).to_vec());
         self
     }
 
@@ -41,6 +42,9 @@ impl Inputs {
     }
 
     pub fn groups(self, groups: [u32; 3]) -> Inputs {
-        Inputs { groups: Some(groups), ..self }
+        Inputs {
+            groups: Some(groups),
+            ..self
+        }
     }
 }

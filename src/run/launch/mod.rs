@@ -83,13 +83,21 @@ impl<'i> Plan<'i> {
 
     /// The buffers that the host reads back.
     pub(crate) fn outputs(&self, module: &Module) -> impl Iterator<Item = &Bound> {
-        self.buffers.iter().filter(|bound| module[bound.memory].buffer().is_some_and(|buffer| buffer.role.is_output()))
+        self.buffers.iter().filter(|bound| {
+            module[bound.memory]
+                .buffer()
+                .is_some_and(|buffer| buffer.role.is_output())
+        })
     }
 
     pub(crate) fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
-        self.commands
-            .iter()
-            .filter_map(|command| if let Command::Dispatch(dispatch) = command { Some(dispatch) } else { None })
+        self.commands.iter().filter_map(|command| {
+            if let Command::Dispatch(dispatch) = command {
+                Some(dispatch)
+            } else {
+                None
+            }
+        })
     }
 }
 
@@ -97,7 +105,9 @@ impl Dispatch {
     /// The buffers that this pass may shorten, and that none has before.
     pub fn first_shortened(&self, module: &Module) -> impl Iterator<Item = &Bound> {
         let usage = &module[self.kernel].usage;
-        self.buffers.iter().filter(|bound| !bound.is_shortened && usage.access(bound.memory).any(Access::TRUNCATE))
+        self.buffers
+            .iter()
+            .filter(|bound| !bound.is_shortened && usage.access(bound.memory).any(Access::TRUNCATE))
     }
 
     pub fn workgroups(&self) -> u64 {
@@ -112,7 +122,9 @@ impl Dispatch {
         let mut size = [1; 3];
         let mut most = most.max(1);
         for axis in 0..3 {
-            size[axis] = (self.groups[axis] - at[axis]).min(WIDEST).min(most.try_into().unwrap_or(u32::MAX));
+            size[axis] = (self.groups[axis] - at[axis])
+                .min(WIDEST)
+                .min(most.try_into().unwrap_or(u32::MAX));
             if size[axis] < self.groups[axis] {
                 break;
             }
@@ -126,7 +138,10 @@ impl Dispatch {
     }
 
     pub fn param(&self, param: ParamId) -> &[u32] {
-        self.params.iter().find(|value| value.0 == param).map_or(&[], |value| &value.1)
+        self.params
+            .iter()
+            .find(|value| value.0 == param)
+            .map_or(&[], |value| &value.1)
     }
 
     /// The `gid` of an invocation, from its number.
@@ -143,13 +158,17 @@ impl Dispatch {
         let wid: [u32; 3] = std::array::from_fn(|axis| gid[axis] / kernel.workgroup[axis]);
         let lid: [u32; 3] = std::array::from_fn(|axis| gid[axis] % kernel.workgroup[axis]);
         let number = |at: [u32; 3], size: [u32; 3]| (at[2] * size[1] + at[1]) * size[0] + at[0];
-        (0..3)
-            .all(|axis| wid[axis] < self.groups[axis])
-            .then(|| number(wid, self.groups) * kernel.invocations() + number(lid, kernel.workgroup))
+        (0..3).all(|axis| wid[axis] < self.groups[axis]).then(|| {
+            number(wid, self.groups) * kernel.invocations() + number(lid, kernel.workgroup)
+        })
     }
 }
 
 /// The position in a box of the item with a number, counting along x first.
 pub(crate) fn position(number: u32, size: [u32; 3]) -> [u32; 3] {
-    [number % size[0], number / size[0] % size[1], number / size[0] / size[1]]
+    [
+        number % size[0],
+        number / size[0] % size[1],
+        number / size[0] / size[1],
+    ]
 }

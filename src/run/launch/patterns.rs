@@ -35,17 +35,32 @@ const MAY_START: u32 = 0x8000;
 ///
 /// The syntax is that of `regex::bytes`, with Unicode off unless a pattern turns it on with `(?u)`.
 pub fn table(patterns: &[String], literal: bool) -> Result<Vec<u32>, Diagnostic> {
-    let escaped = |pattern: &String| pattern.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
-    let sources: Vec<String> = if literal { patterns.iter().map(escaped).collect() } else { patterns.to_vec() };
+    let escaped = |pattern: &String| {
+        pattern
+            .bytes()
+            .map(|byte| format!("\\x{byte:02x}"))
+            .collect()
+    };
+    let sources: Vec<String> = if literal {
+        patterns.iter().map(escaped).collect()
+    } else {
+        patterns.to_vec()
+    };
     let named = |index: usize| format!("pattern {index}, {},", quoted(&patterns[index]));
     for (index, source) in sources.iter().enumerate() {
-        check(source).map_err(|fault| Diagnostic::error(Code::InvalidPattern, format!("{} {fault}", named(index))))?;
+        check(source).map_err(|fault| {
+            Diagnostic::error(Code::InvalidPattern, format!("{} {fault}", named(index)))
+        })?;
     }
     build(&sources).ok_or_else(|| {
-        let culprit = (0..sources.len()).find(|&index| sources.len() == 1 || build(&sources[index..=index]).is_none());
+        let culprit = (0..sources.len())
+            .find(|&index| sources.len() == 1 || build(&sources[index..=index]).is_none());
         let what = culprit.map_or(format!("these {} patterns together", sources.len()), named);
-        Diagnostic::past_limit(&format!("the table for {what}"), format_args!("{STATES} states"))
-            .hint("use fewer patterns at once, smaller counts in `{}`, or ASCII classes")
+        Diagnostic::past_limit(
+            &format!("the table for {what}"),
+            format_args!("{STATES} states"),
+        )
+        .hint("use fewer patterns at once, smaller counts in `{}`, or ASCII classes")
     })
 }
 
@@ -59,14 +74,23 @@ fn check(source: &str) -> Result<(), String> {
         Err(error) if error.size_limit().is_none() => {
             // The last line of a syntax error says what is wrong; those above draw the pattern.
             let text = error.source().unwrap_or(&*error).to_string();
-            Err(format!("is invalid: {}", text.lines().last().unwrap_or_default().trim_start_matches("error: ")))
+            Err(format!(
+                "is invalid: {}",
+                text.lines()
+                    .last()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
+            ))
         }
         _ => Ok(()),
     }
 }
 
 fn nfa(sources: &[impl AsRef<str>]) -> Result<NFA, Box<thompson::BuildError>> {
-    let config = NFA::config().utf8(false).which_captures(WhichCaptures::None).nfa_size_limit(Some(WORK_BYTES));
+    let config = NFA::config()
+        .utf8(false)
+        .which_captures(WhichCaptures::None)
+        .nfa_size_limit(Some(WORK_BYTES));
     Ok(NFA::compiler()
         .syntax(syntax::Config::new().unicode(false).utf8(false))
         .configure(config)
@@ -78,8 +102,11 @@ fn build(sources: &[String]) -> Option<Vec<u32>> {
     let forward = Forward::new(sources)?;
     let backward = Backward::new(&forward)?;
     let stride = EDGE + 2 + forward.next.len().div_ceil(32);
-    let may_start: Vec<bool> =
-        backward.going.iter().map(|going| forward.starts.iter().any(|&start| going.has(start))).collect();
+    let may_start: Vec<bool> = backward
+        .going
+        .iter()
+        .map(|going| forward.starts.iter().any(|&start| going.has(start)))
+        .collect();
     let mut table = vec![stride as u32];
     table.extend(&forward.starts);
     for state in 0..forward.next.len().max(backward.next.len()) {
@@ -87,10 +114,22 @@ fn build(sources: &[String]) -> Option<Vec<u32>> {
         let end = table.len() + stride;
         table.extend(forward.classes.iter().map(|&class| {
             let back = step(&backward.next, class);
-            (step(&forward.next, class) << 16) | back | if may_start[back as usize] { MAY_START } else { 0 }
+            (step(&forward.next, class) << 16)
+                | back
+                | if may_start[back as usize] {
+                    MAY_START
+                } else {
+                    0
+                }
         }));
         table.push(forward.matched.get(state).copied().flatten().unwrap_or(0));
-        table.extend(backward.going.get(state).into_iter().flat_map(|going| &going.0));
+        table.extend(
+            backward
+                .going
+                .get(state)
+                .into_iter()
+                .flat_map(|going| &going.0),
+        );
         table.resize(end, 0);
     }
     Some(table)
@@ -112,22 +151,47 @@ impl Forward {
             .accelerate(false)
             .dfa_size_limit(Some(WORK_BYTES))
             .determinize_size_limit(Some(WORK_BYTES));
-        let dfa = dense::Builder::new().configure(config).build_from_nfa(&nfa(sources).ok()?).ok()?;
-        let (alphabet, mut states) = (dfa.byte_classes(), Numbering::starting_with(Default::default()));
+        let dfa = dense::Builder::new()
+            .configure(config)
+            .build_from_nfa(&nfa(sources).ok()?)
+            .ok()?;
+        let (alphabet, mut states) = (
+            dfa.byte_classes(),
+            Numbering::starting_with(Default::default()),
+        );
         let start = |symbol: usize| {
-            let config = start::Config::new().anchored(Anchored::Yes).look_behind(symbol.try_into().ok());
+            let config = start::Config::new()
+                .anchored(Anchored::Yes)
+                .look_behind(symbol.try_into().ok());
             states.number(dfa.start_state(&config).ok()?)
         };
         let starts = (0..=EDGE).map(start).collect::<Option<_>>()?;
         let mut next = Vec::new();
         while let Some(&state) = states.list.get(next.len()) {
-            let step = |byte: Option<u8>| byte.map_or(dfa.next_eoi_state(state), |byte| dfa.next_state(state, byte));
-            let row = alphabet.representatives(..).map(|unit| states.number(step(unit.as_u8())));
+            let step = |byte: Option<u8>| {
+                byte.map_or(dfa.next_eoi_state(state), |byte| {
+                    dfa.next_state(state, byte)
+                })
+            };
+            let row = alphabet
+                .representatives(..)
+                .map(|unit| states.number(step(unit.as_u8())));
             next.push(row.collect::<Option<_>>()?);
         }
-        let classes = (0..=255).map(|byte| alphabet.get(byte).into()).chain([alphabet.eoi().as_usize()]).collect();
-        let matched = |&state: &_| dfa.is_match_state(state).then(|| dfa.match_pattern(state, 0).as_u32());
-        Some(Forward { classes, starts, next, matched: states.list.iter().map(matched).collect() })
+        let classes = (0..=255)
+            .map(|byte| alphabet.get(byte).into())
+            .chain([alphabet.eoi().as_usize()])
+            .collect();
+        let matched = |&state: &_| {
+            dfa.is_match_state(state)
+                .then(|| dfa.match_pattern(state, 0).as_u32())
+        };
+        Some(Forward {
+            classes,
+            starts,
+            next,
+            matched: states.list.iter().map(matched).collect(),
+        })
     }
 }
 
@@ -141,7 +205,10 @@ struct Backward {
 impl Backward {
     /// A state is two sets of forward states: those that go on, and those whose match may end before the symbol.
     fn new(forward: &Forward) -> Option<Backward> {
-        let (classes, none) = (forward.next[0].len(), Set(vec![0; forward.next.len().div_ceil(32)]));
+        let (classes, none) = (
+            forward.next[0].len(),
+            Set(vec![0; forward.next.len().div_ceil(32)]),
+        );
         let mut arrivals = vec![Vec::new(); forward.next.len()];
         let mut ending = vec![none.clone(); classes];
         for (from, row) in (0..).zip(&forward.next) {
@@ -158,13 +225,24 @@ impl Backward {
         let mut next = Vec::new();
         while let Some((going, ends)) = states.list.get(next.len()) {
             let mut before = vec![none.clone(); classes];
-            let live = (0..).zip(&arrivals).filter(|&(to, _)| going.has(to) || ends.has(to));
+            let live = (0..)
+                .zip(&arrivals)
+                .filter(|&(to, _)| going.has(to) || ends.has(to));
             for &(from, class) in live.flat_map(|(_, arrivals)| arrivals) {
                 before[class].add(from);
             }
-            next.push(before.into_iter().zip(&ending).map(|state| states.number(state)).collect::<Option<_>>()?);
+            next.push(
+                before
+                    .into_iter()
+                    .zip(&ending)
+                    .map(|state| states.number(state))
+                    .collect::<Option<_>>()?,
+            );
         }
-        Some(Backward { next, going: states.list.into_iter().map(|state| state.0).collect() })
+        Some(Backward {
+            next,
+            going: states.list.into_iter().map(|state| state.0).collect(),
+        })
     }
 }
 
@@ -190,7 +268,10 @@ struct Numbering<T> {
 
 impl<T: Clone + Eq + Hash> Numbering<T> {
     fn starting_with(first: T) -> Numbering<T> {
-        Numbering { list: vec![first.clone()], numbers: FxHashMap::from_iter([(first, 0)]) }
+        Numbering {
+            list: vec![first.clone()],
+            numbers: FxHashMap::from_iter([(first, 0)]),
+        }
     }
 
     /// `None` past the limit.

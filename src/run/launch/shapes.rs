@@ -9,7 +9,9 @@ use crate::middle::typed::*;
 pub(super) struct Shapes(Vec<Vec<u32>>);
 
 fn elements(shape: &[u32]) -> u64 {
-    shape.iter().fold(1, |count: u64, &length| count.saturating_mul(u64::from(length)))
+    shape.iter().fold(1, |count: u64, &length| {
+        count.saturating_mul(u64::from(length))
+    })
 }
 
 impl Shapes {
@@ -19,27 +21,48 @@ impl Shapes {
             let length = inputs.data.get(&*memory.name)?.len() / memory.element.bytes();
             let shape = inputs.shapes.get(&*memory.name)?;
             let is_padded = inputs.sizes.contains_key(&*memory.name);
-            (shape.len() > 1 && elements(shape) == length as u64 && !is_padded).then(|| shape.clone())
+            (shape.len() > 1 && elements(shape) == length as u64 && !is_padded)
+                .then(|| shape.clone())
         };
-        Shapes(module.memories.iter().map(|memory| given(memory).unwrap_or_default()).collect())
+        Shapes(
+            module
+                .memories
+                .iter()
+                .map(|memory| given(memory).unwrap_or_default())
+                .collect(),
+        )
     }
 
     /// The value that the data gives a param.
     pub fn measure(&self, module: &Module, param: &Param) -> Result<Option<u32>, Diagnostic> {
         let shape = |axis: &Axis| &self.0[axis.memory.index()];
-        let mut known = param.axes.iter().filter(|axis| shape(axis).len() == axis.rank);
-        let Some(first) = known.next() else { return Ok(None) };
+        let mut known = param
+            .axes
+            .iter()
+            .filter(|axis| shape(axis).len() == axis.rank);
+        let Some(first) = known.next() else {
+            return Ok(None);
+        };
         let length = shape(first)[first.axis];
-        let Some(other) = known.find(|other| shape(other)[other.axis] != length) else { return Ok(Some(length)) };
-        let [one, another] =
-            [first, other].map(|axis| format!("{} is {}", quoted(&module[axis.memory].name), shape_text(shape(axis))));
+        let Some(other) = known.find(|other| shape(other)[other.axis] != length) else {
+            return Ok(Some(length));
+        };
+        let [one, another] = [first, other].map(|axis| {
+            format!(
+                "{} is {}",
+                quoted(&module[axis.memory].name),
+                shape_text(shape(axis))
+            )
+        });
         let message = format!(
             "{one} and {another}, so {} would be both {length} and {}",
             quoted(&param.name),
             shape(other)[other.axis]
         );
-        let error = Diagnostic::error(Code::InvalidInput, message).at(module.user_span(param.origin));
-        Err(error.hint("set the param yourself, or say what each axis is, as in `@shape(rows, inner)`"))
+        let error =
+            Diagnostic::error(Code::InvalidInput, message).at(module.user_span(param.origin));
+        Err(error
+            .hint("set the param yourself, or say what each axis is, as in `@shape(rows, inner)`"))
     }
 
     /// Takes the shape that `@shape` gives a buffer of some `length`.
@@ -53,12 +76,15 @@ impl Shapes {
         let name = quoted(&module[memory].name);
         let before = std::mem::replace(&mut self.0[memory.index()], shape.clone());
         match length {
-            _ if !before.is_empty() && before != shape => {
-                Err(format!("{name} is {}, not {}", shape_text(&before), shape_text(&shape)))
-            }
-            Some(length) if elements(&shape) != u64::from(length) => {
-                Err(format!("{name} has {length} elements, not {}", shape_text(&shape)))
-            }
+            _ if !before.is_empty() && before != shape => Err(format!(
+                "{name} is {}, not {}",
+                shape_text(&before),
+                shape_text(&shape)
+            )),
+            Some(length) if elements(&shape) != u64::from(length) => Err(format!(
+                "{name} has {length} elements, not {}",
+                shape_text(&shape)
+            )),
             _ => Ok(()),
         }
     }
@@ -83,11 +109,23 @@ impl Shapes {
         }
         let width = plan.widths.iter().find(|(viewed, _)| *viewed == memory);
         let viewed = width.and_then(|&(_, width)| Some(vec![length.checked_div(width)?, width]));
-        let param =
-            |name: &&str| plan.params.iter().find(|(id, _)| *module[*id].name == **name).map(|(_, value)| value[0]);
-        let named = Axis::NAMES.iter().filter_map(|names| names.iter().map(param).collect());
+        let param = |name: &&str| {
+            plan.params
+                .iter()
+                .find(|(id, _)| *module[*id].name == **name)
+                .map(|(_, value)| value[0])
+        };
+        let named = Axis::NAMES
+            .iter()
+            .filter_map(|names| names.iter().map(param).collect());
         let mut alike = inputs.0.iter().filter(|shape| fits(shape));
-        let inherited = alike.next().filter(|first| alike.all(|other| other == *first));
-        viewed.into_iter().chain(named).chain(inherited.cloned()).find(fits)
+        let inherited = alike
+            .next()
+            .filter(|first| alike.all(|other| other == *first));
+        viewed
+            .into_iter()
+            .chain(named)
+            .chain(inherited.cloned())
+            .find(fits)
     }
 }

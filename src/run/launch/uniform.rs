@@ -13,11 +13,16 @@ impl Dispatch {
                 Field::FirstGroup => words[offset..][..3].copy_from_slice(&first_group),
                 Field::Groups => words[offset..][..3].copy_from_slice(&self.groups),
                 Field::Pass => words[offset] = pass,
-                Field::Length(memory) => words[offset] = self.buffer(memory).map_or(0, |bound| bound.length),
-                Field::Slot(memory) => words[offset] = self.buffer(memory).map_or(0, |bound| bound.slot as u32),
+                Field::Length(memory) => {
+                    words[offset] = self.buffer(memory).map_or(0, |bound| bound.length)
+                }
+                Field::Slot(memory) => {
+                    words[offset] = self.buffer(memory).map_or(0, |bound| bound.slot as u32)
+                }
                 Field::Param(param) => {
                     let columns = self.param(param).chunks(ty.rows.into());
-                    for (slot, column) in words[offset..].chunks_mut(column_stride(ty)).zip(columns) {
+                    for (slot, column) in words[offset..].chunks_mut(column_stride(ty)).zip(columns)
+                    {
                         slot[..column.len()].copy_from_slice(column);
                     }
                 }
@@ -28,9 +33,16 @@ impl Dispatch {
 
     /// The lengths that only the device knows, each as its slot and its offset in the launch uniform.
     pub fn device_lengths(&self, layout: &Layout) -> impl Iterator<Item = (Slot, usize)> {
-        layout.fields.iter().filter_map(|&Member { field, offset, .. }| {
-            let Field::Length(memory) = field else { return None };
-            self.buffer(memory).filter(|bound| bound.is_shortened).map(|bound| (bound.slot, offset))
-        })
+        layout
+            .fields
+            .iter()
+            .filter_map(|&Member { field, offset, .. }| {
+                let Field::Length(memory) = field else {
+                    return None;
+                };
+                self.buffer(memory)
+                    .filter(|bound| bound.is_shortened)
+                    .map(|bound| (bound.slot, offset))
+            })
     }
 }

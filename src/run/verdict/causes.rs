@@ -42,60 +42,121 @@ impl<'m> Causes<'m> {
             }
         });
         let vertices = |wanted: &dyn Fn(Id) -> bool| {
-            flow.values.iter().filter(|value| wanted(value.0)).map(|value| value.1).collect::<Vec<_>>()
+            flow.values
+                .iter()
+                .filter(|value| wanted(value.0))
+                .map(|value| value.1)
+                .collect::<Vec<_>>()
         };
-        let (rounded, logs) =
-            (vertices(&|id| rounds(module, id)), vertices(&|id| matches!(module[id].kind, Kind::Log(_))));
-        let raced = findings.raced.iter().map(|&memory| Flow::memory(memory)).collect();
-        let sources = [(Cause::Race, raced), (Cause::AtomicOrder, unordered), (Cause::Rounding, rounded)];
-        let reached =
-            sources.map(|(cause, sources)| (cause, flow.spread(sources.into_iter().map(|vertex| ((), vertex)))));
-        Causes { module, reached: reached.into(), logs }
+        let (rounded, logs) = (
+            vertices(&|id| rounds(module, id)),
+            vertices(&|id| matches!(module[id].kind, Kind::Log(_))),
+        );
+        let raced = findings
+            .raced
+            .iter()
+            .map(|&memory| Flow::memory(memory))
+            .collect();
+        let sources = [
+            (Cause::Race, raced),
+            (Cause::AtomicOrder, unordered),
+            (Cause::Rounding, rounded),
+        ];
+        let reached = sources.map(|(cause, sources)| {
+            (
+                cause,
+                flow.spread(sources.into_iter().map(|vertex| ((), vertex))),
+            )
+        });
+        Causes {
+            module,
+            reached: reached.into(),
+            logs,
+        }
     }
 
     /// The gravest cause that reaches a buffer or, without one, the logs.
     pub fn of(&self, buffer: Option<&str>) -> Option<Cause> {
-        if let Some((vertex, fragment)) =
-            self.module.stage_pairs().find(|pair| Some(&*self.module[pair.1].name) == buffer)
+        if let Some((vertex, fragment)) = self
+            .module
+            .stage_pairs()
+            .find(|pair| Some(&*self.module[pair.1].name) == buffer)
         {
-            let read = vertex.into_iter().chain([fragment]).flat_map(|stage| &self.module[stage].usage.memories);
+            let read = vertex
+                .into_iter()
+                .chain([fragment])
+                .flat_map(|stage| &self.module[stage].usage.memories);
             // Devices place the edges of triangles, and filter textures, to different precisions.
-            return self.gravest(&read.map(|used| Flow::memory(used.0)).collect::<Vec<_>>()).or(Some(Cause::Rounding));
+            return self
+                .gravest(&read.map(|used| Flow::memory(used.0)).collect::<Vec<_>>())
+                .or(Some(Cause::Rounding));
         }
-        let named =
-            self.module.buffers().find(|(_, memory, _)| Some(&*memory.name) == buffer).map(|(id, ..)| Flow::memory(id));
-        self.gravest(if named.is_some() { named.as_slice() } else { &self.logs })
+        let named = self
+            .module
+            .buffers()
+            .find(|(_, memory, _)| Some(&*memory.name) == buffer)
+            .map(|(id, ..)| Flow::memory(id));
+        self.gravest(if named.is_some() {
+            named.as_slice()
+        } else {
+            &self.logs
+        })
     }
 
     fn gravest(&self, vertices: &[Vertex]) -> Option<Cause> {
         self.reached
             .iter()
-            .find(|(_, reached)| vertices.iter().any(|&vertex| reached[vertex as usize].is_some()))
+            .find(|(_, reached)| {
+                vertices
+                    .iter()
+                    .any(|&vertex| reached[vertex as usize].is_some())
+            })
             .map(|found| found.0)
     }
 }
 
 /// What the order of one kernel's atomics on some memory decides: the old values that they give and, unless they are all
 /// of one kind that commutes, the memory itself.
-fn order_sources(module: &Module, kernel: &Kernel, memory: MemoryId, values: &[(Id, Vertex)]) -> Vec<Vertex> {
-    let atomics = values.iter().filter(|value| module.access(value.0) == Some((memory, Access::ATOMIC)));
+fn order_sources(
+    module: &Module,
+    kernel: &Kernel,
+    memory: MemoryId,
+    values: &[(Id, Vertex)],
+) -> Vec<Vertex> {
+    let atomics = values
+        .iter()
+        .filter(|value| module.access(value.0) == Some((memory, Access::ATOMIC)));
     let kind = |id: Id| match module[id].kind {
         Kind::Atomic(_, Op::AtomicSub) => Some(Op::AtomicAdd),
-        Kind::Atomic(_, Op::AtomicExchange | Op::AtomicCompareExchange | Op::AtomicStore) | Kind::Opaque(..) => None,
+        Kind::Atomic(_, Op::AtomicExchange | Op::AtomicCompareExchange | Op::AtomicStore)
+        | Kind::Opaque(..) => None,
         Kind::Atomic(_, op) => Some(op),
         _ => None,
     };
-    let kinds: Vec<_> =
-        atomics.clone().map(|value| kind(value.0)).filter(|&kind| kind != Some(Op::AtomicLoad)).collect();
+    let kinds: Vec<_> = atomics
+        .clone()
+        .map(|value| kind(value.0))
+        .filter(|&kind| kind != Some(Op::AtomicLoad))
+        .collect();
     let commutes = kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0]);
     let is_written = kernel.usage.access(memory).any(Access::WRITE) && !kinds.is_empty();
-    atomics.map(|value| value.1).chain((!commutes).then_some(Flow::memory(memory))).filter(|_| is_written).collect()
+    atomics
+        .map(|value| value.1)
+        .chain((!commutes).then_some(Flow::memory(memory)))
+        .filter(|_| is_written)
+        .collect()
 }
 
 fn rounds(module: &Module, id: Id) -> bool {
-    let touches_float = module.operands(id).iter().chain([&id]).any(|&id| module[id].ty.scalar == Scalar::F32);
+    let touches_float = module
+        .operands(id)
+        .iter()
+        .chain([&id])
+        .any(|&id| module[id].ty.scalar == Scalar::F32);
     match module[id].kind {
-        Kind::Op(Op::Choose | Op::Pick | Op::IsNan | Op::IsInf | Op::IsFinite | Op::Transpose) => false,
+        Kind::Op(Op::Choose | Op::Pick | Op::IsNan | Op::IsInf | Op::IsFinite | Op::Transpose) => {
+            false
+        }
         Kind::Op(_) | Kind::Convert | Kind::Opaque(..) => touches_float,
         _ => false,
     }

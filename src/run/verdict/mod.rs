@@ -43,14 +43,38 @@ impl Verdict {
     /// `module` and `findings` are those of the CPU's run, with checks.
     pub fn of(module: &Module, gpu: &Outcome, cpu: &Outcome, findings: &Findings) -> Verdict {
         let differ = |(gpu, cpu): (&Output, &Output)| {
-            if module.has_picture(&cpu.name) { compare_pictures(gpu, cpu) } else { compare(gpu, cpu) }
+            if module.has_picture(&cpu.name) {
+                compare_pictures(gpu, cpu)
+            } else {
+                compare(gpu, cpu)
+            }
         };
-        let mut differences: Vec<Difference> = gpu.buffers.iter().zip(&cpu.buffers).filter_map(differ).collect();
+        let mut differences: Vec<Difference> = gpu
+            .buffers
+            .iter()
+            .zip(&cpu.buffers)
+            .filter_map(differ)
+            .collect();
         let ending = |outcome: &Outcome| {
-            outcome.failure.as_ref().map_or("no failure".into(), |failure| failure.diagnostic.message.clone())
+            outcome
+                .failure
+                .as_ref()
+                .map_or("no failure".into(), |failure| {
+                    failure.diagnostic.message.clone()
+                })
         };
-        let lines = |outcome: &Outcome| outcome.log.iter().map(|line| line.text.clone()).collect::<Vec<_>>();
-        differences.extend(compare_lines("how the run ends", vec![ending(gpu)], vec![ending(cpu)]));
+        let lines = |outcome: &Outcome| {
+            outcome
+                .log
+                .iter()
+                .map(|line| line.text.clone())
+                .collect::<Vec<_>>()
+        };
+        differences.extend(compare_lines(
+            "how the run ends",
+            vec![ending(gpu)],
+            vec![ending(cpu)],
+        ));
         differences.extend(compare_lines("the log", lines(gpu), lines(cpu)));
         if !differences.is_empty() {
             let causes = Causes::find(module, findings);
@@ -99,28 +123,70 @@ pub fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
         index >= common
             || words(gpu).into_iter().zip(words(cpu)).any(|(a, b)| {
                 let (x, y) = (f32::from_bits(a), f32::from_bits(b));
-                let differs = if element.ty().scalar == Scalar::F32 { !floats_match(x, y) } else { a != b };
-                largest =
-                    if differs && element.ty().scalar == Scalar::F32 { largest.max((x - y).abs()) } else { largest };
+                let differs = if element.ty().scalar == Scalar::F32 {
+                    !floats_match(x, y)
+                } else {
+                    a != b
+                };
+                largest = if differs && element.ty().scalar == Scalar::F32 {
+                    largest.max((x - y).abs())
+                } else {
+                    largest
+                };
                 differs
             })
     };
     let mut indices = (0..longest).filter(&mut differs);
     let show = |output: &Output, index| {
-        if index < output.length() { show_element(element, &output.bytes, index) } else { "nothing".into() }
+        if index < output.length() {
+            show_element(element, &output.bytes, index)
+        } else {
+            "nothing".into()
+        }
     };
-    let examples: Vec<_> =
-        indices.by_ref().take(EXAMPLES).map(|index| (index, show(gpu, index), show(cpu, index))).collect();
+    let examples: Vec<_> = indices
+        .by_ref()
+        .take(EXAMPLES)
+        .map(|index| (index, show(gpu, index), show(cpu, index)))
+        .collect();
     let count = examples.len() + indices.count();
-    let by = if largest > 0.0 { format!(", by up to {largest:?}") } else { String::new() };
-    let summary = format!("{} differs in {count} of {}{by}", quoted(&cpu.name), counted(longest, "element"));
-    (count > 0).then(|| Difference { buffer: Some(cpu.name.clone()), summary, count, examples, cause: None })
+    let by = if largest > 0.0 {
+        format!(", by up to {largest:?}")
+    } else {
+        String::new()
+    };
+    let summary = format!(
+        "{} differs in {count} of {}{by}",
+        quoted(&cpu.name),
+        counted(longest, "element")
+    );
+    (count > 0).then(|| Difference {
+        buffer: Some(cpu.name.clone()),
+        summary,
+        count,
+        examples,
+        cause: None,
+    })
 }
 
 fn compare_pictures(gpu: &Output, cpu: &Output) -> Option<Difference> {
-    let nearer = |(&cpu, &gpu): (&u8, &u8)| if cpu.abs_diff(gpu) <= PIXEL_TOLERANCE { gpu } else { cpu };
+    let nearer = |(&cpu, &gpu): (&u8, &u8)| {
+        if cpu.abs_diff(gpu) <= PIXEL_TOLERANCE {
+            gpu
+        } else {
+            cpu
+        }
+    };
     let bytes = cpu.bytes.iter().zip(&gpu.bytes).map(nearer).collect();
-    let mut difference = compare(gpu, &Output { name: cpu.name.clone(), bytes, shape: None, ..*cpu })?;
+    let mut difference = compare(
+        gpu,
+        &Output {
+            name: cpu.name.clone(),
+            bytes,
+            shape: None,
+            ..*cpu
+        },
+    )?;
     let colour = |picture: &Output, index: usize| match picture.bytes.as_chunks().0.get(index) {
         Some([red, green, blue, alpha]) => format!("rgba({red}, {green}, {blue}, {alpha})"),
         None => "nothing".into(),
@@ -132,15 +198,22 @@ fn compare_pictures(gpu: &Output, cpu: &Output) -> Option<Difference> {
 }
 
 pub fn floats_match(a: f32, b: f32) -> bool {
-    let is_near =
-        (a - b).is_finite() && (a - b).abs() <= RELATIVE_TOLERANCE * a.abs().max(b.abs()) + ABSOLUTE_TOLERANCE;
+    let is_near = (a - b).is_finite()
+        && (a - b).abs() <= RELATIVE_TOLERANCE * a.abs().max(b.abs()) + ABSOLUTE_TOLERANCE;
     a == b || (a.is_nan() && b.is_nan()) || is_near
 }
 
 fn compare_lines(what: &str, gpu: Vec<String>, cpu: Vec<String>) -> Option<Difference> {
-    let show = |lines: &[String], index: usize| lines.get(index).map_or("nothing".into(), String::clone);
-    let indices: Vec<usize> = (0..gpu.len().max(cpu.len())).filter(|&index| gpu.get(index) != cpu.get(index)).collect();
-    let examples = indices.iter().take(EXAMPLES).map(|&index| (index, show(&gpu, index), show(&cpu, index))).collect();
+    let show =
+        |lines: &[String], index: usize| lines.get(index).map_or("nothing".into(), String::clone);
+    let indices: Vec<usize> = (0..gpu.len().max(cpu.len()))
+        .filter(|&index| gpu.get(index) != cpu.get(index))
+        .collect();
+    let examples = indices
+        .iter()
+        .take(EXAMPLES)
+        .map(|&index| (index, show(&gpu, index), show(&cpu, index)))
+        .collect();
     (!indices.is_empty()).then(|| Difference {
         buffer: None,
         summary: format!("{what} differs"),

@@ -27,18 +27,35 @@ impl Conditions {
             return Ok(true);
         }
         let refusal = |why: &str| {
-            Error::from(Diagnostic::error(Code::InvalidInput, format!("in the condition {}: {why}", quoted(condition))))
+            Error::from(Diagnostic::error(
+                Code::InvalidInput,
+                format!("in the condition {}: {why}", quoted(condition)),
+            ))
         };
-        let key = (cursor.tracer.dispatch().kernel, cursor.tracer.point_number(), condition.into());
+        let key = (
+            cursor.tracer.dispatch().kernel,
+            cursor.tracer.point_number(),
+            condition.into(),
+        );
         let (module, call) = match self.0.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(free) => {
-                free.insert(compile(program, cursor, condition).map_err(|error| refusal(&error.0[0].to_string()))?)
-            }
+            Entry::Vacant(free) => free.insert(
+                compile(program, cursor, condition)
+                    .map_err(|error| refusal(&error.0[0].to_string()))?,
+            ),
         };
-        let value = evaluate(module, *call, &mut Moment { program, cursor, module });
-        Ok(value.ok_or_else(|| refusal("it cannot loop, have an effect, or read a buffer that the kernel does not"))?
-            [0]
+        let value = evaluate(
+            module,
+            *call,
+            &mut Moment {
+                program,
+                cursor,
+                module,
+            },
+        );
+        Ok(value.ok_or_else(|| {
+            refusal("it cannot loop, have an effect, or read a buffer that the kernel does not")
+        })?[0]
             != 0)
     }
 }
@@ -46,9 +63,15 @@ impl Conditions {
 /// The locals and the kernel's parameters that a condition may name. A function takes only so many.
 fn names(cursor: &Cursor, condition: &str) -> Vec<(std::sync::Arc<str>, Type)> {
     let module = cursor.module;
-    let params = module[cursor.tracer.dispatch().kernel].params.iter().filter(|_| cursor.depth() == 0);
-    let mut names: Vec<_> =
-        cursor.declarations().iter().map(|local| (module[local.0].name.clone(), module[local.0].ty)).collect();
+    let params = module[cursor.tracer.dispatch().kernel]
+        .params
+        .iter()
+        .filter(|_| cursor.depth() == 0);
+    let mut names: Vec<_> = cursor
+        .declarations()
+        .iter()
+        .map(|local| (module[local.0].name.clone(), module[local.0].ty))
+        .collect();
     for &param in params {
         names.extend(
             names
@@ -63,18 +86,32 @@ fn names(cursor: &Cursor, condition: &str) -> Vec<(std::sync::Arc<str>, Type)> {
 
 fn compile(program: &Program, cursor: &Cursor, condition: &str) -> Result<(Module, Id)> {
     crate::front::syntax::parse_program(&format!("const condition = {condition}\n;"))?;
-    let params: Vec<String> =
-        names(cursor, condition).iter().map(|(name, ty)| format!("{}: {ty}", name_text(name))).collect();
-    let source =
-        format!("{}\nfn `{NAME}`({}) -> bool {{ return !!({condition}\n); }}", program.source, params.join(", "));
+    let params: Vec<String> = names(cursor, condition)
+        .iter()
+        .map(|(name, ty)| format!("{}: {ty}", name_text(name)))
+        .collect();
+    let source = format!(
+        "{}\nfn `{NAME}`({}) -> bool {{ return !!({condition}\n); }}",
+        program.source,
+        params.join(", ")
+    );
     let mut module = program.compiler.compile(&source)?.checked;
-    let function = module.functions.iter().position(|function| &*function.name == NAME).unwrap_or_default();
+    let function = module
+        .functions
+        .iter()
+        .position(|function| &*function.name == NAME)
+        .unwrap_or_default();
     let params = module.functions[function].params.clone();
     let args: Vec<Id> = params
         .into_iter()
         .map(|param| module.add(Kind::Var(param), module[param].ty, &[], Origin::default()))
         .collect();
-    let call = module.add(Kind::Call(FunctionId(function as u32)), Type::BOOL, &args, Origin::default());
+    let call = module.add(
+        Kind::Call(FunctionId(function as u32)),
+        Type::BOOL,
+        &args,
+        Origin::default(),
+    );
     Ok((module, call))
 }
 
@@ -88,7 +125,11 @@ struct Moment<'m> {
 impl Moment<'_> {
     fn contents(&self, memory: MemoryId) -> Option<&[u8]> {
         let (own, kernel) = (self.program.module, self.cursor.tracer.dispatch().kernel);
-        let used = own[kernel].usage.memories.iter().find(|used| own[used.0].origin == self.module[memory].origin)?;
+        let used = own[kernel]
+            .usage
+            .memories
+            .iter()
+            .find(|used| own[used.0].origin == self.module[memory].origin)?;
         Some(self.cursor.tracer.contents(used.0))
     }
 }
@@ -98,17 +139,26 @@ impl Known for Moment<'_> {
         let cursor = self.cursor;
         let own = self.program.module;
         let dispatch = self.cursor.tracer.dispatch();
-        let (kernel, number) = (&own[dispatch.kernel], (cursor.tracer.invocations().start + cursor.lane as u64) as u32);
+        let (kernel, number) = (
+            &own[dispatch.kernel],
+            (cursor.tracer.invocations().start + cursor.lane as u64) as u32,
+        );
         let (within, size) = (number % kernel.invocations(), self.program.subgroup_size);
         Some(match kind {
             Kind::Var(var) => {
                 let name = &self.module[var].name;
-                match cursor.declarations().into_iter().find(|local| own[local.0].name == *name) {
+                match cursor
+                    .declarations()
+                    .into_iter()
+                    .find(|local| own[local.0].name == *name)
+                {
                     Some(local) => cursor.value(local, cursor.lane)?,
                     None => dispatch
                         .params
                         .iter()
-                        .find(|given| kernel.params.contains(&given.0) && own[given.0].name == *name)?
+                        .find(|given| {
+                            kernel.params.contains(&given.0) && own[given.0].name == *name
+                        })?
                         .1
                         .clone(),
                 }
@@ -121,11 +171,14 @@ impl Known for Moment<'_> {
                 .find(|given| own[given.0].origin == self.module[param].origin)?
                 .1
                 .clone(),
-            Kind::Len(memory) => {
-                Words::from_elem((self.contents(memory)?.len() / self.module[memory].element.bytes()) as u32, 1)
-            }
+            Kind::Len(memory) => Words::from_elem(
+                (self.contents(memory)?.len() / self.module[memory].element.bytes()) as u32,
+                1,
+            ),
             Kind::Builtin(Builtin::Gid) => cursor.gid(cursor.lane)[..].into(),
-            Kind::Builtin(Builtin::Wid) => position(number / kernel.invocations(), dispatch.groups)[..].into(),
+            Kind::Builtin(Builtin::Wid) => {
+                position(number / kernel.invocations(), dispatch.groups)[..].into()
+            }
             Kind::Builtin(Builtin::Lid) => position(within, kernel.workgroup)[..].into(),
             Kind::Builtin(Builtin::Groups) => dispatch.groups[..].into(),
             Kind::Builtin(Builtin::Lane) => Words::from_elem(within % size, 1),

@@ -28,16 +28,25 @@ impl<'r> Cursor<'r> {
     /// At the first statement of the batch that holds a position.
     pub fn at(program: Program<'r>, position: Position) -> Result<Cursor<'r>> {
         let tracer = Tracer::new(program.module, program.plan, program.subgroup_size);
-        let mut cursor =
-            Cursor { tracer, module: program.module, lane: 0, tick: 0, checkpoints: Vec::new(), interval: 0 };
-        cursor.run_on_to(position.pass, program.invocation(position)?.1).map(|()| cursor)
+        let mut cursor = Cursor {
+            tracer,
+            module: program.module,
+            lane: 0,
+            tick: 0,
+            checkpoints: Vec::new(),
+            interval: 0,
+        };
+        cursor
+            .run_on_to(position.pass, program.invocation(position)?.1)
+            .map(|()| cursor)
     }
 
     /// Goes to the first statement of a later batch. After an error, the cursor is nowhere.
     pub fn run_on_to(&mut self, pass: u32, invocation: u32) -> Result<()> {
         self.checkpoints.clear();
         while self.tracer.next_batch()? {
-            let is_there = self.tracer.pass() == pass && self.tracer.invocations().contains(&invocation.into());
+            let is_there = self.tracer.pass() == pass
+                && self.tracer.invocations().contains(&invocation.into());
             self.tracer.set_detailed(is_there)?;
             if is_there {
                 self.tracer.next_event()?;
@@ -45,7 +54,11 @@ impl<'r> Cursor<'r> {
                 return Ok(());
             }
         }
-        Err(Diagnostic::error(Code::NotReached, format!("the run fails before pass {pass}")).into())
+        Err(Diagnostic::error(
+            Code::NotReached,
+            format!("the run fails before pass {pass}"),
+        )
+        .into())
     }
 
     pub fn has_ended(&self) -> bool {
@@ -67,15 +80,21 @@ impl<'r> Cursor<'r> {
         if self.has_ended() {
             return Ok(false);
         }
-        while !matches!(self.tracer.next_event()?, Event::Statement { .. } | Event::End) {
+        while !matches!(
+            self.tracer.next_event()?,
+            Event::Statement { .. } | Event::End
+        ) {
             see(self);
         }
         self.tick += 1;
         if self.tick == self.checkpoints.len() as u64 * self.interval {
             self.checkpoints.push(self.tracer.save());
-            if self.checkpoints.len() > (CHECKPOINT_BYTES / self.checkpoints[0].bytes()).clamp(2, CHECKPOINTS) {
+            if self.checkpoints.len()
+                > (CHECKPOINT_BYTES / self.checkpoints[0].bytes()).clamp(2, CHECKPOINTS)
+            {
                 let mut numbers = 0..;
-                self.checkpoints.retain(|_| numbers.next().is_some_and(|number| number % 2 == 0));
+                self.checkpoints
+                    .retain(|_| numbers.next().is_some_and(|number| number % 2 == 0));
                 self.interval *= 2;
             }
         }
@@ -108,7 +127,10 @@ impl<'r> Cursor<'r> {
 
     /// The variables in view, oldest first, each with its declaration and its place among the kept registers.
     pub fn declarations(&self) -> Vec<(VarId, Origin, usize)> {
-        let (declarations, mut found) = (&self.tracer.points().declarations, Vec::<(VarId, Origin, usize)>::new());
+        let (declarations, mut found) = (
+            &self.tracer.points().declarations,
+            Vec::<(VarId, Origin, usize)>::new(),
+        );
         let mut names = rustc_hash::FxHashSet::default();
         for at in std::iter::successors(self.tracer.point().scope, |&at| declarations[at].outer) {
             let declared = &declarations[at];
@@ -130,6 +152,9 @@ impl<'r> Cursor<'r> {
 
     pub fn gid(&self, lane: usize) -> [u32; 3] {
         let dispatch = self.tracer.dispatch();
-        dispatch.gid(&self.module[dispatch.kernel], (self.tracer.invocations().start + lane as u64) as u32)
+        dispatch.gid(
+            &self.module[dispatch.kernel],
+            (self.tracer.invocations().start + lane as u64) as u32,
+        )
     }
 }

@@ -97,18 +97,33 @@ impl<'r> Program<'r> {
                 ),
                 _ => Diagnostic::error(
                     Code::NotReached,
-                    format!("there is no pass {}: they are 0 to {}", position.pass, passes - 1),
+                    format!(
+                        "there is no pass {}: they are 0 to {}",
+                        position.pass,
+                        passes - 1
+                    ),
                 ),
             }
             .into());
         };
         let kernel = &self.module[dispatch.kernel];
         let missing = || {
-            let ([x, y, z], grid) = (position.gid, self.grid(dispatch).map(|side| side.to_string()).join(" × "));
+            let ([x, y, z], grid) = (
+                position.gid,
+                self.grid(dispatch).map(|side| side.to_string()).join(" × "),
+            );
             let (name, count) = (quoted(&kernel.name), counted(grid, "invocation"));
-            Diagnostic::error(Code::NotReached, format!("{name} has {count}, and none is at ({x}, {y}, {z})"))
+            Diagnostic::error(
+                Code::NotReached,
+                format!("{name} has {count}, and none is at ({x}, {y}, {z})"),
+            )
         };
-        Ok((dispatch, dispatch.invocation(kernel, position.gid).ok_or_else(missing)?))
+        Ok((
+            dispatch,
+            dispatch
+                .invocation(kernel, position.gid)
+                .ok_or_else(missing)?,
+        ))
     }
 
     fn grid(&self, dispatch: &Dispatch) -> [u64; 3] {
@@ -118,14 +133,21 @@ impl<'r> Program<'r> {
 
     /// The kernel and the grid of each pass.
     pub fn passes(&self) -> impl Iterator<Item = (&'r str, [u64; 3])> {
-        self.plan.dispatches().map(|dispatch| (&*self.module[dispatch.kernel].name, self.grid(dispatch)))
+        self.plan
+            .dispatches()
+            .map(|dispatch| (&*self.module[dispatch.kernel].name, self.grid(dispatch)))
     }
 }
 
 impl<'r> Debugger<'r> {
     pub fn new(program: Program<'r>, position: Position) -> Result<Debugger<'r>> {
         let cursor = Cursor::at(program, position)?;
-        let mut debugger = Debugger { program, cursor, position, conditions: Conditions::default() };
+        let mut debugger = Debugger {
+            program,
+            cursor,
+            position,
+            conditions: Conditions::default(),
+        };
         debugger.go_to(position).map(|()| debugger)
     }
 
@@ -149,7 +171,10 @@ impl<'r> Debugger<'r> {
         }
         self.cursor.lane = (u64::from(number) - self.cursor.tracer.invocations().start) as usize;
         self.cursor.go_to(position.tick)?;
-        self.position = Position { tick: self.cursor.tick, ..position };
+        self.position = Position {
+            tick: self.cursor.tick,
+            ..position
+        };
         Ok(())
     }
 
@@ -160,11 +185,20 @@ impl<'r> Debugger<'r> {
         let conditions = &mut self.conditions;
         let depth = self.cursor.depth();
         let sought: Option<VarId> = match motion {
-            Motion::Origin(local) => self.cursor.declarations().get(local).map(|declared| declared.0),
+            Motion::Origin(local) => self
+                .cursor
+                .declarations()
+                .get(local)
+                .map(|declared| declared.0),
             _ => None,
         };
         let mut stops = |cursor: &Cursor| -> Result<bool> {
-            let Event::Statement { origin, assigns, .. } = cursor.tracer.point().event else { return Ok(false) };
+            let Event::Statement {
+                origin, assigns, ..
+            } = cursor.tracer.point().event
+            else {
+                return Ok(false);
+            };
             let is_reached = match motion {
                 _ if !cursor.is_running() => return Ok(false),
                 Motion::Into => true,
@@ -172,20 +206,31 @@ impl<'r> Debugger<'r> {
                 Motion::Out => cursor.depth() < depth,
                 // A parameter got its value from the call.
                 Motion::Origin(_) => {
-                    return Ok(cursor.depth() < depth || (cursor.depth() == depth && assigns == sought));
+                    return Ok(
+                        cursor.depth() < depth || (cursor.depth() == depth && assigns == sought)
+                    );
                 }
                 Motion::Continue | Motion::Reverse => false,
             };
             let is_here = |breakpoint: &&Breakpoint| {
-                origin.file == 0 && breakpoint.span.range().contains(&(origin.span.start as usize))
+                origin.file == 0
+                    && breakpoint
+                        .span
+                        .range()
+                        .contains(&(origin.span.start as usize))
             };
-            let mut here = breakpoints.iter().filter(|_| !is_reached && motion != Motion::Back).filter(is_here);
+            let mut here = breakpoints
+                .iter()
+                .filter(|_| !is_reached && motion != Motion::Back)
+                .filter(is_here);
             here.try_fold(is_reached, |stops, breakpoint| {
                 Ok(stops || conditions.holds(&program, cursor, &breakpoint.condition)?)
             })
         };
         match motion {
-            Motion::Back | Motion::Reverse | Motion::Origin(_) => self.cursor.go_back(&mut stops)?,
+            Motion::Back | Motion::Reverse | Motion::Origin(_) => {
+                self.cursor.go_back(&mut stops)?
+            }
             _ => while self.cursor.advance(|_| {})? && !stops(&self.cursor)? {},
         }
         self.position.tick = self.cursor.tick;
@@ -196,7 +241,9 @@ impl<'r> Debugger<'r> {
     pub fn writer_of(&mut self, element: Element) -> Result<Position> {
         self.program.writer(
             element,
-            self.cursor.tracer.slot(crate::middle::typed::MemoryId(element.memory)),
+            self.cursor
+                .tracer
+                .slot(crate::middle::typed::MemoryId(element.memory)),
             Some(self.position),
         )
     }

@@ -33,13 +33,18 @@ impl Program<'_> {
         // Each holds a count, and what it is a share of.
         let [mut statements, mut accesses] = [(); 2].map(|()| BTreeMap::<Span, [u64; 2]>::new());
         let (module, mut sectors) = (self.module, Vec::new());
-        let wanted =
-            |tracer: &crate::run::cpu::Tracer| ControlFlow::Continue(module[tracer.dispatch().kernel].origin.file == 0);
+        let wanted = |tracer: &crate::run::cpu::Tracer| {
+            ControlFlow::Continue(module[tracer.dispatch().kernel].origin.file == 0)
+        };
         self.scan(wanted, |seen| {
-            let (lanes, size) =
-                (seen.tracer.invocations().count(), module[seen.tracer.dispatch().kernel].invocations() as usize);
+            let (lanes, size) = (
+                seen.tracer.invocations().count(),
+                module[seen.tracer.dispatch().kernel].invocations() as usize,
+            );
             let groups = (0..lanes).step_by(size).flat_map(|group| {
-                (group..group + size).step_by(SUBGROUP).map(move |first| first..(first + SUBGROUP).min(group + size))
+                (group..group + size)
+                    .step_by(SUBGROUP)
+                    .map(move |first| first..(first + SUBGROUP).min(group + size))
             });
             let mask = seen.tracer.mask();
             match seen.event {
@@ -57,12 +62,18 @@ impl Program<'_> {
                         && module[id].origin.file == 0
                         && module[memory].buffer().is_some() =>
                 {
-                    let (bytes, indices) =
-                        (u64::from(module.breadth(id)) * module[memory].element.bytes() as u64, seen.tracer.indices());
+                    let (bytes, indices) = (
+                        u64::from(module.breadth(id)) * module[memory].element.bytes() as u64,
+                        seen.tracer.indices(),
+                    );
                     let counts = accesses.entry(module[id].origin.span).or_default();
                     for lanes in groups {
                         sectors.clear();
-                        sectors.extend(lanes.filter(|&lane| mask[lane] != 0).map(|lane| u64::from(indices[lane])));
+                        sectors.extend(
+                            lanes
+                                .filter(|&lane| mask[lane] != 0)
+                                .map(|lane| u64::from(indices[lane])),
+                        );
                         sectors.sort_unstable();
                         sectors.dedup();
                         counts[1] += (sectors.len() as u64 * bytes).div_ceil(SECTOR);
@@ -74,20 +85,29 @@ impl Program<'_> {
             }
             ControlFlow::Continue(())
         })?;
-        let (positions, mut lines) = (Positions::new(self.source), BTreeMap::<u32, [[u64; 2]; 2]>::new());
+        let (positions, mut lines) = (
+            Positions::new(self.source),
+            BTreeMap::<u32, [[u64; 2]; 2]>::new(),
+        );
         for (span, counts) in statements.into_iter().filter(|found| found.1[0] > 0) {
             let busiest = &mut lines.entry(positions.line(span.start)).or_default()[0];
             *busiest = counts.max(*busiest);
         }
         for (span, [touched, fewest]) in accesses {
             // The access may be on a later line of its statement.
-            if let Some((_, [_, sum])) = lines.range_mut(..=positions.line(span.start)).next_back() {
+            if let Some((_, [_, sum])) = lines.range_mut(..=positions.line(span.start)).next_back()
+            {
                 *sum = [sum[0] + touched, sum[1] + fewest];
             }
         }
         let line = |(line, [[runs, lanes], [touched, fewest]]): (u32, [[u64; 2]; 2])| {
             let scatter = (fewest > 0).then(|| touched as f32 / fewest as f32);
-            LineProfile { line, runs, divergence: 1.0 - runs as f32 / lanes as f32, scatter }
+            LineProfile {
+                line,
+                runs,
+                divergence: 1.0 - runs as f32 / lanes as f32,
+                scatter,
+            }
         };
         Ok(lines.into_iter().map(line).collect())
     }

@@ -29,7 +29,9 @@ impl Program<'_> {
     ) -> Result<()> {
         let mut tracer = Tracer::new(self.module, self.plan, self.subgroup_size);
         while tracer.next_batch()? {
-            let ControlFlow::Continue(is_wanted) = wanted(&tracer) else { break };
+            let ControlFlow::Continue(is_wanted) = wanted(&tracer) else {
+                break;
+            };
             tracer.set_detailed(is_wanted)?;
             // By depth.
             let (mut ticks, mut next) = (Vec::new(), 0);
@@ -42,7 +44,13 @@ impl Program<'_> {
                     ticks.push(next);
                     next += 1;
                 }
-                if see(Seen { tracer: &tracer, event, tick: ticks[depth] }).is_break() {
+                if see(Seen {
+                    tracer: &tracer,
+                    event,
+                    tick: ticks[depth],
+                })
+                .is_break()
+                {
                     return Ok(());
                 }
             }
@@ -52,15 +60,28 @@ impl Program<'_> {
 
     /// The statement and the invocation that last wrote an element of an output.
     pub fn writer_of_output(&self, name: &str, index: u32) -> Result<Position> {
-        let Some(bound) = self.plan.outputs(self.module).find(|bound| *self.module[bound.memory].name == *name) else {
+        let Some(bound) = self
+            .plan
+            .outputs(self.module)
+            .find(|bound| *self.module[bound.memory].name == *name)
+        else {
             let what = if self.module.has_picture(name) {
                 "is drawn by a stage, and the debugger steps through kernels"
             } else {
                 "is not an output"
             };
-            return Err(Diagnostic::error(Code::NotReached, format!("{} {what}", quoted(name))).into());
+            return Err(
+                Diagnostic::error(Code::NotReached, format!("{} {what}", quoted(name))).into(),
+            );
         };
-        self.writer(Element { memory: bound.memory.0, index }, bound.slot, None)
+        self.writer(
+            Element {
+                memory: bound.memory.0,
+                index,
+            },
+            bound.slot,
+            None,
+        )
     }
 
     pub(super) fn writer(
@@ -70,10 +91,16 @@ impl Program<'_> {
         before: Option<Position>,
     ) -> Result<Position> {
         let (module, memory) = (self.module, &self.module[MemoryId(memory)]);
-        let limit =
-            before.map(|at| self.invocation(at).map(|found| (at.pass, u64::from(found.1), at.tick))).transpose()?;
+        let limit = before
+            .map(|at| {
+                self.invocation(at)
+                    .map(|found| (at.pass, u64::from(found.1), at.tick))
+            })
+            .transpose()?;
         let is_last = |tracer: &Tracer| {
-            limit.is_some_and(|limit| tracer.pass() == limit.0 && tracer.invocations().contains(&limit.1))
+            limit.is_some_and(|limit| {
+                tracer.pass() == limit.0 && tracer.invocations().contains(&limit.1)
+            })
         };
         // Nothing outlasts the slot's latest fill, and workgroup memory does not outlast its batch.
         let (mut first_pass, mut passes) = (0, 0);
@@ -89,25 +116,35 @@ impl Program<'_> {
             }
         }
         let wanted = |tracer: &Tracer| {
-            if limit.is_some_and(|limit| (tracer.pass(), tracer.invocations().start) > (limit.0, limit.1)) {
+            if limit.is_some_and(|limit| {
+                (tracer.pass(), tracer.invocations().start) > (limit.0, limit.1)
+            }) {
                 return ControlFlow::Break(());
             }
             let used = &module[tracer.dispatch().kernel].usage.memories;
-            let writes = used.iter().any(|&(memory, access)| access.any(Access::WRITE) && tracer.slot(memory) == slot);
+            let writes = used
+                .iter()
+                .any(|&(memory, access)| access.any(Access::WRITE) && tracer.slot(memory) == slot);
             ControlFlow::Continue(
-                writes && tracer.pass() >= first_pass && (memory.buffer().is_some() || is_last(tracer)),
+                writes
+                    && tracer.pass() >= first_pass
+                    && (memory.buffer().is_some() || is_last(tracer)),
             )
         };
         let mut found = None;
         self.scan(wanted, |seen| {
             match seen.event {
-                Event::Statement { .. } if is_last(seen.tracer) && limit.is_some_and(|limit| seen.tick >= limit.2) => {
+                Event::Statement { .. }
+                    if is_last(seen.tracer) && limit.is_some_and(|limit| seen.tick >= limit.2) =>
+                {
                     return ControlFlow::Break(());
                 }
                 Event::Access(id) if let Some((memory, access)) = module.access(id) => {
-                    let writes = access.any(Access::WRITE) && module[id].kind != Kind::Atomic(memory, Op::AtomicLoad);
+                    let writes = access.any(Access::WRITE)
+                        && module[id].kind != Kind::Atomic(memory, Op::AtomicLoad);
                     if writes && seen.tracer.slot(memory) == slot {
-                        let lane = (0..seen.tracer.mask().len()).rfind(|&lane| seen.reaches(module, lane, Some(index)));
+                        let lane = (0..seen.tracer.mask().len())
+                            .rfind(|&lane| seen.reaches(module, lane, Some(index)));
                         found = lane.map(|lane| seen.position(module, lane)).or(found);
                     }
                 }
@@ -115,8 +152,10 @@ impl Program<'_> {
             }
             ControlFlow::Continue(())
         })?;
-        let (element, when) =
-            (quoted(&format!("{}[{index}]", memory.name)), if before.is_some() { " before this" } else { "" });
+        let (element, when) = (
+            quoted(&format!("{}[{index}]", memory.name)),
+            if before.is_some() { " before this" } else { "" },
+        );
         Ok(found.ok_or_else(|| {
             Diagnostic::error(
                 Code::NotReached,
@@ -128,65 +167,101 @@ impl Program<'_> {
     /// Where each invocation of a finding does what was found. A race has two, the reported access first.
     pub fn causes_of(&self, finding: &Finding) -> Result<Vec<Position>> {
         if let ([], Some((buffer, index))) = (&finding.invocations[..], &finding.element) {
-            return self.writer_of_output(buffer, *index).map(|position| vec![position]);
+            return self
+                .writer_of_output(buffer, *index)
+                .map(|position| vec![position]);
         }
-        let spans =
-            finding.diagnostic.span.into_iter().chain(finding.diagnostic.related.iter().map(|related| related.0));
+        let spans = finding
+            .diagnostic
+            .span
+            .into_iter()
+            .chain(finding.diagnostic.related.iter().map(|related| related.0));
         self.causes(
             &finding.invocations.iter().zip(spans).collect::<Vec<_>>(),
             finding.element.as_ref().map(|element| element.1),
         )
     }
 
-    pub fn cause_of_failure(&self, failure: &crate::run::outcome::Failure) -> Result<Vec<Position>> {
-        self.causes(&[(&failure.by, failure.diagnostic.span.unwrap_or_default())], None)
+    pub fn cause_of_failure(
+        &self,
+        failure: &crate::run::outcome::Failure,
+    ) -> Result<Vec<Position>> {
+        self.causes(
+            &[(&failure.by, failure.diagnostic.span.unwrap_or_default())],
+            None,
+        )
     }
 
     /// The first moment by which each invocation has been at its place, with no barrier that orders them in between.
     fn causes(&self, sought: &[(&Invocation, Span)], index: Option<u32>) -> Result<Vec<Position>> {
         let (module, pass) = (self.module, sought[0].0.pass);
-        let number =
-            |by: &Invocation| self.invocation(Position { pass, gid: by.gid, tick: 0 }).map(|found| u64::from(found.1));
-        let numbers = sought.iter().map(|sought| number(sought.0)).collect::<Result<Vec<_>>>()?;
+        let number = |by: &Invocation| {
+            self.invocation(Position {
+                pass,
+                gid: by.gid,
+                tick: 0,
+            })
+            .map(|found| u64::from(found.1))
+        };
+        let numbers = sought
+            .iter()
+            .map(|sought| number(sought.0))
+            .collect::<Result<Vec<_>>>()?;
         let wanted = |tracer: &Tracer| match tracer.pass() {
             later if later > pass => ControlFlow::Break(()),
-            now => {
-                ControlFlow::Continue(now == pass && numbers.iter().any(|number| tracer.invocations().contains(number)))
-            }
+            now => ControlFlow::Continue(
+                now == pass
+                    && numbers
+                        .iter()
+                        .any(|number| tracer.invocations().contains(number)),
+            ),
         };
         let (mut found, mut is_shared) = (vec![None; sought.len()], false);
         self.scan(wanted, |seen| {
             let batch = seen.tracer.invocations();
             match seen.event {
-                Event::Statement { barrier: Some(barrier), .. }
-                    if numbers.iter().all(|number| batch.contains(number))
-                        && seen.tracer.mask()[0] != 0
-                        && (is_shared || module[barrier].kind == Kind::Op(Op::Barrier)) =>
+                Event::Statement {
+                    barrier: Some(barrier),
+                    ..
+                } if numbers.iter().all(|number| batch.contains(number))
+                    && seen.tracer.mask()[0] != 0
+                    && (is_shared || module[barrier].kind == Kind::Op(Op::Barrier)) =>
                 {
                     found.fill(None);
                 }
-                Event::Access(id) | Event::Noted(id) if matches!(seen.event, Event::Access(_)) == index.is_some() => {
+                Event::Access(id) | Event::Noted(id)
+                    if matches!(seen.event, Event::Access(_)) == index.is_some() =>
+                {
                     for ((slot, (_, span)), number) in found.iter_mut().zip(sought).zip(&numbers) {
                         let lane = number.wrapping_sub(batch.start) as usize;
-                        let is_benign = matches!(module[id].kind, Kind::Log(message) if !module[message].fails);
+                        let is_benign =
+                            matches!(module[id].kind, Kind::Log(message) if !module[message].fails);
                         if batch.contains(number)
                             && !is_benign
                             && module.user_span(module[id].origin) == *span
                             && seen.reaches(module, lane, index)
                         {
                             *slot = Some(seen.position(module, lane));
-                            is_shared = module.access(id).is_some_and(|access| module[access.0].buffer().is_none());
+                            is_shared = module
+                                .access(id)
+                                .is_some_and(|access| module[access.0].buffer().is_none());
                         }
                     }
                 }
                 _ => {}
             }
-            if found.contains(&None) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if found.contains(&None) {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         })?;
-        Ok(found
-            .into_iter()
-            .collect::<Option<_>>()
-            .ok_or_else(|| Diagnostic::error(Code::NotReached, "this does not happen when the CPU runs the program"))?)
+        Ok(found.into_iter().collect::<Option<_>>().ok_or_else(|| {
+            Diagnostic::error(
+                Code::NotReached,
+                "this does not happen when the CPU runs the program",
+            )
+        })?)
     }
 }
 
@@ -195,13 +270,18 @@ impl Seen<'_, '_> {
     fn reaches(&self, module: &Module, lane: usize, index: Option<u32>) -> bool {
         self.tracer.mask()[lane] != 0
             && match (self.event, index) {
-                (Event::Access(id), Some(index)) => self.tracer.indices()[lane] == index / module.breadth(id),
+                (Event::Access(id), Some(index)) => {
+                    self.tracer.indices()[lane] == index / module.breadth(id)
+                }
                 _ => true,
             }
     }
 
     fn position(&self, module: &Module, lane: usize) -> Position {
-        let (dispatch, number) = (self.tracer.dispatch(), self.tracer.invocations().start + lane as u64);
+        let (dispatch, number) = (
+            self.tracer.dispatch(),
+            self.tracer.invocations().start + lane as u64,
+        );
         Position {
             pass: self.tracer.pass(),
             gid: dispatch.gid(&module[dispatch.kernel], number as u32),

@@ -88,9 +88,16 @@ impl Debugger<'_> {
     pub fn state(&mut self, watched: Option<&str>) -> Result<State> {
         self.cursor.go_to(self.position.tick)?;
         let (cursor, module) = (&self.cursor, self.program.module);
-        let (kernel, declared) = (&module[cursor.tracer.dispatch().kernel], cursor.declarations());
+        let (kernel, declared) = (
+            &module[cursor.tracer.dispatch().kernel],
+            cursor.declarations(),
+        );
         let shown = |local: (VarId, Origin, usize), lane| {
-            Some(show(module[local.0].ty, &cursor.value(local, lane)?, Radix::Decimal))
+            Some(show(
+                module[local.0].ty,
+                &cursor.value(local, lane)?,
+                Radix::Decimal,
+            ))
         };
         let local = |&local: &(VarId, Origin, usize)| Local {
             name: module[local.0].name.to_string(),
@@ -98,8 +105,14 @@ impl Debugger<'_> {
             value: shown(local, cursor.lane).unwrap_or_default(),
             declared: Place::of(module, local.1),
         };
-        let watched = declared.iter().find(|local| Some(&*module[local.0].name) == watched).or(declared.last());
-        let (size, frames) = (kernel.invocations() as usize, &cursor.tracer.points().frames);
+        let watched = declared
+            .iter()
+            .find(|local| Some(&*module[local.0].name) == watched)
+            .or(declared.last());
+        let (size, frames) = (
+            kernel.invocations() as usize,
+            &cursor.tracer.points().frames,
+        );
         let group = cursor.lane / size * size..cursor.lane / size * size + size;
         let lane = |lane| Lane {
             gid: cursor.gid(lane),
@@ -107,9 +120,20 @@ impl Debugger<'_> {
             value: watched.and_then(|&local| shown(local, lane)),
         };
         let contents = |&(memory, _): &(MemoryId, Access)| {
-            let Space::Shared { length } = module[memory].space else { return None };
-            let element = |index| show_element(module[memory].element, cursor.tracer.contents(memory), index);
-            Some((module[memory].name.to_string(), (0..SHOWN.min(length as usize)).map(element).collect()))
+            let Space::Shared { length } = module[memory].space else {
+                return None;
+            };
+            let element = |index| {
+                show_element(
+                    module[memory].element,
+                    cursor.tracer.contents(memory),
+                    index,
+                )
+            };
+            Some((
+                module[memory].name.to_string(),
+                (0..SHOWN.min(length as usize)).map(element).collect(),
+            ))
         };
         let step = cursor.step();
         let here = if let Event::Statement { origin, .. } = cursor.tracer.point().event {
@@ -122,7 +146,9 @@ impl Debugger<'_> {
             position: self.position,
             step,
             activity: Activity::Active,
-            stack: calls.map(|(frame, origin)| (frames[frame].name.to_string(), Place::of(module, origin))).collect(),
+            stack: calls
+                .map(|(frame, origin)| (frames[frame].name.to_string(), Place::of(module, origin)))
+                .collect(),
             locals: declared.iter().map(local).collect(),
             shared: kernel.usage.memories.iter().filter_map(contents).collect(),
             lanes: group.clone().map(lane).collect(),
@@ -137,7 +163,8 @@ impl Debugger<'_> {
     /// Fills in what the statement will do, and what each invocation does next.
     fn look_ahead(&mut self, state: &mut State, group: std::ops::Range<usize>) -> Result<()> {
         let (cursor, start) = (&mut self.cursor, self.position.tick);
-        let has_returned = |lane| (cursor.tracer.kept(0, lane).next() == Some(0)).then_some(Activity::Finished);
+        let has_returned =
+            |lane| (cursor.tracer.kept(0, lane).next() == Some(0)).then_some(Activity::Finished);
         let mut activities: Vec<_> = group.clone().map(has_returned).collect();
         let depth = cursor.depth();
         let mut is_within = cursor.is_running();
@@ -156,11 +183,16 @@ impl Debugger<'_> {
             } else {
                 Activity::Diverged
             };
-            let running = activities.iter_mut().zip(&cursor.tracer.mask()[group.clone()]).filter(|lane| *lane.1 != 0);
+            let running = activities
+                .iter_mut()
+                .zip(&cursor.tracer.mask()[group.clone()])
+                .filter(|lane| *lane.1 != 0);
             for lane in running {
                 _ = lane.0.get_or_insert(next);
             }
-            cursor.advance(|at| effects.extend(at.effect().filter(|_| is_within && at.depth() == depth)))?;
+            cursor.advance(|at| {
+                effects.extend(at.effect().filter(|_| is_within && at.depth() == depth))
+            })?;
             is_within &= !cursor.has_ended() && cursor.depth() > depth;
         }
         state.step = state.step.take().map(|step| Step { effects, ..step });
@@ -172,7 +204,10 @@ impl Debugger<'_> {
 
     /// Runs the invocation to its end, and gives each statement with what it did. One that calls a function is given
     /// before that, and again after it.
-    pub fn trace<B>(&mut self, mut give: impl FnMut(Step) -> ControlFlow<B>) -> Result<ControlFlow<B>> {
+    pub fn trace<B>(
+        &mut self,
+        mut give: impl FnMut(Step) -> ControlFlow<B>,
+    ) -> Result<ControlFlow<B>> {
         self.cursor.go_to(self.position.tick)?;
         // By depth.
         let mut open: Vec<Option<Step>> = Vec::new();
@@ -202,22 +237,40 @@ impl Debugger<'_> {
 
 impl Cursor<'_> {
     fn step(&self) -> Option<Step> {
-        let Event::Statement { origin, .. } = self.tracer.point().event else { return None };
-        Some(Step { place: Place::of(self.module, origin), depth: self.depth(), effects: Vec::new() })
+        let Event::Statement { origin, .. } = self.tracer.point().event else {
+            return None;
+        };
+        Some(Step {
+            place: Place::of(self.module, origin),
+            depth: self.depth(),
+            effects: Vec::new(),
+        })
     }
 
     /// What the pause shows that the invocation has done.
     fn effect(&self) -> Option<Effect> {
-        let (module, words) =
-            (self.module, self.is_running().then(|| self.tracer.shown(self.lane).collect::<Words>())?);
-        let (value, mut reads) = (|ty: Type, words: &[u32]| show(ty, words, Radix::Decimal), None);
+        let (module, words) = (
+            self.module,
+            self.is_running()
+                .then(|| self.tracer.shown(self.lane).collect::<Words>())?,
+        );
+        let (value, mut reads) = (
+            |ty: Type, words: &[u32]| show(ty, words, Radix::Decimal),
+            None,
+        );
         let text = match self.tracer.point().event {
-            Event::Assigned(var) => format!("{} = {}", module[var].name, value(module[var].ty, &words)),
+            Event::Assigned(var) => {
+                format!("{} = {}", module[var].name, value(module[var].ty, &words))
+            }
             Event::Gave(id) => value(module[id].ty, &words),
             Event::Noted(id) => match module[id].kind {
                 Kind::Log(message) => format!(
                     "{}: {}",
-                    if module[message].fails { "fails" } else { "prints" },
+                    if module[message].fails {
+                        "fails"
+                    } else {
+                        "prints"
+                    },
                     module[message].render(&words)
                 ),
                 Kind::Index => "an index is out of bounds".into(),
@@ -225,8 +278,16 @@ impl Cursor<'_> {
             },
             Event::Access(id) => {
                 let ((memory, access), breadth) = (module.access(id)?, module.breadth(id));
-                let (first, bytes) = (words[0].saturating_mul(breadth), self.tracer.contents(memory));
-                let Memory { name, element, space, .. } = &module[memory];
+                let (first, bytes) = (
+                    words[0].saturating_mul(breadth),
+                    self.tracer.contents(memory),
+                );
+                let Memory {
+                    name,
+                    element,
+                    space,
+                    ..
+                } = &module[memory];
                 let is_within = (first as usize) < bytes.len() / element.bytes();
                 let place = if breadth == 1 {
                     format!("{name}[{first}]")
@@ -234,11 +295,23 @@ impl Cursor<'_> {
                     format!("{name}[{first}..{}]", first.saturating_add(breadth))
                 };
                 let (is_store, operands) = (module[id].ty == Type::NONE, module.operands(id));
-                let shown = value(module[if is_store { operands[operands.len() - 1] } else { id }].ty, &words[1..]);
-                let is_update =
-                    access.any(Access::WRITE) && !is_store && module[id].kind != Kind::Atomic(memory, Op::AtomicLoad);
+                let shown = value(
+                    module[if is_store {
+                        operands[operands.len() - 1]
+                    } else {
+                        id
+                    }]
+                    .ty,
+                    &words[1..],
+                );
+                let is_update = access.any(Access::WRITE)
+                    && !is_store
+                    && module[id].kind != Kind::Atomic(memory, Op::AtomicLoad);
                 reads = (is_within && !is_store && !matches!(space, Space::Table { .. }))
-                    .then_some(Element { memory: memory.0, index: first });
+                    .then_some(Element {
+                        memory: memory.0,
+                        index: first,
+                    });
                 match (is_within, is_store) {
                     (false, _) => format!("{place} is out of bounds"),
                     (_, true) => format!("{place} ← {shown}"),
@@ -254,6 +327,10 @@ impl Cursor<'_> {
 
 impl Place {
     fn of(module: &Module, origin: Origin) -> Place {
-        Place { op: module.linked_op(origin).map(|op| op.id.clone()), span: origin.span, own: module.user_span(origin) }
+        Place {
+            op: module.linked_op(origin).map(|op| op.id.clone()),
+            span: origin.span,
+            own: module.user_span(origin),
+        }
     }
 }

@@ -15,15 +15,27 @@ pub struct Entry {
 }
 
 const DECLARATIONS: [(&str, &str, &str); 7] = [
-    ("input", "A buffer of data.", "in $xs: u32[] = [3, 1, 4, 1, 5, 9, 2, 6];"),
+    (
+        "input",
+        "A buffer of data.",
+        "in $xs: u32[] = [3, 1, 4, 1, 5, 9, 2, 6];",
+    ),
     ("output", "A buffer of results.", "out $ys: u32[8];"),
-    ("param", "A number with a slider.", "param $amount: f32 = 0.5 in 0.0..=1.0;"),
+    (
+        "param",
+        "A number with a slider.",
+        "param $amount: f32 = 0.5 in 0.0..=1.0;",
+    ),
     (
         "kernel",
         "Works on each element of the last buffer.",
         "out $mapped: $element[len($buffer)];\n\nkernel $map over len($buffer) {\n    let i = gid.x;\n    if i >= len($buffer) {\n        return;\n    }\n    $mapped[i] = $buffer[i];\n}",
     ),
-    ("function", "A function of one number.", "\nfn $helper(x: f32) -> f32 {\n    return x;\n}"),
+    (
+        "function",
+        "A function of one number.",
+        "\nfn $helper(x: f32) -> f32 {\n    return x;\n}",
+    ),
     (
         "fragment",
         "Gives the colour of each pixel of a picture.",
@@ -38,14 +50,34 @@ const DECLARATIONS: [(&str, &str, &str); 7] = [
 
 const STATEMENTS: [(&str, &str, &str); 13] = [
     ("constant", "A number.", "let $number = 1.0;"),
-    ("vec2f", "A vector of two numbers.", "let $vector = vec2f(0.0, 0.0);"),
-    ("vec3f", "A vector of three numbers.", "let $vector = vec3f(0.0, 0.0, 0.0);"),
-    ("vec4f", "A vector of four numbers, such as a colour.", "let $vector = vec4f(0.0, 0.0, 0.0, 1.0);"),
-    ("vec4f of vec3f", "Three components, and a fourth.", "let $vector = vec4f(vec3f(), 1.0);"),
+    (
+        "vec2f",
+        "A vector of two numbers.",
+        "let $vector = vec2f(0.0, 0.0);",
+    ),
+    (
+        "vec3f",
+        "A vector of three numbers.",
+        "let $vector = vec3f(0.0, 0.0, 0.0);",
+    ),
+    (
+        "vec4f",
+        "A vector of four numbers, such as a colour.",
+        "let $vector = vec4f(0.0, 0.0, 0.0, 1.0);",
+    ),
+    (
+        "vec4f of vec3f",
+        "Three components, and a fourth.",
+        "let $vector = vec4f(vec3f(), 1.0);",
+    ),
     ("f32", "Converts a number.", "let $float = f32(0);"),
     ("u32", "Converts a number.", "let $whole = u32(0);"),
     ("i32", "Converts a number.", "let $signed = i32(0);"),
-    ("load", "An element of a buffer.", "let $element = $buffer[0];"),
+    (
+        "load",
+        "An element of a buffer.",
+        "let $element = $buffer[0];",
+    ),
     ("store", "Writes an element of a buffer.", "$buffer[0] = 0;"),
     (
         "loop",
@@ -61,10 +93,18 @@ pub fn catalog(source: &str, scope: &Scope, library: &Library) -> Vec<Entry> {
 }
 
 fn entries(read: &Read, scope: &Scope) -> Vec<Entry> {
-    let entry = |label: &str, help: &str, text: String| Entry { label: label.into(), help: help.into(), text };
+    let entry = |label: &str, help: &str, text: String| Entry {
+        label: label.into(),
+        help: help.into(),
+        text,
+    };
     let fixed = |&(label, help, text): &(&str, &str, &str)| entry(label, help, text.into());
-    let value_of =
-        |op| Program::function(crate::front::library::Operation::program(op), |_, function| function.is_value);
+    let value_of = |op| {
+        Program::function(
+            crate::front::library::Operation::program(op),
+            |_, function| function.is_value,
+        )
+    };
     let Some((item, _)) = read.find(scope).1 else {
         let ops = read
             .library
@@ -75,12 +115,21 @@ fn entries(read: &Read, scope: &Scope) -> Vec<Entry> {
     };
     let mut entries: Vec<Entry> = STATEMENTS.iter().map(fixed).collect();
     entries.extend(["x", "y", "z", "w", "xy", "xyz"].map(|letters| {
-        entry(&format!(".{letters}"), "Takes components of a vector.", format!("let ${letters} = vec4f().{letters};"))
+        entry(
+            &format!(".{letters}"),
+            "Takes components of a vector.",
+            format!("let ${letters} = vec4f().{letters};"),
+        )
     }));
     match &item.kind {
-        ItemKind::Kernel(Kernel { interface: Some(interface), params, .. }) => {
-            for (name, ty) in
-                params[interface.inputs..].iter().map(|(name, ty)| (read.text(name.span), &read.program[ty.base.name]))
+        ItemKind::Kernel(Kernel {
+            interface: Some(interface),
+            params,
+            ..
+        }) => {
+            for (name, ty) in params[interface.inputs..]
+                .iter()
+                .map(|(name, ty)| (read.text(name.span), &read.program[ty.base.name]))
             {
                 entries.push(entry(
                     &format!("{name} ="),
@@ -89,37 +138,79 @@ fn entries(read: &Read, scope: &Scope) -> Vec<Entry> {
                 ));
             }
         }
-        _ => entries.extend(Builtin::ALL.map(|id| entry(id.name(), id.help(), format!("let $id = {};", id.name())))),
+        _ => entries.extend(
+            Builtin::ALL.map(|id| entry(id.name(), id.help(), format!("let $id = {};", id.name()))),
+        ),
     }
-    entries.extend(Op::ALL.iter().filter(|op| op.rule() != Rule::Command || op.arity() == 0).map(|&op| {
-        let word = format!("{op:?}").to_lowercase();
-        let label =
-            if let Form::Call(_) = op.form() { op.spelling().into() } else { format!("{} {word}", op.spelling()) };
-        entry(
-            &label,
-            op.help(),
-            format!("{}{};", if op.gives_value() { format!("let ${word} = ") } else { String::new() }, operation(op)),
-        )
-    }));
+    entries.extend(
+        Op::ALL
+            .iter()
+            .filter(|op| op.rule() != Rule::Command || op.arity() == 0)
+            .map(|&op| {
+                let word = format!("{op:?}").to_lowercase();
+                let label = if let Form::Call(_) = op.form() {
+                    op.spelling().into()
+                } else {
+                    format!("{} {word}", op.spelling())
+                };
+                entry(
+                    &label,
+                    op.help(),
+                    format!(
+                        "{}{};",
+                        if op.gives_value() {
+                            format!("let ${word} = ")
+                        } else {
+                            String::new()
+                        },
+                        operation(op)
+                    ),
+                )
+            }),
+    );
     let call = |name: &str, help: &str, program: &Program, function: &Function| {
-        let args: Vec<String> =
-            function.params.iter().map(|param| zero(&program[param.1.base.name]).unwrap_or("0".into())).collect();
+        let args: Vec<String> = function
+            .params
+            .iter()
+            .map(|param| zero(&program[param.1.base.name]).unwrap_or("0".into()))
+            .collect();
         entry(
             name,
             help,
-            format!("{}{name}({});", if function.result.is_some() { "let $result = " } else { "" }, args.join(", ")),
+            format!(
+                "{}{name}({});",
+                if function.result.is_some() {
+                    "let $result = "
+                } else {
+                    ""
+                },
+                args.join(", ")
+            ),
         )
     };
-    for other in read.program.items.iter().filter(|other| other.span != item.span) {
+    for other in read
+        .program
+        .items
+        .iter()
+        .filter(|other| other.span != item.span)
+    {
         if let ItemKind::Function(function) = &other.kind {
-            entries.push(call(read.text(other.name.span), "Calls this function.", &read.program, function));
+            entries.push(call(
+                read.text(other.name.span),
+                "Calls this function.",
+                &read.program,
+                function,
+            ));
         }
     }
-    entries.extend(
-        read.library.ops().filter_map(|op| {
-            Some(call(op.short_name().unwrap_or(&op.id), &op.summary(), op.program(), value_of(op)?.1))
-        }),
-    );
+    entries.extend(read.library.ops().filter_map(|op| {
+        Some(call(
+            op.short_name().unwrap_or(&op.id),
+            &op.summary(),
+            op.program(),
+            value_of(op)?.1,
+        ))
+    }));
     entries
 }
 
@@ -145,7 +236,13 @@ fn operation(op: Op) -> String {
         (Form::Infix(_), [a, b]) => format!("{a} {} {b}", op.spelling()),
         (Form::Ternary, [condition, a, b]) => format!("{condition} ? {a} : {b}"),
         (_, [buffer, index, rest @ ..]) if op.takes_element() => {
-            format!("{}({})", op.spelling(), [&[&*format!("{buffer}[{index}]")], rest].concat().join(", "))
+            format!(
+                "{}({})",
+                op.spelling(),
+                [&[&*format!("{buffer}[{index}]")], rest]
+                    .concat()
+                    .join(", ")
+            )
         }
         _ => format!("{}({})", op.spelling(), operands.join(", ")),
     }
@@ -165,17 +262,29 @@ pub(super) fn zero(ty: &str) -> Option<String> {
 
 pub(super) fn add(read: &Read, scope: &Scope, label: &str) -> Result<String> {
     let (source, program) = (read.source, &read.program);
-    let entry = entries(read, scope).into_iter().find(|entry| entry.label == label);
-    let entry =
-        entry.ok_or_else(|| Diagnostic::error(Code::RefusedEdit, format!("{} cannot be added here", quoted(label))))?;
+    let entry = entries(read, scope)
+        .into_iter()
+        .find(|entry| entry.label == label);
+    let entry = entry.ok_or_else(|| {
+        Diagnostic::error(
+            Code::RefusedEdit,
+            format!("{} cannot be added here", quoted(label)),
+        )
+    })?;
     if let Some(op) = read.library.get(label).filter(|_| entry.text.is_empty()) {
-        return Ok(Edit::apply(&editor::run_op(source, op, read.library, Role::is_output)?, source));
+        return Ok(Edit::apply(
+            &editor::run_op(source, op, read.library, Role::is_output)?,
+            source,
+        ));
     }
     let with = |buffer: Option<(&Item, &Buffer)>| {
         let text = spell(read, &entry.text, buffer)?;
         let edits = match read.find(scope).1 {
             Some((_, block)) => match program[block].last().map(|&last| program[last]) {
-                Some(Stmt { kind: StmtKind::Return(_), span }) => vec![lines::insert_before(source, span, &text)],
+                Some(Stmt {
+                    kind: StmtKind::Return(_),
+                    span,
+                }) => vec![lines::insert_before(source, span, &text)],
                 _ => vec![lines::append(source, block.span, &text)],
             },
             None => declare(read, &text),
@@ -194,7 +303,10 @@ pub(super) fn add(read: &Read, scope: &Scope, label: &str) -> Result<String> {
     Ok(chosen.ok_or_else(|| {
         Diagnostic::error(
             Code::RefusedEdit,
-            format!("{} needs a buffer, so add one to the pipeline first", quoted(label)),
+            format!(
+                "{} needs a buffer, so add one to the pipeline first",
+                quoted(label)
+            ),
         )
     })?)
 }
@@ -204,8 +316,11 @@ fn spell(read: &Read, text: &str, buffer: Option<(&Item, &Buffer)>) -> Option<St
     let mut pieces = text.split('$');
     let first = pieces.next()?.to_string();
     pieces.try_fold(first, |spelled, piece| {
-        let (word, rest) =
-            piece.split_at(piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len()));
+        let (word, rest) = piece.split_at(
+            piece
+                .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .unwrap_or(piece.len()),
+        );
         let name = match word {
             "buffer" => read.text(buffer?.0.name.span).into(),
             "element" if rest.starts_with('[') => read.program[buffer?.1.element.name].into(),
@@ -218,10 +333,17 @@ fn spell(read: &Read, text: &str, buffer: Option<(&Item, &Buffer)>) -> Option<St
 /// Puts what comes before an empty line with the other declarations, and the rest at the end. `run` calls a new kernel.
 fn declare(read: &Read, text: &str) -> Vec<Edit> {
     let (source, program) = (read.source, &read.program);
-    let (declaration, rest) =
-        text.strip_prefix('\n').map(|rest| ("", rest)).or(text.split_once("\n\n")).unwrap_or((text, ""));
-    let mut edits = Vec::from_iter((!declaration.is_empty()).then(|| editor::declare(source, program, declaration)));
-    let kernel = rest.strip_prefix("kernel ").and_then(|rest| rest.split(' ').next());
+    let (declaration, rest) = text
+        .strip_prefix('\n')
+        .map(|rest| ("", rest))
+        .or(text.split_once("\n\n"))
+        .unwrap_or((text, ""));
+    let mut edits = Vec::from_iter(
+        (!declaration.is_empty()).then(|| editor::declare(source, program, declaration)),
+    );
+    let kernel = rest
+        .strip_prefix("kernel ")
+        .and_then(|rest| rest.split(' ').next());
     if let (Some(kernel), Some((run, _))) = (kernel, program.run()) {
         edits.push(lines::append(source, run.span, &format!("{kernel}();")));
     }
@@ -232,7 +354,9 @@ fn declare(read: &Read, text: &str) -> Vec<Edit> {
     } else {
         "\n\n"
     };
-    edits.extend((!rest.is_empty()).then(|| Edit::insert(source.len() as u32, format!("{gap}{rest}\n"))));
+    edits.extend(
+        (!rest.is_empty()).then(|| Edit::insert(source.len() as u32, format!("{gap}{rest}\n"))),
+    );
     edits.sort_by_key(|edit| edit.span);
     edits
 }

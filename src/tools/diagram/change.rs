@@ -45,7 +45,12 @@ struct Text<'t> {
 
 impl<'t> Text<'t> {
     fn new(source: String, scope: &'t Scope, library: &'t Library) -> Result<Text<'t>> {
-        Ok(Text { diagram: Read::new(&source, library).diagram(scope)?, source, scope, library })
+        Ok(Text {
+            diagram: Read::new(&source, library).diagram(scope)?,
+            source,
+            scope,
+            library,
+        })
     }
 
     fn read(&self) -> Read<'_> {
@@ -59,16 +64,27 @@ impl<'t> Text<'t> {
     }
 
     fn node(&self, number: usize) -> Result<Node> {
-        self.diagram.nodes.get(number).cloned().ok_or_else(|| refusal("there is no such node"))
+        self.diagram
+            .nodes
+            .get(number)
+            .cloned()
+            .ok_or_else(|| refusal("there is no such node"))
     }
 
     /// A node's number after a rewrite.
     fn again(&self, key: &str) -> Result<usize> {
-        self.diagram.keyed(key).ok_or_else(|| refusal("this can be changed only in the text"))
+        self.diagram
+            .keyed(key)
+            .ok_or_else(|| refusal("this can be changed only in the text"))
     }
 
     fn input(&self, Port(node, number): Port) -> Result<Input> {
-        let input = self.node(node)?.inputs.get(number).cloned().filter(|input| !input.is_fixed);
+        let input = self
+            .node(node)?
+            .inputs
+            .get(number)
+            .cloned()
+            .filter(|input| !input.is_fixed);
         input.ok_or_else(|| refusal("this port can be changed only in the text"))
     }
 
@@ -79,19 +95,33 @@ impl<'t> Text<'t> {
     }
 
     fn check_naming(&self, number: usize, moved: &[bool]) -> Result<()> {
-        let Node { is_inline: true, stmt: Some(stmt), .. } = self.node(number)? else { return Ok(()) };
-        self.diagram.check_skips(moved, number).and_then(|()| self.diagram.check_move(moved, stmt))
+        let Node {
+            is_inline: true,
+            stmt: Some(stmt),
+            ..
+        } = self.node(number)?
+        else {
+            return Ok(());
+        };
+        self.diagram
+            .check_skips(moved, number)
+            .and_then(|()| self.diagram.check_move(moved, stmt))
     }
 
     fn extract(&mut self, number: usize) -> Result<String> {
         let (node, user) = (self.node(number)?, self.diagram.user(number));
         let user = user.map(|Port(user, input)| &self.diagram.nodes[user].inputs[input]);
-        let (true, Some(user), Some(stmt)) = (node.is_inline, user, node.stmt) else { return Ok(node.key) };
+        let (true, Some(user), Some(stmt)) = (node.is_inline, user, node.stmt) else {
+            return Ok(node.key);
+        };
         let name = self.read().fresh("value");
         let declaration = format!("let {name} = {};", &self.source[node.span.range()]);
         let edits = vec![
             lines::insert_before(&self.source, self.diagram.stmts[stmt].0, &declaration),
-            Edit { span: user.slot.spans[0], text: name.clone() },
+            Edit {
+                span: user.slot.spans[0],
+                text: name.clone(),
+            },
         ];
         self.apply(edits).map(|()| name)
     }
@@ -108,11 +138,20 @@ impl<'t> Text<'t> {
         let giver = self.node(from.0)?;
         let taker = self.node(to.0)?;
         let input = self.input(to)?;
-        let given = giver.outputs.get(from.1).ok_or_else(|| refusal("there is no such port"))?;
+        let given = giver
+            .outputs
+            .get(from.1)
+            .ok_or_else(|| refusal("there is no such port"))?;
         if taker.kind == Kind::Buffer && input.slot.spans.is_empty() {
             return match given.spans[..] {
                 [] => Err(refusal("only a kernel or an op can write to a buffer")),
-                _ => self.fill(&Slot { spans: given.spans.clone(), ..Slot::default() }, &taker.outputs[0].name),
+                _ => self.fill(
+                    &Slot {
+                        spans: given.spans.clone(),
+                        ..Slot::default()
+                    },
+                    &taker.outputs[0].name,
+                ),
             };
         } else if self.diagram.needed_by(from.0)[to.0] {
             return Err(refusal(format!(
@@ -125,33 +164,59 @@ impl<'t> Text<'t> {
         let name = self.node(self.again(&giver)?)?.outputs[from.1].name.clone();
         self.release(&taker.key, to.1)?;
         self.bring_before(self.again(&giver)?, self.again(&taker.key)?)?;
-        self.fill(&self.input(Port(self.again(&taker.key)?, to.1))?.slot, &name)?;
-        let (giver, wires) =
-            (self.again(&giver)?, self.input(Port(self.again(&taker.key)?, to.1)).map(|input| input.wires));
-        if self.diagram.trail.len() > 1 && wires.is_ok_and(|wires| wires.iter().any(|wire| wire.0 != giver)) {
-            return Err(refusal(format!("{} has another value by then", quoted(&name))));
+        self.fill(
+            &self.input(Port(self.again(&taker.key)?, to.1))?.slot,
+            &name,
+        )?;
+        let (giver, wires) = (
+            self.again(&giver)?,
+            self.input(Port(self.again(&taker.key)?, to.1))
+                .map(|input| input.wires),
+        );
+        if self.diagram.trail.len() > 1
+            && wires.is_ok_and(|wires| wires.iter().any(|wire| wire.0 != giver))
+        {
+            return Err(refusal(format!(
+                "{} has another value by then",
+                quoted(&name)
+            )));
         }
         Ok(())
     }
 
     /// Moves a node's statement, and those that it needs, above that of its new user.
     fn bring_before(&mut self, giver: usize, taker: usize) -> Result<()> {
-        let (Some(first), needed) = (self.diagram.nodes[taker].stmt, self.diagram.needed_by(giver)) else {
+        let (Some(first), needed) = (
+            self.diagram.nodes[taker].stmt,
+            self.diagram.needed_by(giver),
+        ) else {
             return Ok(());
         };
         let is_needed = |stmt: &usize| {
-            self.diagram.nodes.iter().zip(&needed).any(|(node, &needed)| needed && node.stmt == Some(*stmt))
+            self.diagram
+                .nodes
+                .iter()
+                .zip(&needed)
+                .any(|(node, &needed)| needed && node.stmt == Some(*stmt))
         };
-        let moved: Vec<(Span, bool)> =
-            (first + 1..self.diagram.stmts.len()).filter(is_needed).map(|stmt| self.diagram.stmts[stmt]).collect();
+        let moved: Vec<(Span, bool)> = (first + 1..self.diagram.stmts.len())
+            .filter(is_needed)
+            .map(|stmt| self.diagram.stmts[stmt])
+            .collect();
         if is_needed(&first) || moved.iter().any(|stmt| !stmt.1) {
-            return Err(refusal("that value is not ready until after this node has run"));
+            return Err(refusal(
+                "that value is not ready until after this node has run",
+            ));
         } else if moved.is_empty() {
             return Ok(());
         }
         self.diagram.check_move(&needed, first)?;
         let spans: Vec<Span> = moved.into_iter().map(|stmt| stmt.0).collect();
-        self.apply(lines::move_before(&self.source, self.diagram.stmts[first].0, &spans))
+        self.apply(lines::move_before(
+            &self.source,
+            self.diagram.stmts[first].0,
+            &spans,
+        ))
     }
 
     /// Writes a name into a slot, unless the checker has something new to say against it there.
@@ -164,9 +229,21 @@ impl<'t> Text<'t> {
             end as u32
         };
         let ends: Vec<u32> = slot.spans.iter().map(&mut moved).collect();
-        self.apply(slot.spans.iter().map(|&span| Edit { span, text: text.clone() }).collect())?;
+        self.apply(
+            slot.spans
+                .iter()
+                .map(|&span| Edit {
+                    span,
+                    text: text.clone(),
+                })
+                .collect(),
+        )?;
         let is_new = |error: &Diagnostic| known.iter().all(|old| old.message != error.message);
-        let is_there = |error: &Diagnostic| error.span.is_some_and(|span| ends.iter().any(|&end| span.touches(end)));
+        let is_there = |error: &Diagnostic| {
+            error
+                .span
+                .is_some_and(|span| ends.iter().any(|&end| span.touches(end)))
+        };
         self.read()
             .errors
             .into_iter()
@@ -178,21 +255,36 @@ impl<'t> Text<'t> {
         let Input { slot, ty, .. } = self.release(&self.node(port.0)?.key, port.1)?;
         let value = match value.map(str::trim).filter(|value| !value.is_empty()) {
             Some(value) => value.to_string(),
-            None => {
-                catalog::zero(&ty).ok_or_else(|| refusal("this port needs a wire, so connect another in its place"))?
-            }
+            None => catalog::zero(&ty).ok_or_else(|| {
+                refusal("this port needs a wire, so connect another in its place")
+            })?,
         };
         let parsed = syntax::parse(&format!("in x: u32[] = {value};"));
         let top = match &parsed.program.items[..] {
-            [Item { kind: ItemKind::Buffer(buffer), .. }] if parsed.errors.is_empty() && parsed.comments.is_empty() => {
-                buffer.init
-            }
+            [
+                Item {
+                    kind: ItemKind::Buffer(buffer),
+                    ..
+                },
+            ] if parsed.errors.is_empty() && parsed.comments.is_empty() => buffer.init,
             _ => None,
         };
         let top = top.ok_or_else(|| refusal(format!("{} is not a value", quoted(&value))))?;
         let is_loose = matches!(parsed.program[top].kind, ExprKind::Op(op) if !matches!(op.form(), Form::Call(_)));
-        let text = if slot.is_tight && is_loose { format!("({value})") } else { slot.lead + &value };
-        self.apply(slot.spans.iter().map(|&span| Edit { span, text: text.clone() }).collect())
+        let text = if slot.is_tight && is_loose {
+            format!("({value})")
+        } else {
+            slot.lead + &value
+        };
+        self.apply(
+            slot.spans
+                .iter()
+                .map(|&span| Edit {
+                    span,
+                    text: text.clone(),
+                })
+                .collect(),
+        )
     }
 
     fn delete(&mut self, number: usize) -> Result<()> {
@@ -200,14 +292,26 @@ impl<'t> Text<'t> {
         if self.diagram.trail.len() == 1 {
             return self.delete_from_pipeline(&node);
         } else if node.stmt.is_none() {
-            return Err(refusal(format!("{} is declared outside this block", quoted(&node.title))));
+            return Err(refusal(format!(
+                "{} is declared outside this block",
+                quoted(&node.title)
+            )));
         }
         let changes_it = |later: &Node| {
             later.kind != Kind::Value
-                && later.outputs.iter().any(|output| node.outputs.iter().any(|own| own.name == output.name))
+                && later
+                    .outputs
+                    .iter()
+                    .any(|output| node.outputs.iter().any(|own| own.name == output.name))
         };
-        if node.kind == Kind::Value && !node.is_inline && self.diagram.nodes[number + 1..].iter().any(changes_it) {
-            return Err(refusal(format!("a later statement changes {}, so delete that first", quoted(&node.key))));
+        if node.kind == Kind::Value
+            && !node.is_inline
+            && self.diagram.nodes[number + 1..].iter().any(changes_it)
+        {
+            return Err(refusal(format!(
+                "a later statement changes {}, so delete that first",
+                quoted(&node.key)
+            )));
         }
         let mut kept = self.diagram.parts_of(number);
         kept[number] = false;
@@ -223,12 +327,17 @@ impl<'t> Text<'t> {
             .nodes
             .iter()
             .flat_map(|user| &user.inputs)
-            .filter(|input| node.kind == Kind::Value && input.wires.iter().any(|wire| wire.0 == number));
+            .filter(|input| {
+                node.kind == Kind::Value && input.wires.iter().any(|wire| wire.0 == number)
+            });
         let zeroed = |input: &Input| {
             let text = catalog::zero(&input.ty)
                 .filter(|_| !input.is_fixed)
                 .ok_or_else(|| refusal("a block of code uses it"))?;
-            Ok(Edit { span: input.slot.spans[0], text })
+            Ok(Edit {
+                span: input.slot.spans[0],
+                text,
+            })
         };
         let mut edits = users.map(zeroed).collect::<Result<Vec<_>>>()?;
         edits.push(lines::remove(&self.source, self.diagram.nodes[number].span));
@@ -238,17 +347,37 @@ impl<'t> Text<'t> {
     /// A step goes with the outputs that nothing else names. Any other declaration must be unused.
     fn delete_from_pipeline(&mut self, node: &Node) -> Result<()> {
         let read = self.read();
-        let mut gone: Vec<Span> = node.stmt.map(|stmt| self.diagram.stmts[stmt].0).into_iter().collect();
+        let mut gone: Vec<Span> = node
+            .stmt
+            .map(|stmt| self.diagram.stmts[stmt].0)
+            .into_iter()
+            .collect();
         let is_needed = |item: &Item, gone: &[Span]| {
             read.facts.uses.iter().any(|used| {
-                used.1 == item.name.span && !gone.iter().chain([&item.span]).any(|span| span.touches(used.0.start))
+                used.1 == item.name.span
+                    && !gone
+                        .iter()
+                        .chain([&item.span])
+                        .any(|span| span.touches(used.0.start))
             })
         };
-        let own = read.program.items.iter().filter(|item| item.span == node.span);
+        let own = read
+            .program
+            .items
+            .iter()
+            .filter(|item| item.span == node.span);
         let is_written = |item: &&Item| {
-            node.kind == Kind::Step && node.outputs.iter().any(|output| output.name == read.text(item.name.span))
+            node.kind == Kind::Step
+                && node
+                    .outputs
+                    .iter()
+                    .any(|output| output.name == read.text(item.name.span))
         };
-        let written = read.program.default_bindings().map(|(item, ..)| item).filter(is_written);
+        let written = read
+            .program
+            .default_bindings()
+            .map(|(item, ..)| item)
+            .filter(is_written);
         for item in own.chain(written) {
             if !is_needed(item, &gone) && !gone.contains(&item.span) {
                 gone.push(item.span);
@@ -257,6 +386,10 @@ impl<'t> Text<'t> {
         if gone.is_empty() {
             return Err(refusal(format!("{} is still in use", quoted(&node.title))));
         }
-        self.apply(gone.into_iter().map(|span| lines::remove(&self.source, span)).collect())
+        self.apply(
+            gone.into_iter()
+                .map(|span| lines::remove(&self.source, span))
+                .collect(),
+        )
     }
 }

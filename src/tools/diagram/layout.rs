@@ -12,16 +12,29 @@ const GAP: [i32; 2] = [48, 18];
 impl Node {
     /// A node's only output is beside its title. Several have a row each, and the inputs follow them.
     pub fn output_rows(&self) -> usize {
-        if self.outputs.len() > 1 || matches!(self.kind, Kind::Step | Kind::Code) { self.outputs.len() } else { 0 }
+        if self.outputs.len() > 1 || matches!(self.kind, Kind::Step | Kind::Code) {
+            self.outputs.len()
+        } else {
+            0
+        }
     }
 
     pub fn size(&self) -> [i32; 2] {
         let rows = self.output_rows() + self.inputs.len() + self.code.len();
-        let longest = self.code.iter().map(|line| line.chars().count()).max().unwrap_or(0) as i32;
-        let width = (7 * longest + 20).max(8 * self.title.len() as i32 + 70).clamp(WIDTH, 2 * WIDTH);
+        let longest = self
+            .code
+            .iter()
+            .map(|line| line.chars().count())
+            .max()
+            .unwrap_or(0) as i32;
+        let width = (7 * longest + 20)
+            .max(8 * self.title.len() as i32 + 70)
+            .clamp(WIDTH, 2 * WIDTH);
         [
             width,
-            HEAD + ROW * rows as i32 + if self.preview.is_some() { PREVIEW } else { 0 } + if rows > 0 { 4 } else { 0 },
+            HEAD + ROW * rows as i32
+                + if self.preview.is_some() { PREVIEW } else { 0 }
+                + if rows > 0 { 4 } else { 0 },
         ]
     }
 
@@ -31,7 +44,11 @@ impl Node {
     }
 
     pub fn output_height(&self, output: usize) -> i32 {
-        if self.output_rows() > 0 { HEAD + ROW * output as i32 + ROW / 2 } else { HEAD / 2 }
+        if self.output_rows() > 0 {
+            HEAD + ROW * output as i32 + ROW / 2
+        } else {
+            HEAD / 2
+        }
     }
 }
 
@@ -48,7 +65,11 @@ pub(super) fn place(nodes: &mut [Node]) {
     }
     // Each node moves up to the nearest of its users.
     for node in (0..nodes.len()).rev() {
-        columns[node] = users[node].iter().map(|user| columns[user.0.0] - 1).min().unwrap_or(columns[node]);
+        columns[node] = users[node]
+            .iter()
+            .map(|user| columns[user.0.0] - 1)
+            .min()
+            .unwrap_or(columns[node]);
     }
     let mut members = vec![Vec::new(); columns.iter().max().map_or(0, |last| last + 1)];
     for (node, &column) in columns.iter().enumerate() {
@@ -58,7 +79,8 @@ pub(super) fn place(nodes: &mut [Node]) {
         // Level with its wires' other ends, where there is room. Nodes that nothing uses go below.
         let level = |node: usize| {
             let ends = users[node].iter().map(|&(Port(user, input), output)| {
-                nodes[user].at[1] + nodes[user].input_height(input) - nodes[node].output_height(output)
+                nodes[user].at[1] + nodes[user].input_height(input)
+                    - nodes[node].output_height(output)
             });
             ends.sum::<i32>().checked_div(users[node].len() as i32)
         };
@@ -72,7 +94,11 @@ pub(super) fn place(nodes: &mut [Node]) {
     }
     let mut left = 0;
     for column in members {
-        let width = column.iter().map(|&node| nodes[node].size()[0]).max().unwrap_or(0);
+        let width = column
+            .iter()
+            .map(|&node| nodes[node].size()[0])
+            .max()
+            .unwrap_or(0);
         for &node in column.iter() {
             nodes[node].at[0] = left + width - nodes[node].size()[0];
         }

@@ -15,8 +15,16 @@ pub(super) fn indentation(source: &str, at: u32) -> &str {
 
 /// An operand with the parentheses that stand directly around it.
 pub(super) fn with_parentheses(source: &str, span: Span) -> Span {
-    let is_enclosed = source[..span.start as usize].ends_with('(') && source[span.end as usize..].starts_with(')');
-    if is_enclosed { Span { start: span.start - 1, end: span.end + 1 } } else { span }
+    let is_enclosed = source[..span.start as usize].ends_with('(')
+        && source[span.end as usize..].starts_with(')');
+    if is_enclosed {
+        Span {
+            start: span.start - 1,
+            end: span.end + 1,
+        }
+    } else {
+        span
+    }
 }
 
 /// The whole lines of a statement that has them to itself.
@@ -31,37 +39,70 @@ fn own_lines(source: &str, span: Span) -> Option<Span> {
 /// Those lines, and the lines of comment directly above them.
 fn with_comments(source: &str, span: Span) -> Option<Span> {
     let lines = own_lines(source, span)?;
-    let above =
-        source[..lines.start as usize].split_inclusive('\n').rev().take_while(|line| line.trim().starts_with("//"));
-    Some(Span { start: lines.start - above.map(str::len).sum::<usize>() as u32, ..lines })
+    let above = source[..lines.start as usize]
+        .split_inclusive('\n')
+        .rev()
+        .take_while(|line| line.trim().starts_with("//"));
+    Some(Span {
+        start: lines.start - above.map(str::len).sum::<usize>() as u32,
+        ..lines
+    })
 }
 
 /// Puts a statement before another, and above that one's comments.
 pub(super) fn insert_before(source: &str, next: Span, stmt: &str) -> Edit {
     let indent = indentation(source, next.start);
     match with_comments(source, next) {
-        Some(lines) => Edit::insert(lines.start, stmt.lines().map(|line| format!("{indent}{line}\n")).collect()),
+        Some(lines) => Edit::insert(
+            lines.start,
+            stmt.lines()
+                .map(|line| format!("{indent}{line}\n"))
+                .collect(),
+        ),
         None => Edit::insert(next.start, format!("{stmt}\n{indent}")),
     }
 }
 
 /// Puts a statement before the closing brace of a block.
 pub(super) fn append(source: &str, block: Span, stmt: &str) -> Edit {
-    let (inside, indent) = (source[..block.end as usize - 1].trim_end(), indentation(source, block.end - 1));
-    let lines: String = stmt.lines().map(|line| format!("\n{indent}    {line}")).collect();
-    Edit { span: Span::new(inside.len(), block.end as usize - 1), text: format!("{lines}\n{indent}") }
+    let (inside, indent) = (
+        source[..block.end as usize - 1].trim_end(),
+        indentation(source, block.end - 1),
+    );
+    let lines: String = stmt
+        .lines()
+        .map(|line| format!("\n{indent}    {line}"))
+        .collect();
+    Edit {
+        span: Span::new(inside.len(), block.end as usize - 1),
+        text: format!("{lines}\n{indent}"),
+    }
 }
 
 /// Takes a statement out, with its line unless that has a comment.
 pub(super) fn remove(source: &str, span: Span) -> Edit {
-    let lines = own_lines(source, span).filter(|lines| source[span.end as usize..lines.end as usize].trim().is_empty());
-    let gap = source[span.end as usize..].len() - source[span.end as usize..].trim_start_matches(' ').len();
-    Edit { span: lines.unwrap_or(Span { end: span.end + gap as u32, ..span }), text: String::new() }
+    let lines = own_lines(source, span).filter(|lines| {
+        source[span.end as usize..lines.end as usize]
+            .trim()
+            .is_empty()
+    });
+    let gap = source[span.end as usize..].len()
+        - source[span.end as usize..].trim_start_matches(' ').len();
+    Edit {
+        span: lines.unwrap_or(Span {
+            end: span.end + gap as u32,
+            ..span
+        }),
+        text: String::new(),
+    }
 }
 
 /// Moves later statements, with their comments, to before another.
 pub(super) fn move_before(source: &str, next: Span, moved: &[Span]) -> Vec<Edit> {
-    let taken: Vec<Span> = moved.iter().map(|&span| with_comments(source, span).unwrap_or(span)).collect();
+    let taken: Vec<Span> = moved
+        .iter()
+        .map(|&span| with_comments(source, span).unwrap_or(span))
+        .collect();
     let dedented = |span: &Span| {
         let indent = indentation(source, span.start);
         source[span.range()]
@@ -70,6 +111,16 @@ pub(super) fn move_before(source: &str, next: Span, moved: &[Span]) -> Vec<Edit>
             .collect::<Vec<_>>()
             .join("\n")
     };
-    let inserted = insert_before(source, next, &taken.iter().map(dedented).collect::<Vec<_>>().join("\n"));
-    [inserted].into_iter().chain(taken.into_iter().map(|span| Edit { span, text: String::new() })).collect()
+    let inserted = insert_before(
+        source,
+        next,
+        &taken.iter().map(dedented).collect::<Vec<_>>().join("\n"),
+    );
+    [inserted]
+        .into_iter()
+        .chain(taken.into_iter().map(|span| Edit {
+            span,
+            text: String::new(),
+        }))
+        .collect()
 }

@@ -142,11 +142,16 @@ pub fn diagram(source: &str, scope: &Scope, library: &Library) -> Result<Diagram
     let mut diagram = read.diagram(scope)?;
     for error in &read.errors {
         let holds = |node: &&mut Node| {
-            error
-                .span
-                .is_some_and(|span| node.span.range().contains(&(span.start as usize)) && span.end <= node.span.end)
+            error.span.is_some_and(|span| {
+                node.span.range().contains(&(span.start as usize)) && span.end <= node.span.end
+            })
         };
-        if let Some(innermost) = diagram.nodes.iter_mut().filter(holds).min_by_key(|node| node.span.range().len()) {
+        if let Some(innermost) = diagram
+            .nodes
+            .iter_mut()
+            .filter(holds)
+            .min_by_key(|node| node.span.range().len())
+        {
             innermost.errors.push(error.to_string());
         }
     }
@@ -156,18 +161,33 @@ pub fn diagram(source: &str, scope: &Scope, library: &Library) -> Result<Diagram
 
 impl<'s> Read<'s> {
     fn new(source: &'s str, library: &'s Library) -> Read<'s> {
-        let syntax::Parsed { program, mut errors, .. } = syntax::parse(source);
+        let syntax::Parsed {
+            program,
+            mut errors,
+            ..
+        } = syntax::parse(source);
         let (facts, more) = analyze(&program, library);
         errors.extend(more);
         // Where the checker tried two meanings of a name, the later one holds.
         let declarations = facts.uses.iter().copied().collect();
         let callees = facts.calls.iter().copied().collect();
-        Read { source, library, program, facts, declarations, callees, errors }
+        Read {
+            source,
+            library,
+            program,
+            facts,
+            declarations,
+            callees,
+            errors,
+        }
     }
 
     fn diagram(&self, scope: &Scope) -> Result<Diagram> {
         let (trail, body) = self.find(scope);
-        let mut diagram = Diagram { trail, ..Diagram::default() };
+        let mut diagram = Diagram {
+            trail,
+            ..Diagram::default()
+        };
         match body {
             Some((item, block)) => values::draw(self, item, block, &mut diagram),
             None => pipeline::draw(self, &mut diagram),
@@ -189,14 +209,31 @@ impl<'s> Read<'s> {
             }
             _ => None,
         });
-        let Some((item, mut block)) = found else { return (trail, None) };
-        trail.push((self.name(item).into(), Scope { blocks: Vec::new(), ..scope.clone() }));
+        let Some((item, mut block)) = found else {
+            return (trail, None);
+        };
+        trail.push((
+            self.name(item).into(),
+            Scope {
+                blocks: Vec::new(),
+                ..scope.clone()
+            },
+        ));
         for (depth, &number) in scope.blocks.iter().enumerate() {
-            let Some((title, inner)) = self.program[block].iter().flat_map(|&stmt| self.blocks(stmt)).nth(number)
+            let Some((title, inner)) = self.program[block]
+                .iter()
+                .flat_map(|&stmt| self.blocks(stmt))
+                .nth(number)
             else {
                 break;
             };
-            trail.push((title.into(), Scope { blocks: scope.blocks[..=depth].to_vec(), ..scope.clone() }));
+            trail.push((
+                title.into(),
+                Scope {
+                    blocks: scope.blocks[..=depth].to_vec(),
+                    ..scope.clone()
+                },
+            ));
             block = inner;
         }
         (trail, Some((item, block)))
@@ -205,7 +242,9 @@ impl<'s> Read<'s> {
     /// The blocks directly inside a statement that have braces of their own.
     fn blocks(&self, stmt: StmtId) -> Vec<(&'static str, Block)> {
         let mut blocks = match self.program[stmt].kind {
-            StmtKind::If { then, otherwise, .. } => vec![("if", then), ("else", otherwise)],
+            StmtKind::If {
+                then, otherwise, ..
+            } => vec![("if", then), ("else", otherwise)],
             StmtKind::For { body, .. } => vec![("for", body)],
             StmtKind::Block(body) => vec![("block", body)],
             _ => Vec::new(),
@@ -225,7 +264,9 @@ impl<'s> Read<'s> {
     /// The type of a buffer or a param, as it is written.
     fn declared_type(&self, item: &Item) -> String {
         match &item.kind {
-            ItemKind::Buffer(buffer) if &self.program[buffer.element.name] == "bytes" => "bytes".into(),
+            ItemKind::Buffer(buffer) if &self.program[buffer.element.name] == "bytes" => {
+                "bytes".into()
+            }
             ItemKind::Buffer(buffer) => format!("{}[]", &self.program[buffer.element.name]),
             ItemKind::Param { ty, .. } => self.program[ty.base.name].into(),
             _ => String::new(),
@@ -234,9 +275,17 @@ impl<'s> Read<'s> {
 
     /// A name that the program does not use.
     fn fresh(&self, stem: &str) -> String {
-        let names = (1..).map(|number| if number == 1 { stem.into() } else { format!("{stem}{number}") });
+        let names = (1..).map(|number| {
+            if number == 1 {
+                stem.into()
+            } else {
+                format!("{stem}{number}")
+            }
+        });
         let is_free = |name: &String| {
-            self.program.names.find(name).is_none() && Op::named(name).is_none() && syntax::name_text(name) == *name
+            self.program.names.find(name).is_none()
+                && Op::named(name).is_none()
+                && syntax::name_text(name) == *name
         };
         names.into_iter().find(is_free).unwrap_or_default()
     }
@@ -245,7 +294,13 @@ impl<'s> Read<'s> {
 impl Diagram {
     /// Adds a node, with a key that no other has.
     fn add(&mut self, mut node: Node) -> usize {
-        while self.nodes.iter().take(NODES).any(|other| other.key == node.key) && self.nodes.len() <= NODES {
+        while self
+            .nodes
+            .iter()
+            .take(NODES)
+            .any(|other| other.key == node.key)
+            && self.nodes.len() <= NODES
+        {
             node.key.push('\'');
         }
         self.nodes.push(node);
@@ -259,21 +314,33 @@ impl Diagram {
 
 impl Node {
     fn new(kind: Kind, key: impl Into<String>, title: impl Into<String>, span: Span) -> Node {
-        Node { kind, key: key.into(), title: title.into(), span, ..Node::default() }
+        Node {
+            kind,
+            key: key.into(),
+            title: title.into(),
+            span,
+            ..Node::default()
+        }
     }
 
     /// A statement as it is written.
     fn code(read: &Read, span: Span) -> Node {
         const LINES: usize = 10;
         let (text, indent) = (read.text(span), lines::indentation(read.source, span.start));
-        let mut code: Vec<String> =
-            text.lines().take(LINES).map(|line| line.strip_prefix(indent).unwrap_or(line).into()).collect();
+        let mut code: Vec<String> = text
+            .lines()
+            .take(LINES)
+            .map(|line| line.strip_prefix(indent).unwrap_or(line).into())
+            .collect();
         code.extend(text.lines().nth(LINES).map(|_| "…".into()));
         Node {
             code,
             ..Node::new(
                 Kind::Code,
-                format!("code {}", text.split(['{', '=', '(']).next().unwrap_or_default()),
+                format!(
+                    "code {}",
+                    text.split(['{', '=', '(']).next().unwrap_or_default()
+                ),
                 "code",
                 span,
             )
@@ -283,12 +350,19 @@ impl Node {
 
 impl Output {
     fn new(name: impl Into<String>, ty: String) -> Output {
-        Output { name: name.into(), ty, spans: Vec::new() }
+        Output {
+            name: name.into(),
+            ty,
+            spans: Vec::new(),
+        }
     }
 }
 
 impl Slot {
     fn at(span: Span) -> Slot {
-        Slot { spans: vec![span], ..Slot::default() }
+        Slot {
+            spans: vec![span],
+            ..Slot::default()
+        }
     }
 }

@@ -7,32 +7,75 @@ use crate::ir::visit::{self, Order, Walk};
 const UNUSED: usize = 12;
 
 pub(super) fn draw(read: &Read, item: &Item, block: Block, diagram: &mut Diagram) {
-    let (program, scope) = (&read.program, diagram.trail[diagram.trail.len() - 1].1.clone());
-    let mut drawer = Drawer { read, diagram, named: FxHashMap::default(), stmt: 0 };
-    if let ItemKind::Function(Function { params, .. }) | ItemKind::Kernel(Kernel { params, .. }) = &item.kind {
-        let interface = if let ItemKind::Kernel(kernel) = &item.kind { kernel.interface.as_ref() } else { None };
+    let (program, scope) = (
+        &read.program,
+        diagram.trail[diagram.trail.len() - 1].1.clone(),
+    );
+    let mut drawer = Drawer {
+        read,
+        diagram,
+        named: FxHashMap::default(),
+        stmt: 0,
+    };
+    if let ItemKind::Function(Function { params, .. }) | ItemKind::Kernel(Kernel { params, .. }) =
+        &item.kind
+    {
+        let interface = if let ItemKind::Kernel(kernel) = &item.kind {
+            kernel.interface.as_ref()
+        } else {
+            None
+        };
         for (name, ty) in &params[..interface.map_or(params.len(), |interface| interface.inputs)] {
-            drawer.source(Kind::Source, read.text(name.span), program[ty.base.name].into());
+            drawer.source(
+                Kind::Source,
+                read.text(name.span),
+                program[ty.base.name].into(),
+            );
         }
     }
-    let is_global = |item: &&Item| matches!(item.kind, ItemKind::Buffer(_) | ItemKind::Param { .. });
+    let is_global =
+        |item: &&Item| matches!(item.kind, ItemKind::Buffer(_) | ItemKind::Param { .. });
     let is_function = matches!(item.kind, ItemKind::Function(_));
-    for global in program.items.iter().filter(is_global).take(if is_function { 0 } else { UNUSED }) {
-        let kind = if let ItemKind::Buffer(_) = global.kind { Kind::Buffer } else { Kind::Source };
-        drawer.source(kind, read.text(global.name.span), read.declared_type(global));
+    for global in program
+        .items
+        .iter()
+        .filter(is_global)
+        .take(if is_function { 0 } else { UNUSED })
+    {
+        let kind = if let ItemKind::Buffer(_) = global.kind {
+            Kind::Buffer
+        } else {
+            Kind::Source
+        };
+        drawer.source(
+            kind,
+            read.text(global.name.span),
+            read.declared_type(global),
+        );
     }
     let mut inner = 0..;
     for (position, &stmt) in program[block].iter().enumerate().take(NODES + 1) {
         drawer.stmt = position;
         let node = drawer.statement(stmt);
         let opened = |((title, _), number): ((&str, Block), usize)| {
-            (title.into(), Scope { blocks: [&scope.blocks[..], &[number]].concat(), ..scope.clone() })
+            (
+                title.into(),
+                Scope {
+                    blocks: [&scope.blocks[..], &[number]].concat(),
+                    ..scope.clone()
+                },
+            )
         };
-        drawer.diagram.nodes[node].opens = read.blocks(stmt).into_iter().zip(&mut inner).map(opened).collect();
-        drawer
-            .diagram
-            .stmts
-            .push((program[stmt].span, matches!(program[stmt].kind, StmtKind::Let { mutable: false, .. })));
+        drawer.diagram.nodes[node].opens = read
+            .blocks(stmt)
+            .into_iter()
+            .zip(&mut inner)
+            .map(opened)
+            .collect();
+        drawer.diagram.stmts.push((
+            program[stmt].span,
+            matches!(program[stmt].kind, StmtKind::Let { mutable: false, .. }),
+        ));
     }
 }
 
@@ -49,43 +92,90 @@ impl Drawer<'_> {
         let (read, Stmt { kind, span }) = (self.read, self.read.program[id]);
         let sink = |title: &str| Node::new(Kind::Sink, title, title, span);
         let (node, gives) = match kind {
-            StmtKind::Let { name, value: Some(value), .. } => {
+            StmtKind::Let {
+                name,
+                value: Some(value),
+                ..
+            } => {
                 let name = read.text(name.span);
                 let node = self.operation(value, name).unwrap_or_else(|| {
-                    self.ports(Node::new(Kind::Value, name, "value", span), &["value"], &[value], false)
+                    self.ports(
+                        Node::new(Kind::Value, name, "value", span),
+                        &["value"],
+                        &[value],
+                        false,
+                    )
                 });
                 (Node { span, ..node }, Some((name, value)))
             }
-            StmtKind::Assign { target, op: None, value } => {
-                match (read.program[target].kind, read.program.operands(target)) {
-                    (ExprKind::Name(_), _) => {
-                        let name = read.text(read.program[target].span);
-                        (self.ports(sink(&format!("{name} =")), &["value"], &[value], false), Some((name, value)))
-                    }
-                    (ExprKind::Index, &[buffer, index]) if read.buffer(buffer).is_some() => {
-                        let store = Node { touch: Touch::of_access(read, Some(buffer), true), ..sink("store") };
-                        (self.ports(store, &["buffer", "index", "value"], &[buffer, index, value], false), None)
-                    }
-                    _ => return self.code(id),
+            StmtKind::Assign {
+                target,
+                op: None,
+                value,
+            } => match (read.program[target].kind, read.program.operands(target)) {
+                (ExprKind::Name(_), _) => {
+                    let name = read.text(read.program[target].span);
+                    (
+                        self.ports(sink(&format!("{name} =")), &["value"], &[value], false),
+                        Some((name, value)),
+                    )
                 }
-            }
-            StmtKind::Return(Some(value)) => (self.ports(sink("return"), &["value"], &[value], false), None),
+                (ExprKind::Index, &[buffer, index]) if read.buffer(buffer).is_some() => {
+                    let store = Node {
+                        touch: Touch::of_access(read, Some(buffer), true),
+                        ..sink("store")
+                    };
+                    (
+                        self.ports(
+                            store,
+                            &["buffer", "index", "value"],
+                            &[buffer, index, value],
+                            false,
+                        ),
+                        None,
+                    )
+                }
+                _ => return self.code(id),
+            },
+            StmtKind::Return(Some(value)) => (
+                self.ports(sink("return"), &["value"], &[value], false),
+                None,
+            ),
             StmtKind::Eval(effect)
-                if let Some(node) = self.operation(effect, &format!("effect {}", self.title(effect))) =>
+                if let Some(node) =
+                    self.operation(effect, &format!("effect {}", self.title(effect))) =>
             {
-                (Node { kind: Kind::Sink, span, ..node }, None)
+                (
+                    Node {
+                        kind: Kind::Sink,
+                        span,
+                        ..node
+                    },
+                    None,
+                )
             }
             _ => return self.code(id),
         };
-        let outputs = gives.map(|(name, value)| Output::new(name, self.ty(value))).into_iter().collect();
+        let outputs = gives
+            .map(|(name, value)| Output::new(name, self.ty(value)))
+            .into_iter()
+            .collect();
         self.add(Node { outputs, ..node })
     }
 
     /// Adds a node of the current statement. From now on, it is what the names of its outputs read.
     fn add(&mut self, node: Node) -> usize {
-        let at = self.diagram.add(Node { stmt: Some(self.stmt), ..node });
-        let named = self.diagram.nodes[at].outputs.iter().enumerate().filter(|output| !output.1.name.is_empty());
-        self.named.extend(named.map(|(number, output)| (output.name.clone(), Port(at, number))));
+        let at = self.diagram.add(Node {
+            stmt: Some(self.stmt),
+            ..node
+        });
+        let named = self.diagram.nodes[at]
+            .outputs
+            .iter()
+            .enumerate()
+            .filter(|output| !output.1.name.is_empty());
+        self.named
+            .extend(named.map(|(number, output)| (output.name.clone(), Port(at, number))));
         at
     }
 
@@ -93,16 +183,23 @@ impl Drawer<'_> {
     fn code(&mut self, id: StmtId) -> usize {
         let (read, program) = (self.read, &self.read.program);
         let span = program[id].span;
-        let mut node = Node { touch: Some(Touch::ANYTHING), ..Node::code(read, span) };
-        let is_own = |name: ExprId| {
-            read.declaration(name).is_some_and(|declared| span.range().contains(&(declared.start as usize)))
+        let mut node = Node {
+            touch: Some(Touch::ANYTHING),
+            ..Node::code(read, span)
         };
-        for (_, part) in Walk::new(program, visit::Node::Stmt(id)).filter(|event| event.0 == Order::Pre) {
+        let is_own = |name: ExprId| {
+            read.declaration(name)
+                .is_some_and(|declared| span.range().contains(&(declared.start as usize)))
+        };
+        for (_, part) in
+            Walk::new(program, visit::Node::Stmt(id)).filter(|event| event.0 == Order::Pre)
+        {
             match part {
                 visit::Node::Stmt(stmt) => match program[stmt].kind {
-                    StmtKind::Let { name, ty, .. } if stmt == id => node
-                        .outputs
-                        .push(Output::new(read.text(name.span), ty.map_or("", |ty| &program[ty.base.name]).into())),
+                    StmtKind::Let { name, ty, .. } if stmt == id => node.outputs.push(Output::new(
+                        read.text(name.span),
+                        ty.map_or("", |ty| &program[ty.base.name]).into(),
+                    )),
                     StmtKind::Assign { mut target, .. } => {
                         while let Some(&whole) = program.operands(target).first() {
                             target = whole;
@@ -120,7 +217,10 @@ impl Drawer<'_> {
                 visit::Node::Expr(expr) if let ExprKind::Name(_) = program[expr].kind => {
                     let name = read.text(program[expr].span);
                     if !is_own(expr) && node.inputs.iter().all(|input| input.name != name) {
-                        node.inputs.push(Input { is_fixed: true, ..self.input(name, expr, "", false) });
+                        node.inputs.push(Input {
+                            is_fixed: true,
+                            ..self.input(name, expr, "", false)
+                        });
                     }
                 }
                 _ => {}
@@ -148,24 +248,42 @@ impl Drawer<'_> {
         let (names, is_tight): (Vec<&str>, _) = match program[expr].kind {
             _ if self.is_source(expr) => return None,
             ExprKind::Op(op) => {
-                if let Some(&element) =
-                    operands.first().filter(|&&first| op.takes_element() && program[first].kind == ExprKind::Index)
+                if let Some(&element) = operands
+                    .first()
+                    .filter(|&&first| op.takes_element() && program[first].kind == ExprKind::Index)
                 {
                     operands.splice(..1, program.operands(element).iter().copied());
                 }
-                (if op.rule() == Rule::Command { Vec::new() } else { op.ports() }, !matches!(op.form(), Form::Call(_)))
+                (
+                    if op.rule() == Rule::Command {
+                        Vec::new()
+                    } else {
+                        op.ports()
+                    },
+                    !matches!(op.form(), Form::Call(_)),
+                )
             }
             ExprKind::Call(callee) => {
-                let own = program.function(|name, _| name == &program[callee]).map(|found| (program, found.1));
+                let own = program
+                    .function(|name, _| name == &program[callee])
+                    .map(|found| (program, found.1));
                 let of_op = || {
-                    read.library
-                        .get(&program[callee])
-                        .and_then(|op| Some((op.program(), op.program().function(|_, function| function.is_value)?.1)))
+                    read.library.get(&program[callee]).and_then(|op| {
+                        Some((
+                            op.program(),
+                            op.program().function(|_, function| function.is_value)?.1,
+                        ))
+                    })
                 };
                 (
-                    own.or_else(of_op).map_or(Vec::new(), |(program, function)| {
-                        function.params.iter().map(|param| &program[param.0.name]).collect()
-                    }),
+                    own.or_else(of_op)
+                        .map_or(Vec::new(), |(program, function)| {
+                            function
+                                .params
+                                .iter()
+                                .map(|param| &program[param.0.name])
+                                .collect()
+                        }),
                     false,
                 )
             }
@@ -175,35 +293,71 @@ impl Drawer<'_> {
             _ => return None,
         };
         let touch = Touch::of(read, expr, operands.first().copied());
-        let node = Node { touch, ..Node::new(Kind::Value, key, self.title(expr), program[expr].span) };
+        let node = Node {
+            touch,
+            ..Node::new(Kind::Value, key, self.title(expr), program[expr].span)
+        };
         Some(self.ports(node, &names, &operands, is_tight))
     }
 
-    fn ports(&mut self, mut node: Node, names: &[&str], operands: &[ExprId], is_tight: bool) -> Node {
+    fn ports(
+        &mut self,
+        mut node: Node,
+        names: &[&str],
+        operands: &[ExprId],
+        is_tight: bool,
+    ) -> Node {
         for (position, &operand) in operands.iter().enumerate() {
-            let name = names.get(position).map_or((position + 1).to_string(), ToString::to_string);
-            node.inputs.push(self.input(&name, operand, &format!("{}/{position}", node.key), is_tight));
+            let name = names
+                .get(position)
+                .map_or((position + 1).to_string(), ToString::to_string);
+            node.inputs.push(self.input(
+                &name,
+                operand,
+                &format!("{}/{position}", node.key),
+                is_tight,
+            ));
         }
         node
     }
 
     fn input(&mut self, name: &str, expr: ExprId, key: &str, is_tight: bool) -> Input {
         let (read, span) = (self.read, self.read.program[expr].span);
-        let whole = if is_tight { lines::with_parentheses(read.source, span) } else { span };
+        let whole = if is_tight {
+            lines::with_parentheses(read.source, span)
+        } else {
+            span
+        };
         let mut input = Input {
             name: name.into(),
             ty: self.ty(expr),
-            slot: Slot { is_tight, ..Slot::at(whole) },
+            slot: Slot {
+                is_tight,
+                ..Slot::at(whole)
+            },
             ..Input::default()
         };
         if self.is_constant(expr) {
             input.constant = Some(read.text(span).into());
         } else if let Some(node) = self.operation(expr, key) {
             let outputs = vec![Output::new("", self.ty(expr))];
-            input.wires.push(Port(self.add(Node { outputs, is_inline: true, ..node }), 0));
+            input.wires.push(Port(
+                self.add(Node {
+                    outputs,
+                    is_inline: true,
+                    ..node
+                }),
+                0,
+            ));
         } else {
-            let kind = if read.buffer(expr).is_some() { Kind::Buffer } else { Kind::Source };
-            input.wires.push(self.source(kind, read.text(span), input.ty.clone()));
+            let kind = if read.buffer(expr).is_some() {
+                Kind::Buffer
+            } else {
+                Kind::Source
+            };
+            input
+                .wires
+                .push(self.source(kind, read.text(span), input.ty.clone()));
         }
         input
     }
@@ -211,7 +365,10 @@ impl Drawer<'_> {
     /// What a name reads. One that the block has not declared gets a node.
     fn source(&mut self, kind: Kind, name: &str, ty: String) -> Port {
         self.named.get(name).copied().unwrap_or_else(|| {
-            let node = Node { outputs: vec![Output::new(name, ty)], ..Node::new(kind, name, name, Span::default()) };
+            let node = Node {
+                outputs: vec![Output::new(name, ty)],
+                ..Node::new(kind, name, name, Span::default())
+            };
             let port = Port(self.diagram.add(node), 0);
             self.named.insert(name.into(), port);
             port
@@ -221,7 +378,10 @@ impl Drawer<'_> {
     fn is_source(&self, expr: ExprId) -> bool {
         let program = &self.read.program;
         match program[expr].kind {
-            ExprKind::Field(_) => matches!(program[program.operands(expr)[0]].kind, ExprKind::Builtin(_)),
+            ExprKind::Field(_) => matches!(
+                program[program.operands(expr)[0]].kind,
+                ExprKind::Builtin(_)
+            ),
             kind => matches!(kind, ExprKind::Name(_) | ExprKind::Builtin(_)),
         }
     }
@@ -237,12 +397,19 @@ impl Drawer<'_> {
                 | ExprKind::Construct(_)
                 | ExprKind::Op(Op::Negate)
         );
-        joins && program.operands(expr).iter().all(|&operand| self.is_constant(operand))
+        joins
+            && program
+                .operands(expr)
+                .iter()
+                .all(|&operand| self.is_constant(operand))
     }
 
     fn ty(&self, expr: ExprId) -> String {
         let read = self.read;
         let of_buffer = || read.buffer(expr).map(|(item, _)| read.declared_type(item));
-        read.facts.types[expr.index()].map(|ty| ty.to_string()).or_else(of_buffer).unwrap_or_default()
+        read.facts.types[expr.index()]
+            .map(|ty| ty.to_string())
+            .or_else(of_buffer)
+            .unwrap_or_default()
     }
 }

@@ -35,17 +35,31 @@ pub enum Definition {
 /// What may stand at an offset, and where the word being typed there begins.
 pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Completion>) {
     let before = &source[..source.floor_char_boundary(offset as usize)];
-    let stem = before.trim_end_matches(|c: char| c.is_alphanumeric() || "_.".contains(c)).len();
-    let start = before[stem..].rfind("..").map_or(stem, |dots| stem + dots + 2);
+    let stem = before
+        .trim_end_matches(|c: char| c.is_alphanumeric() || "_.".contains(c))
+        .len();
+    let start = before[stem..]
+        .rfind("..")
+        .map_or(stem, |dots| stem + dots + 2);
     let is_text = |(span, colour): (Span, Highlight)| {
-        matches!(colour, Highlight::Comment | Highlight::String) && span.start < offset && offset <= span.end
+        matches!(colour, Highlight::Comment | Highlight::String)
+            && span.start < offset
+            && offset <= span.end
     };
-    if syntax::highlight(source).take_while(|token| token.0.start < offset).any(is_text) {
+    if syntax::highlight(source)
+        .take_while(|token| token.0.start < offset)
+        .any(is_text)
+    {
         return (offset, Vec::new());
     }
     let (program, mut found) = (syntax::parse(source).program, Vec::new());
     let mut add = |label: &str, kind: &str, detail: String, help: &str| {
-        found.push(Completion { label: label.into(), kind: kind.into(), detail, help: help.into() })
+        found.push(Completion {
+            label: label.into(),
+            kind: kind.into(),
+            detail,
+            help: help.into(),
+        })
     };
     if before[..start].trim_end().ends_with("law") {
         for (name, .., help) in LAWS {
@@ -55,10 +69,19 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
     }
     let facts = analyze(&program, library).0;
     let typed = |name: Ident| {
-        facts.values.iter().find(|value| value.0 == name.span).map_or(String::new(), |value| value.1.to_string())
+        facts
+            .values
+            .iter()
+            .find(|value| value.0 == name.span)
+            .map_or(String::new(), |value| value.1.to_string())
     };
     for local in locals(&program, offset).into_iter().rev() {
-        add(&name_text(&program[local.name]), "variable", typed(local), "");
+        add(
+            &name_text(&program[local.name]),
+            "variable",
+            typed(local),
+            "",
+        );
     }
     for item in &program.items {
         let kind = match item.kind {
@@ -76,9 +99,22 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
         );
     }
     for builtin in Builtin::ALL {
-        add(builtin.name(), "constant", builtin.ty().to_string(), builtin.help());
-        for axis in ["x", "y", "z"].into_iter().filter(|_| builtin.ty().is_vector()) {
-            add(&format!("{}.{axis}", builtin.name()), "constant", "u32".into(), builtin.help());
+        add(
+            builtin.name(),
+            "constant",
+            builtin.ty().to_string(),
+            builtin.help(),
+        );
+        for axis in ["x", "y", "z"]
+            .into_iter()
+            .filter(|_| builtin.ty().is_vector())
+        {
+            add(
+                &format!("{}.{axis}", builtin.name()),
+                "constant",
+                "u32".into(),
+                builtin.help(),
+            );
         }
     }
     for op in Op::ALL {
@@ -88,12 +124,21 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
     }
     for op in library.ops() {
         let (signature, name) = (op.signature(), op.short_name().unwrap_or(&op.id));
-        add(name, "function", signature[name.len().min(signature.len())..].into(), &op.summary());
+        add(
+            name,
+            "function",
+            signature[name.len().min(signature.len())..].into(),
+            &op.summary(),
+        );
     }
     for ty in Type::COMMON {
         add(ty, "type", String::new(), "");
     }
-    for word in syntax::KEYWORDS.into_iter().chain(syntax::DECLARATIONS).chain(["over"]) {
+    for word in syntax::KEYWORDS
+        .into_iter()
+        .chain(syntax::DECLARATIONS)
+        .chain(["over"])
+    {
         add(word, "keyword", String::new(), "");
     }
     (start as u32, found)
@@ -102,9 +147,12 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
 /// The parameters and variables in view at an offset, outermost first.
 pub(crate) fn locals(program: &Program, offset: u32) -> Vec<Ident> {
     let mut names = Vec::new();
-    let Some(item) = program.items.iter().rfind(|item| item.span.start <= offset) else { return names };
+    let Some(item) = program.items.iter().rfind(|item| item.span.start <= offset) else {
+        return names;
+    };
     let mut blocks = match &item.kind {
-        ItemKind::Function(Function { params, body, .. }) | ItemKind::Kernel(Kernel { params, body, .. }) => {
+        ItemKind::Function(Function { params, body, .. })
+        | ItemKind::Kernel(Kernel { params, body, .. }) => {
             names.extend(params.iter().map(|param| param.0));
             vec![*body]
         }
@@ -112,10 +160,16 @@ pub(crate) fn locals(program: &Program, offset: u32) -> Vec<Ident> {
         _ => Vec::new(),
     };
     while let Some(block) = blocks.pop() {
-        for stmt in program[block].iter().map(|&stmt| program[stmt]).filter(|_| block.span.touches(offset)) {
+        for stmt in program[block]
+            .iter()
+            .map(|&stmt| program[stmt])
+            .filter(|_| block.span.touches(offset))
+        {
             match stmt.kind {
                 StmtKind::Let { name, .. } if stmt.span.end < offset => names.push(name),
-                StmtKind::If { then, otherwise, .. } => blocks.extend([then, otherwise]),
+                StmtKind::If {
+                    then, otherwise, ..
+                } => blocks.extend([then, otherwise]),
                 StmtKind::Block(body) => blocks.push(body),
                 StmtKind::For { name, body, .. } if body.span.touches(offset) => {
                     names.push(name);
@@ -131,35 +185,58 @@ pub(crate) fn locals(program: &Program, offset: u32) -> Vec<Ident> {
 /// A declaration without its body or its data.
 fn heading(source: &str, program: &Program, item: &Item) -> String {
     let end = match &item.kind {
-        ItemKind::Function(Function { body, .. }) | ItemKind::Kernel(Kernel { body, .. }) => body.span.start,
-        ItemKind::Buffer(Buffer { init: Some(init), .. }) => program[*init].span.start,
+        ItemKind::Function(Function { body, .. }) | ItemKind::Kernel(Kernel { body, .. }) => {
+            body.span.start
+        }
+        ItemKind::Buffer(Buffer {
+            init: Some(init), ..
+        }) => program[*init].span.start,
         _ => item.span.end,
     };
-    let words: Vec<&str> = source[item.span.start as usize..end as usize].split_whitespace().take(24).collect();
+    let words: Vec<&str> = source[item.span.start as usize..end as usize]
+        .split_whitespace()
+        .take(24)
+        .collect();
     words.join(" ").trim_end_matches([' ', '=', ';']).into()
 }
 
 fn comment_above(source: &str, span: Span) -> String {
     let before = &source[..span.start as usize];
-    let lines =
-        before[..before.rfind('\n').unwrap_or(0)].lines().rev().map_while(|line| line.trim().strip_prefix("//"));
-    let mut lines: Vec<&str> = lines.map(str::trim).take_while(|line| !line.is_empty()).collect();
+    let lines = before[..before.rfind('\n').unwrap_or(0)]
+        .lines()
+        .rev()
+        .map_while(|line| line.trim().strip_prefix("//"));
+    let mut lines: Vec<&str> = lines
+        .map(str::trim)
+        .take_while(|line| !line.is_empty())
+        .collect();
     lines.reverse();
     lines.join(" ")
 }
 
 /// The innermost expression at an offset.
 fn expr_at(program: &Program, offset: u32) -> Option<ExprId> {
-    let item = program.items.iter().find(|item| item.span.touches(offset))?;
+    let item = program
+        .items
+        .iter()
+        .find(|item| item.span.touches(offset))?;
     Walk::items(program, std::slice::from_ref(item)).find_map(|event| match event {
-        (Order::Post, Node::Expr(expr)) if program[expr].span.range().contains(&(offset as usize)) => Some(expr),
+        (Order::Post, Node::Expr(expr))
+            if program[expr].span.range().contains(&(offset as usize)) =>
+        {
+            Some(expr)
+        }
         _ => None,
     })
 }
 
 fn called_op<'l>(program: &Program, expr: ExprId, library: &'l Library) -> Option<&'l Operation> {
-    let ExprKind::Call(callee) = program[expr].kind else { return None };
-    library.get(&program[callee]).or_else(|| library.get(program[callee].rsplit_once('.')?.0))
+    let ExprKind::Call(callee) = program[expr].kind else {
+        return None;
+    };
+    library
+        .get(&program[callee])
+        .or_else(|| library.get(program[callee].rsplit_once('.')?.0))
 }
 
 pub fn hover(source: &str, offset: u32, library: &Library) -> Option<Hover> {
@@ -171,37 +248,71 @@ pub fn hover(source: &str, offset: u32, library: &Library) -> Option<Hover> {
         .map(|value| value.0)
         .chain(program.items.iter().map(|item| item.name.span))
         .map(|name| (name, name));
-    if let Some((span, name)) =
-        facts.uses.iter().copied().chain(declared).find(|(span, _)| span.range().contains(&(offset as usize)))
+    if let Some((span, name)) = facts
+        .uses
+        .iter()
+        .copied()
+        .chain(declared)
+        .find(|(span, _)| span.range().contains(&(offset as usize)))
     {
-        return Some(match program.items.iter().find(|item| item.name.span == name) {
-            Some(item) => Hover { span, code: heading(source, program, item), help: comment_above(source, item.span) },
-            None => Hover {
-                span,
-                code: format!("{}: {}", &source[name.range()], facts.values.iter().find(|value| value.0 == name)?.1),
-                help: String::new(),
+        return Some(
+            match program.items.iter().find(|item| item.name.span == name) {
+                Some(item) => Hover {
+                    span,
+                    code: heading(source, program, item),
+                    help: comment_above(source, item.span),
+                },
+                None => Hover {
+                    span,
+                    code: format!(
+                        "{}: {}",
+                        &source[name.range()],
+                        facts.values.iter().find(|value| value.0 == name)?.1
+                    ),
+                    help: String::new(),
+                },
             },
-        });
+        );
     }
     let expr = expr_at(program, offset)?;
-    let ty = facts.types[expr.index()].filter(|&ty| ty != Type::NONE).map(|ty| ty.to_string());
+    let ty = facts.types[expr.index()]
+        .filter(|&ty| ty != Type::NONE)
+        .map(|ty| ty.to_string());
     let gives = ty.as_ref().map_or(String::new(), |ty| format!(" -> {ty}"));
     let (code, help) = match program[expr].kind {
-        ExprKind::Builtin(builtin) => (format!("{}: {}", builtin.name(), builtin.ty()), builtin.help().into()),
-        ExprKind::Op(op) if let Form::Call(params) = op.form() => {
-            (format!("{}({params}){gives}", op.spelling()), op.help().into())
-        }
+        ExprKind::Builtin(builtin) => (
+            format!("{}: {}", builtin.name(), builtin.ty()),
+            builtin.help().into(),
+        ),
+        ExprKind::Op(op) if let Form::Call(params) = op.form() => (
+            format!("{}({params}){gives}", op.spelling()),
+            op.help().into(),
+        ),
         ExprKind::Op(op) => (format!("{}{gives}", op.spelling()), op.help().into()),
         _ if let Some(op) = called_op(program, expr, library) => (op.signature(), op.description()),
         _ => (ty?, String::new()),
     };
-    Some(Hover { span: program[expr].span, code, help })
+    Some(Hover {
+        span: program[expr].span,
+        code,
+        help,
+    })
 }
 
 pub fn definition(source: &str, offset: u32, library: &Library) -> Option<Definition> {
     let program = &syntax::parse(source).program;
-    let declared = analyze(program, library).0.uses.into_iter().find(|(span, _)| span.touches(offset));
+    let declared = analyze(program, library)
+        .0
+        .uses
+        .into_iter()
+        .find(|(span, _)| span.touches(offset));
     declared
         .map(|(_, name)| Definition::Here(name))
-        .or_else(|| Some(Definition::Op(called_op(program, expr_at(program, offset)?, library)?.id.to_string())))
+        .or_else(|| {
+            Some(Definition::Op(
+                called_op(program, expr_at(program, offset)?, library)?
+                    .id
+                    .to_string(),
+            ))
+        })
 }

@@ -11,14 +11,20 @@ use crate::run::launch::{Inputs, Plan};
 
 /// Adds a call of an op: at the cursor if it gives a value and one fits there, and otherwise at the end of `run`, with
 /// the buffers that it needs.
-pub fn insert_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> Result<Vec<Edit>> {
+pub fn insert_call(
+    source: &str,
+    cursor: u32,
+    op: &Operation,
+    library: &Library,
+) -> Result<Vec<Edit>> {
     match value_call(source, cursor, op, library) {
         Some(edit) => Ok(vec![edit]),
         None => {
             let program = syntax::parse_program(source)?;
             let mut call = fitting_call(source, &program, op, library, |role| role != Role::Shared);
             if call.is_on_sample {
-                call.declarations.insert(0, format!("// Sample data for `{}`.", op.id));
+                call.declarations
+                    .insert(0, format!("// Sample data for `{}`.", op.id));
             }
             Ok(call.edits(source, &program))
         }
@@ -28,13 +34,18 @@ pub fn insert_call(source: &str, cursor: u32, op: &Operation, library: &Library)
 /// The call as an expression at the cursor, or else as a statement below the cursor's line.
 fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> Option<Edit> {
     let (_, function) = op.program().function(|_, function| function.is_value)?;
-    let argument = |(_, ty): &(Ident, TypeName)| match Type::parse(&op.program()[ty.base.name], |_| None) {
-        Some(Type::BOOL) => "true".into(),
-        Some(ty) if !ty.is_scalar() => format!("{ty}(1)"),
-        _ => "1".into(),
-    };
+    let argument =
+        |(_, ty): &(Ident, TypeName)| match Type::parse(&op.program()[ty.base.name], |_| None) {
+            Some(Type::BOOL) => "true".into(),
+            Some(ty) if !ty.is_scalar() => format!("{ty}(1)"),
+            _ => "1".into(),
+        };
     let arguments: Vec<String> = function.params.iter().map(argument).collect();
-    let call = format!("{}({})", op.short_name().unwrap_or(&op.id), arguments.join(", "));
+    let call = format!(
+        "{}({})",
+        op.short_name().unwrap_or(&op.id),
+        arguments.join(", ")
+    );
 
     let before = syntax::parse(source);
     let is_in_body = |item: &Item| match &item.kind {
@@ -44,19 +55,37 @@ fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> O
         _ => false,
     };
     before.program.items.iter().find(|item| is_in_body(item))?;
-    let start = source[..cursor as usize].rfind('\n').map_or(0, |end| end + 1);
+    let start = source[..cursor as usize]
+        .rfind('\n')
+        .map_or(0, |end| end + 1);
     let line = source[start..].lines().next().unwrap_or_default();
     let indent = &line[..line.len() - line.trim_start().len()];
-    let deeper = if line.trim_end().ends_with('{') { "    " } else { "" };
-    let statement = format!("let {} = {call};", unused_name(&before.program, &[], "value"));
+    let deeper = if line.trim_end().ends_with('{') {
+        "    "
+    } else {
+        ""
+    };
+    let statement = format!(
+        "let {} = {call};",
+        unused_name(&before.program, &[], "value")
+    );
     let candidates = [
         Edit::insert(cursor, call),
-        Edit::insert((start + line.len()) as u32, format!("\n{indent}{deeper}{statement}")),
+        Edit::insert(
+            (start + line.len()) as u32,
+            format!("\n{indent}{deeper}{statement}"),
+        ),
         Edit::insert(cursor, statement),
     ];
-    let faults = |parsed: &syntax::Parsed| parsed.errors.len() + analyze(&parsed.program, library).1.len();
+    let faults =
+        |parsed: &syntax::Parsed| parsed.errors.len() + analyze(&parsed.program, library).1.len();
     let calls = |parsed: &syntax::Parsed| {
-        parsed.program.exprs.iter().filter(|expr| matches!(expr.kind, ExprKind::Call(_))).count()
+        parsed
+            .program
+            .exprs
+            .iter()
+            .filter(|expr| matches!(expr.kind, ExprKind::Call(_)))
+            .count()
     };
     let allowed = faults(&before);
     candidates.into_iter().find(|edit| {
@@ -66,19 +95,38 @@ fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> O
 }
 
 /// Calls an op at the end of `run`.
-pub(crate) fn run_op(source: &str, op: &Operation, library: &Library, feeds: fn(Role) -> bool) -> Result<Vec<Edit>> {
+pub(crate) fn run_op(
+    source: &str,
+    op: &Operation,
+    library: &Library,
+    feeds: fn(Role) -> bool,
+) -> Result<Vec<Edit>> {
     let program = syntax::parse_program(source)?;
     Ok(fitting_call(source, &program, op, library, feeds).edits(source, &program))
 }
 
 /// The op's first input is one of the program's buffers whose role `feeds`, if one fits and the op's other inputs can
 /// follow it. Otherwise all of them are the op's sample data.
-fn fitting_call(source: &str, program: &Program, op: &Operation, library: &Library, feeds: fn(Role) -> bool) -> Call {
+fn fitting_call(
+    source: &str,
+    program: &Program,
+    op: &Operation,
+    library: &Library,
+    feeds: fn(Role) -> bool,
+) -> Call {
     let plans = |source: &str| {
-        let Ok(compiled) = Compiler::new(library).compile(source) else { return false };
+        let Ok(compiled) = Compiler::new(library).compile(source) else {
+            return false;
+        };
         // The tables of patterns need not be built for this.
-        let tables = compiled.signature().buffers.into_iter().filter(|buffer| buffer.patterns.is_some());
-        let inputs = tables.fold(Inputs::new(), |inputs, table| inputs.with(&table.name, &[0u32]));
+        let tables = compiled
+            .signature()
+            .buffers
+            .into_iter()
+            .filter(|buffer| buffer.patterns.is_some());
+        let inputs = tables.fold(Inputs::new(), |inputs, table| {
+            inputs.with(&table.name, &[0u32])
+        });
         Plan::new(&compiled.checked, &inputs).is_ok()
     };
     if let Some(feed) = find_feed(program, op, feeds) {
@@ -97,45 +145,72 @@ struct Feed {
 }
 
 fn inputs(op: &Program) -> impl Iterator<Item = (&Item, &Buffer)> {
-    op.default_bindings().filter(|(_, buffer, _)| buffer.role.is_input()).map(|(item, buffer, _)| (item, buffer))
+    op.default_bindings()
+        .filter(|(_, buffer, _)| buffer.role.is_input())
+        .map(|(item, buffer, _)| (item, buffer))
 }
 
 /// The names in a declaration, each with its place.
 fn names_in<'p>(program: &'p Program, item: &Item) -> impl Iterator<Item = (Span, &'p str)> {
     let within = item.span;
-    program.exprs.iter().filter_map(move |expr| match expr.kind {
-        ExprKind::Name(name) if within.start <= expr.span.start && expr.span.end <= within.end => {
-            Some((expr.span, &program[name]))
-        }
-        _ => None,
-    })
+    program
+        .exprs
+        .iter()
+        .filter_map(move |expr| match expr.kind {
+            ExprKind::Name(name)
+                if within.start <= expr.span.start && expr.span.end <= within.end =>
+            {
+                Some((expr.span, &program[name]))
+            }
+            _ => None,
+        })
 }
 
 /// The last result that fits, or else the first input.
 fn find_feed(program: &Program, op: &Operation, feeds: fn(Role) -> bool) -> Option<Feed> {
     let own = op.program();
-    let (first_item, first) = inputs(own).next().filter(|(_, buffer)| !buffer.role.is_writable())?;
+    let (first_item, first) = inputs(own)
+        .next()
+        .filter(|(_, buffer)| !buffer.role.is_writable())?;
     let wanted = &own[first.element.name];
     // Keys and tables suit any text. Numbers beside numbers, such as a graph's edges, go only with their own sample.
-    let follows = |(item, _): (&Item, &Buffer)| names_in(own, item).any(|(_, name)| *name == own[first_item.name.name]);
+    let follows = |(item, _): (&Item, &Buffer)| {
+        names_in(own, item).any(|(_, name)| *name == own[first_item.name.name])
+    };
     if wanted != "bytes" && !op.is_value() && !inputs(own).skip(1).all(follows) {
         return None;
     }
     let (generic, choices) = own.generic().unwrap_or_default();
     let fits = |element: &str| {
-        element == wanted || (wanted == generic && choices.iter().any(|choice| choice.name() == element))
+        element == wanted
+            || (wanted == generic && choices.iter().any(|choice| choice.name() == element))
     };
     let buffers = || {
-        program.default_bindings().filter(|(_, buffer, _)| feeds(buffer.role) && fits(&program[buffer.element.name]))
+        program
+            .default_bindings()
+            .filter(|(_, buffer, _)| feeds(buffer.role) && fits(&program[buffer.element.name]))
     };
-    let (item, buffer, _) =
-        buffers().filter(|(_, buffer, _)| buffer.role.is_output()).last().or_else(|| buffers().next())?;
-    Some(Feed { name: name_text(&program[item.name.name]).into(), element: program[buffer.element.name].into() })
+    let (item, buffer, _) = buffers()
+        .filter(|(_, buffer, _)| buffer.role.is_output())
+        .last()
+        .or_else(|| buffers().next())?;
+    Some(Feed {
+        name: name_text(&program[item.name.name]).into(),
+        element: program[buffer.element.name].into(),
+    })
 }
 
 fn unused_name(program: &Program, taken: &[(&str, String)], stem: &str) -> String {
-    let mut names = (1..).map(|number| if number == 1 { stem.into() } else { format!("{stem}{number}") });
-    let is_free = |name: &String| program.names.find(name).is_none() && taken.iter().all(|(_, given)| given != name);
+    let mut names = (1..).map(|number| {
+        if number == 1 {
+            stem.into()
+        } else {
+            format!("{stem}{number}")
+        }
+    });
+    let is_free = |name: &String| {
+        program.names.find(name).is_none() && taken.iter().all(|(_, given)| given != name)
+    };
     names.find(is_free).unwrap_or_default()
 }
 
@@ -148,20 +223,36 @@ struct Call {
 impl Call {
     fn new(program: &Program, op: &Operation, feed: Option<Feed>) -> Call {
         let own = op.program();
-        let buffers = || own.default_bindings().filter(|(_, buffer, _)| buffer.role.is_public());
-        let fed = inputs(own).next().filter(|_| feed.is_some()).map(|(item, _)| item.name.name);
+        let buffers = || {
+            own.default_bindings()
+                .filter(|(_, buffer, _)| buffer.role.is_public())
+        };
+        let fed = inputs(own)
+            .next()
+            .filter(|_| feed.is_some())
+            .map(|(item, _)| item.name.name);
         // Each of the op's names, with the program's for it.
         let mut names: Vec<(&str, String)> = Vec::new();
         for (item, ..) in buffers() {
-            let given = feed.as_ref().filter(|_| fed == Some(item.name.name)).map(|feed| feed.name.clone());
+            let given = feed
+                .as_ref()
+                .filter(|_| fed == Some(item.name.name))
+                .map(|feed| feed.name.clone());
             names.push((
                 &own[item.name.name],
                 given.unwrap_or_else(|| unused_name(program, &names, &own[item.name.name])),
             ));
         }
-        let renamed = |name: &str| names.iter().find(|(own, _)| *own == name).map(|(_, given)| given.clone());
+        let renamed = |name: &str| {
+            names
+                .iter()
+                .find(|(own, _)| *own == name)
+                .map(|(_, given)| given.clone())
+        };
         let (generic, choices) = own.generic().unwrap_or_default();
-        let is_generic = inputs(own).next().is_some_and(|(_, first)| own[first.element.name] == *generic);
+        let is_generic = inputs(own)
+            .next()
+            .is_some_and(|(_, first)| own[first.element.name] == *generic);
         let chosen = feed
             .as_ref()
             .filter(|_| is_generic)
@@ -169,9 +260,14 @@ impl Call {
             .or(choices.first().map(|scalar| scalar.name()));
 
         let is_on_sample = feed.is_none() && inputs(own).next().is_some();
-        let mut call = Call { declarations: Vec::new(), statements: Vec::new(), is_on_sample };
-        for ((item, buffer, _), (own_name, name)) in
-            buffers().zip(&names).filter(|((item, ..), _)| fed != Some(item.name.name))
+        let mut call = Call {
+            declarations: Vec::new(),
+            statements: Vec::new(),
+            is_on_sample,
+        };
+        for ((item, buffer, _), (own_name, name)) in buffers()
+            .zip(&names)
+            .filter(|((item, ..), _)| fed != Some(item.name.name))
         {
             let element = &own[buffer.element.name];
             let element = chosen.map_or(element.into(), |chosen| element.replace(generic, chosen));
@@ -179,21 +275,37 @@ impl Call {
             call.declarations.push(match &feed {
                 _ if buffer.role == Role::Out => {
                     let view = buffer.view.filter(|&view| own.operands(view).is_empty());
-                    let view =
-                        view.map_or(String::new(), |view| format!("@view({}) ", &op.source[own[view].span.range()]));
-                    format!("{view}{head}{};", if element == "bytes" { "" } else { "[]" })
+                    let view = view.map_or(String::new(), |view| {
+                        format!("@view({}) ", &op.source[own[view].span.range()])
+                    });
+                    format!(
+                        "{view}{head}{};",
+                        if element == "bytes" { "" } else { "[]" }
+                    )
                 }
                 Some(_) if let Some(data) = op.data_cut_by(own_name).and_then(renamed) => {
-                    call.statements.push(format!("string.whole({data}, {name});"));
+                    call.statements
+                        .push(format!("string.whole({data}, {name});"));
                     format!("temp {name}: u32[];")
                 }
                 Some(feed) if op.is_value() => format!("{head}[len({})] = random();", feed.name),
                 _ => {
-                    let rest = Span { start: buffer.element.span.end, end: item.span.end };
-                    let shifted = |span: Span| Span { start: span.start - rest.start, end: span.end - rest.start };
+                    let rest = Span {
+                        start: buffer.element.span.end,
+                        end: item.span.end,
+                    };
+                    let shifted = |span: Span| Span {
+                        start: span.start - rest.start,
+                        end: span.end - rest.start,
+                    };
                     let used = names_in(own, item).filter(|(span, _)| span.start >= rest.start);
                     let mut edits: Vec<Edit> = used
-                        .filter_map(|(span, name)| Some(Edit { span: shifted(span), text: renamed(name)? }))
+                        .filter_map(|(span, name)| {
+                            Some(Edit {
+                                span: shifted(span),
+                                text: renamed(name)?,
+                            })
+                        })
                         .collect();
                     edits.sort_by_key(|edit| edit.span);
                     head + &Edit::apply(&edits, &op.source[rest.range()])
@@ -201,7 +313,8 @@ impl Call {
             });
         }
         let arguments: Vec<&str> = names.iter().map(|(_, given)| &**given).collect();
-        call.statements.push(format!("{}({});", op.id, arguments.join(", ")));
+        call.statements
+            .push(format!("{}({});", op.id, arguments.join(", ")));
         call
     }
 
@@ -211,18 +324,43 @@ impl Call {
         let called = match program.run() {
             Some((run, _)) => {
                 let end = run.span.end - 1;
-                Edit::insert(end, format!("{}{calls}", if source[..end as usize].ends_with('\n') { "" } else { "\n" }))
+                Edit::insert(
+                    end,
+                    format!(
+                        "{}{calls}",
+                        if source[..end as usize].ends_with('\n') {
+                            ""
+                        } else {
+                            "\n"
+                        }
+                    ),
+                )
             }
             None => {
                 // Without `run`, each kernel ran once, and it still must.
-                let kernels = program
-                    .items
-                    .iter()
-                    .filter(|item| matches!(item.kind, ItemKind::Kernel(Kernel { interface: None, .. })));
-                let earlier: String =
-                    kernels.map(|kernel| indented(&format!("{}();", name_text(&program[kernel.name.name])))).collect();
-                let gap = if source.ends_with('\n') || source.is_empty() { "" } else { "\n" };
-                Edit::insert(source.len() as u32, format!("{gap}\nrun {{\n{earlier}{calls}}}\n"))
+                let kernels = program.items.iter().filter(|item| {
+                    matches!(
+                        item.kind,
+                        ItemKind::Kernel(Kernel {
+                            interface: None,
+                            ..
+                        })
+                    )
+                });
+                let earlier: String = kernels
+                    .map(|kernel| {
+                        indented(&format!("{}();", name_text(&program[kernel.name.name])))
+                    })
+                    .collect();
+                let gap = if source.ends_with('\n') || source.is_empty() {
+                    ""
+                } else {
+                    "\n"
+                };
+                Edit::insert(
+                    source.len() as u32,
+                    format!("{gap}\nrun {{\n{earlier}{calls}}}\n"),
+                )
             }
         };
         let mut edits = vec![called];

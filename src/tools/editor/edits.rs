@@ -26,23 +26,35 @@ pub enum Filling {
 
 impl Edit {
     pub fn insert(at: u32, text: String) -> Edit {
-        Edit { span: Span { start: at, end: at }, text }
+        Edit {
+            span: Span { start: at, end: at },
+            text,
+        }
     }
 
     pub fn apply(edits: &[Edit], source: &str) -> String {
-        edits.iter().rev().fold(source.to_string(), |mut text, edit| {
-            text.replace_range(edit.span.range(), &edit.text);
-            text
-        })
+        edits
+            .iter()
+            .rev()
+            .fold(source.to_string(), |mut text, edit| {
+                text.replace_range(edit.span.range(), &edit.text);
+                text
+            })
     }
 }
 
 /// Gives a buffer new sample data, in the source, so that a link carries it.
 pub fn fill(source: &str, name: &str, element: Element, filling: &Filling) -> Result<Vec<Edit>> {
     let program = crate::front::syntax::parse_program(source)?;
-    let found = program.default_bindings().find(|(item, ..)| &program[item.name.name] == name);
-    let (item, buffer, _) = found
-        .ok_or_else(|| Diagnostic::error(Code::UnknownName, format!("the program has no buffer {}", quoted(name))))?;
+    let found = program
+        .default_bindings()
+        .find(|(item, ..)| &program[item.name.name] == name);
+    let (item, buffer, _) = found.ok_or_else(|| {
+        Diagnostic::error(
+            Code::UnknownName,
+            format!("the program has no buffer {}", quoted(name)),
+        )
+    })?;
     let one = |value: &str| {
         if element.ty().is_scalar() && element.ty() != Type::BOOL {
             value.into()
@@ -51,17 +63,26 @@ pub fn fill(source: &str, name: &str, element: Element, filling: &Filling) -> Re
         }
     };
     let (length, init) = match filling {
-        Filling::Typed(text) if element == Element::Byte => (None, syntax::string_text(text.as_bytes())),
+        Filling::Typed(text) if element == Element::Byte => {
+            (None, syntax::string_text(text.as_bytes()))
+        }
         Filling::Typed(text) => (None, list(element, &numbers(text, element.ty())?)),
-        Filling::Random(length) if element.ty().scalar.is_integer() => (Some(length), "random(max: 100)".into()),
+        Filling::Random(length) if element.ty().scalar.is_integer() => {
+            (Some(length), "random(max: 100)".into())
+        }
         Filling::Random(length) => (Some(length), "random()".into()),
         Filling::Count(length) => (None, format!("0..{length}")),
         Filling::Ones(length) => (Some(length), one("1")),
     };
-    let brackets =
-        length.map_or(if element == Element::Byte { "" } else { "[]" }.into(), |length| format!("[{length}]"));
+    let brackets = length.map_or(
+        if element == Element::Byte { "" } else { "[]" }.into(),
+        |length| format!("[{length}]"),
+    );
     Ok(vec![Edit {
-        span: Span { start: buffer.element.span.end, end: item.span.end },
+        span: Span {
+            start: buffer.element.span.end,
+            end: item.span.end,
+        },
         text: format!("{brackets} = {init};"),
     }])
 }
@@ -86,13 +107,21 @@ fn numbers(text: &str, ty: Type) -> Result<Vec<u8>, Diagnostic> {
                     ),
                 )
             };
-            bytes.extend(value::parse(ty.scalar, cell).ok_or_else(refusal)?.into_iter().flat_map(u32::to_le_bytes));
+            bytes.extend(
+                value::parse(ty.scalar, cell)
+                    .ok_or_else(refusal)?
+                    .into_iter()
+                    .flat_map(u32::to_le_bytes),
+            );
         }
     }
     if bytes.len().is_multiple_of(4 * ty.words()) {
         Ok(bytes)
     } else {
-        Err(Diagnostic::error(Code::InvalidData, format!("each {ty} takes {} numbers", ty.words())))
+        Err(Diagnostic::error(
+            Code::InvalidData,
+            format!("each {ty} takes {} numbers", ty.words()),
+        ))
     }
 }
 
@@ -104,23 +133,43 @@ fn list(element: Element, bytes: &[u8]) -> String {
         _ => value::show(Type::scalar(ty.scalar), words, Radix::Decimal),
     };
     let shown = (0..bytes.len() / element.bytes()).map(|index| {
-        let parts: Vec<String> =
-            value::element_words(element, bytes, index).chunks(ty.scalar.words()).map(scalar).collect();
-        if ty.is_scalar() { parts.concat() } else { format!("{ty}({})", parts.join(", ")) }
+        let parts: Vec<String> = value::element_words(element, bytes, index)
+            .chunks(ty.scalar.words())
+            .map(scalar)
+            .collect();
+        if ty.is_scalar() {
+            parts.concat()
+        } else {
+            format!("{ty}({})", parts.join(", "))
+        }
     });
-    let rows: Vec<String> = shown.collect::<Vec<_>>().chunks(16).map(|row| row.join(", ")).collect();
-    if rows.len() > 1 { format!("[\n    {},\n]", rows.join(",\n    ")) } else { format!("[{}]", rows.concat()) }
+    let rows: Vec<String> = shown
+        .collect::<Vec<_>>()
+        .chunks(16)
+        .map(|row| row.join(", "))
+        .collect();
+    if rows.len() > 1 {
+        format!("[\n    {},\n]", rows.join(",\n    "))
+    } else {
+        format!("[{}]", rows.concat())
+    }
 }
 
 /// Adds declarations after the program's last buffer, or else before all else.
 pub(crate) fn declare(source: &str, program: &Program, declarations: &str) -> Edit {
     let end = source.len() as u32;
-    let line_end = |at: u32| source[at as usize..].find('\n').map_or(end, |rest| at + rest as u32);
+    let line_end = |at: u32| {
+        source[at as usize..]
+            .find('\n')
+            .map_or(end, |rest| at + rest as u32)
+    };
     match (program.default_bindings().last(), program.items.first()) {
         (Some((item, ..)), _) => Edit::insert(line_end(item.span.end), format!("\n{declarations}")),
         (None, Some(first)) => Edit::insert(first.span.start, format!("{declarations}\n")),
         // The text may end in a comment.
-        _ if source.is_empty() || source.ends_with('\n') => Edit::insert(end, format!("{declarations}\n")),
+        _ if source.is_empty() || source.ends_with('\n') => {
+            Edit::insert(end, format!("{declarations}\n"))
+        }
         _ => Edit::insert(end, format!("\n{declarations}\n")),
     }
 }

@@ -10,11 +10,20 @@ pub struct Positions {
 
 impl Positions {
     pub fn new(text: &str) -> Positions {
-        let line_starts = text.match_indices('\n').map(|(at, _)| at as u32 + 1).collect();
+        let line_starts = text
+            .match_indices('\n')
+            .map(|(at, _)| at as u32 + 1)
+            .collect();
         let (mut wide, mut excess) = (Vec::new(), 0);
-        for (at, character) in if text.is_ascii() { "" } else { text }.char_indices().filter(|(_, c)| !c.is_ascii()) {
+        for (at, character) in if text.is_ascii() { "" } else { text }
+            .char_indices()
+            .filter(|(_, c)| !c.is_ascii())
+        {
             excess += character.len_utf8() - character.len_utf16();
-            wide.push(((at + character.len_utf8()) as u32, (at + character.len_utf8() - excess) as u32));
+            wide.push((
+                (at + character.len_utf8()) as u32,
+                (at + character.len_utf8() - excess) as u32,
+            ));
         }
         Positions { line_starts, wide }
     }
@@ -37,11 +46,18 @@ impl Positions {
     }
 
     pub fn span(&self, span: Span) -> Span {
-        Span { start: self.units(span.start), end: self.units(span.end) }
+        Span {
+            start: self.units(span.start),
+            end: self.units(span.end),
+        }
     }
 
     pub fn diagnostic(&self, mut diagnostic: Diagnostic) -> Diagnostic {
-        for span in diagnostic.span.iter_mut().chain(diagnostic.related.iter_mut().map(|related| &mut related.0)) {
+        for span in diagnostic
+            .span
+            .iter_mut()
+            .chain(diagnostic.related.iter_mut().map(|related| &mut related.0))
+        {
             *span = self.span(*span);
         }
         diagnostic

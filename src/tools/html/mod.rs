@@ -17,14 +17,33 @@ const DATA_BYTES: u64 = 64 << 20;
 pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     // The page may be opened on a driver that ends long loops early. Reporting that takes a binding.
     let module = &lowered.module;
-    let loops_long = Cost::of(module, &Plan::new(module, inputs)?).long_loops().next().is_some();
-    let can_report =
-        module.kernels.iter().all(|kernel| kernel.usage.reports() || kernel.usage.bindings(module) < BINDINGS);
-    let lowered = if loops_long && can_report { lowered.with_loop_watch() } else { lowered };
+    let loops_long = Cost::of(module, &Plan::new(module, inputs)?)
+        .long_loops()
+        .next()
+        .is_some();
+    let can_report = module
+        .kernels
+        .iter()
+        .all(|kernel| kernel.usage.reports() || kernel.usage.bindings(module) < BINDINGS);
+    let lowered = if loops_long && can_report {
+        lowered.with_loop_watch()
+    } else {
+        lowered
+    };
     let Lowered { module, shader, .. } = lowered;
-    if let Some(stage) = module.kernels.iter().find(|kernel| kernel.interface.is_some()) {
-        let error = Diagnostic::error(Code::Unsupported, "an exported page runs kernels, and cannot draw a stage");
-        return Err(error.at(stage.origin.span).hint("share a link to the playground").into());
+    if let Some(stage) = module
+        .kernels
+        .iter()
+        .find(|kernel| kernel.interface.is_some())
+    {
+        let error = Diagnostic::error(
+            Code::Unsupported,
+            "an exported page runs kernels, and cannot draw a stage",
+        );
+        return Err(error
+            .at(stage.origin.span)
+            .hint("share a link to the playground")
+            .into());
     }
     let plan = Plan::new(module, inputs)?;
     let layout = &shader.layout;
@@ -34,8 +53,15 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     let mut data_bytes = 0;
     for command in &plan.commands {
         match command {
-            Command::Fill { slot, fill: Fill::Zero, .. } | Command::Clear(slot) => steps.push(json!({ "clear": slot })),
-            Command::Fill { slot, length, fill, .. } => {
+            Command::Fill {
+                slot,
+                fill: Fill::Zero,
+                ..
+            }
+            | Command::Clear(slot) => steps.push(json!({ "clear": slot })),
+            Command::Fill {
+                slot, length, fill, ..
+            } => {
                 let element = module.memories[*slot].element;
                 let size = u64::from(*length) * element.bytes() as u64;
                 data_bytes += size;
@@ -50,7 +76,9 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
                 fill.write(element, &mut bytes[..size as usize]);
                 steps.push(json!({ "write": slot, "base64": base64::engine::general_purpose::STANDARD.encode(bytes) }));
             }
-            Command::Dispatch(dispatch) => steps.push(pass(lowered, dispatch, passes.next().unwrap_or_default())),
+            Command::Dispatch(dispatch) => {
+                steps.push(pass(lowered, dispatch, passes.next().unwrap_or_default()))
+            }
         }
     }
     let kernels: Vec<Value> = layout
@@ -85,10 +113,15 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
         "outputs": outputs,
     });
     // With no `<` in it, nothing in the data can end its element.
-    let (top, rest) =
-        include_str!("page.html").split_once("/* script */").expect("the page has a place for the script");
-    Ok([top, include_str!("page.js"), &rest.replace("{/* plan */}", &data.to_string().replace('<', "\\u003c"))]
-        .concat())
+    let (top, rest) = include_str!("page.html")
+        .split_once("/* script */")
+        .expect("the page has a place for the script");
+    Ok([
+        top,
+        include_str!("page.js"),
+        &rest.replace("{/* plan */}", &data.to_string().replace('<', "\\u003c")),
+    ]
+    .concat())
 }
 
 fn pass(Lowered { module, shader, .. }: &Lowered, dispatch: &Dispatch, number: u32) -> Value {
@@ -105,8 +138,14 @@ fn pass(Lowered { module, shader, .. }: &Lowered, dispatch: &Dispatch, number: u
         .filter_map(|binding| Some(dispatch.buffer(binding.memory)?.slot))
         .collect();
     let word = |slot| layout.status.length(slot);
-    let set: Vec<_> = dispatch.first_shortened(module).map(|bound| (word(bound.slot), bound.length)).collect();
-    let copied: Vec<_> = dispatch.device_lengths(layout).map(|(slot, offset)| (word(slot), offset)).collect();
+    let set: Vec<_> = dispatch
+        .first_shortened(module)
+        .map(|bound| (word(bound.slot), bound.length))
+        .collect();
+    let copied: Vec<_> = dispatch
+        .device_lengths(layout)
+        .map(|(slot, offset)| (word(slot), offset))
+        .collect();
     json!({ "kernel": dispatch.kernel.0, "slots": slots, "setLengths": set, "copyLengths": copied, "slices": slices })
 }
 

@@ -38,31 +38,52 @@ struct Subject<'a> {
 pub fn test(source: &str, library: &Library) -> Result<Vec<Tested>> {
     Compiler::new(library).compile(source)?;
     let program = &syntax::parse(source).program;
-    let mut generics: Vec<_> = program
-        .generic()
-        .map_or(Vec::new(), |(name, choices)| choices.into_iter().map(|scalar| Some((name, scalar))).collect());
+    let mut generics: Vec<_> = program.generic().map_or(Vec::new(), |(name, choices)| {
+        choices
+            .into_iter()
+            .map(|scalar| Some((name, scalar)))
+            .collect()
+    });
     generics.resize(generics.len().max(1), None);
     let mut tested = Vec::new();
     for item in &program.items {
-        let ItemKind::Law(expr) = item.kind else { continue };
+        let ItemKind::Law(expr) = item.kind else {
+            continue;
+        };
         let (law, span) = (&Law::read(program, expr)?, program[expr].span);
         for &generic in &generics {
-            let subject = Subject { source, program, library, law, generic };
-            let trial = subject
-                .function(law.subjects[0])
-                .map_or_else(|| buffers::test(&subject), |function| values::test(&subject, function));
+            let subject = Subject {
+                source,
+                program,
+                library,
+                law,
+                generic,
+            };
+            let trial = subject.function(law.subjects[0]).map_or_else(
+                || buffers::test(&subject),
+                |function| values::test(&subject, function),
+            );
             let (cases, counterexample) = trial.map_err(|error| {
                 Diagnostic::error(
                     Code::InvalidLaw,
                     format!(
                         "this law cannot be tested: {}",
-                        error.0[0].message.trim_start_matches("in `law.under_test`: ")
+                        error.0[0]
+                            .message
+                            .trim_start_matches("in `law.under_test`: ")
                     ),
                 )
                 .at(span)
             })?;
-            let choice = generic.map_or(String::new(), |(name, scalar)| format!(" for {name} = {}", scalar.name()));
-            tested.push(Tested { law: format!("{}{choice}", &source[span.range()]), span, cases, counterexample });
+            let choice = generic.map_or(String::new(), |(name, scalar)| {
+                format!(" for {name} = {}", scalar.name())
+            });
+            tested.push(Tested {
+                law: format!("{}{choice}", &source[span.range()]),
+                span,
+                cases,
+                counterexample,
+            });
         }
     }
     Ok(tested)
@@ -76,20 +97,33 @@ impl Subject<'_> {
     /// The program that a law's subject names: this one, or an op.
     fn home(&self, subject: ExprId) -> &Program {
         let path = self.program.path(subject).unwrap_or_default();
-        let is_own = self.program.is_named(&path) || self.program.function(|name, _| name == path).is_some();
-        self.library.get(&path).filter(|_| !is_own).map_or(self.program, |op| op.program())
+        let is_own =
+            self.program.is_named(&path) || self.program.function(|name, _| name == path).is_some();
+        self.library
+            .get(&path)
+            .filter(|_| !is_own)
+            .map_or(self.program, |op| op.program())
     }
 
     /// The function that a subject names, with its program and its name there, unless it is an op on buffers.
     fn function(&self, subject: ExprId) -> Option<(&Program, &str, &Function)> {
         let (home, path) = (self.home(subject), self.program.path(subject)?);
-        let (item, function) =
-            home.function(|name, function| if home.is_named(&path) { function.is_value } else { name == path })?;
+        let (item, function) = home.function(|name, function| {
+            if home.is_named(&path) {
+                function.is_value
+            } else {
+                name == path
+            }
+        })?;
         Some((home, &home[home.items[item].name.name], function))
     }
 
     /// A type of `home`, whose generic type follows this program's.
     fn ty(&self, home: &Program, name: &str) -> Option<Type> {
-        Type::parse(name, |_| self.generic.map(|generic| generic.1).or(home.generic()?.1.first().copied()))
+        Type::parse(name, |_| {
+            self.generic
+                .map(|generic| generic.1)
+                .or(home.generic()?.1.first().copied())
+        })
     }
 }

@@ -6,8 +6,24 @@ use crate::run::launch::Fill;
 
 /// Edge cases of a type. A vector has one edge case in all its components.
 pub(super) fn edges(ty: Type) -> Vec<Words> {
-    let floats =
-        [0.0, 1.0, -1.0, 2.0, 0.5, -0.5, 1.5, 3.0, 0.1, -2.5, 255.0, 1e-10, 16_777_216.0, 1e20, f32::MAX, f32::MIN];
+    let floats = [
+        0.0,
+        1.0,
+        -1.0,
+        2.0,
+        0.5,
+        -0.5,
+        1.5,
+        3.0,
+        0.1,
+        -2.5,
+        255.0,
+        1e-10,
+        16_777_216.0,
+        1e20,
+        f32::MAX,
+        f32::MIN,
+    ];
     let half = 1 << (32 * ty.scalar.words() - 1);
     let bits: Vec<u64> = match ty.scalar {
         Scalar::Bool => vec![0, 1],
@@ -34,7 +50,12 @@ pub(super) fn edges(ty: Type) -> Vec<Words> {
         ],
     };
     let words = |bits: u64| {
-        [bits as u32, (bits >> 32) as u32].into_iter().take(ty.scalar.words()).cycle().take(ty.words()).collect()
+        [bits as u32, (bits >> 32) as u32]
+            .into_iter()
+            .take(ty.scalar.words())
+            .cycle()
+            .take(ty.words())
+            .collect()
     };
     bits.into_iter().map(words).collect()
 }
@@ -44,7 +65,14 @@ pub(super) fn random(element: Element, count: usize, seed: u32, small: bool) -> 
     let scalar = element.ty().scalar;
     let end = |value: f32| {
         Some(Words::from_slice(
-            &[if scalar == Scalar::F32 { value.to_bits() } else { value as u32 }, 0][..scalar.words()],
+            &[
+                if scalar == Scalar::F32 {
+                    value.to_bits()
+                } else {
+                    value as u32
+                },
+                0,
+            ][..scalar.words()],
         ))
     };
     let (min, max) = match scalar {
@@ -61,7 +89,9 @@ pub(super) fn random(element: Element, count: usize, seed: u32, small: bool) -> 
 pub(super) fn simpler(scalar: Scalar, word: u32) -> Vec<u32> {
     let float = f32::from_bits(word);
     let mut candidates = match scalar {
-        Scalar::F32 => [0.0, (float / 2.0).trunc(), float.trunc()].map(f32::to_bits).to_vec(),
+        Scalar::F32 => [0.0, (float / 2.0).trunc(), float.trunc()]
+            .map(f32::to_bits)
+            .to_vec(),
         Scalar::I32 => vec![0, (word.cast_signed() / 2).cast_unsigned()],
         _ => (0..32).map(|shift| word - (word >> shift)).collect(),
     };

@@ -8,19 +8,28 @@ impl Generator {
         let mut parts = template.split('$');
         let first = parts.next().unwrap().to_string();
         parts.fold(first, |text, part| {
-            let ty = "uifbw24jg".find(&part[..1]).map_or(ty, |at| [U, I, F, B, Wide, V2, V4, I3, F3][at]);
+            let ty = "uifbw24jg"
+                .find(&part[..1])
+                .map_or(ty, |at| [U, I, F, B, Wide, V2, V4, I3, F3][at]);
             text + &self.expr(ty, depth) + &part[1..]
         })
     }
 
     pub(super) fn literal(&mut self, ty: Ty) -> String {
-        let word = if self.chance(75) { self.pick(&EDGES) } else { self.rng.u32(..) };
+        let word = if self.chance(75) {
+            self.pick(&EDGES)
+        } else {
+            self.rng.u32(..)
+        };
         match ty {
             U => format!("{word}u"),
             I => format!("({}i)", word as i32),
             F => format!("({:?})", self.rng.i32(-16..=16) as f32 / 4.0),
             B => (word % 2 == 1).to_string(),
-            Wide => format!("{}u64", u64::from(self.pick(&EDGES)) << 32 | u64::from(word)),
+            Wide => format!(
+                "{}u64",
+                u64::from(self.pick(&EDGES)) << 32 | u64::from(word)
+            ),
             V2 | V4 => format!("{}({word}u)", ty.name()),
             I3 => format!("vec3i({}, 0, -1)", self.literal(I)),
             F3 => format!("vec3f({}, 1, -2)", self.literal(F)),
@@ -28,8 +37,14 @@ impl Generator {
     }
 
     pub(super) fn leaf(&mut self, ty: Ty) -> String {
-        let visible = |at: usize| self.vars[at + 1..].iter().all(|later| later.0 != self.vars[at].0);
-        let vars: Vec<usize> = (0..self.vars.len()).filter(|&at| self.vars[at].1 == ty && visible(at)).collect();
+        let visible = |at: usize| {
+            self.vars[at + 1..]
+                .iter()
+                .all(|later| later.0 != self.vars[at].0)
+        };
+        let vars: Vec<usize> = (0..self.vars.len())
+            .filter(|&at| self.vars[at].1 == ty && visible(at))
+            .collect();
         if vars.is_empty() || self.chance(30) {
             return self.literal(ty);
         }
@@ -68,8 +83,13 @@ impl Generator {
             "extract_bits($t, $u % 32, 9)",
             "abs($t)",
         ];
-        const ANY: &[&str] =
-            &["($b ? $t : $t)", "($u ? $t : $t)", "select($t, $t, $b)", "pick($b, $t, $t)", "[$t, $t, $t][$u % 4]"];
+        const ANY: &[&str] = &[
+            "($b ? $t : $t)",
+            "($u ? $t : $t)",
+            "select($t, $t, $b)",
+            "pick($b, $t, $t)",
+            "[$t, $t, $t][$u % 4]",
+        ];
         // Those of floats keep them exact: a product of two is cut back to quarters.
         const FLOAT: &[&str] = &[
             "(clamp($t + $t, -64.0, 64.0))",
@@ -190,7 +210,13 @@ impl Generator {
                 "vec4u($4 == $4)",
                 "($u - $4)",
             ],
-            I3 => &["vec3i($i, $u, $i)", "vec3i($g)", "vec3i($4)", "($j >> vec3u($4))", "sign($j)"],
+            I3 => &[
+                "vec3i($i, $u, $i)",
+                "vec3i($g)",
+                "vec3i($4)",
+                "($j >> vec3u($4))",
+                "sign($j)",
+            ],
             F3 => &[
                 "vec3f($f)",
                 "vec3f($j % 32)",
@@ -232,7 +258,9 @@ impl Generator {
         if depth == 0 || self.chance(12) {
             return self.leaf(ty);
         }
-        let callable: Vec<usize> = (0..self.functions.len()).filter(|&at| self.functions[at].2 == ty).collect();
+        let callable: Vec<usize> = (0..self.functions.len())
+            .filter(|&at| self.functions[at].2 == ty)
+            .collect();
         let template = match self.rng.u32(..100) {
             0..8 if !callable.is_empty() => {
                 let at = self.pick(&callable);

@@ -8,10 +8,17 @@ use super::*;
 pub fn elements() -> Vec<Element> {
     let mut types = Scalar::ALL.map(Type::scalar).to_vec();
     for rows in 2..=4 {
-        types.extend([Scalar::Bool, Scalar::U32, Scalar::I32, Scalar::F32].map(|scalar| Type::vector(scalar, rows)));
+        types.extend(
+            [Scalar::Bool, Scalar::U32, Scalar::I32, Scalar::F32]
+                .map(|scalar| Type::vector(scalar, rows)),
+        );
         types.extend((2..=4).map(|columns| Type::matrix(columns, rows)));
     }
-    types.into_iter().map(Element::from).chain([Element::Byte]).collect()
+    types
+        .into_iter()
+        .map(Element::from)
+        .chain([Element::Byte])
+        .collect()
 }
 
 fn fits_buffer(element: Element) -> bool {
@@ -25,7 +32,8 @@ fn fits_array(element: Element) -> bool {
 
 fn fits_param(element: Element) -> bool {
     let ty = element.ty();
-    element != Element::Byte && (ty == Type::BOOL || !matches!(ty.scalar, Scalar::Bool | Scalar::U64))
+    element != Element::Byte
+        && (ty == Type::BOOL || !matches!(ty.scalar, Scalar::Bool | Scalar::U64))
 }
 
 /// A scalar that depends on a `u32`. A float is a small multiple of a quarter, and never `-0.0`.
@@ -60,14 +68,21 @@ fn construct(ty: Type, mut scalar: impl FnMut(u8) -> String) -> String {
 
 /// A value whose components all depend on a `u32`, each in its own way.
 fn value_from(ty: Type, word: &str) -> String {
-    construct(ty, |number| scalar_from(ty.scalar, &format!("{word} + {number}")))
+    construct(ty, |number| {
+        scalar_from(ty.scalar, &format!("{word} + {number}"))
+    })
 }
 
 /// Statements that fold each component of a value into the checksum.
 fn absorb(value: &str, ty: Type) -> String {
     match ty.parts() {
-        Some((part, count)) => (0..count).map(|at| absorb(&format!("{value}[{at}]"), part)).collect(),
-        None => format!("sum = sum * 31 + {}; ", Generator::digest(value, generator_type(ty.scalar))),
+        Some((part, count)) => (0..count)
+            .map(|at| absorb(&format!("{value}[{at}]"), part))
+            .collect(),
+        None => format!(
+            "sum = sum * 31 + {}; ",
+            Generator::digest(value, generator_type(ty.scalar))
+        ),
     }
 }
 
@@ -75,13 +90,20 @@ impl Generator {
     /// Each kind of memory takes its types in turn, so that a short run of turns leaves none out.
     pub(super) fn memories(&mut self, turn: u64) {
         let in_turn = |fits: fn(Element) -> bool, offset: u64| {
-            let choices: Vec<Element> = elements().into_iter().filter(|&element| fits(element)).collect();
+            let choices: Vec<Element> = elements()
+                .into_iter()
+                .filter(|&element| fits(element))
+                .collect();
             // Each lap brings other types together.
             let lap = turn / choices.len() as u64;
             choices[((turn + offset * (lap + 1)) % choices.len() as u64) as usize]
         };
-        let [source, settings, result, state, scratch] = [0, 1, 2, 3, 4].map(|offset| in_turn(fits_buffer, offset));
-        let tiles = [("tile_a", in_turn(|_| true, 0)), ("tile_b", in_turn(|_| true, 11))];
+        let [source, settings, result, state, scratch] =
+            [0, 1, 2, 3, 4].map(|offset| in_turn(fits_buffer, offset));
+        let tiles = [
+            ("tile_a", in_turn(|_| true, 0)),
+            ("tile_b", in_turn(|_| true, 11)),
+        ];
         let array = in_turn(fits_array, 0).ty();
         let table = in_turn(fits_array, 5).ty();
         let knob = in_turn(fits_param, 0).ty();
@@ -91,13 +113,23 @@ impl Generator {
         let count = size * self.pick(&[1, 2, 5]);
         self.preamble();
         self.line(format!("const SIZE = {size}; const COUNT = {count};"));
-        self.line("fn stir(x: u32) -> u32 { let y = (x ^ x >> 15) * 0x2c1b3c6d; return y ^ y >> 13; }");
-        for (role, name, element) in
-            [("in", "source", source), ("uniform", "settings", settings), ("inout", "state", state)]
-        {
-            let range = if element.ty().scalar == Scalar::F32 { "min: -99, max: 99" } else { "" };
+        self.line(
+            "fn stir(x: u32) -> u32 { let y = (x ^ x >> 15) * 0x2c1b3c6d; return y ^ y >> 13; }",
+        );
+        for (role, name, element) in [
+            ("in", "source", source),
+            ("uniform", "settings", settings),
+            ("inout", "state", state),
+        ] {
+            let range = if element.ty().scalar == Scalar::F32 {
+                "min: -99, max: 99"
+            } else {
+                ""
+            };
             let length = self.pick(&["COUNT", "COUNT", "COUNT - 3"]);
-            self.line(format!("{role} {name}: {element}[{length}] = random({range});"));
+            self.line(format!(
+                "{role} {name}: {element}[{length}] = random({range});"
+            ));
         }
         self.line(format!("out result: {result}[COUNT]; temp scratch: {scratch}[COUNT]; out checksums: u32[COUNT];"));
         for (name, element) in tiles {
@@ -106,7 +138,10 @@ impl Generator {
         // The longest is moved to a buffer.
         let length = self.pick(&[1, 5, 67]);
         let entries: Vec<String> = (0..length).map(|_| self.constant(table)).collect();
-        self.line(format!("const ENTRIES: {table}[{length}] = [{}];", entries.join(", ")));
+        self.line(format!(
+            "const ENTRIES: {table}[{length}] = [{}];",
+            entries.join(", ")
+        ));
         let default = self.constant(knob);
         self.line(format!("param knob: {knob} = {default};"));
 
@@ -144,7 +179,10 @@ impl Generator {
 
     /// Neighbours write their elements at once, and then read one another's.
     fn exchange(&mut self, name: &str, ty: Type) {
-        for guard in ["", "if stir(sum) % 3 != 0 "].into_iter().take(self.rng.usize(1..=2)) {
+        for guard in ["", "if stir(sum) % 3 != 0 "]
+            .into_iter()
+            .take(self.rng.usize(1..=2))
+        {
             self.line(format!("{guard}{{"));
             let index = self.pick(&["lid.x", "lid.x", "SIZE - 1 - lid.x", "lid.x ^ 1"]);
             self.store(&format!("{name}[{index}]"), ty);
@@ -158,7 +196,10 @@ impl Generator {
 
     /// Reads a whole value, and at times one part of it where it lies.
     fn load(&mut self, place: &str, ty: Type) {
-        self.line(format!("{{ let loaded = {place}; {}}}", absorb("loaded", ty)));
+        self.line(format!(
+            "{{ let loaded = {place}; {}}}",
+            absorb("loaded", ty)
+        ));
         if let Some((part, count)) = ty.parts()
             && self.chance(40)
         {
@@ -169,11 +210,18 @@ impl Generator {
     /// Writes a whole value, and at times one part of it afterwards.
     fn store(&mut self, place: &str, ty: Type) {
         let word = self.expr(U, 1);
-        self.line(format!("{{ let word = sum + {word}; {place} = {}; }}", value_from(ty, "word")));
+        self.line(format!(
+            "{{ let word = sum + {word}; {place} = {}; }}",
+            value_from(ty, "word")
+        ));
         if let Some((part, count)) = ty.parts()
             && self.chance(50)
         {
-            let index = if self.chance(50) { format!("sum % {count}") } else { self.rng.u32(..count).to_string() };
+            let index = if self.chance(50) {
+                format!("sum % {count}")
+            } else {
+                self.rng.u32(..count).to_string()
+            };
             self.store(&format!("{place}[{index}]"), part);
         }
     }

@@ -50,11 +50,30 @@ const NAMES: [&str; 24] = [
     "array",
     "slice_gid",
 ];
-const EDGES: [u32; 16] = [0, 1, 2, 3, 7, 8, 31, 32, 33, 64, 255, 256, 65_536, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff];
+const EDGES: [u32; 16] = [
+    0,
+    1,
+    2,
+    3,
+    7,
+    8,
+    31,
+    32,
+    33,
+    64,
+    255,
+    256,
+    65_536,
+    0x7fff_ffff,
+    0x8000_0000,
+    0xffff_ffff,
+];
 
 impl Ty {
     fn name(self) -> &'static str {
-        ["u32", "i32", "f32", "bool", "u64", "vec2u", "vec4u", "vec3i", "vec3f"][self as usize]
+        [
+            "u32", "i32", "f32", "bool", "u64", "vec2u", "vec4u", "vec3i", "vec3f",
+        ][self as usize]
     }
 }
 
@@ -153,7 +172,10 @@ impl Generator {
 
     fn stmt(&mut self, scope: usize, depth: u32) {
         let (ty, place) = (self.pick(&TYPES), self.place);
-        let inner = Place { is_uniform: false, ..place };
+        let inner = Place {
+            is_uniform: false,
+            ..place
+        };
         let text = match self.rng.u32(..100) {
             0..10 if depth > 0 => {
                 let head = self.fill("if $b", B, 2);
@@ -211,11 +233,19 @@ impl Generator {
 
     fn preamble(&mut self) {
         let table: Vec<String> = (0..70).map(|_| self.rng.u32(..).to_string()).collect();
-        self.line(format!("const SEVEN = 7; const TABLE = [{}];", table.join(", ")));
+        self.line(format!(
+            "const SEVEN = 7; const TABLE = [{}];",
+            table.join(", ")
+        ));
         for number in 0..self.rng.usize(..3) {
             let (param, result) = (self.pick(&TYPES), self.pick(&TYPES));
-            (self.vars, self.place) =
-                (vec![("given".into(), param, false)], Place { returns: Some(result), ..Place::default() });
+            (self.vars, self.place) = (
+                vec![("given".into(), param, false)],
+                Place {
+                    returns: Some(result),
+                    ..Place::default()
+                },
+            );
             self.line(format!(
                 "fn f{number}(given: {}) -> {} {{ var sum = 1; var stack: u32[4];",
                 param.name(),
@@ -242,15 +272,27 @@ impl Generator {
             ([32, 1], "64"),
         ]);
         self.preamble();
-        let (start, has_subgroups) = (self.out.len(), size[1] == 1 && size[0] >= 32 && self.chance(60));
+        let (start, has_subgroups) = (
+            self.out.len(),
+            size[1] == 1 && size[0] >= 32 && self.chance(60),
+        );
         loop {
             self.out.truncate(start);
             (self.vars, self.place) = (
                 vec![("me".into(), U, false), ("sum".into(), U, false)],
-                Place { has_memory: true, is_uniform: true, ..Place::default() },
+                Place {
+                    has_memory: true,
+                    is_uniform: true,
+                    ..Place::default()
+                },
             );
-            self.line(format!("@workgroup({}, {}) kernel main over {over} {{", size[0], size[1]));
-            self.line("let me = invocation; let local = me % SIZE; var sum = me; var stack: u32[4];");
+            self.line(format!(
+                "@workgroup({}, {}) kernel main over {over} {{",
+                size[0], size[1]
+            ));
+            self.line(
+                "let me = invocation; let local = me % SIZE; var sum = me; var stack: u32[4];",
+            );
             for _ in 0..self.rng.u32(4..10) {
                 self.stmt(0, 2);
             }
@@ -275,10 +317,12 @@ impl Generator {
             }
             self.line("out[me] = sum; }");
             let names = [
-                "xs", "text", "floats", "flags", "longs", "letters", "signed", "sums", "masks", "truths", "pairs",
-                "quads", "mail", "print",
+                "xs", "text", "floats", "flags", "longs", "letters", "signed", "sums", "masks",
+                "truths", "pairs", "quads", "mail", "print",
             ];
-            let words: Vec<&str> = self.out[start..].split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+            let words: Vec<&str> = self.out[start..]
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .collect();
             if names.iter().filter(|name| words.contains(name)).count() <= 7 {
                 break;
             }
@@ -299,14 +343,30 @@ impl Generator {
     /// A chain of element-wise kernels that meet the optimiser's conditions, or just miss them.
     fn pipeline(&mut self) {
         self.preamble();
-        let (count, stages) = (self.pick(&[0, 1, 63, 64, 257, 1000, 1027, 4100]), self.rng.usize(1..=3));
-        let workgroup = self.pick(&["", "", "@workgroup(1) ", "@workgroup(48) ", "@workgroup(256) "]);
-        let (mut from, mut from_scale) = (self.pick(&["bytes", "bytes", "u32", "i32"]), self.pick(&[1, 1, 1, 2, 3, 4]));
+        let (count, stages) = (
+            self.pick(&[0, 1, 63, 64, 257, 1000, 1027, 4100]),
+            self.rng.usize(1..=3),
+        );
+        let workgroup = self.pick(&[
+            "",
+            "",
+            "@workgroup(1) ",
+            "@workgroup(48) ",
+            "@workgroup(256) ",
+        ]);
+        let (mut from, mut from_scale) = (
+            self.pick(&["bytes", "bytes", "u32", "i32"]),
+            self.pick(&[1, 1, 1, 2, 3, 4]),
+        );
         let slack = self.pick(&["", "", " + 3", " / 2"]);
-        self.line(format!("param n: u32 = {count}; in s0: {from}[n * {from_scale}{slack}] = random();"));
+        self.line(format!(
+            "param n: u32 = {count}; in s0: {from}[n * {from_scale}{slack}] = random();"
+        ));
         for stage in 1..=stages {
-            let (to, scale) =
-                (self.pick(&["bytes", "bytes", "u32", "i32", "f32"]), self.pick(&[1, 1, 1, 1, 2, 3, 4, 5]));
+            let (to, scale) = (
+                self.pick(&["bytes", "bytes", "u32", "i32", "f32"]),
+                self.pick(&[1, 1, 1, 1, 2, 3, 4, 5]),
+            );
             let (role, init) = if stage < stages && self.chance(80) {
                 ("temp", "")
             } else {
@@ -315,7 +375,11 @@ impl Generator {
             let slack = self.pick(&["", "", "", " + 5", " * 2 / 3"]);
             self.line(format!("{role} s{stage}: {to}[n * {scale}{slack}]{init};"));
             let own = format!("len(s{stage})");
-            let over = if self.chance(35) { &own } else { self.pick(&["n", "n", "n", "n", "n / 2"]) };
+            let over = if self.chance(35) {
+                &own
+            } else {
+                self.pick(&["n", "n", "n", "n", "n / 2"])
+            };
             self.line(format!(
                 "{workgroup}kernel k{stage} over {over} {{ let at = gid.x; var sum = 0; var stack: u32[4];"
             ));
@@ -332,12 +396,22 @@ impl Generator {
             self.line(guard);
             (self.vars, self.place) = (Vec::new(), Place::default());
             for number in 0..self.rng.u32(1..=from_scale.min(3)) {
-                let offset =
-                    self.pick(&[number as i32, number as i32, number as i32, number as i32, -1, from_scale as i32]);
+                let offset = self.pick(&[
+                    number as i32,
+                    number as i32,
+                    number as i32,
+                    number as i32,
+                    -1,
+                    from_scale as i32,
+                ]);
                 let index = if self.chance(5) {
                     "at * at".into()
                 } else {
-                    format!("at * {from_scale} {} {}", if offset < 0 { '-' } else { '+' }, offset.abs())
+                    format!(
+                        "at * {from_scale} {} {}",
+                        if offset < 0 { '-' } else { '+' },
+                        offset.abs()
+                    )
                 };
                 self.line(format!(
                     "let e{number} = {}(s{}[{index}]);",
@@ -350,7 +424,10 @@ impl Generator {
                 self.stmt(0, 1);
             }
             for offset in 0..scale {
-                let (element, value) = (format!("s{stage}[at * {scale} + {offset}]"), self.expr(U, 3));
+                let (element, value) = (
+                    format!("s{stage}[at * {scale} + {offset}]"),
+                    self.expr(U, 3),
+                );
                 let value = if to == "f32" {
                     format!("f32(({value} + sum) & 1023)")
                 } else {

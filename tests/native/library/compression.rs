@@ -50,9 +50,13 @@ impl Format {
             Lz4 => lz4_flex::block::decompress(record, limit).ok(),
             Gzip => read(MultiGzDecoder::new(record)),
             Deflate | Zlib => {
-                let (mut stream, mut data) = (Decompress::new(self == Zlib), Vec::with_capacity(limit + 1));
-                let status = stream.decompress_vec(record, &mut data, FlushDecompress::Finish).ok()?;
-                (status == Status::StreamEnd && stream.total_in() == record.len() as u64).then_some(data)
+                let (mut stream, mut data) =
+                    (Decompress::new(self == Zlib), Vec::with_capacity(limit + 1));
+                let status = stream
+                    .decompress_vec(record, &mut data, FlushDecompress::Finish)
+                    .ok()?;
+                (status == Status::StreamEnd && stream.total_in() == record.len() as u64)
+                    .then_some(data)
             }
         };
         data.filter(|data| data.len() <= limit)
@@ -75,13 +79,27 @@ impl Format {
     #[track_caller]
     fn results(self, records: &[Vec<u8>], settings: Inputs) -> Vec<(u32, Vec<u8>)> {
         let mut offsets = vec![0];
-        records.iter().for_each(|record| offsets.push(offsets[offsets.len() - 1] + record.len() as u32));
-        let outcome = self.run(&settings.with("data", &records.concat()).with("offsets", &offsets));
+        records
+            .iter()
+            .for_each(|record| offsets.push(offsets[offsets.len() - 1] + record.len() as u32));
+        let outcome = self.run(
+            &settings
+                .with("data", &records.concat())
+                .with("offsets", &offsets),
+        );
         let [starts, status] = ["starts", "status"].map(|name| outcome.get::<u32>(name).unwrap());
         let output = outcome.get::<u8>("output").unwrap();
-        assert_eq!((status.len(), starts[records.len()] as usize), (records.len(), output.len()));
-        assert_eq!(outcome.log.len(), status.iter().filter(|&&status| status != 0).count());
-        let outputs = starts.windows(2).map(|ends| output[ends[0] as usize..ends[1] as usize].to_vec());
+        assert_eq!(
+            (status.len(), starts[records.len()] as usize),
+            (records.len(), output.len())
+        );
+        assert_eq!(
+            outcome.log.len(),
+            status.iter().filter(|&&status| status != 0).count()
+        );
+        let outputs = starts
+            .windows(2)
+            .map(|ends| output[ends[0] as usize..ends[1] as usize].to_vec());
         status.into_iter().zip(outputs).collect()
     }
 
@@ -89,9 +107,17 @@ impl Format {
     #[track_caller]
     fn round_trip(self, texts: &[Vec<u8>], settings: Inputs) -> Vec<u32> {
         let records: Vec<_> = texts.iter().map(|text| self.compress(text, 9)).collect();
-        let (status, outputs): (Vec<_>, Vec<_>) = self.results(&records, settings).into_iter().unzip();
+        let (status, outputs): (Vec<_>, Vec<_>) =
+            self.results(&records, settings).into_iter().unzip();
         for (k, output) in outputs.iter().enumerate() {
-            assert!(if status[k] == 0 { *output == texts[k] } else { output.is_empty() }, "{self:?} record {k}");
+            assert!(
+                if status[k] == 0 {
+                    *output == texts[k]
+                } else {
+                    output.is_empty()
+                },
+                "{self:?} record {k}"
+            );
         }
         status
     }
@@ -99,12 +125,22 @@ impl Format {
     /// Checks every record against the reference, and gives the statuses.
     #[track_caller]
     fn check(self, records: &[Vec<u8>], limit: usize) -> Vec<u32> {
-        let (status, outputs): (Vec<_>, Vec<_>) =
-            self.results(records, Inputs::new().set("limit", limit)).into_iter().unzip();
+        let (status, outputs): (Vec<_>, Vec<_>) = self
+            .results(records, Inputs::new().set("limit", limit))
+            .into_iter()
+            .unzip();
         for (k, record) in records.iter().enumerate() {
             let expected = self.reference(record, limit);
-            assert_eq!(status[k] == 0, expected.is_some(), "{self:?} record {k}, status {}: {record:x?}", status[k]);
-            assert!(outputs[k] == expected.unwrap_or_default(), "{self:?} record {k}");
+            assert_eq!(
+                status[k] == 0,
+                expected.is_some(),
+                "{self:?} record {k}, status {}: {record:x?}",
+                status[k]
+            );
+            assert!(
+                outputs[k] == expected.unwrap_or_default(),
+                "{self:?} record {k}"
+            );
         }
         status
     }
@@ -114,7 +150,9 @@ impl Format {
 fn sample(length: usize) -> Vec<u8> {
     let (mut rng, mut data) = (Rng::with_seed(length as u64), Vec::new());
     while data.len() < length {
-        data.extend((0..rng.usize(1..40)).map(|_| (rng.u32(..).leading_zeros() * 13) as u8 + rng.u8(..3)));
+        data.extend(
+            (0..rng.usize(1..40)).map(|_| (rng.u32(..).leading_zeros() * 13) as u8 + rng.u8(..3)),
+        );
         let (far, long) = (rng.u32(..17), rng.u32(..10));
         let distance = rng.usize(1..=data.len().min(1 << far));
         (0..rng.usize(..1 << long)).for_each(|_| data.push(data[data.len() - distance]));
@@ -131,9 +169,12 @@ fn noise(length: usize) -> Vec<u8> {
 #[test]
 fn short_records() {
     for format in FORMATS {
-        let plain =
-            (0..20).chain([269, 270, 271, 525]).flat_map(|length| [sample(length), noise(length), vec![7; length]]);
-        let records: Vec<_> = plain.flat_map(|data| [0, 1, 9].map(|level| format.compress(&data, level))).collect();
+        let plain = (0..20)
+            .chain([269, 270, 271, 525])
+            .flat_map(|length| [sample(length), noise(length), vec![7; length]]);
+        let records: Vec<_> = plain
+            .flat_map(|data| [0, 1, 9].map(|level| format.compress(&data, level)))
+            .collect();
         assert_eq!(format.check(&records, 525), vec![0; records.len()]);
         format.check(&[], 100);
     }
@@ -143,22 +184,50 @@ fn short_records() {
 fn long_records() {
     let farthest = noise(32_768).repeat(2);
     for format in FORMATS {
-        let records = [(sample(70_000), 6), (noise(66_000), 0), (vec![255; 70_000], 9), (farthest.clone(), 9)];
-        assert_eq!(format.check(&records.map(|(data, level)| format.compress(&data, level)), 70_000), [0; 4]);
+        let records = [
+            (sample(70_000), 6),
+            (noise(66_000), 0),
+            (vec![255; 70_000], 9),
+            (farthest.clone(), 9),
+        ];
+        assert_eq!(
+            format.check(
+                &records.map(|(data, level)| format.compress(&data, level)),
+                70_000
+            ),
+            [0; 4]
+        );
     }
 }
 
 #[test]
 fn more_records_than_workers() {
     let records = [vec![], vec![1], vec![2, 3]].map(|data| Deflate.compress(&data, 0));
-    Deflate.check(&records.into_iter().cycle().take(32_768 + 65).collect::<Vec<_>>(), 2);
+    Deflate.check(
+        &records
+            .into_iter()
+            .cycle()
+            .take(32_768 + 65)
+            .collect::<Vec<_>>(),
+        2,
+    );
 }
 
 #[test]
 fn blocks_of_each_kind_follow_one_another() {
     let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Compression::best());
-    for data in [b"fixed".to_vec(), sample(3000), b"fixed".to_vec(), b"again".to_vec(), noise(300), sample(2000)] {
-        encoder.write_all(&data).and_then(|()| encoder.flush()).unwrap();
+    for data in [
+        b"fixed".to_vec(),
+        sample(3000),
+        b"fixed".to_vec(),
+        b"again".to_vec(),
+        noise(300),
+        sample(2000),
+    ] {
+        encoder
+            .write_all(&data)
+            .and_then(|()| encoder.flush())
+            .unwrap();
     }
     assert_eq!(Deflate.check(&[encoder.finish().unwrap()], 6000), [0]);
 }
@@ -167,7 +236,13 @@ fn blocks_of_each_kind_follow_one_another() {
 fn the_limit_is_exact() {
     for format in FORMATS {
         for limit in [1, 301] {
-            let plain = [noise(limit + 1), noise(limit), vec![0; limit + 1], vec![0; limit], vec![0; 100_000]];
+            let plain = [
+                noise(limit + 1),
+                noise(limit),
+                vec![0; limit + 1],
+                vec![0; limit],
+                vec![0; 100_000],
+            ];
             let status = format.check(&plain.map(|data| format.compress(&data, 6)), limit);
             assert_eq!(status, [TOO_LONG, 0, TOO_LONG, 0, TOO_LONG], "{format:?}");
         }
@@ -180,8 +255,16 @@ fn records_need_no_limit() {
         // The zeros come close to the most that a format can shrink, and have only their own length to thank.
         let mut texts = vec![vec![]; 20];
         texts.insert(7, vec![0; 300_001]);
-        assert_eq!(format.round_trip(&texts, Inputs::new()), [0; 21], "{format:?}");
-        assert_eq!(format.round_trip(&[sample(70_000), noise(5), vec![]], Inputs::new()), [0; 3], "{format:?}");
+        assert_eq!(
+            format.round_trip(&texts, Inputs::new()),
+            [0; 21],
+            "{format:?}"
+        );
+        assert_eq!(
+            format.round_trip(&[sample(70_000), noise(5), vec![]], Inputs::new()),
+            [0; 3],
+            "{format:?}"
+        );
         format.round_trip(&[], Inputs::new());
     }
 }
@@ -189,11 +272,15 @@ fn records_need_no_limit() {
 #[test]
 fn a_lone_record_has_all_the_room() {
     for format in FORMATS {
-        let status = [300, 301].map(|length| format.round_trip(&[sample(length)], Inputs::new().set("room", 300))[0]);
+        let status = [300, 301]
+            .map(|length| format.round_trip(&[sample(length)], Inputs::new().set("room", 300))[0]);
         assert_eq!(status, [0, NO_ROOM], "{format:?}");
     }
     let outcome = Gzip.run(&Inputs::new().set("room", 8));
-    assert!(format!("{:?}", outcome.log).contains("record 0 is longer than its share of `room`, 8 bytes"));
+    assert!(
+        format!("{:?}", outcome.log)
+            .contains("record 0 is longer than its share of `room`, 8 bytes")
+    );
 }
 
 #[test]
@@ -201,14 +288,21 @@ fn room_is_shared_equally_and_by_length() {
     for format in FORMATS {
         // The noise needs more than an equal share, and the sevens more than their length earns.
         let texts = [vec![7; 1000], noise(4000), vec![0; 3000], noise(3)];
-        assert_eq!(format.round_trip(&texts, Inputs::new().set("room", 10_000)), [0, 0, NO_ROOM, 0], "{format:?}");
+        assert_eq!(
+            format.round_trip(&texts, Inputs::new().set("room", 10_000)),
+            [0, 0, NO_ROOM, 0],
+            "{format:?}"
+        );
     }
 }
 
 #[test]
 fn a_limit_takes_the_place_of_room() {
     let settings = Inputs::new().set("room", 8).set("limit", 100);
-    assert_eq!(Gzip.round_trip(&[sample(100), sample(101)], settings), [0, TOO_LONG]);
+    assert_eq!(
+        Gzip.round_trip(&[sample(100), sample(101)], settings),
+        [0, TOO_LONG]
+    );
 }
 
 #[test]
@@ -216,11 +310,19 @@ fn memory_follows_the_length_of_the_data() {
     const MIB: usize = 1 << 20;
     let compiled = warpline::compile(&Library::standard().get(Gzip.id()).unwrap().source).unwrap();
     let compiled = std::sync::Arc::new(compiled);
-    for (length, room) in [(1000, 2 * MIB), (MIB, 64 * MIB), (20 * MIB, 160 * MIB), (130 * MIB, 1024 * MIB)] {
+    for (length, room) in [
+        (1000, 2 * MIB),
+        (MIB, 64 * MIB),
+        (20 * MIB, 160 * MIB),
+        (130 * MIB, 1024 * MIB),
+    ] {
         let inputs = Inputs::new().with("data", &vec![0u8; length]);
         let bytes = Session::new(compiled.clone(), inputs).unwrap().cost().bytes as usize;
         // The room is taken twice: to decode in, and for the output.
-        assert!(bytes.abs_diff(length + 2 * room) < MIB, "{bytes} bytes for {length}");
+        assert!(
+            bytes.abs_diff(length + 2 * room) < MIB,
+            "{bytes} bytes for {length}"
+        );
     }
 }
 
@@ -233,11 +335,18 @@ fn output_is_packed_in_several_turns() {
 #[test]
 fn every_cut_fails_alone() {
     for format in FORMATS {
-        let whole =
-            [(sample(400), 9), (sample(30), 1), (noise(9), 0)].map(|(data, level)| format.compress(&data, level));
-        let cuts = whole.iter().flat_map(|record| (0..=record.len()).map(|end| record[..end].to_vec()));
+        let whole = [(sample(400), 9), (sample(30), 1), (noise(9), 0)]
+            .map(|(data, level)| format.compress(&data, level));
+        let cuts = whole
+            .iter()
+            .flat_map(|record| (0..=record.len()).map(|end| record[..end].to_vec()));
         let status = format.check(&cuts.collect::<Vec<_>>(), 400);
-        assert!(status.iter().all(|&status| status == 0 || status == CUT_OFF), "{format:?}: {status:?}");
+        assert!(
+            status
+                .iter()
+                .all(|&status| status == 0 || status == CUT_OFF),
+            "{format:?}: {status:?}"
+        );
     }
 }
 
@@ -245,8 +354,8 @@ fn every_cut_fails_alone() {
 fn every_flipped_bit_fails_alone() {
     for format in FORMATS {
         let mut records: Vec<_> = (1..100).map(noise).collect();
-        for whole in
-            [(sample(400), 9), (sample(30), 1), (noise(9), 0)].map(|(data, level)| format.compress(&data, level))
+        for whole in [(sample(400), 9), (sample(30), 1), (noise(9), 0)]
+            .map(|(data, level)| format.compress(&data, level))
         {
             for bit in 0..8 * whole.len() {
                 records.push(whole.clone());
@@ -254,27 +363,47 @@ fn every_flipped_bit_fails_alone() {
             }
         }
         let status = format.check(&records, 500);
-        assert!(status.contains(&CORRUPT) && status.contains(&WRONG_SUM) == matches!(format, Zlib | Gzip));
+        assert!(
+            status.contains(&CORRUPT)
+                && status.contains(&WRONG_SUM) == matches!(format, Zlib | Gzip)
+        );
     }
 }
 
 #[test]
 fn stray_bytes_fail() {
     for format in [Deflate, Zlib, Gzip] {
-        assert_eq!(format.check(&[[format.compress(b"text", 6), vec![0]].concat()], 10), [STRAY]);
+        assert_eq!(
+            format.check(&[[format.compress(b"text", 6), vec![0]].concat()], 10),
+            [STRAY]
+        );
     }
 }
 
 #[test]
 fn gzip_headers_and_members() {
-    let builder = GzBuilder::new().extra([0, 1, 0]).filename("a.txt").comment("note");
+    let builder = GzBuilder::new()
+        .extra([0, 1, 0])
+        .filename("a.txt")
+        .comment("note");
     let named = read(builder.buf_read(&b"named"[..], Compression::fast())).unwrap();
     let (mut header, mut crc) = (named[..26].to_vec(), flate2::Crc::new());
     header[3] |= 2;
     crc.update(&header);
     let summed = |sum: u32| [&header, &sum.to_le_bytes()[..2], &named[26..]].concat();
-    let members = [named.clone(), Gzip.compress(&[], 6), Gzip.compress(&sample(500), 6)].concat();
-    let records = [summed(crc.sum()), summed(!crc.sum()), members, named[..18].to_vec(), named];
+    let members = [
+        named.clone(),
+        Gzip.compress(&[], 6),
+        Gzip.compress(&sample(500), 6),
+    ]
+    .concat();
+    let records = [
+        summed(crc.sum()),
+        summed(!crc.sum()),
+        members,
+        named[..18].to_vec(),
+        named,
+    ];
     assert_eq!(Gzip.check(&records, 505), [0, WRONG_SUM, 0, CUT_OFF, 0]);
 }
 
@@ -286,15 +415,27 @@ fn frame(data: &[u8], info: FrameInfo) -> Vec<u8> {
 
 /// A frame with every check, and a block for each piece.
 fn checked_frame(pieces: &[Vec<u8>]) -> Vec<u8> {
-    let info = FrameInfo::new().block_mode(BlockMode::Linked).block_checksums(true).content_checksum(true);
-    let mut encoder = FrameEncoder::with_frame_info(info.content_size(Some(pieces.concat().len() as u64)), Vec::new());
-    pieces.iter().for_each(|piece| encoder.write_all(piece).and_then(|()| encoder.flush()).unwrap());
+    let info = FrameInfo::new()
+        .block_mode(BlockMode::Linked)
+        .block_checksums(true)
+        .content_checksum(true);
+    let mut encoder = FrameEncoder::with_frame_info(
+        info.content_size(Some(pieces.concat().len() as u64)),
+        Vec::new(),
+    );
+    pieces.iter().for_each(|piece| {
+        encoder
+            .write_all(piece)
+            .and_then(|()| encoder.flush())
+            .unwrap()
+    });
     encoder.finish().unwrap()
 }
 
 fn legacy_frame(pieces: &[&[u8]]) -> Vec<u8> {
     let blocks = pieces.iter().map(|piece| Lz4.compress(piece, 0));
-    let sized = blocks.flat_map(|block| [(block.len() as u32).to_le_bytes().to_vec(), block].concat());
+    let sized =
+        blocks.flat_map(|block| [(block.len() as u32).to_le_bytes().to_vec(), block].concat());
     b"\x02\x21\x4c\x18".iter().copied().chain(sized).collect()
 }
 
@@ -303,19 +444,31 @@ fn skippable_frame(size: u32, content: &[u8]) -> Vec<u8> {
 }
 
 fn lz4_statuses(records: &[Vec<u8>]) -> Vec<u32> {
-    Lz4.results(records, Inputs::new()).into_iter().map(|(status, _)| status).collect()
+    Lz4.results(records, Inputs::new())
+        .into_iter()
+        .map(|(status, _)| status)
+        .collect()
 }
 
 #[test]
 fn lz4_frames_of_every_kind() {
     let (mut records, mut expected) = (Vec::new(), Vec::new());
     // The last has a stored block between two that are not.
-    let long = [sample(65_536), noise(65_536), noise(65_536)[65_000..].repeat(3)].concat();
+    let long = [
+        sample(65_536),
+        noise(65_536),
+        noise(65_536)[65_000..].repeat(3),
+    ]
+    .concat();
     for text in (0..36).map(noise).chain([sample(999), long]) {
         for options in 0..16 {
             let info = FrameInfo::new()
                 .block_size(BlockSize::Max64KB)
-                .block_mode(if options & 1 != 0 { BlockMode::Linked } else { BlockMode::Independent })
+                .block_mode(if options & 1 != 0 {
+                    BlockMode::Linked
+                } else {
+                    BlockMode::Independent
+                })
                 .block_checksums(options & 2 != 0)
                 .content_checksum(options & 4 != 0)
                 .content_size((options & 8 != 0).then_some(text.len() as u64));
@@ -333,7 +486,10 @@ fn lz4_frames_of_every_kind() {
 #[test]
 fn lz4_frames_follow_one_another() {
     let (text, note) = (sample(301), skippable_frame(4, b"note"));
-    let (modern, legacy) = (checked_frame(&[text.clone()]), legacy_frame(&[&text[..200], &text[200..]]));
+    let (modern, legacy) = (
+        checked_frame(&[text.clone()]),
+        legacy_frame(&[&text[..200], &text[200..]]),
+    );
     assert_eq!(read(FrameDecoder::new(&legacy[..])).unwrap(), text);
     let records = [
         [&modern[..], &checked_frame(&[]), &modern].concat(),
@@ -343,38 +499,78 @@ fn lz4_frames_follow_one_another() {
         // A bare block that begins like a skippable frame.
         Lz4.compress(b"\x2a\x4d\x18ab", 0),
     ];
-    let expected = [text.repeat(2), text.repeat(3), vec![], vec![], b"\x2a\x4d\x18ab".to_vec()];
-    assert_eq!(Lz4.results(&records, Inputs::new()), expected.map(|text| (0, text)));
-    assert_eq!(Lz4.results(&records[..2], Inputs::new().set("limit", 602))[1], (TOO_LONG, vec![]));
+    let expected = [
+        text.repeat(2),
+        text.repeat(3),
+        vec![],
+        vec![],
+        b"\x2a\x4d\x18ab".to_vec(),
+    ];
+    assert_eq!(
+        Lz4.results(&records, Inputs::new()),
+        expected.map(|text| (0, text))
+    );
+    assert_eq!(
+        Lz4.results(&records[..2], Inputs::new().set("limit", 602))[1],
+        (TOO_LONG, vec![])
+    );
 
     // The last size is 0 once it is counted in bits.
-    let tails = [vec![0], b"stray".to_vec(), skippable_frame(5, b"note"), skippable_frame(1 << 29, b"")];
-    assert_eq!(lz4_statuses(&tails.map(|tail| [&modern[..], &tail].concat())), [STRAY, STRAY, CUT_OFF, CUT_OFF]);
+    let tails = [
+        vec![0],
+        b"stray".to_vec(),
+        skippable_frame(5, b"note"),
+        skippable_frame(1 << 29, b""),
+    ];
+    assert_eq!(
+        lz4_statuses(&tails.map(|tail| [&modern[..], &tail].concat())),
+        [STRAY, STRAY, CUT_OFF, CUT_OFF]
+    );
 }
 
 #[test]
 fn lz4_blocks_keep_to_their_frame_header() {
-    let swap_header = |frame: &[u8], other: &[u8], length: usize| [&other[..length], &frame[length..]].concat();
+    let swap_header =
+        |frame: &[u8], other: &[u8], length: usize| [&other[..length], &frame[length..]].concat();
     let info = || FrameInfo::new().block_size(BlockSize::Max64KB);
     let sized = |text: &[u8]| frame(text, info().content_size(Some(text.len() as u64)));
     let large = |text: &[u8]| frame(text, info().block_size(BlockSize::Max256KB));
-    let (plain, linked) = (frame(b"", info()), frame(&noise(1000).repeat(66), info().block_mode(BlockMode::Linked)));
+    let (plain, linked) = (
+        frame(b"", info()),
+        frame(
+            &noise(1000).repeat(66),
+            info().block_mode(BlockMode::Linked),
+        ),
+    );
     let records = [
         swap_header(&linked, &plain, 7),
         swap_header(&large(&[0; 65_537]), &plain, 7),
         swap_header(&large(&noise(65_537)), &plain, 7),
         swap_header(&sized(b"four"), &sized(b"three"), 15),
     ];
-    assert!(records.iter().all(|record| read(FrameDecoder::new(&record[..])).is_none()));
-    assert_eq!(lz4_statuses(&records), [CORRUPT, CORRUPT, CORRUPT, WRONG_SUM]);
+    assert!(
+        records
+            .iter()
+            .all(|record| read(FrameDecoder::new(&record[..])).is_none())
+    );
+    assert_eq!(
+        lz4_statuses(&records),
+        [CORRUPT, CORRUPT, CORRUPT, WRONG_SUM]
+    );
 }
 
 #[test]
 fn every_cut_of_an_lz4_frame_fails_alone() {
-    for whole in [checked_frame(&[sample(200), noise(9), sample(200)]), frame(&sample(200), FrameInfo::new())] {
+    for whole in [
+        checked_frame(&[sample(200), noise(9), sample(200)]),
+        frame(&sample(200), FrameInfo::new()),
+    ] {
         // With less than its magic number, it is not a frame.
         let cuts: Vec<_> = (4..=whole.len()).map(|end| whole[..end].to_vec()).collect();
-        assert_eq!(lz4_statuses(&cuts), [vec![CUT_OFF; cuts.len() - 1], vec![0]].concat());
+        assert_eq!(
+            lz4_statuses(&cuts),
+            [vec![CUT_OFF; cuts.len() - 1], vec![0]].concat()
+        );
     }
     let whole = legacy_frame(&[&sample(200)]);
     let cuts: Vec<_> = (5..whole.len()).map(|end| whole[..end].to_vec()).collect();
@@ -384,28 +580,54 @@ fn every_cut_of_an_lz4_frame_fails_alone() {
 #[test]
 fn every_flipped_bit_of_an_lz4_frame_fails_alone() {
     let flips = |whole: &[u8]| -> Vec<Vec<u8>> {
-        let flip =
-            |bit: usize| whole.iter().enumerate().map(move |(at, byte)| byte ^ u8::from(at == bit / 8) << (bit % 8));
-        (32..8 * whole.len()).map(|bit| flip(bit).collect()).collect()
+        let flip = |bit: usize| {
+            whole
+                .iter()
+                .enumerate()
+                .map(move |(at, byte)| byte ^ u8::from(at == bit / 8) << (bit % 8))
+        };
+        (32..8 * whole.len())
+            .map(|bit| flip(bit).collect())
+            .collect()
     };
-    let status = lz4_statuses(&flips(&checked_frame(&[sample(200), noise(9), sample(200)])));
+    let status = lz4_statuses(&flips(&checked_frame(&[
+        sample(200),
+        noise(9),
+        sample(200),
+    ])));
     assert!(!status.contains(&0));
     // A dictionary, a reserved bit and the version; then the content size and the header's checksum; then the content's.
-    assert_eq!([0, 1, 6, 7, 8, 9, 10, 11, 14, 15].map(|bit| status[bit]), [CORRUPT; 10]);
-    assert!(status[16..88].iter().chain(&status[status.len() - 32..]).all(|&status| status == WRONG_SUM));
+    assert_eq!(
+        [0, 1, 6, 7, 8, 9, 10, 11, 14, 15].map(|bit| status[bit]),
+        [CORRUPT; 10]
+    );
+    assert!(
+        status[16..88]
+            .iter()
+            .chain(&status[status.len() - 32..])
+            .all(|&status| status == WRONG_SUM)
+    );
 
     // Without checksums, some flips give another sound frame.
     let records = flips(&frame(&sample(200), FrameInfo::new()));
     for (record, (status, output)) in records.iter().zip(Lz4.results(&records, Inputs::new())) {
         let mut decoder = FrameDecoder::new(&record[..]);
         let expected = read(&mut decoder).filter(|_| decoder.get_ref().is_empty());
-        assert_eq!((status == 0).then_some(output), expected, "status {status}: {record:x?}");
+        assert_eq!(
+            (status == 0).then_some(output),
+            expected,
+            "status {status}: {record:x?}"
+        );
     }
 }
 
 #[test]
 fn bad_offsets_fail_the_run() {
-    let outcome = Lz4.run(&Inputs::new().with("data", &[0u8; 2]).with("offsets", &[0u32, 1, 3]));
+    let outcome = Lz4.run(
+        &Inputs::new()
+            .with("data", &[0u8; 2])
+            .with("offsets", &[0u32, 1, 3]),
+    );
     assert!(failure(&outcome).contains("record 1 runs from 1 to 3"));
 }
 
@@ -416,9 +638,16 @@ fn inputs_may_be_shortened() {
         kernel cut over 1 { truncate(offsets, 2); truncate(data, offsets[1]); }
         run { cut(); compression.zlib_decompress(data, offsets, output, starts, status); }";
     let record = Zlib.compress(b"text", 6);
-    let inputs =
-        Inputs::new().with("data", &record.repeat(2)).with("offsets", &[0, 1, 2].map(|k| k * record.len() as u32));
-    let outcome = warpline::compile(source).unwrap().run_on_cpu(&inputs).unwrap();
+    let inputs = Inputs::new()
+        .with("data", &record.repeat(2))
+        .with("offsets", &[0, 1, 2].map(|k| k * record.len() as u32));
+    let outcome = warpline::compile(source)
+        .unwrap()
+        .run_on_cpu(&inputs)
+        .unwrap();
     assert_eq!(outcome.get::<u8>("output").unwrap(), b"text");
-    assert_eq!(["starts", "status"].map(|name| outcome.get::<u32>(name).unwrap()), [vec![0, 4], vec![0]]);
+    assert_eq!(
+        ["starts", "status"].map(|name| outcome.get::<u32>(name).unwrap()),
+        [vec![0, 4], vec![0]]
+    );
 }

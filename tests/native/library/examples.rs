@@ -24,8 +24,9 @@ macro_rules! gallery {
 }
 
 gallery!(
-    base64, blur, diffuse, function, gradient, heat, hello, histogram, life, log_scan, mandelbrot, matmul, nbody,
-    newton, pi, prefix_sum, primes, race, raymarch, sort, spectrum, tokenizer, torus, voronoi
+    base64, blur, diffuse, function, gradient, heat, hello, histogram, life, log_scan, mandelbrot,
+    matmul, nbody, newton, pi, prefix_sum, primes, race, raymarch, sort, spectrum, tokenizer,
+    torus, voronoi
 );
 
 struct Example {
@@ -36,7 +37,10 @@ struct Example {
 impl Example {
     fn named(name: &str) -> Example {
         let source = GALLERY.iter().find(|example| example.0 == name).unwrap().1;
-        Example { source, compiled: warpline::compile(source).unwrap_or_else(|error| panic!("{name}: {error}")) }
+        Example {
+            source,
+            compiled: warpline::compile(source).unwrap_or_else(|error| panic!("{name}: {error}")),
+        }
     }
 
     /// The GPU's outcome and the CPU's, which must be free of races.
@@ -51,7 +55,12 @@ impl Example {
     }
 
     #[track_caller]
-    fn gives<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(&self, inputs: &Inputs, name: &str, expected: &[T]) {
+    fn gives<T: bytemuck::Pod + PartialEq + std::fmt::Debug>(
+        &self,
+        inputs: &Inputs,
+        name: &str,
+        expected: &[T],
+    ) {
         assert_eq!(self.outputs::<T>(inputs, name), [expected; 2]);
     }
 }
@@ -60,7 +69,11 @@ impl Example {
 fn assert_near(actual: &[impl Copy + Into<f64>], expected: &[f64], error: f64) {
     assert_eq!(actual.len(), expected.len());
     for (at, (&actual, expected)) in actual.iter().zip(expected).enumerate() {
-        assert!((actual.into() - expected).abs() <= error, "{} at {at} should be {expected}", actual.into());
+        assert!(
+            (actual.into() - expected).abs() <= error,
+            "{} at {at} should be {expected}",
+            actual.into()
+        );
     }
 }
 
@@ -72,7 +85,8 @@ fn assert_shape(
     shows: impl Fn([u8; 4]) -> bool,
     is_inside: impl Fn(f64, f64) -> bool,
 ) {
-    let is_wrong = |&at: &usize| shows(picture[at]) != is_inside((at % width) as f64, (at / width) as f64);
+    let is_wrong =
+        |&at: &usize| shows(picture[at]) != is_inside((at % width) as f64, (at / width) as f64);
     let wrong = (0..picture.len()).filter(is_wrong).count();
     assert!(wrong < picture.len() / 200, "{wrong} pixels are wrong");
 }
@@ -89,16 +103,30 @@ fn widened(floats: &[f32]) -> Vec<f64> {
 #[test]
 fn no_example_is_missing() {
     // The lessons, in their folders, are tested with the debugger.
-    for (name, _) in warpline::library::EXAMPLES.iter().filter(|example| !example.0.contains('.')) {
-        assert!(GALLERY.iter().any(|example| example.0 == *name), "{name} has no test");
+    for (name, _) in warpline::library::EXAMPLES
+        .iter()
+        .filter(|example| !example.0.contains('.'))
+    {
+        assert!(
+            GALLERY.iter().any(|example| example.0 == *name),
+            "{name} has no test"
+        );
     }
 }
 
 #[test]
 fn only_the_race_opens_with_a_finding() {
     for (name, _) in GALLERY {
-        let (_, findings) = Example::named(name).compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
-        assert_eq!(findings.list.is_empty(), *name != "race", "{name}: {:?}", findings.list);
+        let (_, findings) = Example::named(name)
+            .compiled
+            .check_on_cpu(&Inputs::new(), 32)
+            .unwrap();
+        assert_eq!(
+            findings.list.is_empty(),
+            *name != "race",
+            "{name}: {:?}",
+            findings.list
+        );
     }
 }
 
@@ -108,8 +136,17 @@ fn each_is_small_enough_to_run_unasked() {
         let (example, inputs) = (Example::named(name), Inputs::new());
         let session = Session::new(Example::named(name).compiled, inputs.clone()).unwrap();
         let cost = session.cost();
-        assert!(cost.is_small() && cost.total < 1e9 && cost.passes <= 300, "{name}: {cost:?}");
-        assert_eq!(block_on(gpu().run(&example.compiled, &inputs)).unwrap().failure, None, "{name}");
+        assert!(
+            cost.is_small() && cost.total < 1e9 && cost.passes <= 300,
+            "{name}: {cost:?}"
+        );
+        assert_eq!(
+            block_on(gpu().run(&example.compiled, &inputs))
+                .unwrap()
+                .failure,
+            None,
+            "{name}"
+        );
     }
 }
 
@@ -119,12 +156,27 @@ fn base64(example: &Example) {
         let bytes = random(length, |rng| rng.u8(..));
         example.gives(&text(&BASE64.encode(&bytes)), "decoded", &bytes);
     }
-    for (bad, message) in [("QUJDR!==", "`!` at 5"), ("QQ=A", "`=` at 2"), ("Q===", "`=` at 1")] {
+    for (bad, message) in [
+        ("QUJDR!==", "`!` at 5"),
+        ("QQ=A", "`=` at 2"),
+        ("Q===", "`=` at 1"),
+    ] {
         for outcome in example.run(&text(bad)) {
-            assert!(failure(&outcome).starts_with(message), "{bad}: {}", failure(&outcome));
+            assert!(
+                failure(&outcome).starts_with(message),
+                "{bad}: {}",
+                failure(&outcome)
+            );
         }
     }
-    assert!(example.compiled.run_on_cpu(&text("QUJ")).unwrap_err().to_string().starts_with("3 characters"));
+    assert!(
+        example
+            .compiled
+            .run_on_cpu(&text("QUJ"))
+            .unwrap_err()
+            .to_string()
+            .starts_with("3 characters")
+    );
 }
 
 /// One pass over the whole square.
@@ -133,8 +185,12 @@ fn blur(example: &Example) {
     let photo = random((width * height * 4) as usize, |rng| rng.u8(..));
     let channel = |at: i32| {
         let (mut sum, mut total) = (0.0, 0.0);
-        for (dx, dy) in (-radius..=radius).flat_map(|dx| (-radius..=radius).map(move |dy| (dx, dy))) {
-            let (x, y) = ((at / 4 % width + dx).clamp(0, width - 1), (at / 4 / width + dy).clamp(0, height - 1));
+        for (dx, dy) in (-radius..=radius).flat_map(|dx| (-radius..=radius).map(move |dy| (dx, dy)))
+        {
+            let (x, y) = (
+                (at / 4 % width + dx).clamp(0, width - 1),
+                (at / 4 / width + dy).clamp(0, height - 1),
+            );
             let weight = (-2.0 * f64::from(dx * dx + dy * dy) / f64::from(radius * radius)).exp();
             sum += weight * f64::from(photo[((y * width + x) * 4 + at % 4) as usize]);
             total += weight;
@@ -142,7 +198,10 @@ fn blur(example: &Example) {
         sum / total
     };
     let expected: Vec<_> = (0..width * height * 4).map(channel).collect();
-    let inputs = Inputs::new().with("photo", &photo).set("width", width).set("height", height);
+    let inputs = Inputs::new()
+        .with("photo", &photo)
+        .set("width", width)
+        .set("height", height);
     for picture in example.outputs::<u8>(&inputs.clone().set("radius", radius), "picture") {
         assert_near(&picture, &expected, 1.01);
     }
@@ -158,7 +217,9 @@ fn heat(example: &Example) {
         // Heat flows across each wall between two cells, so none is lost.
         for _ in 0..25 {
             let before = plate.clone();
-            let across = (0..SIZE * SIZE).filter(|at| at % SIZE != 0).map(|at| (at - 1, at));
+            let across = (0..SIZE * SIZE)
+                .filter(|at| at % SIZE != 0)
+                .map(|at| (at - 1, at));
             for (a, b) in across.chain((SIZE..SIZE * SIZE).map(|at| (at - SIZE, at))) {
                 let flow = 0.2 * (before[a] - before[b]);
                 plate[a] -= flow;
@@ -171,9 +232,15 @@ fn heat(example: &Example) {
 
 fn hello(example: &Example) {
     for outcome in example.run(&Inputs::new()) {
-        assert_eq!(outcome.get::<u32>("squares").unwrap(), (1..=8).map(|n| n * n).collect::<Vec<_>>());
+        assert_eq!(
+            outcome.get::<u32>("squares").unwrap(),
+            (1..=8).map(|n| n * n).collect::<Vec<_>>()
+        );
         assert_eq!(outcome.log.len(), 8);
-        assert_eq!(outcome.log[2].text, "Hello from invocation 2: 3 squared is 9");
+        assert_eq!(
+            outcome.log[2].text,
+            "Hello from invocation 2: 3 squared is 9"
+        );
     }
 }
 
@@ -189,7 +256,8 @@ fn life(example: &Example) {
     let mut cells = random((width * height) as usize, |rng| rng.u32(..2));
     let inputs = Inputs::new().with("cells", &cells).set("generations", 15);
     for _ in 0..15 {
-        let cell = |x: i32, y: i32| cells[(y.rem_euclid(height) * width + x.rem_euclid(width)) as usize];
+        let cell =
+            |x: i32, y: i32| cells[(y.rem_euclid(height) * width + x.rem_euclid(width)) as usize];
         let next = |at: i32| {
             let (x, y) = (at % width, at / width);
             let block: u32 = (0..9).map(|k| cell(x + k % 3 - 1, y + k / 3 - 1)).sum();
@@ -211,19 +279,35 @@ fn log_scan(example: &Example) {
     let misses = "http:/ ada@host 192.0.2.256 1.2.3 3f2b8c1e-7a4d-4e9b-b6f0-52c9d81a07e keyJa.b.c";
     for lines in [0, 1, 60] {
         let chosen = random(lines, |rng| finds[rng.usize(..5)]);
-        let log: String = chosen.iter().map(|(_, text)| format!("{misses} \"{text}\"\n")).collect();
-        let report: String = chosen.iter().map(|(label, text)| format!("{label:6}{text}\n")).collect();
-        example.gives(&Inputs::new().with("log", log.as_bytes()), "report", report.as_bytes());
+        let log: String = chosen
+            .iter()
+            .map(|(_, text)| format!("{misses} \"{text}\"\n"))
+            .collect();
+        let report: String = chosen
+            .iter()
+            .map(|(label, text)| format!("{label:6}{text}\n"))
+            .collect();
+        example.gives(
+            &Inputs::new().with("log", log.as_bytes()),
+            "report",
+            report.as_bytes(),
+        );
     }
     let shortest = Inputs::new().with("log", "a@b.c ".repeat(200).as_bytes());
     example.gives(&shortest, "report", "email a@b.c\n".repeat(200).as_bytes());
 }
 
 fn mandelbrot(example: &Example) {
-    let inputs = Inputs::new().set("zoom", 1).set("centre_x", -0.5).set("centre_y", 0.25).set("steps", 50);
+    let inputs = Inputs::new()
+        .set("zoom", 1)
+        .set("centre_x", -0.5)
+        .set("centre_y", 0.25)
+        .set("steps", 50);
     let stays = |x: f64, y: f64| {
         let c = (-0.5 + (x - 240.0) / 256.0, 0.25 - (y - 180.0) / 256.0);
-        let z = (0..50).fold((0.0, 0.0), |(re, im): (f64, f64), _| (re * re - im * im + c.0, 2.0 * re * im + c.1));
+        let z = (0..50).fold((0.0, 0.0), |(re, im): (f64, f64), _| {
+            (re * re - im * im + c.0, 2.0 * re * im + c.1)
+        });
         z.0.hypot(z.1) <= 16.0
     };
     for picture in example.outputs(&inputs, "picture") {
@@ -235,16 +319,24 @@ fn matmul(example: &Example) {
     for n in [1, 16, 37] {
         let both = random(2 * n * n, |rng| rng.i32(-9..=9) as f32);
         let (a, b) = both.split_at(n * n);
-        let product: Vec<f32> =
-            (0..n * n).map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum()).collect();
-        example.gives(&Inputs::new().set("n", n).with("a", a).with("b", b), "product", &product);
+        let product: Vec<f32> = (0..n * n)
+            .map(|at| (0..n).map(|k| a[at / n * n + k] * b[k * n + at % n]).sum())
+            .collect();
+        example.gives(
+            &Inputs::new().set("n", n).with("a", a).with("b", b),
+            "product",
+            &product,
+        );
     }
 }
 
 fn nbody(example: &Example) {
     let after = |steps| example.run(&Inputs::new().set("stars", 101).set("steps", steps));
     for (start, end) in after(1).iter().zip(after(6)) {
-        let mut bodies = widened(&start.get("bodies").unwrap()).as_chunks::<4>().0.to_vec();
+        let mut bodies = widened(&start.get("bodies").unwrap())
+            .as_chunks::<4>()
+            .0
+            .to_vec();
         for _ in 1..6 {
             let step = |&[x, y, mut vx, mut vy]: &[f64; 4]| {
                 for other in &bodies {
@@ -256,11 +348,19 @@ fn nbody(example: &Example) {
             };
             bodies = bodies.iter().map(step).collect();
         }
-        assert_near(&end.get::<f32>("bodies").unwrap(), bodies.as_flattened(), 1e-4);
+        assert_near(
+            &end.get::<f32>("bodies").unwrap(),
+            bodies.as_flattened(),
+            1e-4,
+        );
         let picture = end.get::<[u8; 4]>("picture").unwrap();
         for [x, y, ..] in bodies {
             let at = ((y + 1.0) * 160.0) as usize * 320 + ((x + 1.0) * 160.0) as usize;
-            assert_ne!(picture[at], [0, 0, 0, 255], "the star at {x}, {y} is not drawn");
+            assert_ne!(
+                picture[at],
+                [0, 0, 0, 255],
+                "the star at {x}, {y} is not drawn"
+            );
         }
     }
 }
@@ -269,8 +369,18 @@ fn pi(example: &Example) {
     // On this grid the arithmetic is exact.
     let both = random(2002, |rng| rng.i32(-256..256) as f32 / 256.0);
     let (xs, ys) = both.split_at(1001);
-    let hits = xs.iter().zip(ys).filter(|(x, y)| x.hypot(**y) < 1.0).count();
-    for pi in example.outputs::<f32>(&Inputs::new().set("darts", 1001).with("xs", xs).with("ys", ys), "pi") {
+    let hits = xs
+        .iter()
+        .zip(ys)
+        .filter(|(x, y)| x.hypot(**y) < 1.0)
+        .count();
+    for pi in example.outputs::<f32>(
+        &Inputs::new()
+            .set("darts", 1001)
+            .with("xs", xs)
+            .with("ys", ys),
+        "pi",
+    ) {
         assert_near(&pi, &[4.0 * hits as f64 / 1001.0], 1e-5);
     }
     for pi in example.outputs::<f32>(&Inputs::new(), "pi") {
@@ -288,8 +398,14 @@ fn prefix_sum(example: &Example) {
 fn primes(example: &Example) {
     for limit in [2, 3, 5000] {
         let mut is_prime = vec![true; limit];
-        (2..limit).for_each(|n| (2 * n..limit).step_by(n).for_each(|multiple| is_prime[multiple] = false));
-        let primes: Vec<_> = (2..limit as u32).filter(|&n| is_prime[n as usize]).collect();
+        (2..limit).for_each(|n| {
+            (2 * n..limit)
+                .step_by(n)
+                .for_each(|multiple| is_prime[multiple] = false)
+        });
+        let primes: Vec<_> = (2..limit as u32)
+            .filter(|&n| is_prime[n as usize])
+            .collect();
         let gaps: Vec<_> = primes.windows(2).map(|pair| pair[1] - pair[0]).collect();
         example.gives(&Inputs::new().set("limit", limit), "primes", &primes);
         example.gives(&Inputs::new().set("limit", limit), "gaps", &gaps);
@@ -297,23 +413,44 @@ fn primes(example: &Example) {
 }
 
 fn race(example: &Example) {
-    assert!(example.compiled.check_on_cpu(&Inputs::new(), 32).unwrap().1.has_race());
-    let mended = example.source.replace("if i < half", "workgroup_barrier(); if i < half");
-    let mended = Example { compiled: warpline::compile(&mended).unwrap(), ..*example };
+    assert!(
+        example
+            .compiled
+            .check_on_cpu(&Inputs::new(), 32)
+            .unwrap()
+            .1
+            .has_race()
+    );
+    let mended = example
+        .source
+        .replace("if i < half", "workgroup_barrier(); if i < half");
+    let mended = Example {
+        compiled: warpline::compile(&mended).unwrap(),
+        ..*example
+    };
     mended.gives(&Inputs::new(), "total", &[(1..=256).sum::<u32>()]);
 }
 
 /// Only the ball and the ring are warm in colour. Here small, even steps find their outline.
 fn raymarch(example: &Example) {
-    let inputs = Inputs::new().set("turn", 0).set("lift", 1.5).set("melt", 0.01);
+    let inputs = Inputs::new()
+        .set("turn", 0)
+        .set("lift", 1.5)
+        .set("melt", 0.01);
     let (down, forward) = 1.35f64.atan2(4.0).sin_cos();
     let hits = |x: f64, y: f64| {
         let (right, below) = ((x - 179.5) / 240.0, (y - 119.5) / 240.0);
-        let ray = [right, -1.4 * down - below * forward, 1.4 * forward - below * down];
+        let ray = [
+            right,
+            -1.4 * down - below * forward,
+            1.4 * forward - below * down,
+        ];
         (180..400).any(|step| {
-            let [x, y, z] = from_fn(|axis| [0.0, 2.2, -4.0][axis] + ray[axis] * f64::from(step) / 100.0);
+            let [x, y, z] =
+                from_fn(|axis| [0.0, 2.2, -4.0][axis] + ray[axis] * f64::from(step) / 100.0);
             let out = (x * x + z * z).sqrt();
-            out * out + (y - 1.5).powi(2) < 0.36 || (out - 0.95).powi(2) + (y - 0.6).powi(2) < 0.0625
+            out * out + (y - 1.5).powi(2) < 0.36
+                || (out - 0.95).powi(2) + (y - 0.6).powi(2) < 0.0625
         })
     };
     for picture in example.outputs(&inputs, "picture") {
@@ -334,12 +471,18 @@ fn sort(example: &Example) {
 
 fn spectrum(example: &Example) {
     let tone = |frequency: f64, time| (TAU * frequency * f64::from(time) / 512.0).sin();
-    let signal: Vec<_> = (0..512).map(|time| tone(12.0, time) + 0.6 * tone(90.0, time)).collect();
+    let signal: Vec<_> = (0..512)
+        .map(|time| tone(12.0, time) + 0.6 * tone(90.0, time))
+        .collect();
     let mut amplitudes = [0.0; 256];
     (amplitudes[12], amplitudes[90]) = (1.0, 0.6);
     for outcome in example.run(&Inputs::new().set("noise", 0)) {
         assert_near(&outcome.get::<f32>("signal").unwrap(), &signal, 2e-3);
-        assert_near(&outcome.get::<f32>("amplitudes").unwrap(), &amplitudes, 2e-3);
+        assert_near(
+            &outcome.get::<f32>("amplitudes").unwrap(),
+            &amplitudes,
+            2e-3,
+        );
     }
 }
 
@@ -353,7 +496,11 @@ fn tokenizer(example: &Example) {
         _ if byte.is_ascii_punctuation() && !b"#$@\\".contains(&byte) => 5,
         _ => 7,
     };
-    example.gives(&Inputs::new().with("source", &source), "classes", &source.iter().map(class).collect::<Vec<_>>());
+    example.gives(
+        &Inputs::new().with("source", &source),
+        "classes",
+        &source.iter().map(class).collect::<Vec<_>>(),
+    );
 }
 
 /// Away from the lead, which channel is brighter tells whose glass a pixel is.
@@ -361,7 +508,8 @@ fn voronoi(example: &Example) {
     let sites = random(12, |rng| [rng.f32() * 360.0, rng.f32() * 360.0]);
     for picture in example.outputs::<[u8; 4]>(&Inputs::new().with("sites", &sites), "picture") {
         for (at, [red, _, blue, _]) in picture.into_iter().enumerate() {
-            let away = |site: &[f32; 2]| (site[0] - (at % 360) as f32).hypot(site[1] - (at / 360) as f32);
+            let away =
+                |site: &[f32; 2]| (site[0] - (at % 360) as f32).hypot(site[1] - (at / 360) as f32);
             let mut ranked: Vec<_> = sites.iter().map(away).zip(0u8..).collect();
             ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
             let (margin, hue) = (ranked[1].0 - ranked[0].0, f32::from(ranked[0].1));
@@ -375,8 +523,16 @@ fn voronoi(example: &Example) {
 }
 
 fn function(example: &Example) {
-    let gcd = |x: u32| (1..=60).rfind(|d| 60 % d == 0 && x.is_multiple_of(*d)).unwrap();
-    example.gives(&Inputs::new(), "ys", &from_fn::<u32, 16, _>(|x| (x * x + x) as u32 + gcd((x * x) as u32)));
+    let gcd = |x: u32| {
+        (1..=60)
+            .rfind(|d| 60 % d == 0 && x.is_multiple_of(*d))
+            .unwrap()
+    };
+    example.gives(
+        &Inputs::new(),
+        "ys",
+        &from_fn::<u32, 16, _>(|x| (x * x + x) as u32 + gcd((x * x) as u32)),
+    );
 }
 
 fn newton(example: &Example) {
@@ -389,7 +545,10 @@ fn newton(example: &Example) {
 
 fn gradient(example: &Example) {
     let red = |at: u32| {
-        let (u, v) = ((f64::from(at % 480) + 0.5) / 480.0, (f64::from(at / 480) + 0.5) / 320.0);
+        let (u, v) = (
+            (f64::from(at % 480) + 0.5) / 480.0,
+            (f64::from(at / 480) + 0.5) / 320.0,
+        );
         255.0 * (0.55 + 0.45 * (3.0 * (2.0 * (u - 0.5).hypot(v - 0.5) + u - 1.5)).cos())
     };
     for picture in example.outputs::<[u8; 4]>(&Inputs::new().set("time", 1.5), "picture") {
@@ -409,7 +568,12 @@ fn is_on_torus(x: f64, y: f64) -> bool {
 
 fn torus(example: &Example) {
     for picture in example.outputs::<[u8; 4]>(&Inputs::new().set("time", 0), "picture") {
-        assert_shape(&picture, 512, |pixel| pixel[3] == 255 && pixel[2] > 60, is_on_torus);
+        assert_shape(
+            &picture,
+            512,
+            |pixel| pixel[3] == 255 && pixel[2] > 60,
+            is_on_torus,
+        );
     }
 }
 
@@ -423,6 +587,10 @@ fn diffuse(example: &Example) {
         .set("light", "0 0 2");
     for picture in example.outputs::<[u8; 4]>(&inputs, "picture") {
         assert_shape(&picture, 512, |pixel| pixel[3] == 255, is_on_torus);
-        assert_near(&picture[256 * 512 + 256 + (512.0 * 0.7 / 2.3) as usize], &[200.0, 64.0, 32.0, 255.0], 2.0);
+        assert_near(
+            &picture[256 * 512 + 256 + (512.0 * 0.7 / 2.3) as usize],
+            &[200.0, 64.0, 32.0, 255.0],
+            2.0,
+        );
     }
 }

@@ -16,14 +16,25 @@ use warpline::{Inputs, Library, laws};
 #[test]
 fn every_declared_law_holds() {
     let library = Library::standard();
-    let tested: Vec<_> = library.ops().flat_map(|op| laws::test(&op.source, library).unwrap()).collect();
-    let refuted: Vec<_> = tested.iter().filter(|law| law.counterexample.is_some()).collect();
+    let tested: Vec<_> = library
+        .ops()
+        .flat_map(|op| laws::test(&op.source, library).unwrap())
+        .collect();
+    let refuted: Vec<_> = tested
+        .iter()
+        .filter(|law| law.counterexample.is_some())
+        .collect();
     assert!(tested.len() > 150 && refuted.is_empty(), "{refuted:#?}");
 }
 
 #[test]
 fn every_op_runs_as_it_stands() {
     for op in Library::standard().ops() {
-        assert_eq!(harness::op(&op.id).run(&Inputs::new()).failure, None, "{}", op.id);
+        assert_eq!(
+            harness::op(&op.id).run(&Inputs::new()).failure,
+            None,
+            "{}",
+            op.id
+        );
     }
 }

@@ -1,6 +1,8 @@
 //! The `encode`, `decode` and `string` ops, against std, `data_encoding` and `percent_encoding`.
 
-use data_encoding::{BASE32, BASE32_DNSSEC, BASE64, BASE64URL, BASE64URL_NOPAD, Encoding, HEXLOWER};
+use data_encoding::{
+    BASE32, BASE32_DNSSEC, BASE64, BASE64URL, BASE64URL_NOPAD, Encoding, HEXLOWER,
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 use warpline::gpu::block_on;
 use warpline::{Compiler, Inputs, Library, Outcome};
@@ -11,12 +13,22 @@ use crate::gpu::gpu;
 const TILE: usize = 4096;
 const MILLION: usize = 1_000_000;
 const BOM: &[u8] = "\u{feff}".as_bytes();
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 /// The name, the ops, the reference, and how many bytes make a tile of text.
 const RADIXES: [(&str, &str, &str, Encoding, usize); 4] = [
     ("base64", "encode.base64", "decode.base64", BASE64, 3072),
-    ("base64url", "encode.base64url", "decode.base64url", BASE64URL, 3072),
+    (
+        "base64url",
+        "encode.base64url",
+        "decode.base64url",
+        BASE64URL,
+        3072,
+    ),
     ("base32", "encode.base32", "decode.base32", BASE32, 2560),
     ("hex", "encode.hex", "decode.hex", HEXLOWER, 2048),
 ];
@@ -32,11 +44,18 @@ fn random(length: usize) -> Vec<u8> {
 }
 
 fn drawn(from: &[u8], length: usize) -> Vec<u8> {
-    random(length).into_iter().map(|byte| from[usize::from(byte) % from.len()]).collect()
+    random(length)
+        .into_iter()
+        .map(|byte| from[usize::from(byte) % from.len()])
+        .collect()
 }
 
 fn wrapped(text: &[u8], width: usize, ending: &str) -> Vec<u8> {
-    text.chunks(width).flat_map(|line| [line, ending.as_bytes()]).flatten().copied().collect()
+    text.chunks(width)
+        .flat_map(|line| [line, ending.as_bytes()])
+        .flatten()
+        .copied()
+        .collect()
 }
 
 fn escaped(data: &[u8]) -> Vec<u8> {
@@ -62,18 +81,30 @@ fn filter(id: &'static str) -> Filter {
 impl Filter {
     fn run(&self, input: &[u8]) -> Outcome {
         let inputs = Inputs::new().with(self.1, input);
-        if input.len() > 8 * TILE { self.0.run_large(&inputs) } else { self.0.run(&inputs) }
+        if input.len() > 8 * TILE {
+            self.0.run_large(&inputs)
+        } else {
+            self.0.run(&inputs)
+        }
     }
 
     #[track_caller]
     fn gives(&self, input: &[u8], expected: &[u8]) {
-        assert_output(&self.run(input), expected, &format!("an input of {} bytes", input.len()));
+        assert_output(
+            &self.run(input),
+            expected,
+            &format!("an input of {} bytes", input.len()),
+        );
     }
 
     #[track_caller]
     fn fails(&self, input: &[u8], message: &str) {
         let outcome = self.run(input);
-        assert!(failure(&outcome).starts_with(message), "{:?} is not {message:?}", failure(&outcome));
+        assert!(
+            failure(&outcome).starts_with(message),
+            "{:?} is not {message:?}",
+            failure(&outcome)
+        );
     }
 }
 
@@ -82,7 +113,11 @@ fn assert_output(outcome: &Outcome, expected: &[u8], what: &str) {
     assert_eq!(outcome.failure, None, "{what}");
     let found = &outcome.buffers[0].bytes;
     assert_eq!(found.len(), expected.len(), "the length, for {what}");
-    assert_eq!(found.iter().zip(expected).position(|(a, b)| a != b), None, "the first difference, for {what}");
+    assert_eq!(
+        found.iter().zip(expected).position(|(a, b)| a != b),
+        None,
+        "the first difference, for {what}"
+    );
 }
 
 #[test]
@@ -100,7 +135,11 @@ fn base64url_can_leave_its_padding_out() {
     let encoder = op("encode.base64url");
     for data in sizes(3072).map(random) {
         let outcome = encoder.run(&Inputs::new().with("data", &data).set("pad", false));
-        assert_output(&outcome, BASE64URL_NOPAD.encode(&data).as_bytes(), "no padding");
+        assert_output(
+            &outcome,
+            BASE64URL_NOPAD.encode(&data).as_bytes(),
+            "no padding",
+        );
     }
 }
 
@@ -109,12 +148,29 @@ fn any_alphabet_of_the_right_size_serves() {
     let (data, alphabet) = (random(103), BASE32_DNSSEC.specification().symbols);
     let text = BASE32_DNSSEC.encode(&data).into_bytes();
     let inputs = || Inputs::new().with("alphabet", alphabet.as_bytes());
-    assert_output(&op("encode.radix").run(&inputs().with("data", &data).set("pad", false)), &text, "encoding");
-    assert_output(&op("decode.radix").run(&inputs().with("text", &text)), &data, "decoding");
+    assert_output(
+        &op("encode.radix").run(&inputs().with("data", &data).set("pad", false)),
+        &text,
+        "encoding",
+    );
+    assert_output(
+        &op("decode.radix").run(&inputs().with("text", &text)),
+        &data,
+        "decoding",
+    );
     for id in ["encode.radix", "decode.radix"] {
-        let compiled = Compiler::default().compile(&Library::standard().get(id).unwrap().source).unwrap();
-        let error = compiled.run_on_cpu(&Inputs::new().with("alphabet", b"0123456789")).unwrap_err();
-        assert!(error.to_string().contains("an alphabet has 16, 32 or 64 letters, not 10"), "{error}");
+        let compiled = Compiler::default()
+            .compile(&Library::standard().get(id).unwrap().source)
+            .unwrap();
+        let error = compiled
+            .run_on_cpu(&Inputs::new().with("alphabet", b"0123456789"))
+            .unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .contains("an alphabet has 16, 32 or 64 letters, not 10"),
+            "{error}"
+        );
     }
 }
 
@@ -145,7 +201,11 @@ fn radix_decoders_take_real_files() {
             decoder.gives(&text.to_ascii_uppercase(), &data);
         }
         // One word of output comes from many tiles, and some tiles are blank.
-        let sparse = wrapped(encoding.encode(&data[..4]).as_bytes(), 1, &"\n".repeat(TILE + TILE / 2));
+        let sparse = wrapped(
+            encoding.encode(&data[..4]).as_bytes(),
+            1,
+            &"\n".repeat(TILE + TILE / 2),
+        );
         decoder.gives(&sparse, &data[..4]);
     }
 }
@@ -154,7 +214,10 @@ fn radix_decoders_take_real_files() {
 fn radix_decoders_take_a_million_bytes() {
     for ((_, _, id, encoding, tile), width) in RADIXES.into_iter().zip([76, usize::MAX, 64, 61]) {
         let data = random(MILLION * tile / TILE + 1);
-        filter(id).gives(&wrapped(encoding.encode(&data).as_bytes(), width, "\r\n"), &data);
+        filter(id).gives(
+            &wrapped(encoding.encode(&data).as_bytes(), width, "\r\n"),
+            &data,
+        );
     }
 }
 
@@ -178,7 +241,13 @@ fn decoders_name_the_first_bad_byte() {
                 ("QQ=\n", "base64 at offset 2: it cannot end at `=`"),
             ],
         ),
-        ("decode.base64url", &[("-_+/", "base64url at offset 2: `+`"), ("Q", "base64url at offset 0: it cannot")]),
+        (
+            "decode.base64url",
+            &[
+                ("-_+/", "base64url at offset 2: `+`"),
+                ("Q", "base64url at offset 0: it cannot"),
+            ],
+        ),
         (
             "decode.base32",
             &[
@@ -207,8 +276,14 @@ fn decoders_name_the_first_bad_byte() {
                 ("a%g0", "percent-encoding at offset 2: `g`"),
                 ("\u{feff}a\n%4\r\n:", "percent-encoding at offset 9: `:`"),
                 ("%%41", "percent-encoding at offset 1: `%`"),
-                ("100%", "percent-encoding at offset 3: the escape is cut off"),
-                ("%41%4\n", "percent-encoding at offset 3: the escape is cut off"),
+                (
+                    "100%",
+                    "percent-encoding at offset 3: the escape is cut off",
+                ),
+                (
+                    "%41%4\n",
+                    "percent-encoding at offset 3: the escape is cut off",
+                ),
             ],
         ),
     ];
@@ -223,11 +298,15 @@ fn decoders_name_the_first_bad_byte() {
 #[test]
 fn radix_decoders_find_the_first_fault_in_long_text() {
     for (name, _, id, encoding, tile) in RADIXES {
-        let (decoder, at) = (filter(id), |offset| format!("invalid {name} at offset {offset}:"));
+        let (decoder, at) = (filter(id), |offset| {
+            format!("invalid {name} at offset {offset}:")
+        });
         let good = wrapped(encoding.encode(&random(12 * tile)).as_bytes(), 76, "\n");
         for first in [TILE - 1, TILE] {
             let mut text = good.clone();
-            [first, first + 1, 5 * TILE, 11 * TILE].into_iter().for_each(|offset| text[offset] = b'*');
+            [first, first + 1, 5 * TILE, 11 * TILE]
+                .into_iter()
+                .for_each(|offset| text[offset] = b'*');
             decoder.fails(&text, &at(first));
         }
         let garbage = drawn(b"\0\x80\xff*= ", 10 * TILE);
@@ -236,13 +315,20 @@ fn radix_decoders_find_the_first_fault_in_long_text() {
     let (decoder, blank) = (filter("decode.base64"), [b'\n'; 2 * TILE]);
     let after = format!("invalid base64 at offset {}: `Q`", 4 + blank.len());
     decoder.fails(&[b"QQ==", &blank[..], &[b'Q'; TILE]].concat(), &after);
-    decoder.fails(&[b"QUJDR", &blank[..]].concat(), "invalid base64 at offset 4: it cannot end at `R`");
+    decoder.fails(
+        &[b"QUJDR", &blank[..]].concat(),
+        "invalid base64 at offset 4: it cannot end at `R`",
+    );
 }
 
 #[test]
 fn url_encoder_matches_percent_encoding() {
     let encoder = filter("encode.url_percent");
-    let extremes = [(0..=255).collect(), vec![b'a'; TILE + 1], [b"abc", &[0xff; 2 * TILE][..]].concat()];
+    let extremes = [
+        (0..=255).collect(),
+        vec![b'a'; TILE + 1],
+        [b"abc", &[0xff; 2 * TILE][..]].concat(),
+    ];
     for data in sizes(TILE).chain([MILLION]).map(random).chain(extremes) {
         encoder.gives(&data, &escaped(&data));
     }
@@ -266,25 +352,41 @@ fn url_decoder_matches_percent_encoding() {
 fn url_decoder_looks_16_bytes_ahead_for_digits() {
     let decoder = filter("decode.url_percent");
     for start in [0, 15, 16] {
-        let (lead, text) = ("x".repeat(start), |gap| format!("{}%4{}1z", "x".repeat(start), "\n".repeat(gap)));
+        let (lead, text) = ("x".repeat(start), |gap| {
+            format!("{}%4{}1z", "x".repeat(start), "\n".repeat(gap))
+        });
         decoder.gives(text(14).as_bytes(), format!("{lead}Az").as_bytes());
-        decoder.fails(text(15).as_bytes(), &format!("invalid percent-encoding at offset {start}: the escape is cut"));
+        decoder.fails(
+            text(15).as_bytes(),
+            &format!("invalid percent-encoding at offset {start}: the escape is cut"),
+        );
     }
 }
 
 #[test]
 fn url_decoder_finds_the_first_fault_in_long_text() {
-    let (decoder, at) = (filter("decode.url_percent"), "invalid percent-encoding at offset 4096: `z`");
+    let (decoder, at) = (
+        filter("decode.url_percent"),
+        "invalid percent-encoding at offset 4096: `z`",
+    );
     let lead = [b'a'; TILE - 1];
     decoder.fails(&[&lead[..], b"%z", &lead, b"%y", &lead, b"%"].concat(), at);
-    decoder.fails(&[&lead[..], b"%z", &drawn(b"%%%\nx4", 10 * TILE)].concat(), at);
+    decoder.fails(
+        &[&lead[..], b"%z", &drawn(b"%%%\nx4", 10 * TILE)].concat(),
+        at,
+    );
 }
 
 /// Valid text of an exact length, with characters of every width.
 fn utf8(length: usize) -> Vec<u8> {
     let letters: Vec<char> =
-        "a\0\u{7f}\u{80}\u{7ff}\u{800}\u{d7ff}\u{e000}\u{ffff}\u{10000}\u{10ffff}".chars().collect();
-    let mut text: String = random(length).iter().map(|&byte| letters[usize::from(byte) % letters.len()]).collect();
+        "a\0\u{7f}\u{80}\u{7ff}\u{800}\u{d7ff}\u{e000}\u{ffff}\u{10000}\u{10ffff}"
+            .chars()
+            .collect();
+    let mut text: String = random(length)
+        .iter()
+        .map(|&byte| letters[usize::from(byte) % letters.len()])
+        .collect();
     text.truncate(text.floor_char_boundary(length));
     format!("{}{text}", " ".repeat(length - text.len())).into_bytes()
 }
@@ -294,7 +396,10 @@ fn assert_judged_like_std(text: &[u8], outcome: &Outcome) {
     match str::from_utf8(text) {
         Ok(_) => assert_output(outcome, text, "valid text"),
         Err(error) => {
-            let (message, found) = (format!("invalid UTF-8 at offset {}:", error.valid_up_to()), failure(outcome));
+            let (message, found) = (
+                format!("invalid UTF-8 at offset {}:", error.valid_up_to()),
+                failure(outcome),
+            );
             assert!(found.starts_with(&message), "{found:?} is not {message:?}");
         }
     }
@@ -305,24 +410,53 @@ fn utf8_validate_matches_std() {
     let validator = filter("decode.utf8_validate");
     let mut texts: Vec<_> = sizes(TILE).chain([MILLION]).map(utf8).collect();
     for start in (12..=16).chain(TILE - 4..=TILE) {
-        let tails: [&[u8]; 3] = [b"\xf0\x9f\xa6\x80", b"\xf0\x9f\xa6", b"\xf0\x9f\xa6\x80\x80"];
+        let tails: [&[u8]; 3] = [
+            b"\xf0\x9f\xa6\x80",
+            b"\xf0\x9f\xa6",
+            b"\xf0\x9f\xa6\x80\x80",
+        ];
         texts.extend(tails.map(|tail| [&utf8(start), tail].concat()));
     }
     texts.push([BOM, b"kept"].concat());
-    texts.push([&utf8(5000)[..], b"\xff", &utf8(50_000), b"\x80", &utf8(9), b"\xc2"].concat());
+    texts.push(
+        [
+            &utf8(5000)[..],
+            b"\xff",
+            &utf8(50_000),
+            b"\x80",
+            &utf8(9),
+            b"\xc2",
+        ]
+        .concat(),
+    );
     texts.push([utf8(5000), random(10 * TILE)].concat());
-    texts.iter().for_each(|text| assert_judged_like_std(text, &validator.run(text)));
+    texts
+        .iter()
+        .for_each(|text| assert_judged_like_std(text, &validator.run(text)));
 }
 
 #[test]
 fn utf8_validate_knows_each_first_byte() {
-    let source = &Library::standard().get("decode.utf8_validate").unwrap().source;
+    let source = &Library::standard()
+        .get("decode.utf8_validate")
+        .unwrap()
+        .source;
     let compiled = Compiler::default().compile(source).unwrap();
     for first in 0x7f..=0xff {
         for second in [0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0] {
             for rest in [b"\x80\xbf", b"\xbfa", b"a\x80"] {
-                let text = [&vec![b'a'; usize::from(first ^ second) % 17][..], &[first, second], rest].concat();
-                assert_judged_like_std(&text, &compiled.run_on_cpu(&Inputs::new().with("text", &text)).unwrap());
+                let text = [
+                    &vec![b'a'; usize::from(first ^ second) % 17][..],
+                    &[first, second],
+                    rest,
+                ]
+                .concat();
+                assert_judged_like_std(
+                    &text,
+                    &compiled
+                        .run_on_cpu(&Inputs::new().with("text", &text))
+                        .unwrap(),
+                );
             }
         }
     }
@@ -348,14 +482,20 @@ fn depths(text: &[u8]) -> Vec<u8> {
 
 fn line_offsets(text: &[u8]) -> Vec<u8> {
     let text = str::from_utf8(text).unwrap();
-    let starts = text.lines().map(|line| line.as_ptr().addr() - text.as_ptr().addr());
+    let starts = text
+        .lines()
+        .map(|line| line.as_ptr().addr() - text.as_ptr().addr());
     words(starts.chain([text.len()]).map(|offset| offset as u32))
 }
 
 #[test]
 fn tokenize_gives_each_byte_its_class() {
     let tokenizer = filter("string.tokenize_gpu");
-    for source in sizes(TILE).chain([MILLION]).map(random).chain([(0..=255).collect()]) {
+    for source in sizes(TILE)
+        .chain([MILLION])
+        .map(random)
+        .chain([(0..=255).collect()])
+    {
         tokenizer.gives(&source, &classes(&source));
     }
 }
@@ -364,25 +504,43 @@ fn tokenize_gives_each_byte_its_class() {
 fn prefix_brace_matches_a_walk() {
     let scanner = filter("string.prefix_brace");
     let floored = [vec![b'{'; TILE + 5], vec![b'}'; 2 * TILE], vec![b'{'; TILE]].concat();
-    for text in sizes(TILE).chain([MILLION]).map(|size| drawn(b"{}{}x\xfb\xfd(", size)).chain([floored]) {
+    for text in sizes(TILE)
+        .chain([MILLION])
+        .map(|size| drawn(b"{}{}x\xfb\xfd(", size))
+        .chain([floored])
+    {
         scanner.gives(&text, &depths(&text));
     }
 }
 
 #[test]
 fn prefix_brace_carries_depth_past_1024_tiles() {
-    let compiled = Compiler::default().compile(&Library::standard().get("string.prefix_brace").unwrap().source);
+    let compiled = Compiler::default().compile(
+        &Library::standard()
+            .get("string.prefix_brace")
+            .unwrap()
+            .source,
+    );
     let text = drawn(b"{{}x", 1026 * TILE);
-    let outcome = block_on(gpu().run(&compiled.unwrap(), &Inputs::new().with("text", &text))).unwrap();
+    let outcome =
+        block_on(gpu().run(&compiled.unwrap(), &Inputs::new().with("text", &text))).unwrap();
     assert_output(&outcome, &depths(&text), "1,026 tiles");
 }
 
 #[test]
 fn lines_match_std() {
     let splitter = filter("string.lines");
-    let ends = ["\n", "a\n", "a\r", "a\r\n\n", "\u{28a}\n\u{b}"].map(Vec::from).into_iter();
-    let random = sizes(TILE).chain([MILLION]).map(|size| drawn(b"abc\r\n", size));
-    for text in random.chain(ends).chain([vec![b'\n'; TILE], vec![b'\n'; TILE + 1], vec![b'a'; 2 * TILE]]) {
+    let ends = ["\n", "a\n", "a\r", "a\r\n\n", "\u{28a}\n\u{b}"]
+        .map(Vec::from)
+        .into_iter();
+    let random = sizes(TILE)
+        .chain([MILLION])
+        .map(|size| drawn(b"abc\r\n", size));
+    for text in random.chain(ends).chain([
+        vec![b'\n'; TILE],
+        vec![b'\n'; TILE + 1],
+        vec![b'a'; 2 * TILE],
+    ]) {
         splitter.gives(&text, &line_offsets(&text));
     }
 }
@@ -394,8 +552,15 @@ fn lines_are_the_records_of_a_batch_op() {
     let compiled = Compiler::default().compile(program).unwrap();
     for text in ["one\r\n\nthree\n", "one\r\n\nthree", "a", "\n", ""] {
         let inputs = Inputs::new().with("text", text.as_bytes());
-        let expected = words(text.split_inclusive('\n').map(|line| crc32fast::hash(line.as_bytes())));
-        assert_output(&block_on(gpu().run(&compiled, &inputs)).unwrap(), &expected, text);
+        let expected = words(
+            text.split_inclusive('\n')
+                .map(|line| crc32fast::hash(line.as_bytes())),
+        );
+        assert_output(
+            &block_on(gpu().run(&compiled, &inputs)).unwrap(),
+            &expected,
+            text,
+        );
         assert_output(&compiled.run_on_cpu(&inputs).unwrap(), &expected, text);
     }
 }
@@ -413,10 +578,17 @@ fn ops_stop_where_an_earlier_pass_cut_their_input() {
     ];
     for (_, encoder, decoder, encoding, _) in RADIXES {
         let text = encoding.encode(&data).into_bytes();
-        cases.extend([(encoder, data.clone(), text.clone()), (decoder, text, data.clone())]);
+        cases.extend([
+            (encoder, data.clone(), text.clone()),
+            (decoder, text, data.clone()),
+        ]);
     }
     for (id, input, expected) in cases {
-        let element = if id.starts_with("string.") { "u32[]" } else { "bytes" };
+        let element = if id.starts_with("string.") {
+            "u32[]"
+        } else {
+            "bytes"
+        };
         let program = format!(
             "out result: {element}; inout text: bytes; param kept: u32;
             kernel cut over 1 {{ truncate(text, kept); }}
@@ -424,10 +596,18 @@ fn ops_stop_where_an_earlier_pass_cut_their_input() {
         );
         let compiled = Compiler::default().compile(&program).unwrap();
         let text = [&input[..], &drawn(b"%=\n{\xff", 2 * TILE)].concat();
-        let of_nothing = if id == "string.lines" { line_offsets(b"") } else { Vec::new() };
+        let of_nothing = if id == "string.lines" {
+            line_offsets(b"")
+        } else {
+            Vec::new()
+        };
         for (kept, expected) in [(input.len(), &expected), (0, &of_nothing)] {
             let inputs = Inputs::new().with("text", &text).set("kept", kept);
-            assert_output(&block_on(gpu().run(&compiled, &inputs)).unwrap(), expected, id);
+            assert_output(
+                &block_on(gpu().run(&compiled, &inputs)).unwrap(),
+                expected,
+                id,
+            );
             let (outcome, findings) = compiled.check_on_cpu(&inputs, 32).unwrap();
             assert_output(&outcome, expected, id);
             assert!(!findings.has_race(), "{id}");

@@ -14,7 +14,15 @@ use crate::glue;
 use crate::protocol::{Buffer, Look, Picture};
 use crate::widgets::*;
 
-const TITLES: [&str; 7] = ["Table", "Hex", "Text", "Plot", "Histogram", "Heat map", "Image"];
+const TITLES: [&str; 7] = [
+    "Table",
+    "Hex",
+    "Text",
+    "Plot",
+    "Histogram",
+    "Heat map",
+    "Image",
+];
 /// Each one's title, and the ending that names its format.
 const DOWNLOADS: [(&str, &str); 7] = [
     ("CSV", "csv"),
@@ -35,11 +43,19 @@ pub fn buffer(name: String, element: Element) -> AnyView {
     let key = StoredValue::new(name.clone());
     let width = RwSignal::new(None::<usize>);
     let described = Memo::new(move |_| {
-        app.results.with(|results| results.buffers.iter().find(|buffer| buffer.name == key.get_value()).cloned())
+        app.results.with(|results| {
+            results
+                .buffers
+                .iter()
+                .find(|buffer| buffer.name == key.get_value())
+                .cloned()
+        })
     });
     let shown = Shown { name: key };
     let kind = move |buffer: Buffer| {
-        let size = buffer.shape.map_or(buffer.length.to_string(), |shape| shape_text(&shape));
+        let size = buffer
+            .shape
+            .map_or(buffer.length.to_string(), |shape| shape_text(&shape));
         text("span", "kind", format!("{element}[{size}]"))
     };
     let view = Memo::new(move |_| {
@@ -47,15 +63,30 @@ pub fn buffer(name: String, element: Element) -> AnyView {
             .views
             .with(|views| views.get(&key.get_value()).copied())
             .or(described.get().and_then(|buffer| buffer.view));
-        chosen.unwrap_or(if element == Element::Byte { View::Text } else { View::Table })
+        chosen.unwrap_or(if element == Element::Byte {
+            View::Text
+        } else {
+            View::Table
+        })
     });
-    let picture_of = move |longest| Look::Picture { as_heat: view.get() == View::Heatmap, width: width.get(), longest };
-    let choose = move |at: usize| app.views.update(|views| _ = views.insert(key.get_value(), View::ALL[at]));
+    let picture_of = move |longest| Look::Picture {
+        as_heat: view.get() == View::Heatmap,
+        width: width.get(),
+        longest,
+    };
+    let choose = move |at: usize| {
+        app.views
+            .update(|views| _ = views.insert(key.get_value(), View::ALL[at]))
+    };
     // Choosing an entry downloads, and the list goes back to its title.
     let downloads = RwSignal::new(0);
     let download = move |at: usize| {
         downloads.set(0);
-        files::download(key.get_value(), DOWNLOADS[at.saturating_sub(1)].1, untrack(|| picture_of(usize::MAX)));
+        files::download(
+            key.get_value(),
+            DOWNLOADS[at.saturating_sub(1)].1,
+            untrack(|| picture_of(usize::MAX)),
+        );
     };
     let width_field = move || {
         let set = move |event| width.set(event_target_value(&event).parse().ok());
@@ -70,7 +101,13 @@ pub fn buffer(name: String, element: Element) -> AnyView {
     let bar = row(
         "bar",
         vec![
-            row("head", vec![text("h2", "name", &name), live(move || described.get().map(kind))]),
+            row(
+                "head",
+                vec![
+                    text("h2", "name", &name),
+                    live(move || described.get().map(kind)),
+                ],
+            ),
             row(
                 "actions",
                 vec![
@@ -83,7 +120,11 @@ pub fn buffer(name: String, element: Element) -> AnyView {
                     ),
                     select(
                         format!("Download {name}"),
-                        ["Download"].into_iter().chain(DOWNLOADS.map(|entry| entry.0)).map(String::from).collect(),
+                        ["Download"]
+                            .into_iter()
+                            .chain(DOWNLOADS.map(|entry| entry.0))
+                            .map(String::from)
+                            .collect(),
                         move || downloads.get(),
                         download,
                     ),
@@ -99,7 +140,14 @@ pub fn buffer(name: String, element: Element) -> AnyView {
             View::Heatmap | View::Image => picture(shown, move || picture_of(1600)),
         })
     });
-    row("card", vec![bar, view! { <div class="body" data-testid=format!("buffer-{name}")>{body}</div> }.into_any()])
+    row(
+        "card",
+        vec![
+            bar,
+            view! { <div class="body" data-testid=format!("buffer-{name}")>{body}</div> }
+                .into_any(),
+        ],
+    )
 }
 
 fn rows(shown: Shown, as_hex: bool) -> AnyView {
@@ -109,29 +157,57 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
     let rows = RwSignal::new(Rows::default());
     scroller.on_load(move |scroller| {
         let resized = move |width: f64| refresh(columns, ((width - 90.0) / CHARACTER) as usize);
-        glue::observe_width(&scroller, &Closure::<dyn Fn(f64)>::new(resized).into_js_value());
+        glue::observe_width(
+            &scroller,
+            &Closure::<dyn Fn(f64)>::new(resized).into_js_value(),
+        );
     });
     shown.follow(
-        move || Look::Rows { as_hex, columns: columns.get(), position: position.get() },
+        move || Look::Rows {
+            as_hex,
+            columns: columns.get(),
+            position: position.get(),
+        },
         move |found| refresh(rows, found),
     );
     // Past what a browser can scroll, each pixel stands for more than one pixel of rows.
     let is_window = Memo::new(move |_| rows.with(|rows| rows.lines.len() < rows.total));
     let on_scroll = move |_| {
-        if let Some(scroller) = scroller.get_untracked().filter(|_| is_window.get_untracked()) {
-            let (total, fitting) =
-                (rows.with_untracked(|rows| rows.total) as f64, f64::from(scroller.client_height()) / ROW as f64 - 1.0);
+        if let Some(scroller) = scroller
+            .get_untracked()
+            .filter(|_| is_window.get_untracked())
+        {
+            let (total, fitting) = (
+                rows.with_untracked(|rows| rows.total) as f64,
+                f64::from(scroller.client_height()) / ROW as f64 - 1.0,
+            );
             let share = f64::from(scroller.scroll_top())
                 / f64::from((scroller.scroll_height() - scroller.client_height()).max(1));
             position.set(share * (total - fitting.floor()) / total + 0.5 / total);
         }
     };
     let lines = move || {
-        let Rows { first, lines, step, total, .. } = rows.get();
+        let Rows {
+            first,
+            lines,
+            step,
+            total,
+            ..
+        } = rows.get();
         // The last window may start before the row at the top of the view.
         let is_last = first + lines.len() == total && first > 0;
-        let above = if is_last { ((position.get() * total as f64) as usize).saturating_sub(first) } else { 0 };
-        let label = move |row: usize| if as_hex { format!("{:x}", row * step) } else { (row * step).to_string() };
+        let above = if is_last {
+            ((position.get() * total as f64) as usize).saturating_sub(first)
+        } else {
+            0
+        };
+        let label = move |row: usize| {
+            if as_hex {
+                format!("{:x}", row * step)
+            } else {
+                (row * step).to_string()
+            }
+        };
         lines
             .into_iter()
             .zip(first..)
@@ -140,8 +216,10 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
             .collect::<Vec<_>>()
     };
     // For the debugger, which works out the element under a click.
-    let cells = move || rows.with(|rows| format!("{} {} {}", rows.step, rows.cell, u8::from(as_hex)));
-    let height = move || rows.with(|rows| format!("height: {}px", rows.total.min(TALLEST / ROW) * ROW));
+    let cells =
+        move || rows.with(|rows| format!("{} {} {}", rows.step, rows.cell, u8::from(as_hex)));
+    let height =
+        move || rows.with(|rows| format!("height: {}px", rows.total.min(TALLEST / ROW) * ROW));
     view! {
         <div class="rows" class:window=is_window tabindex="0" role="group" aria-label=format!("Values of {}", shown.name.get_value()) node_ref=scroller on:scroll=on_scroll>
             <div class="track" style=height><div class="lines" data-cells=cells>{lines}</div></div>
@@ -160,7 +238,13 @@ fn picture(shown: Shown, wanted: impl Fn() -> Look + 'static) -> AnyView {
     let canvas = NodeRef::<Canvas>::new();
     shown.follow(wanted, move |picture: Picture| {
         if let Some(canvas) = canvas.try_get_untracked().flatten() {
-            glue::draw_pixels(&canvas, &picture.pixels.0, picture.width, picture.step, picture.row);
+            glue::draw_pixels(
+                &canvas,
+                &picture.pixels.0,
+                picture.width,
+                picture.step,
+                picture.row,
+            );
         }
     });
     view! { <canvas role="img" aria-label=format!("Picture of {}", shown.name.get_value()) node_ref=canvas /> }

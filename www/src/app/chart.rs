@@ -20,11 +20,23 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
     let (chart, range) = (RwSignal::new(Chart::default()), RwSignal::new(WHOLE));
     let (pointer, anchor) = (RwSignal::new(None::<f64>), RwSignal::new(None::<f64>));
     shown.follow(
-        move || if is_histogram { Look::Histogram } else { Look::Plot { from: range.get().0, to: range.get().1 } },
+        move || {
+            if is_histogram {
+                Look::Histogram
+            } else {
+                Look::Plot {
+                    from: range.get().0,
+                    to: range.get().1,
+                }
+            }
+        },
         move |found| refresh(chart, found),
     );
     let along = |event: &PointerEvent| {
-        let area = event.current_target()?.unchecked_into::<web_sys::Element>().get_bounding_client_rect();
+        let area = event
+            .current_target()?
+            .unchecked_into::<web_sys::Element>()
+            .get_bounding_client_rect();
         Some(((f64::from(event.client_x()) - area.left()) / area.width()).clamp(0.0, 1.0))
     };
     let x_at = move |share: f64| chart.with(|chart| chart.x.0 + share * (chart.x.1 - chart.x.0));
@@ -47,18 +59,30 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
     };
     let band = move || {
         let (to, from) = (pointer.get()?, anchor.get().or(pointer.get())?);
-        Some(format!("left: {}%; width: {}%", rounded(100.0 * from.min(to), 4), rounded(100.0 * (from - to).abs(), 4)))
+        Some(format!(
+            "left: {}%; width: {}%",
+            rounded(100.0 * from.min(to), 4),
+            rounded(100.0 * (from - to).abs(), 4)
+        ))
     };
     let reading = move || {
         let Chart { series, .. } = chart.get();
         let count = series.first().map(Vec::len).filter(|&count| count > 0)?;
         let point = ((pointer.get()? * count as f64) as usize).min(count - 1);
         let value = |&(low, high): &(f64, f64)| {
-            if low < high { format!("{} to {}", rounded(low, 6), rounded(high, 6)) } else { rounded(low, 7) }
+            if low < high {
+                format!("{} to {}", rounded(low, 6), rounded(high, 6))
+            } else {
+                rounded(low, 7)
+            }
         };
         let (start, values) = (
             x_at(point as f64 / count as f64),
-            series.iter().map(|series| value(&series[point])).collect::<Vec<_>>().join(", "),
+            series
+                .iter()
+                .map(|series| value(&series[point]))
+                .collect::<Vec<_>>()
+                .join(", "),
         );
         Some(if is_histogram {
             format!("from {}: {values}", rounded(start, 5))
@@ -67,7 +91,16 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
         })
     };
     let ends = move |class, pick: fn(&Chart) -> [f64; 2]| {
-        live(move || Some(row(class, chart.with(pick).iter().map(|&end| text("span", "", rounded(end, 4))).collect())))
+        live(move || {
+            Some(row(
+                class,
+                chart
+                    .with(pick)
+                    .iter()
+                    .map(|&end| text("span", "", rounded(end, 4)))
+                    .collect(),
+            ))
+        })
     };
     view! {
         <div class="chart" class:bars=is_histogram>
@@ -98,7 +131,15 @@ fn path(series: &[(f64, f64)], (low, high): (f64, f64), is_histogram: bool) -> S
         let _ = match least.is_nan() {
             true => Ok(()),
             false if is_histogram => {
-                write!(path, "M{} {}V{}H{}V{}z", x(0.06), SIDE as i32, y(greatest), x(0.94), SIDE as i32)
+                write!(
+                    path,
+                    "M{} {}V{}H{}V{}z",
+                    x(0.06),
+                    SIDE as i32,
+                    y(greatest),
+                    x(0.94),
+                    SIDE as i32
+                )
             }
             false => write!(path, "{pen}{} {}V{}", x(0.5), y(least), y(greatest)),
         };

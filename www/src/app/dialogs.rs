@@ -26,20 +26,36 @@ pub fn dialog() -> AnyView {
                 dialog.close()
             }
         };
-        let bar = row("bar", vec![text("h2", "", &title), button("Close", "Escape", close)]);
+        let bar = row(
+            "bar",
+            vec![text("h2", "", &title), button("Close", "Escape", close)],
+        );
         Some(view! { <dialog class=class aria-label=title closedby="any" node_ref=node on:close=|_| app().dialog.set(None)>{bar}{body}</dialog> }.into_any())
     })
 }
 
 fn examples() -> AnyView {
     let examples = RwSignal::new(Vec::<Example>::new());
-    attempt(async move { internals().editing.call(&Engine::Examples).await.map(|found| refresh(examples, found)) });
+    attempt(async move {
+        internals()
+            .editing
+            .call(&Engine::Examples)
+            .await
+            .map(|found| refresh(examples, found))
+    });
     let card = |example: Example| {
         let description = example.description.clone();
         let (title, rest) = description.split_once("\n\n").unwrap_or((&description, ""));
-        entry(title, rest.lines().next().unwrap_or_default(), move || documents::open_example(&example))
+        entry(title, rest.lines().next().unwrap_or_default(), move || {
+            documents::open_example(&example)
+        })
     };
-    live(move || Some(row("gallery", examples.get().into_iter().map(card).collect())))
+    live(move || {
+        Some(row(
+            "gallery",
+            examples.get().into_iter().map(card).collect(),
+        ))
+    })
 }
 
 fn drafts() -> AnyView {
@@ -47,9 +63,17 @@ fn drafts() -> AnyView {
     let line = move |draft: Draft| {
         let saved = js_sys::Date::new(&(draft.saved as f64).into())
             .to_locale_string("default", &wasm_bindgen::JsValue::UNDEFINED);
-        let (opened, detail) =
-            (draft.clone(), format!("{} · {} lines", String::from(saved), draft.source.lines().count()));
-        let open = entry(&draft.name, &detail, move || documents::open_draft(opened.clone()));
+        let (opened, detail) = (
+            draft.clone(),
+            format!(
+                "{} · {} lines",
+                String::from(saved),
+                draft.source.lines().count()
+            ),
+        );
+        let open = entry(&draft.name, &detail, move || {
+            documents::open_draft(opened.clone())
+        });
         let delete = move || {
             if window().confirm_with_message(&format!("Delete “{}”?", draft.name)) == Ok(true) {
                 draft.delete();
@@ -69,17 +93,29 @@ fn drafts() -> AnyView {
                 vec![
                     button("New program", "", || documents::open("Untitled", BLANK, "")),
                     button("Empty program", "", || documents::open("Untitled", "", "")),
-                    file_button("Open a file", "Open a .warp or vyre file".into(), files::open),
+                    file_button(
+                        "Open a file",
+                        "Open a .warp or vyre file".into(),
+                        files::open,
+                    ),
                 ],
             ),
-            prose("hint", "Whatever you edit is saved here, in this browser. Name it at the top of the page."),
+            prose(
+                "hint",
+                "Whatever you edit is saved here, in this browser. Name it at the top of the page.",
+            ),
             live(move || Some(row("stack", drafts.get().into_iter().map(line).collect()))),
         ],
     )
 }
 
 fn fill(buffer: String) -> Option<AnyView> {
-    let element = app().signature.get_untracked().inputs().find(|input| input.name == buffer)?.element;
+    let element = app()
+        .signature
+        .get_untracked()
+        .inputs()
+        .find(|input| input.name == buffer)?
+        .element;
     let buffer = StoredValue::new(buffer);
     let typed = StoredValue::new(String::new());
     let count = StoredValue::new(1000);
@@ -87,14 +123,22 @@ fn fill(buffer: String) -> Option<AnyView> {
     let apply = move |filling: Filling| {
         wasm_bindgen_futures::spawn_local(async move {
             let buffer = buffer.get_value();
-            match editor::edit(|source| Tools::Fill { source, buffer, element, filling }).await {
+            match editor::edit(|source| Tools::Fill {
+                source,
+                buffer,
+                element,
+                filling,
+            })
+            .await
+            {
                 Ok(()) => app().dialog.set(None),
                 Err(error) => refresh(refusal, error.0[0].to_string()),
             }
         });
     };
-    let generator =
-        move |label, filling: fn(u32) -> Filling| button(label, "", move || apply(filling(count.get_value())));
+    let generator = move |label, filling: fn(u32) -> Filling| {
+        button(label, "", move || apply(filling(count.get_value())))
+    };
     let hint = if element.bytes() == 1 {
         "Type or paste text"
     } else {

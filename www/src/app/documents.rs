@@ -27,8 +27,18 @@ pub struct PaneEntry {
     pub ending: &'static str,
 }
 
-const fn entry(pane: Pane, key: &'static str, title: &'static str, ending: &'static str) -> PaneEntry {
-    PaneEntry { pane, key, title, ending }
+const fn entry(
+    pane: Pane,
+    key: &'static str,
+    title: &'static str,
+    ending: &'static str,
+) -> PaneEntry {
+    PaneEntry {
+        pane,
+        key,
+        title,
+        ending,
+    }
 }
 
 pub const PANES: [PaneEntry; 8] = [
@@ -46,8 +56,10 @@ pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 /// Puts a program on the page, with nothing left of the one before. `fragment` is the address that stands for it.
 pub fn open(title: &str, source: &str, fragment: &str) {
     let app = app();
-    let kept =
-        || window().confirm_with_message("This program could not be saved. Open another, and lose it?") == Ok(false);
+    let kept = || {
+        window().confirm_with_message("This program could not be saved. Open another, and lose it?")
+            == Ok(false)
+    };
     if app.is_unsaved.get_untracked() && kept() {
         return;
     }
@@ -101,9 +113,15 @@ pub fn follow_address() {
         if !matches!(followed, Ok(true)) && app().title.with_untracked(String::is_empty) {
             match Draft::resume() {
                 Some(draft) => open_draft(draft),
-                None => {
-                    open(FIRST_EXAMPLE.lines().next().unwrap_or_default().trim_start_matches("// "), FIRST_EXAMPLE, "")
-                }
+                None => open(
+                    FIRST_EXAMPLE
+                        .lines()
+                        .next()
+                        .unwrap_or_default()
+                        .trim_start_matches("// "),
+                    FIRST_EXAMPLE,
+                    "",
+                ),
             }
         }
         followed.map(drop)
@@ -118,13 +136,23 @@ pub async fn follow(fragment: String) -> Result<bool> {
             examples
                 .iter()
                 .find(|example| example.name == name)
-                .ok_or_else(|| Diagnostic::error(Code::DamagedFile, "this link names no example of ours"))?,
+                .ok_or_else(|| {
+                    Diagnostic::error(Code::DamagedFile, "this link names no example of ours")
+                })?,
         );
     } else if fragment.len() > 1 {
         let link: Option<Link> = editing.call(&Engine::ReadLink(fragment.clone())).await?;
-        let link = link
-            .ok_or_else(|| Diagnostic::error(Code::DamagedFile, "this link is cut off, or is not one of Warpline's"))?;
-        open("Shared program", &link.source, &fragment[fragment.find('#').unwrap_or(0)..]);
+        let link = link.ok_or_else(|| {
+            Diagnostic::error(
+                Code::DamagedFile,
+                "this link is cut off, or is not one of Warpline's",
+            )
+        })?;
+        open(
+            "Shared program",
+            &link.source,
+            &fragment[fragment.find('#').unwrap_or(0)..],
+        );
         for (key, value) in &link.view {
             restore(&decoded(key), decoded(value));
         }
@@ -167,42 +195,77 @@ pub async fn share() -> Result<String> {
     let files = session::data();
     let mut view: Vec<(String, String)> = Vec::new();
     view.extend(
-        Some(app.title.get_untracked()).filter(|title| title != "Untitled").map(|title| ("title".into(), title)),
+        Some(app.title.get_untracked())
+            .filter(|title| title != "Untitled")
+            .map(|title| ("title".into(), title)),
     );
-    view.extend(PANES[1..].iter().filter(|entry| entry.pane == pane).map(|entry| ("tab".into(), entry.key.into())));
+    view.extend(
+        PANES[1..]
+            .iter()
+            .filter(|entry| entry.pane == pane)
+            .map(|entry| ("tab".into(), entry.key.into())),
+    );
     view.extend((level != Level::default()).then(|| ("O".into(), (level as u8).to_string())));
     view.extend((app.mode.get_untracked() == Mode::Cpu).then(|| ("on".into(), "cpu".into())));
-    view.extend(app.params.get_untracked().into_iter().map(|(name, value)| (format!("set.{name}"), value)));
-    view.extend(app.views.get_untracked().into_iter().map(|(name, view)| (format!("view.{name}"), view.name().into())));
     view.extend(
-        (!files.is_empty())
-            .then(|| ("without".into(), files.iter().map(|file| &*file.buffer).collect::<Vec<_>>().join("`, `"))),
+        app.params
+            .get_untracked()
+            .into_iter()
+            .map(|(name, value)| (format!("set.{name}"), value)),
     );
+    view.extend(
+        app.views
+            .get_untracked()
+            .into_iter()
+            .map(|(name, view)| (format!("view.{name}"), view.name().into())),
+    );
+    view.extend((!files.is_empty()).then(|| {
+        (
+            "without".into(),
+            files
+                .iter()
+                .map(|file| &*file.buffer)
+                .collect::<Vec<_>>()
+                .join("`, `"),
+        )
+    }));
     view.extend(glue::debug_position().map(|position| ("debug".into(), position)));
     let encoded = |text: String| String::from(js_sys::encode_uri_component(&text));
-    let view = view.into_iter().map(|(key, value)| (encoded(key), encoded(value))).collect();
-    let fragment: String = tools(Tools::WriteLink(Link { source: app.source.get_untracked(), view })).await?;
+    let view = view
+        .into_iter()
+        .map(|(key, value)| (encoded(key), encoded(value)))
+        .collect();
+    let fragment: String = tools(Tools::WriteLink(Link {
+        source: app.source.get_untracked(),
+        view,
+    }))
+    .await?;
     set_fragment(&fragment);
     Ok(address(&fragment))
 }
 
 fn address(fragment: &str) -> String {
     let address = window().location().href().unwrap_or_default();
-    format!("{}{fragment}", address.split('#').next().unwrap_or_default())
+    format!(
+        "{}{fragment}",
+        address.split('#').next().unwrap_or_default()
+    )
 }
 
 fn set_fragment(fragment: &str) {
     if window().location().hash().is_ok_and(|now| now != fragment) {
-        let _ = window()
-            .history()
-            .map(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&address(fragment))));
+        let _ = window().history().map(|history| {
+            history.replace_state_with_url(&JsValue::NULL, "", Some(&address(fragment)))
+        });
     }
 }
 
 /// Saves the program at once, since a crash gives no warning. The address no longer stands for it.
 pub fn save() {
     let (app, mut draft) = (app(), internals().draft.borrow_mut());
-    let saved = app.source.with_untracked(|source| Draft::save(draft.as_ref(), &app.title.get_untracked(), source));
+    let saved = app
+        .source
+        .with_untracked(|source| Draft::save(draft.as_ref(), &app.title.get_untracked(), source));
     refresh(app.is_unsaved, saved.is_none());
     *draft = saved.or(draft.take());
     if !app.is_embedded.get_untracked() {
@@ -213,10 +276,23 @@ pub fn save() {
 /// A name for a file, from the program's.
 pub fn file_name(ending: &str) -> String {
     let title = app().title.get_untracked();
-    let words: Vec<&str> = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    format!("{}.{ending}", if words.is_empty() { "program".into() } else { words.join("-").to_ascii_lowercase() })
+    let words: Vec<&str> = title
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    format!(
+        "{}.{ending}",
+        if words.is_empty() {
+            "program".into()
+        } else {
+            words.join("-").to_ascii_lowercase()
+        }
+    )
 }
 
 pub fn download_source() {
-    glue::download(&file_name("warp"), &app().source.get_untracked().as_bytes().into());
+    glue::download(
+        &file_name("warp"),
+        &app().source.get_untracked().as_bytes().into(),
+    );
 }

@@ -39,16 +39,24 @@ impl Draft {
 
     /// The latest first.
     pub fn all() -> Vec<Draft> {
-        let Some(storage) = storage() else { return Vec::new() };
-        let keys = (0..storage.length().unwrap_or(0)).filter_map(|number| storage.key(number).ok()?);
-        let mut drafts: Vec<Draft> = keys.filter(|key| key.starts_with(PREFIX)).filter_map(Draft::load).collect();
+        let Some(storage) = storage() else {
+            return Vec::new();
+        };
+        let keys =
+            (0..storage.length().unwrap_or(0)).filter_map(|number| storage.key(number).ok()?);
+        let mut drafts: Vec<Draft> = keys
+            .filter(|key| key.starts_with(PREFIX))
+            .filter_map(Draft::load)
+            .collect();
         drafts.sort_unstable_by_key(|draft| std::cmp::Reverse(draft.saved));
         drafts
     }
 
     /// The one that this tab had open, or else the latest.
     pub fn resume() -> Option<Draft> {
-        tab_storage().and_then(|tab| Draft::load(tab.get_item(OPEN).ok()??)).or_else(|| Draft::all().into_iter().next())
+        tab_storage()
+            .and_then(|tab| Draft::load(tab.get_item(OPEN).ok()??))
+            .or_else(|| Draft::all().into_iter().next())
     }
 
     pub fn remember(&self) {
@@ -57,12 +65,23 @@ impl Draft {
 
     /// Saves over `before`, unless another tab has changed that since: then both are kept.
     pub fn save(before: Option<&Draft>, name: &str, source: &str) -> Option<Draft> {
-        let own = before.filter(|before| Draft::load(before.key.clone()).is_none_or(|stored| stored == **before));
+        let own = before.filter(|before| {
+            Draft::load(before.key.clone()).is_none_or(|stored| stored == **before)
+        });
         let saved = js_sys::Date::now() as u64;
-        let key = own
-            .map_or_else(|| format!("{PREFIX}{saved}{}", (js_sys::Math::random() * 1e9) as u32), |own| own.key.clone());
-        let draft = Draft { key, saved, name: name.replace('\n', " "), source: source.into() };
-        storage()?.set_item(&draft.key, &format!("{saved}\n{}\n{source}", draft.name)).ok()?;
+        let key = own.map_or_else(
+            || format!("{PREFIX}{saved}{}", (js_sys::Math::random() * 1e9) as u32),
+            |own| own.key.clone(),
+        );
+        let draft = Draft {
+            key,
+            saved,
+            name: name.replace('\n', " "),
+            source: source.into(),
+        };
+        storage()?
+            .set_item(&draft.key, &format!("{saved}\n{}\n{source}", draft.name))
+            .ok()?;
         draft.remember();
         Some(draft)
     }

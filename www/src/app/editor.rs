@@ -18,16 +18,31 @@ use crate::widgets::{button, live, row, tabs, text};
 
 pub fn panes_of_code() -> (AnyView, AnyView) {
     let app = app();
-    let (source, output) = (NodeRef::<leptos::html::Div>::new(), NodeRef::<leptos::html::Div>::new());
+    let (source, output) = (
+        NodeRef::<leptos::html::Div>::new(),
+        NodeRef::<leptos::html::Div>::new(),
+    );
     Effect::new(move || {
         if let (Some(source), Some(output)) = (source.get(), output.get()) {
-            internals().panes.get_or_init(|| Panes::new(&source, &output, &hooks()));
+            internals()
+                .panes
+                .get_or_init(|| Panes::new(&source, &output, &hooks()));
             documents::follow_address();
         }
     });
-    let source_bar =
-        row("bar", vec![text("h2", "", "Source"), row("actions", vec![button("Format", "Shift+Alt+F", format)])]);
-    let pane = move || PANES.iter().position(|entry| entry.pane == app.pane.get()).unwrap_or(0);
+    let source_bar = row(
+        "bar",
+        vec![
+            text("h2", "", "Source"),
+            row("actions", vec![button("Format", "Shift+Alt+F", format)]),
+        ],
+    );
+    let pane = move || {
+        PANES
+            .iter()
+            .position(|entry| entry.pane == app.pane.get())
+            .unwrap_or(0)
+    };
     let choose_pane = move |at: usize| {
         app.pane.set(PANES[at].pane);
         session::list();
@@ -39,17 +54,32 @@ pub fn panes_of_code() -> (AnyView, AnyView) {
     let output_bar = row(
         "bar",
         vec![
-            tabs("Target".into(), PANES.iter().map(|entry| entry.title).collect(), pane, choose_pane),
+            tabs(
+                "Target".into(),
+                PANES.iter().map(|entry| entry.title).collect(),
+                pane,
+                choose_pane,
+            ),
             row(
                 "actions",
                 vec![
-                    tabs("Optimisation".into(), vec!["O0", "O1", "O2"], move || app.level.get() as usize, choose_level),
+                    tabs(
+                        "Optimisation".into(),
+                        vec!["O0", "O1", "O2"],
+                        move || app.level.get() as usize,
+                        choose_level,
+                    ),
                     button("Save", "Download this target", save_target),
                 ],
             ),
         ],
     );
-    let refusals = live(move || Some(row("refusals", app.pane_errors.get().iter().take(5).map(problem).collect())));
+    let refusals = live(move || {
+        Some(row(
+            "refusals",
+            app.pane_errors.get().iter().take(5).map(problem).collect(),
+        ))
+    });
     let is_stale = move || app.phase.get() == Phase::Invalid;
     let source = view! {
         <section class="pane source" aria-label="Source">
@@ -75,17 +105,37 @@ fn hooks() -> JsValue {
         Closure::<dyn Fn(u32) -> Promise>::new(ask).into_js_value()
     };
     let hooks = [
-        ("highlight", Closure::<dyn Fn(String) -> Vec<u32>>::new(highlight).into_js_value()),
-        ("change", Closure::<dyn Fn(String)>::new(change).into_js_value()),
-        ("paste", Closure::<dyn Fn(String) -> bool>::new(paste).into_js_value()),
-        ("define", Closure::<dyn Fn(u32)>::new(define).into_js_value()),
-        ("complete", at_cursor(|source, at| Tools::Complete { source, at })),
+        (
+            "highlight",
+            Closure::<dyn Fn(String) -> Vec<u32>>::new(highlight).into_js_value(),
+        ),
+        (
+            "change",
+            Closure::<dyn Fn(String)>::new(change).into_js_value(),
+        ),
+        (
+            "paste",
+            Closure::<dyn Fn(String) -> bool>::new(paste).into_js_value(),
+        ),
+        (
+            "define",
+            Closure::<dyn Fn(u32)>::new(define).into_js_value(),
+        ),
+        (
+            "complete",
+            at_cursor(|source, at| Tools::Complete { source, at }),
+        ),
         ("hover", at_cursor(|source, at| Tools::Hover { source, at })),
-        ("job", Closure::<dyn Fn() -> Promise>::new(job).into_js_value()),
+        (
+            "job",
+            Closure::<dyn Fn() -> Promise>::new(job).into_js_value(),
+        ),
         (
             "ask",
-            Closure::<dyn Fn(JsValue) -> Promise>::new(|request| promised(internals().running.call(&Raw(request))))
-                .into_js_value(),
+            Closure::<dyn Fn(JsValue) -> Promise>::new(|request| {
+                promised(internals().running.call(&Raw(request)))
+            })
+            .into_js_value(),
         ),
     ];
     let object = Object::new();
@@ -109,15 +159,27 @@ fn promised(reply: impl Future<Output = Result<Raw>> + 'static) -> Promise {
 fn job() -> Promise {
     promised(async {
         let job = session::job(Demand::Run);
-        let subgroup_size = app().results.with_untracked(|results| results.subgroup_size);
-        Ok(Raw(to_js(&Case { job, data: session::all_data().await?, subgroup_size })))
+        let subgroup_size = app()
+            .results
+            .with_untracked(|results| results.subgroup_size);
+        Ok(Raw(to_js(&Case {
+            job,
+            data: session::all_data().await?,
+            subgroup_size,
+        })))
     })
 }
 
 fn highlight(text: String) -> Vec<u32> {
     let positions = Positions::new(&text);
     syntax::highlight(&text)
-        .flat_map(|(span, colour)| [positions.units(span.start), positions.units(span.end), colour as u32])
+        .flat_map(|(span, colour)| {
+            [
+                positions.units(span.start),
+                positions.units(span.end),
+                colour as u32,
+            ]
+        })
         .collect()
 }
 
@@ -141,7 +203,12 @@ fn paste(text: String) -> bool {
 
 fn define(at: u32) {
     attempt(async move {
-        match tools(Tools::Definition { source: app().source.get_untracked(), at }).await? {
+        match tools(Tools::Definition {
+            source: app().source.get_untracked(),
+            at,
+        })
+        .await?
+        {
             Some(Definition::Here(span)) => panes().select(span.start, span.end),
             Some(Definition::Op(id)) => app().dialog.set(Some(Dialog::Library(id))),
             None => {}
@@ -151,10 +218,15 @@ fn define(at: u32) {
 }
 
 /// Asks the tools about the source. Their answer is dropped if the user has typed since.
-async fn about_source<T: serde::de::DeserializeOwned>(request: impl FnOnce(String) -> Tools) -> Result<Option<T>> {
+async fn about_source<T: serde::de::DeserializeOwned>(
+    request: impl FnOnce(String) -> Tools,
+) -> Result<Option<T>> {
     let source = app().source.get_untracked();
     let answer = tools(request(source.clone())).await?;
-    Ok(app().source.with_untracked(|now| *now == source).then_some(answer))
+    Ok(app()
+        .source
+        .with_untracked(|now| *now == source)
+        .then_some(answer))
 }
 
 pub fn format() {
@@ -177,8 +249,12 @@ pub async fn edit(request: impl FnOnce(String) -> Tools) -> Result<()> {
 fn save_target() {
     attempt(async {
         let (app, pane) = (app(), app().pane.get_untracked());
-        let file: Bytes =
-            tools(Tools::Export { source: app.source.get_untracked(), level: app.level.get_untracked(), pane }).await?;
+        let file: Bytes = tools(Tools::Export {
+            source: app.source.get_untracked(),
+            level: app.level.get_untracked(),
+            pane,
+        })
+        .await?;
         if let Some(entry) = PANES.iter().find(|entry| entry.pane == pane) {
             glue::download(&documents::file_name(entry.ending), &file.0);
         }

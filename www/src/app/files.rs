@@ -23,7 +23,9 @@ async fn bytes_of(file: &File) -> Result<Uint8Array> {
         return Err(error.hint("the command line takes larger ones").into());
     }
     let buffer = JsFuture::from(file.array_buffer()).await;
-    Ok(Uint8Array::new(&buffer.map_err(|_| Diagnostic::error(Code::Host, "this file could not be read"))?))
+    Ok(Uint8Array::new(&buffer.map_err(|_| {
+        Diagnostic::error(Code::Host, "this file could not be read")
+    })?))
 }
 
 pub fn open(file: File) {
@@ -39,7 +41,9 @@ pub fn open_or_load(file: File) {
         let (name, bytes) = (file.name().to_ascii_lowercase(), bytes_of(&file).await?);
         let start = bytes.subarray(0, 4096).to_vec();
         let text = String::from_utf8_lossy(&start);
-        let is_wire = start.starts_with(b"VIR0") || start.starts_with(b"VYRE") || warpline::wire::is_encoded(&text);
+        let is_wire = start.starts_with(b"VIR0")
+            || start.starts_with(b"VYRE")
+            || warpline::wire::is_encoded(&text);
         let is_program = is_wire || name.ends_with(".warp") || name.ends_with(".vir");
         match app().signature.get_untracked().inputs().next() {
             Some(input) if !is_program => load(input.name.clone(), input.element, file),
@@ -64,8 +68,17 @@ pub fn load(buffer: String, element: Element, file: File) {
 
 /// Reads a buffer's file again, with one more thing said about it.
 pub fn choose(buffer: String, choice: Choice) {
-    if let Some(loaded) = app().files.with_untracked(|files| files.get(&buffer).cloned()) {
-        attempt(read(buffer, Loaded { choices: loaded.choices.clone().with(choice), ..loaded }));
+    if let Some(loaded) = app()
+        .files
+        .with_untracked(|files| files.get(&buffer).cloned())
+    {
+        attempt(read(
+            buffer,
+            Loaded {
+                choices: loaded.choices.clone().with(choice),
+                ..loaded
+            },
+        ));
     }
 }
 
@@ -78,25 +91,60 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
         choices: loaded.choices.clone(),
     };
     match tools::<Result<Read, Refusal>>(request).await? {
-        Ok(Read { bytes, shape, summary, loss, offers }) => {
+        Ok(Read {
+            bytes,
+            shape,
+            summary,
+            loss,
+            offers,
+        }) => {
             if shape.len() > 1 {
                 release_axes();
             }
             loaded.ask(offers);
-            let data = Some(Data { buffer: buffer.clone(), bytes: bytes.0, shape });
-            keep(buffer, Loaded { data, summary, loss, ..loaded });
+            let data = Some(Data {
+                buffer: buffer.clone(),
+                bytes: bytes.0,
+                shape,
+            });
+            keep(
+                buffer,
+                Loaded {
+                    data,
+                    summary,
+                    loss,
+                    ..loaded
+                },
+            );
             Ok(())
         }
-        Err(Refusal { mut diagnostic, offers }) => {
+        Err(Refusal {
+            mut diagnostic,
+            offers,
+        }) => {
             let message = format!("`{}`: {}", loaded.file.name(), diagnostic.message);
             loaded.ask(offers);
             // The file is kept if some choice may yet make it readable.
             if !loaded.questions.is_empty() {
-                diagnostic.hint.get_or_insert_with(|| format!("choose under `{buffer}`, beside the results"));
+                diagnostic
+                    .hint
+                    .get_or_insert_with(|| format!("choose under `{buffer}`, beside the results"));
                 let summary = format!("not read, so `{buffer}` has its sample data");
-                keep(buffer, Loaded { data: None, summary, loss: None, ..loaded });
+                keep(
+                    buffer,
+                    Loaded {
+                        data: None,
+                        summary,
+                        loss: None,
+                        ..loaded
+                    },
+                );
             }
-            Err(Diagnostic { message, ..*diagnostic }.into())
+            Err(Diagnostic {
+                message,
+                ..*diagnostic
+            }
+            .into())
         }
     }
 }
@@ -104,8 +152,15 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
 /// Lets the params that stand for axes follow the data again.
 fn release_axes() {
     let signature = app().signature.get_untracked();
-    let is_axis = |name: &String| signature.params.iter().any(|param| param.is_axis && param.name == *name);
-    app().params.update(|params| params.retain(|name, _| !is_axis(name)));
+    let is_axis = |name: &String| {
+        signature
+            .params
+            .iter()
+            .any(|param| param.is_axis && param.name == *name)
+    };
+    app()
+        .params
+        .update(|params| params.retain(|name, _| !is_axis(name)));
 }
 
 fn keep(buffer: String, loaded: Loaded) {
@@ -123,21 +178,40 @@ pub fn unload(buffer: &str) {
 /// Downloads an output in the format that an ending names. `picture` is how the page would draw it.
 pub fn download(buffer: String, ending: &'static str, picture: Look) {
     attempt(async move {
-        let look = |at| Engine::Look { buffer: buffer.clone(), at };
+        let look = |at| Engine::Look {
+            buffer: buffer.clone(),
+            at,
+        };
         let contents = match picture {
             Look::Picture { as_heat: true, .. } if ending == "png" => {
-                let Picture { pixels, width, .. } = internals().running.call(&look(picture)).await?;
-                Contents { element: Type::U32.into(), bytes: pixels, shape: None, width: Some(width as u32) }
+                let Picture { pixels, width, .. } =
+                    internals().running.call(&look(picture)).await?;
+                Contents {
+                    element: Type::U32.into(),
+                    bytes: pixels,
+                    shape: None,
+                    width: Some(width as u32),
+                }
             }
-            Look::Picture { width: Some(width), .. } if ending == "png" => {
-                Contents { width: Some(width as u32), ..internals().running.call(&look(Look::Contents)).await? }
-            }
+            Look::Picture {
+                width: Some(width), ..
+            } if ending == "png" => Contents {
+                width: Some(width as u32),
+                ..internals().running.call(&look(Look::Contents)).await?
+            },
             _ => internals().running.call(&look(Look::Contents)).await?,
         };
         let name = format!("{buffer}.{ending}");
-        let Written { file, loss } = tools(Tools::Write { name: name.clone(), buffer, contents }).await?;
+        let Written { file, loss } = tools(Tools::Write {
+            name: name.clone(),
+            buffer,
+            contents,
+        })
+        .await?;
         glue::download(&name, &file.0);
-        app().notice.set(loss.map(|loss| format!("`{name}`: {loss}")));
+        app()
+            .notice
+            .set(loss.map(|loss| format!("`{name}`: {loss}")));
         Ok(())
     });
 }

@@ -12,23 +12,49 @@ use crate::widgets::*;
 pub fn inputs() -> AnyView {
     live(|| {
         let signature = app().signature.get();
-        let fields: Vec<AnyView> =
-            signature.params.iter().cloned().map(param).chain(signature.inputs().cloned().map(input)).collect();
-        (!fields.is_empty())
-            .then(|| view! { <section class="inputs" aria-label="Inputs">{fields}</section> }.into_any())
+        let fields: Vec<AnyView> = signature
+            .params
+            .iter()
+            .cloned()
+            .map(param)
+            .chain(signature.inputs().cloned().map(input))
+            .collect();
+        (!fields.is_empty()).then(|| {
+            view! { <section class="inputs" aria-label="Inputs">{fields}</section> }.into_any()
+        })
     })
 }
 
-fn param(ParamInfo { name, scalar, default, range, is_axis }: ParamInfo) -> AnyView {
+fn param(
+    ParamInfo {
+        name,
+        scalar,
+        default,
+        range,
+        is_axis,
+    }: ParamInfo,
+) -> AnyView {
     let (app, key) = (app(), StoredValue::new(name.clone()));
     let value = Memo::new(move |_| {
         let key = key.get_value();
         // The data may have given an axis another value than its default.
-        let default = default.clone().filter(|_| !is_axis || app.files.with(|files| files.is_empty()));
+        let default = default
+            .clone()
+            .filter(|_| !is_axis || app.files.with(|files| files.is_empty()));
         let used = || {
-            app.results.with(|results| results.params.iter().find(|param| param.0 == key).map(|param| param.1.clone()))
+            app.results.with(|results| {
+                results
+                    .params
+                    .iter()
+                    .find(|param| param.0 == key)
+                    .map(|param| param.1.clone())
+            })
         };
-        app.params.with(|params| params.get(&key).cloned()).or(default).or_else(used).unwrap_or_default()
+        app.params
+            .with(|params| params.get(&key).cloned())
+            .or(default)
+            .or_else(used)
+            .unwrap_or_default()
     });
     let set = move |value: String| {
         app.params.update(|params| {
@@ -59,13 +85,29 @@ fn param(ParamInfo { name, scalar, default, range, is_axis }: ParamInfo) -> AnyV
         view! { <input type="range" aria-label=format!("{name} slider") min=rounded(low, 9) max=rounded(high, 9) step=step prop:value=value on:input=slide /> }.into_any()
     });
     let toggle = move || {
-        app.playing.update(|playing| *playing = playing.xor(Some(session::clock() - parsed(&value.get_untracked()))));
+        app.playing.update(|playing| {
+            *playing = playing.xor(Some(session::clock() - parsed(&value.get_untracked())))
+        });
         session::rerun();
     };
-    let play = (name == "time" && scalar == Scalar::F32 && range.is_none())
-        .then(|| live(move || Some(button(if app.playing.get().is_some() { "Pause" } else { "Play" }, "", toggle))));
+    let play = (name == "time" && scalar == Scalar::F32 && range.is_none()).then(|| {
+        live(move || {
+            Some(button(
+                if app.playing.get().is_some() {
+                    "Pause"
+                } else {
+                    "Play"
+                },
+                "",
+                toggle,
+            ))
+        })
+    });
     let head = element("label", "head", vec![text("code", "name", name), field]);
-    row("field", [head].into_iter().chain(slider).chain(play).collect())
+    row(
+        "field",
+        [head].into_iter().chain(slider).chain(play).collect(),
+    )
 }
 
 fn input(BufferInfo { name, element, .. }: BufferInfo) -> AnyView {
@@ -78,12 +120,22 @@ fn input(BufferInfo { name, element, .. }: BufferInfo) -> AnyView {
             _ => {
                 let choose = file_button("Load a file", format!("Load a file into {name}"), load);
                 let fill = move || app().dialog.set(Some(Dialog::Fill(key.get_value())));
-                row("actions", vec![choose, button("Fill", "Type or generate its data", fill)])
+                row(
+                    "actions",
+                    vec![choose, button("Fill", "Type or generate its data", fill)],
+                )
             }
         })
     });
-    let kind = if element == Element::Byte { "bytes".into() } else { format!("{element}[]") };
-    let head = row("head", vec![text("code", "name", name), text("span", "kind", kind)]);
+    let kind = if element == Element::Byte {
+        "bytes".into()
+    } else {
+        format!("{element}[]")
+    };
+    let head = row(
+        "head",
+        vec![text("code", "name", name), text("span", "kind", kind)],
+    );
     let on_drop = move |event| {
         if let Some(file) = dropped(&event) {
             load(file);
@@ -94,21 +146,37 @@ fn input(BufferInfo { name, element, .. }: BufferInfo) -> AnyView {
 
 /// What was read from a file, and what there is to choose about it.
 fn file(buffer: StoredValue<String>, loaded: Loaded) -> AnyView {
-    let mut said = vec![text("span", "", loaded.file.name()), prose("", &loaded.summary)];
+    let mut said = vec![
+        text("span", "", loaded.file.name()),
+        prose("", &loaded.summary),
+    ];
     said.extend(loaded.loss.iter().map(|loss| prose("warning", loss)));
     let mut parts = vec![row("file", said)];
     for question in loaded.questions {
         let kind = question[0].option();
         let title = kind[..1].to_uppercase() + &kind[1..];
-        let chosen = question.iter().position(|choice| loaded.choices.has(choice)).map_or(0, |at| at + 1);
-        let labels = [format!("{title}…")].into_iter().chain(question.iter().map(Choice::label)).collect();
+        let chosen = question
+            .iter()
+            .position(|choice| loaded.choices.has(choice))
+            .map_or(0, |at| at + 1);
+        let labels = [format!("{title}…")]
+            .into_iter()
+            .chain(question.iter().map(Choice::label))
+            .collect();
         let choose = move |at: usize| {
             if let Some(at) = at.checked_sub(1) {
                 files::choose(buffer.get_value(), question[at].clone());
             }
         };
-        parts.push(select(format!("{title} for {}", buffer.get_value()), labels, move || chosen, choose));
+        parts.push(select(
+            format!("{title} for {}", buffer.get_value()),
+            labels,
+            move || chosen,
+            choose,
+        ));
     }
-    parts.push(button("Remove", "Go back to the sample data", move || files::unload(&buffer.get_value())));
+    parts.push(button("Remove", "Go back to the sample data", move || {
+        files::unload(&buffer.get_value())
+    }));
     row("actions", parts)
 }

@@ -46,7 +46,13 @@ fn page() -> impl IntoView {
             rows.set(rows.get_untracked().max(62.0));
         }
     });
-    let shares = move || format!("--columns: {}%; --rows: {}%", columns.get() as u32, rows.get() as u32);
+    let shares = move || {
+        format!(
+            "--columns: {}%; --rows: {}%",
+            columns.get() as u32,
+            rows.get() as u32
+        )
+    };
     view! {
         <div class="page" class:embedded=app.is_embedded style=shares>
             {header::header()}
@@ -81,7 +87,9 @@ fn listen() {
     window_event_listener(ev::keydown, |event| {
         match (event.ctrl_key() || event.meta_key(), &*event.code()) {
             (true, "Enter" | "NumpadEnter") => session::start(Demand::Run),
-            (true, "KeyK") => app().dialog.set(Some(state::Dialog::Library(String::new()))),
+            (true, "KeyK") => app()
+                .dialog
+                .set(Some(state::Dialog::Library(String::new()))),
             (true, "KeyS") => documents::download_source(),
             (false, "KeyF") if event.alt_key() && event.shift_key() => editor::format(),
             _ => return,
@@ -93,19 +101,26 @@ fn listen() {
 fn notices() -> AnyView {
     const UNSAVED: &str = "The browser's storage is full or turned off, so this program is not being saved. Download it, or delete old drafts.";
     let app = app();
-    let notice = |class, message: &str, action| row(class, vec![prose("sentence", message), action]);
+    let notice =
+        |class, message: &str, action| row(class, vec![prose("sentence", message), action]);
     let said = live(move || {
         let dismiss = button("Dismiss", "", move || app.notice.set(None));
         Some(notice("notice", &app.notice.get()?, dismiss))
     });
     let unsaved = live(move || {
         let download = button("Download", "", documents::download_source);
-        app.is_unsaved.get().then(|| notice("notice grave", UNSAVED, download))
+        app.is_unsaved
+            .get()
+            .then(|| notice("notice grave", UNSAVED, download))
     });
     let update = live(move || {
         let update = app.update.get()?;
         let reload = button("Reload", "", move || _ = update.call0(&update));
-        Some(notice("notice", "A new version of Warpline is ready.", reload))
+        Some(notice(
+            "notice",
+            "A new version of Warpline is ready.",
+            reload,
+        ))
     });
     view! { <div role="alert">{vec![said, unsaved, update]}</div> }.into_any()
 }

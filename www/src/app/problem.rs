@@ -13,26 +13,49 @@ use crate::widgets::*;
 pub fn problem(diagnostic: &Diagnostic) -> AnyView {
     let mut lines = vec![prose("", &diagnostic.message)];
     lines.extend(diagnostic.hint.iter().map(|hint| prose("hint", hint)));
-    let mut spans: Vec<_> =
-        diagnostic.span.into_iter().chain(diagnostic.related.iter().map(|(span, _)| *span)).collect();
+    let mut spans: Vec<_> = diagnostic
+        .span
+        .into_iter()
+        .chain(diagnostic.related.iter().map(|(span, _)| *span))
+        .collect();
     spans.dedup_by_key(|span| line_of(*span));
-    let class = if diagnostic.severity == Severity::Error { "problem error" } else { "problem note" };
+    let class = if diagnostic.severity == Severity::Error {
+        "problem error"
+    } else {
+        "problem note"
+    };
     // Once a run has ended, all that is listed comes from it.
-    let is_from_run =
-        app().report.with(Option::is_some) && diagnostic.span.is_some() && diagnostic.code != Code::Guessed;
+    let is_from_run = app().report.with(Option::is_some)
+        && diagnostic.span.is_some()
+        && diagnostic.code != Code::Guessed;
     let debug = is_from_run.then(|| debug_button("finding", to_js(diagnostic)));
-    row(class, vec![row("said", lines), row("actions", spans.into_iter().map(place).chain(debug).collect())])
+    row(
+        class,
+        vec![
+            row("said", lines),
+            row(
+                "actions",
+                spans.into_iter().map(place).chain(debug).collect(),
+            ),
+        ],
+    )
 }
 
 pub fn debug_button(kind: &'static str, detail: JsValue) -> AnyView {
-    button("Debug this", "Open the debugger at its cause", move || glue::studio(kind, &detail))
+    button("Debug this", "Open the debugger at its cause", move || {
+        glue::studio(kind, &detail)
+    })
 }
 
 fn line_of(span: Span) -> usize {
     let is_line_end = |unit: &u16| *unit == u16::from(b'\n');
-    app()
-        .source
-        .with_untracked(|source| 1 + source.encode_utf16().take(span.start as usize).filter(is_line_end).count())
+    app().source.with_untracked(|source| {
+        1 + source
+            .encode_utf16()
+            .take(span.start as usize)
+            .filter(is_line_end)
+            .count()
+    })
 }
 
 fn place(span: Span) -> AnyView {

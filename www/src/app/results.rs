@@ -23,14 +23,24 @@ pub fn results() -> AnyView {
         live(move || {
             Some(row(
                 "stack",
-                app.errors.get().iter().filter(|error| error.severity == severity).take(20).map(problem).collect(),
+                app.errors
+                    .get()
+                    .iter()
+                    .filter(|error| error.severity == severity)
+                    .take(20)
+                    .map(problem)
+                    .collect(),
             ))
         })
     };
     // A card lasts as long as its buffer does, so that a rerun keeps its scroll and its zoom.
     let shapes = Memo::new(move |_| {
         app.results.with(|results| {
-            results.buffers.iter().map(|buffer| (buffer.name.clone(), buffer.element)).collect::<Vec<_>>()
+            results
+                .buffers
+                .iter()
+                .map(|buffer| (buffer.name.clone(), buffer.element))
+                .collect::<Vec<_>>()
         })
     });
     let has_laws = Memo::new(move |_| app.signature.with(|signature| signature.has_laws));
@@ -42,7 +52,11 @@ pub fn results() -> AnyView {
         live(move || match app.report.get()?.check {
             Check::Compared(differences) => Some(row(
                 "stack",
-                differences.iter().filter(|found| found.is_wrong() == wrong).map(difference).collect(),
+                differences
+                    .iter()
+                    .filter(|found| found.is_wrong() == wrong)
+                    .map(difference)
+                    .collect(),
             )),
             _ => None,
         })
@@ -58,23 +72,35 @@ pub fn results() -> AnyView {
                 live(move || {
                     Some(row(
                         "contents",
-                        shapes.get().into_iter().map(|(name, element)| buffer(name, element)).collect(),
+                        shapes
+                            .get()
+                            .into_iter()
+                            .map(|(name, element)| buffer(name, element))
+                            .collect(),
                     ))
                 }),
                 live(log),
             ],
         ),
         live(move || {
-            has_laws
-                .get()
-                .then(|| row("card timing", vec![super::library::laws(move || app.source.get_untracked(), Vec::new())]))
+            has_laws.get().then(|| {
+                row(
+                    "card timing",
+                    vec![super::library::laws(
+                        move || app.source.get_untracked(),
+                        Vec::new(),
+                    )],
+                )
+            })
         }),
         differences(false),
         problems(Severity::Note),
     ];
     let is_stale = move || {
-        matches!(app.phase.get(), Phase::Invalid | Phase::Waiting(_) | Phase::Failed)
-            && app.report.with(Option::is_none)
+        matches!(
+            app.phase.get(),
+            Phase::Invalid | Phase::Waiting(_) | Phase::Failed
+        ) && app.report.with(Option::is_none)
     };
     view! { <div class="results" class:stale=is_stale tabindex="0" role="group" aria-label="Outputs">{parts}</div> }
         .into_any()
@@ -83,34 +109,71 @@ pub fn results() -> AnyView {
 /// Why programs run on the CPU.
 fn without_gpu(cause: Diagnostic) -> AnyView {
     let note = match cause.code {
-        Code::NoAdapter => Diagnostic::note(cause.code, format!("{NO_ADAPTER}, {ON_CPU}")).hint(HOW_TO_ENABLE),
+        Code::NoAdapter => {
+            Diagnostic::note(cause.code, format!("{NO_ADAPTER}, {ON_CPU}")).hint(HOW_TO_ENABLE)
+        }
         _ => Diagnostic::note(cause.code, format!("WebGPU failed, {ON_CPU}")).hint(cause.message),
     };
     problem(&note)
 }
 
 fn table(head: &[&str], rows: Vec<Vec<String>>) -> AnyView {
-    let line = |tag, cells: Vec<String>| element("tr", "", cells.into_iter().map(|cell| text(tag, "", cell)).collect());
+    let line = |tag, cells: Vec<String>| {
+        element(
+            "tr",
+            "",
+            cells.into_iter().map(|cell| text(tag, "", cell)).collect(),
+        )
+    };
     let head = line("th", head.iter().map(ToString::to_string).collect());
     element(
         "table",
         "",
-        vec![element("tbody", "", [head].into_iter().chain(rows.into_iter().map(|cells| line("td", cells))).collect())],
+        vec![element(
+            "tbody",
+            "",
+            [head]
+                .into_iter()
+                .chain(rows.into_iter().map(|cells| line("td", cells)))
+                .collect(),
+        )],
     )
 }
 
 fn difference(difference: &Difference) -> AnyView {
-    let rows =
-        difference.examples.iter().map(|(index, gpu, cpu)| vec![index.to_string(), gpu.clone(), cpu.clone()]).collect();
-    let (sentence, table) = (prose("", &difference.to_string()), table(&["Index", "GPU", "CPU"], rows));
-    let debug =
-        row("actions", difference.buffer.iter().map(|_| debug_button("difference", to_js(difference))).collect());
+    let rows = difference
+        .examples
+        .iter()
+        .map(|(index, gpu, cpu)| vec![index.to_string(), gpu.clone(), cpu.clone()])
+        .collect();
+    let (sentence, table) = (
+        prose("", &difference.to_string()),
+        table(&["Index", "GPU", "CPU"], rows),
+    );
+    let debug = row(
+        "actions",
+        difference
+            .buffer
+            .iter()
+            .map(|_| debug_button("difference", to_js(difference)))
+            .collect(),
+    );
     if difference.is_wrong() {
-        row("problem error", vec![row("said", vec![sentence, table]), debug])
+        row(
+            "problem error",
+            vec![row("said", vec![sentence, table]), debug],
+        )
     } else {
         row(
             "problem note",
-            vec![element("details", "said", vec![element("summary", "", vec![sentence]), table]), debug],
+            vec![
+                element(
+                    "details",
+                    "said",
+                    vec![element("summary", "", vec![sentence]), table],
+                ),
+                debug,
+            ],
         )
     }
 }
@@ -126,20 +189,36 @@ fn duration(seconds: f64) -> String {
 /// The timing, and how this run compares with the pinned one.
 fn comparison() -> Option<AnyView> {
     let (app, mut parts) = (app(), Vec::new());
-    let (timing, pinned) = (app.report.get().and_then(|report| report.timing), app.pinned.get().flatten());
+    let (timing, pinned) = (
+        app.report.get().and_then(|report| report.timing),
+        app.pinned.get().flatten(),
+    );
     if let Some(timing) = &timing {
         parts.extend([
             timings(timing, pinned.as_ref()),
-            prose("hint", &format!("Median of {} runs, by {}.", timing.repeats, timing.clock)),
+            prose(
+                "hint",
+                &format!("Median of {} runs, by {}.", timing.repeats, timing.clock),
+            ),
         ]);
     } else if let Some(pinned) = pinned {
-        parts.push(prose("hint", &format!("The pinned run took {}. Press Time to compare.", duration(pinned.seconds))));
+        parts.push(prose(
+            "hint",
+            &format!(
+                "The pinned run took {}. Press Time to compare.",
+                duration(pinned.seconds)
+            ),
+        ));
     }
     match app.results.with(|results| results.changes.clone()) {
-        Some(changes) if changes.is_empty() => {
-            parts.push(prose("same", "The outputs are the same as the pinned run's."))
-        }
-        Some(changes) => parts.push(prose("warning", &format!("Against the pinned run: {}.", changes.join("; ")))),
+        Some(changes) if changes.is_empty() => parts.push(prose(
+            "same",
+            "The outputs are the same as the pinned run's.",
+        )),
+        Some(changes) => parts.push(prose(
+            "warning",
+            &format!("Against the pinned run: {}.", changes.join("; ")),
+        )),
         None => {}
     }
     (!parts.is_empty()).then(|| row("card timing", parts))
@@ -157,10 +236,18 @@ fn timings(timing: &Timing, pinned: Option<&Timing>) -> AnyView {
     };
     let kernel = |kernel: &warpline::gpu::KernelTime| {
         let before = pinned
-            .and_then(|pinned| pinned.kernels.iter().find(|before| before.name == kernel.name))
+            .and_then(|pinned| {
+                pinned
+                    .kernels
+                    .iter()
+                    .find(|before| before.name == kernel.name)
+            })
             .map(|before| before.seconds);
-        let speed =
-            if kernel.seconds > 0.0 { rounded(kernel.gigabytes_per_second(), 3) } else { "too brief to tell".into() };
+        let speed = if kernel.seconds > 0.0 {
+            rounded(kernel.gigabytes_per_second(), 3)
+        } else {
+            "too brief to tell".into()
+        };
         vec![
             kernel.name.clone(),
             kernel.passes.to_string(),
@@ -177,14 +264,38 @@ fn timings(timing: &Timing, pinned: Option<&Timing>) -> AnyView {
         against(timing.seconds, pinned.map(|pinned| pinned.seconds)),
     ];
     let columns = if pinned.is_some() { 5 } else { 4 };
-    let rows = timing.kernels.iter().map(kernel).chain([whole]).map(|cells| cells[..columns].to_vec()).collect();
-    table(&["Kernel", "Passes", "GPU time", "GB/s", "Pinned"][..columns], rows)
+    let rows = timing
+        .kernels
+        .iter()
+        .map(kernel)
+        .chain([whole])
+        .map(|cells| cells[..columns].to_vec())
+        .collect();
+    table(
+        &["Kernel", "Passes", "GPU time", "GB/s", "Pinned"][..columns],
+        rows,
+    )
 }
 
 fn log() -> Option<AnyView> {
-    let (lines, is_cut) = app().results.with(|results| (results.log.clone(), results.log_is_cut));
-    let count = format!("{}{} lines", if is_cut { "the first " } else { "" }, grouped(lines.len()));
-    let head = row("bar", vec![row("head", vec![text("h2", "name", "Printed"), text("span", "kind", count)])]);
-    let lines: Vec<_> = lines.into_iter().map(|(by, line)| view! { <div data-index=by>{line + "\n"}</div> }).collect();
+    let (lines, is_cut) = app()
+        .results
+        .with(|results| (results.log.clone(), results.log_is_cut));
+    let count = format!(
+        "{}{} lines",
+        if is_cut { "the first " } else { "" },
+        grouped(lines.len())
+    );
+    let head = row(
+        "bar",
+        vec![row(
+            "head",
+            vec![text("h2", "name", "Printed"), text("span", "kind", count)],
+        )],
+    );
+    let lines: Vec<_> = lines
+        .into_iter()
+        .map(|(by, line)| view! { <div data-index=by>{line + "\n"}</div> })
+        .collect();
     (!lines.is_empty()).then(|| row("card", vec![head, view! { <div class="rows log" data-testid="log" tabindex="0" role="group" aria-label="Printed lines">{lines}</div> }.into_any()]))
 }

@@ -27,7 +27,14 @@ pub fn compile() {
         let (app, revision) = (app(), internals().revision.get());
         let (source, level) = (app.source.get_untracked(), app.level.get_untracked());
         let with_wgsl = app.pane.get_untracked() == Pane::Wgsl;
-        let compiled = internals().editing.call(&Engine::Compile { source: source.clone(), level, with_wgsl }).await;
+        let compiled = internals()
+            .editing
+            .call(&Engine::Compile {
+                source: source.clone(),
+                level,
+                with_wgsl,
+            })
+            .await;
         let is_current = app.source.with_untracked(|now| *now == source);
         match compiled {
             Ok(Compiled { signature, wgsl }) => {
@@ -36,7 +43,11 @@ pub fn compile() {
                 if is_current {
                     report(Vec::new());
                     refresh(app.phase, Phase::Ready);
-                    let pause = if app.device.with_untracked(Option::is_none) { Duration::ZERO } else { PAUSE };
+                    let pause = if app.device.with_untracked(Option::is_none) {
+                        Duration::ZERO
+                    } else {
+                        PAUSE
+                    };
                     set_timeout(
                         move || {
                             if internals().revision.get() == revision {
@@ -65,10 +76,20 @@ pub fn list() {
             Pane::Graph => return,
             Pane::Wgsl => internals()
                 .editing
-                .call(&Engine::Compile { source, level, with_wgsl: true })
+                .call(&Engine::Compile {
+                    source,
+                    level,
+                    with_wgsl: true,
+                })
                 .await
                 .map(|compiled: Compiled| compiled.wgsl),
-            _ => tools(Tools::List { source, level, pane }).await.map(Some),
+            _ => tools(Tools::List {
+                source,
+                level,
+                pane,
+            })
+            .await
+            .map(Some),
         };
         if let Some(listed) = listed.transpose() {
             show(pane, listed);
@@ -78,8 +99,17 @@ pub fn list() {
 
 fn show(pane: Pane, listed: warpline::Result<Listed>) {
     if app().pane.get_untracked() == pane {
-        refresh(app().pane_errors, listed.as_ref().err().map_or(Vec::new(), |error| error.0.clone()));
-        let Listed { text, lines } = listed.unwrap_or_else(|_| Listed { text: String::new(), lines: Bytes::new(&[]) });
+        refresh(
+            app().pane_errors,
+            listed
+                .as_ref()
+                .err()
+                .map_or(Vec::new(), |error| error.0.clone()),
+        );
+        let Listed { text, lines } = listed.unwrap_or_else(|_| Listed {
+            text: String::new(),
+            lines: Bytes::new(&[]),
+        });
         panes().list(&text, &lines.0, pane == Pane::Passes);
     }
 }
@@ -88,9 +118,13 @@ fn show(pane: Pane, listed: warpline::Result<Listed>) {
 fn adopt(signature: warpline::Signature) {
     let (app, old) = (app(), app().signature.get_untracked());
     let is_edited = |name: &String| {
-        old.params
-            .iter()
-            .any(|was| was.name == *name && signature.params.iter().any(|now| now.name == *name && now != was))
+        old.params.iter().any(|was| {
+            was.name == *name
+                && signature
+                    .params
+                    .iter()
+                    .any(|now| now.name == *name && now != was)
+        })
     };
     let mut params = app.params.get_untracked();
     params.retain(|name, _| !is_edited(name));
@@ -131,20 +165,25 @@ pub fn start(demand: Demand) {
 }
 
 pub fn stop() {
-    internals().running.tell(&Engine::Stop { only_check: false });
+    internals()
+        .running
+        .tell(&Engine::Stop { only_check: false });
 }
 
 pub fn job(demand: Demand) -> Job {
     let app = app();
     let mut params = app.params.get_untracked();
-    app.signature
-        .with_untracked(|signature| params.retain(|name, _| signature.params.iter().any(|param| param.name == *name)));
+    app.signature.with_untracked(|signature| {
+        params.retain(|name, _| signature.params.iter().any(|param| param.name == *name))
+    });
     Job {
         source: app.source.get_untracked(),
         level: app.level.get_untracked(),
         params,
         mode: match app.mode.get_untracked() {
-            Mode::Checked if demand == Demand::Edit && app.playing.get_untracked().is_some() => Mode::Gpu,
+            Mode::Checked if demand == Demand::Edit && app.playing.get_untracked().is_some() => {
+                Mode::Gpu
+            }
             mode => mode,
         },
         demand,
@@ -155,8 +194,12 @@ pub fn job(demand: Demand) -> Job {
 pub fn data() -> Vec<Data> {
     let signature = app().signature.get_untracked();
     let mut files = app().files.get_untracked();
-    let given =
-        |input: &warpline::BufferInfo| files.remove(&input.name).filter(|file| file.element == input.element)?.data;
+    let given = |input: &warpline::BufferInfo| {
+        files
+            .remove(&input.name)
+            .filter(|file| file.element == input.element)?
+            .data
+    };
     signature.inputs().filter_map(given).collect()
 }
 
@@ -164,14 +207,25 @@ pub fn data() -> Vec<Data> {
 pub async fn all_data() -> warpline::Result<Vec<Data>> {
     let (mut data, mut tables) = (data(), Vec::new());
     for buffer in app().signature.get_untracked().buffers {
-        let Some(patterns) = buffer.patterns else { continue };
-        let known = internals().tables.borrow().iter().find(|(known, _)| *known == patterns).cloned();
+        let Some(patterns) = buffer.patterns else {
+            continue;
+        };
+        let known = internals()
+            .tables
+            .borrow()
+            .iter()
+            .find(|(known, _)| *known == patterns)
+            .cloned();
         let table = match known {
             Some((_, table)) => table,
             None => tools::<Bytes>(Tools::Table(patterns.clone())).await?.0,
         };
         if data.iter().all(|given| given.buffer != buffer.name) {
-            data.push(Data { buffer: buffer.name, bytes: table.clone(), shape: Vec::new() });
+            data.push(Data {
+                buffer: buffer.name,
+                bytes: table.clone(),
+                shape: Vec::new(),
+            });
         }
         tables.push((patterns, table));
     }
@@ -183,8 +237,15 @@ pub async fn all_data() -> warpline::Result<Vec<Data>> {
 fn send(wanted: Vec<Data>) {
     let running = &internals().running;
     let crashes = running.crashes.get();
-    let before = internals().sent.replace(Sent { data: wanted.clone(), crashes });
-    let held = if before.crashes == crashes { before.data } else { Vec::new() };
+    let before = internals().sent.replace(Sent {
+        data: wanted.clone(),
+        crashes,
+    });
+    let held = if before.crashes == crashes {
+        before.data
+    } else {
+        Vec::new()
+    };
     for old in held.iter().filter(|old| !wanted.contains(old)) {
         running.tell(&Engine::Unload(old.buffer.clone()));
     }
@@ -195,13 +256,19 @@ fn send(wanted: Vec<Data>) {
 
 fn mark() -> String {
     let mut hasher = DefaultHasher::new();
-    app().source.with_untracked(|source| source.hash(&mut hasher));
+    app()
+        .source
+        .with_untracked(|source| source.hash(&mut hasher));
     hasher.finish().to_string()
 }
 
 fn suspect(mark: Option<&str>) {
-    let _ = storage()
-        .map(|storage| mark.map_or_else(|| storage.remove_item(SUSPECT), |mark| storage.set_item(SUSPECT, mark)));
+    let _ = storage().map(|storage| {
+        mark.map_or_else(
+            || storage.remove_item(SUSPECT),
+            |mark| storage.set_item(SUSPECT, mark),
+        )
+    });
 }
 
 fn run(demand: Demand) {
@@ -209,20 +276,24 @@ fn run(demand: Demand) {
         let app = app();
         let revision = internals().revision.get();
         let mark = mark();
-        let is_suspect =
-            storage().and_then(|storage| storage.get_item(SUSPECT).ok()?).is_some_and(|suspect| suspect == mark);
+        let is_suspect = storage()
+            .and_then(|storage| storage.get_item(SUSPECT).ok()?)
+            .is_some_and(|suspect| suspect == mark);
         if app.phase.get_untracked() == Phase::Invalid && demand == Demand::Edit {
             return;
         } else if is_suspect && demand == Demand::Edit {
-            return app
-                .phase
-                .set(Phase::Waiting("This program lost the GPU device when it last ran, so it waits for Run."));
+            return app.phase.set(Phase::Waiting(
+                "This program lost the GPU device when it last ran, so it waits for Run.",
+            ));
         }
         match all_data().await {
             Ok(data) => send(data),
             Err(error) => return finish(Err(error)),
         }
-        app.phase.set(Phase::Running { on_cpu: false, done: 0.0 });
+        app.phase.set(Phase::Running {
+            on_cpu: false,
+            done: 0.0,
+        });
         // Only a run that lasts is marked, so that a reload in the midst of a quick one blames nothing.
         let marked = std::rc::Rc::new(std::cell::Cell::new(is_suspect));
         let (flag, own) = (marked.clone(), mark.clone());
@@ -252,14 +323,23 @@ fn run(demand: Demand) {
 fn finish(ending: warpline::Result<Ending>) {
     let app = app();
     let (phase, errors) = match ending {
-        Ok(Ending::Waiting) => (Phase::Waiting("This program may do a lot of work, so it waits for Run."), Vec::new()),
+        Ok(Ending::Waiting) => (
+            Phase::Waiting("This program may do a lot of work, so it waits for Run."),
+            Vec::new(),
+        ),
         Ok(Ending::Stopped) => (Phase::Waiting("Stopped."), Vec::new()),
         Ok(Ending::Lost(error)) => (Phase::Failed, vec![error]),
         Err(error) => (Phase::Failed, error.0),
         Ok(Ending::Done(done)) => {
-            let failure = app.results.with_untracked(|results| results.failure.clone());
+            let failure = app
+                .results
+                .with_untracked(|results| results.failure.clone());
             let ended = (
-                if failure.is_some() { Phase::Failed } else { Phase::Done },
+                if failure.is_some() {
+                    Phase::Failed
+                } else {
+                    Phase::Done
+                },
                 failure.into_iter().chain(done.findings.clone()).collect(),
             );
             app.report.set(Some(done));
@@ -282,7 +362,9 @@ pub fn clock() -> f64 {
 
 fn next_frame() {
     if let Some(start) = app().playing.get_untracked() {
-        app().params.update(|params| _ = params.insert("time".into(), rounded(clock() - start, 5)));
+        app()
+            .params
+            .update(|params| _ = params.insert("time".into(), rounded(clock() - start, 5)));
         rerun();
     }
 }
@@ -292,7 +374,12 @@ fn go_offline() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
         panes().equip();
-        let offer = Closure::<dyn Fn(js_sys::Function)>::new(|update| app().update.set(Some(update))).into_js_value();
-        set_timeout(move || watch_updates(offer.unchecked_ref()), Duration::from_secs(1));
+        let offer =
+            Closure::<dyn Fn(js_sys::Function)>::new(|update| app().update.set(Some(update)))
+                .into_js_value();
+        set_timeout(
+            move || watch_updates(offer.unchecked_ref()),
+            Duration::from_secs(1),
+        );
     });
 }

@@ -23,7 +23,14 @@ impl Shown {
         let turn = Rc::new(Turn::default());
         let buffer = self.name.get_value();
         let fetch = Rc::new(async move |at| {
-            if let Ok(view) = internals().running.call(&Engine::Look { buffer: buffer.clone(), at }).await {
+            if let Ok(view) = internals()
+                .running
+                .call(&Engine::Look {
+                    buffer: buffer.clone(),
+                    at,
+                })
+                .await
+            {
                 show(view);
             }
         });

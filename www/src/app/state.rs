@@ -94,7 +94,11 @@ impl Loaded {
     /// Takes what the latest reading offers. Earlier questions stay, so that an answer can be changed.
     pub fn ask(&mut self, offers: Vec<Choice>) {
         for question in offers.chunk_by(|one, other| one.option() == other.option()) {
-            match self.questions.iter_mut().find(|asked| asked[0].option() == question[0].option()) {
+            match self
+                .questions
+                .iter_mut()
+                .find(|asked| asked[0].option() == question[0].option())
+            {
                 Some(asked) => *asked = question.to_vec(),
                 None => self.questions.push(question.to_vec()),
             }
@@ -179,7 +183,10 @@ pub fn internals() -> &'static Internals {
 }
 
 pub fn panes() -> &'static Panes {
-    internals().panes.get().expect("the editor is made before anything is opened")
+    internals()
+        .panes
+        .get()
+        .expect("the editor is made before anything is opened")
 }
 
 pub fn tools<T: DeserializeOwned>(request: Tools) -> impl Future<Output = Result<T>> {
@@ -195,7 +202,9 @@ fn on_event(event: JsValue) {
             app.results.set(results);
             glue::notify("results", &event);
         }
-        Ok(Event::Progress { on_cpu, done }) if matches!(app.phase.get_untracked(), Phase::Running { .. }) => {
+        Ok(Event::Progress { on_cpu, done })
+            if matches!(app.phase.get_untracked(), Phase::Running { .. }) =>
+        {
             app.phase.set(Phase::Running { on_cpu, done })
         }
         _ => {}

@@ -9,7 +9,11 @@ use super::state::*;
 use crate::protocol::{Check, Demand, Device, Engine, Mode, Report};
 use crate::widgets::*;
 
-const MODES: [(Mode, &str); 3] = [(Mode::Checked, "GPU, checked"), (Mode::Gpu, "GPU only"), (Mode::Cpu, "CPU only")];
+const MODES: [(Mode, &str); 3] = [
+    (Mode::Checked, "GPU, checked"),
+    (Mode::Gpu, "GPU only"),
+    (Mode::Cpu, "CPU only"),
+];
 
 pub fn status() -> AnyView {
     let app = app();
@@ -19,20 +23,47 @@ pub fn status() -> AnyView {
         Phase::Done => "done",
         Phase::Invalid | Phase::Failed => "error",
     };
-    let device = move || app.device.get().map(|device| if let Device::Gpu(_) = device { "gpu" } else { "cpu" });
+    let device = move || {
+        app.device.get().map(|device| {
+            if let Device::Gpu(_) = device {
+                "gpu"
+            } else {
+                "cpu"
+            }
+        })
+    };
     let said = Memo::new(move |_| match app.phase.get() {
-        Phase::Ready | Phase::Running { .. } | Phase::Done if app.playing.get().is_some() => {
-            ("unchecked", "Playing, and not checked until you pause".into())
-        }
+        Phase::Ready | Phase::Running { .. } | Phase::Done if app.playing.get().is_some() => (
+            "unchecked",
+            "Playing, and not checked until you pause".into(),
+        ),
         Phase::Ready => ("none", "Ready".into()),
         Phase::Waiting(why) => ("none", why.into()),
-        Phase::Running { on_cpu, .. } => ("none", if on_cpu { "Running on the CPU…" } else { "Running…" }.into()),
+        Phase::Running { on_cpu, .. } => (
+            "none",
+            if on_cpu {
+                "Running on the CPU…"
+            } else {
+                "Running…"
+            }
+            .into(),
+        ),
         Phase::Invalid => (
             "wrong",
-            app.errors.with(|errors| format!("{} error{}", errors.len(), if errors.len() == 1 { "" } else { "s" })),
+            app.errors.with(|errors| {
+                format!(
+                    "{} error{}",
+                    errors.len(),
+                    if errors.len() == 1 { "" } else { "s" }
+                )
+            }),
         ),
         Phase::Failed => ("wrong", "The run failed".into()),
-        Phase::Done => match app.report.get().map(|report| (verdict(&report), doubt(&report))) {
+        Phase::Done => match app
+            .report
+            .get()
+            .map(|report| (verdict(&report), doubt(&report)))
+        {
             Some((("match" | "explained" | "cpu", sentence), Some(doubt))) => {
                 ("unchecked", format!("{sentence}, but {doubt}"))
             }
@@ -60,26 +91,48 @@ pub fn status() -> AnyView {
         app.mode.set(MODES[at].0);
         session::rerun();
     };
-    let is_unchecked =
-        move || app.report.with(|report| matches!(report, Some(Report { check: Check::TooLong | Check::Stopped, .. })));
-    let is_running =
-        Memo::new(move |_| matches!(app.phase.get(), Phase::Running { .. }) && app.playing.get().is_none());
+    let is_unchecked = move || {
+        app.report.with(|report| {
+            matches!(
+                report,
+                Some(Report {
+                    check: Check::TooLong | Check::Stopped,
+                    ..
+                })
+            )
+        })
+    };
+    let is_running = Memo::new(move |_| {
+        matches!(app.phase.get(), Phase::Running { .. }) && app.playing.get().is_none()
+    });
     let actions = vec![
-        live(move || is_running.get().then(|| row("stop", vec![button("Stop", "", session::stop)]))),
-        live(move || is_unchecked().then(|| button("Check anyway", "", || session::start(Demand::Check)))),
+        live(move || {
+            is_running
+                .get()
+                .then(|| row("stop", vec![button("Stop", "", session::stop)]))
+        }),
+        live(move || {
+            is_unchecked().then(|| button("Check anyway", "", || session::start(Demand::Check)))
+        }),
         select(
             "Where to run".into(),
             MODES.map(|(_, title)| title.into()).into(),
             move || app.mode.get() as usize,
             choose_mode,
         ),
-        button("Debug", "Step through an invocation", || crate::glue::studio("debug", &wasm_bindgen::JsValue::NULL)),
-        button("Time", "Measure each kernel on the GPU", || session::start(Demand::Time)),
+        button("Debug", "Step through an invocation", || {
+            crate::glue::studio("debug", &wasm_bindgen::JsValue::NULL)
+        }),
+        button("Time", "Measure each kernel on the GPU", || {
+            session::start(Demand::Time)
+        }),
         live(move || {
             Some(if app.pinned.with(Option::is_some) {
                 button("Unpin", "", || pin(false))
             } else {
-                button("Pin", "Keep this run, to compare later ones with", || pin(true))
+                button("Pin", "Keep this run, to compare later ones with", || {
+                    pin(true)
+                })
             })
         }),
     ];
@@ -99,34 +152,56 @@ pub fn status() -> AnyView {
 fn pin(keep: bool) {
     let app = app();
     internals().running.tell(&Engine::Pin(keep));
-    app.pinned.set(keep.then(|| app.report.get_untracked().and_then(|report| report.timing)));
-    app.results.update(|results| results.changes = keep.then(Vec::new));
+    app.pinned
+        .set(keep.then(|| app.report.get_untracked().and_then(|report| report.timing)));
+    app.results
+        .update(|results| results.changes = keep.then(Vec::new));
 }
 
 /// Why a run may not be the one that the user meant, however well it went.
 fn doubt(report: &Report) -> Option<&'static str> {
-    let is_guessed = report.findings.iter().any(|finding| finding.code == Code::Guessed);
-    let is_unread = app().files.with(|files| files.values().any(|file| file.data.is_none()));
-    is_guessed.then_some("its grid or a size is a guess").or(is_unread.then_some("your file is not read yet"))
+    let is_guessed = report
+        .findings
+        .iter()
+        .any(|finding| finding.code == Code::Guessed);
+    let is_unread = app()
+        .files
+        .with(|files| files.values().any(|file| file.data.is_none()));
+    is_guessed
+        .then_some("its grid or a size is a guess")
+        .or(is_unread.then_some("your file is not read yet"))
 }
 
 /// A word for the style sheet and for tests, and a sentence for the user.
 fn verdict(report: &Report) -> (&'static str, String) {
-    let has_race = report.findings.iter().any(|finding| finding.severity == Severity::Error);
+    let has_race = report
+        .findings
+        .iter()
+        .any(|finding| finding.severity == Severity::Error);
     let (word, sentence) = match &report.check {
         _ if has_race => ("race", "Data race: the answer cannot be trusted"),
-        Check::Compared(differences) if differences.is_empty() => ("match", "Matches the CPU, with no data race"),
-        Check::Compared(differences) if differences.iter().any(|difference| difference.is_wrong()) => {
+        Check::Compared(differences) if differences.is_empty() => {
+            ("match", "Matches the CPU, with no data race")
+        }
+        Check::Compared(differences)
+            if differences.iter().any(|difference| difference.is_wrong()) =>
+        {
             ("wrong", "Differs from the CPU")
         }
         Check::Compared(differences) => {
-            let is_order = differences.iter().any(|difference| difference.cause == Some(Cause::AtomicOrder));
+            let is_order = differences
+                .iter()
+                .any(|difference| difference.cause == Some(Cause::AtomicOrder));
             let count = differences.iter().map(|difference| difference.count).sum();
             return (
                 "explained",
                 format!(
                     "Matches the CPU, but for {} in {} element{}",
-                    if is_order { "the order of atomics" } else { "float rounding" },
+                    if is_order {
+                        "the order of atomics"
+                    } else {
+                        "float rounding"
+                    },
                     grouped(count),
                     if count == 1 { "" } else { "s" }
                 ),

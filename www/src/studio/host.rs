@@ -42,5 +42,10 @@ pub fn tools<T: DeserializeOwned>(request: Studio) -> impl Future<Output = Resul
 
 /// A view of one of the latest run's outputs.
 pub async fn look<T: DeserializeOwned>(buffer: String, at: Look) -> Option<T> {
-    from_js(wasm_bindgen_futures::JsFuture::from(ask(&to_js(&Engine::Look { buffer, at }))).await.ok()?).ok()
+    from_js(
+        wasm_bindgen_futures::JsFuture::from(ask(&to_js(&Engine::Look { buffer, at })))
+            .await
+            .ok()?,
+    )
+    .ok()
 }

@@ -15,7 +15,10 @@ pub struct Course {
 
 impl Course {
     pub fn new() -> Course {
-        Course { judged: RwSignal::default(), is_current: RwSignal::default() }
+        Course {
+            judged: RwSignal::default(),
+            is_current: RwSignal::default(),
+        }
     }
 
     pub fn reset(self) {
@@ -44,22 +47,37 @@ impl Course {
 
     pub fn view(self) -> AnyView {
         live(move || {
-            let Judged { goal, fault, solution, next } = self.judged.get()?;
+            let Judged {
+                goal,
+                fault,
+                solution,
+                next,
+            } = self.judged.get()?;
             let (state, said) = match fault {
-                _ if !self.is_current.get() => ("waiting", "It is checked when it next runs.".into()),
+                _ if !self.is_current.get() => {
+                    ("waiting", "It is checked when it next runs.".into())
+                }
                 Some(fault) => ("unmet", format!("Not yet: {fault}.")),
                 None => ("met", "The goal is met.".into()),
             };
             let action = match next {
-                _ if state != "met" => Some(button("Show the solution", "Your attempt stays in Drafts", move || {
-                    _ = window().location().set_hash(&solution)
-                })),
+                _ if state != "met" => Some(button(
+                    "Show the solution",
+                    "Your attempt stays in Drafts",
+                    move || _ = window().location().set_hash(&solution),
+                )),
                 Some(next) => Some(button("Next lesson", "", move || {
                     _ = window().location().set_hash(&format!("example={next}"))
                 })),
                 None => None,
             };
-            let words = row("words", vec![prose("", &format!("Goal: {goal}")), prose("judgement", &said)]);
+            let words = row(
+                "words",
+                vec![
+                    prose("", &format!("Goal: {goal}")),
+                    prose("judgement", &said),
+                ],
+            );
             Some(view! { <section class="notice goal" aria-label="Lesson" aria-live="polite" data-testid="lesson" data-state=state>{words}{action}</section> }.into_any())
         })
     }

@@ -15,7 +15,9 @@ use crate::protocol::{Event, Goal, Results};
 use crate::rpc::from_js;
 
 pub fn start() {
-    std::panic::set_hook(Box::new(|panic| crate::glue::report_crash(&panic.to_string())));
+    std::panic::set_hook(Box::new(|panic| {
+        crate::glue::report_crash(&panic.to_string())
+    }));
     mount(".lesson", || {
         let editor = Editor::new();
         let debugging = Debugging::new();
@@ -43,15 +45,21 @@ pub fn start() {
             "debug" => debugging.toggle(),
             "position" => debugging.restore(&detail.as_string().unwrap_or_default()),
             "click"
-                if let Some(goal) =
-                    results.with_untracked(|results| debugger::clicked(detail.unchecked_ref(), results)) =>
+                if let Some(goal) = results.with_untracked(|results| {
+                    debugger::clicked(detail.unchecked_ref(), results)
+                }) =>
             {
                 debugging.go(goal)
             }
-            "finding" if let Ok(finding) = from_js(detail.clone()) => debugging.go(Goal::Finding(finding)),
+            "finding" if let Ok(finding) = from_js(detail.clone()) => {
+                debugging.go(Goal::Finding(finding))
+            }
             "difference"
-                if let Ok(warpline::verify::Difference { buffer: Some(buffer), examples, .. }) =
-                    from_js(detail.clone()) =>
+                if let Ok(warpline::verify::Difference {
+                    buffer: Some(buffer),
+                    examples,
+                    ..
+                }) = from_js(detail.clone()) =>
             {
                 debugging.go(Goal::Output(buffer, examples[0].0 as u32));
             }
@@ -64,6 +72,10 @@ pub fn start() {
 
 /// Fills an element that the page has left empty, for as long as the page lasts.
 fn mount(selector: &str, view: impl FnOnce() -> AnyView + 'static) {
-    let parent = document().query_selector(selector).ok().flatten().expect("the page has a place for each part");
+    let parent = document()
+        .query_selector(selector)
+        .ok()
+        .flatten()
+        .expect("the page has a place for each part");
     leptos::mount::mount_to(parent.unchecked_into(), view).forget();
 }

@@ -15,7 +15,11 @@ pub fn start() {
 
 async fn answer(request: JsValue) -> Result<JsValue> {
     Ok(match from_js(request)? {
-        Engine::Compile { source, level, with_wgsl } => {
+        Engine::Compile {
+            source,
+            level,
+            with_wgsl,
+        } => {
             let compiled = placed(&source, fetched::compile(&source, level).await)?;
             let signature = compiled.signature();
             to_js(&Compiled {

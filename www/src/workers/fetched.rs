@@ -21,10 +21,14 @@ extern "C" {
 async fn text(path: &str) -> Result<String> {
     let fetched = async {
         let response: web_sys::Response = JsFuture::from(fetch(path)).await.ok()?.unchecked_into();
-        JsFuture::from(response.text().ok().filter(|_| response.ok())?).await.ok()?.as_string()
+        JsFuture::from(response.text().ok().filter(|_| response.ok())?)
+            .await
+            .ok()?
+            .as_string()
     };
     Ok(fetched.await.ok_or_else(|| {
-        Diagnostic::error(Code::Host, format!("`{path}` could not be fetched")).hint("is the network down?")
+        Diagnostic::error(Code::Host, format!("`{path}` could not be fetched"))
+            .hint("is the network down?")
     })?)
 }
 
@@ -42,12 +46,16 @@ async fn library() -> Result<Rc<Library>> {
 /// A program that compiles without the library does not wait for it.
 pub async fn compile(source: &str, level: Level) -> Result<Compiled> {
     if LIBRARY.with_borrow(Option::is_none) {
-        let alone = Compiler::new(&Library::default()).level(level).compile(source);
+        let alone = Compiler::new(&Library::default())
+            .level(level)
+            .compile(source);
         if alone.is_ok() || library().await.is_err() {
             return alone;
         }
     }
-    Compiler::new(&*library().await?).level(level).compile(source)
+    Compiler::new(&*library().await?)
+        .level(level)
+        .compile(source)
 }
 
 /// Each begins with a line that holds its name.
@@ -57,5 +65,10 @@ pub async fn examples() -> Result<Vec<Example>> {
         description: syntax::description(source),
         source: source.into(),
     };
-    Ok(text("examples.txt").await?.split('\x0c').filter_map(|file| file.split_once('\n')).map(example).collect())
+    Ok(text("examples.txt")
+        .await?
+        .split('\x0c')
+        .filter_map(|file| file.split_once('\n'))
+        .map(example)
+        .collect())
 }

@@ -17,12 +17,21 @@ use crate::rpc::Bytes;
 fn placed<T>(source: &str, result: Result<T>) -> Result<T> {
     result.map_err(|error| {
         let positions = Positions::new(source);
-        Error(error.0.into_iter().map(|diagnostic| positions.diagnostic(diagnostic)).collect())
+        Error(
+            error
+                .0
+                .into_iter()
+                .map(|diagnostic| positions.diagnostic(diagnostic))
+                .collect(),
+        )
     })
 }
 
 fn inputs(job: &Job, data: Vec<Data>) -> Inputs {
-    let mut inputs = Inputs { params: job.params.clone(), ..Inputs::new() };
+    let mut inputs = Inputs {
+        params: job.params.clone(),
+        ..Inputs::new()
+    };
     for data in data {
         data.add_to(&mut inputs);
     }
@@ -30,5 +39,8 @@ fn inputs(job: &Job, data: Vec<Data>) -> Inputs {
 }
 
 fn listed(listing: Listing) -> Listed {
-    Listed { text: listing.text, lines: Bytes::new(bytemuck::cast_slice(&listing.lines)) }
+    Listed {
+        text: listing.text,
+        lines: Bytes::new(bytemuck::cast_slice(&listing.lines)),
+    }
 }

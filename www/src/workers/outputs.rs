@@ -26,29 +26,61 @@ pub fn pin(keep: bool) {
 }
 
 pub fn changes_since_pin() -> Option<Vec<String>> {
-    let (pinned, latest) = (PINNED.with_borrow(Clone::clone)?, LATEST.with_borrow(Arc::clone));
+    let (pinned, latest) = (
+        PINNED.with_borrow(Clone::clone)?,
+        LATEST.with_borrow(Arc::clone),
+    );
     let change = |output: &Output| match pinned.buffer(&output.name) {
-        Ok(before) if before.element == output.element => compare(output, before).map(|difference| difference.summary),
+        Ok(before) if before.element == output.element => {
+            compare(output, before).map(|difference| difference.summary)
+        }
         _ => Some(format!("`{}` is new", output.name)),
     };
-    let gone = pinned.buffers.iter().filter(|before| latest.buffer(&before.name).is_err());
+    let gone = pinned
+        .buffers
+        .iter()
+        .filter(|before| latest.buffer(&before.name).is_err());
     let gone = gone.map(|before| format!("`{}` is gone", before.name));
-    Some(latest.buffers.iter().filter_map(change).chain(gone).collect())
+    Some(
+        latest
+            .buffers
+            .iter()
+            .filter_map(change)
+            .chain(gone)
+            .collect(),
+    )
 }
 
 pub fn look(buffer: &str, look: Look) -> Result<JsValue> {
     let outcome = LATEST.with_borrow(Arc::clone);
     let output = outcome.buffer(buffer)?;
     Ok(match look {
-        Look::Rows { as_hex, columns, position } => to_js(&output.rows(as_hex, columns, position)),
+        Look::Rows {
+            as_hex,
+            columns,
+            position,
+        } => to_js(&output.rows(as_hex, columns, position)),
         Look::Text => {
-            let text = String::from_utf8_lossy(&output.bytes[..output.bytes.len().min(TEXT_SHOWN)]).replace('\0', "␀");
-            to_js(&if output.bytes.len() > TEXT_SHOWN { text + "\n… Download it for the rest." } else { text })
+            let text = String::from_utf8_lossy(&output.bytes[..output.bytes.len().min(TEXT_SHOWN)])
+                .replace('\0', "␀");
+            to_js(&if output.bytes.len() > TEXT_SHOWN {
+                text + "\n… Download it for the rest."
+            } else {
+                text
+            })
         }
         Look::Plot { from, to } => to_js(&output.plot(from..to, 800)),
         Look::Histogram => to_js(&output.histogram(64)),
-        Look::Picture { as_heat, width, longest } => {
-            let picture = output.picture(as_heat, width.or(output.width().map(|width| width as usize)), longest);
+        Look::Picture {
+            as_heat,
+            width,
+            longest,
+        } => {
+            let picture = output.picture(
+                as_heat,
+                width.or(output.width().map(|width| width as usize)),
+                longest,
+            );
             to_js(&Picture {
                 pixels: Bytes::new(&picture.pixels),
                 width: picture.width,

@@ -80,7 +80,10 @@ pub async fn run(job: &Job) -> Result<Ending> {
     };
     emit(&Event::Device(device));
     session.checks = gpu.is_none() || job.mode == Mode::Checked;
-    session.timing = (job.demand == Demand::Time).then_some(Repeats { most: 31, budget: Duration::from_secs(2) });
+    session.timing = (job.demand == Demand::Time).then_some(Repeats {
+        most: 31,
+        budget: Duration::from_secs(2),
+    });
 
     match observe(&session, job, gpu.as_deref()).await {
         Err(mut error) if gpu.is_some_and(|gpu| gpu.is_lost()) || error.has(Code::DeviceLost) => {
@@ -136,18 +139,29 @@ struct Reporter<'s> {
 impl Observer for Reporter<'_> {
     fn progress(&mut self, step: Step, done: f32) -> ControlFlow<()> {
         if std::mem::take(&mut self.has_news) || step == Step::Gpu {
-            emit(&Event::Progress { on_cpu: step != Step::Gpu, done });
+            emit(&Event::Progress {
+                on_cpu: step != Step::Gpu,
+                done,
+            });
         }
         let is_check_over = step == Step::Check && {
             let began = *self.check_began.get_or_insert_with(Instant::now);
-            self.check_time.is_some_and(|time| began.elapsed() > time || CHECK_STOPPED.get())
+            self.check_time
+                .is_some_and(|time| began.elapsed() > time || CHECK_STOPPED.get())
         };
-        if STOPPED.get() || is_check_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if STOPPED.get() || is_check_over {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     async fn pause(&mut self) {
         if self.rested.elapsed() > STRETCH {
-            let _ = JsFuture::from(js_sys::Promise::new(&mut |resolve, _| set_timeout(&resolve))).await;
+            let _ = JsFuture::from(js_sys::Promise::new(&mut |resolve, _| {
+                set_timeout(&resolve)
+            }))
+            .await;
             self.rested = Instant::now();
             self.has_news = true;
         }
@@ -164,9 +178,16 @@ impl Observer for Reporter<'_> {
         outputs::keep(outcome.clone());
         emit(&Event::Results(Results {
             buffers: outcome.buffers.iter().map(buffer).collect(),
-            log: outcome.log.iter().map(|line| (line.by.to_string(), line.text.clone())).collect(),
+            log: outcome
+                .log
+                .iter()
+                .map(|line| (line.by.to_string(), line.text.clone()))
+                .collect(),
             log_is_cut: outcome.log_is_cut,
-            failure: outcome.failure.as_ref().map(|failure| self.positions.diagnostic(failure.with_invocation())),
+            failure: outcome
+                .failure
+                .as_ref()
+                .map(|failure| self.positions.diagnostic(failure.with_invocation())),
             params: self.session.params().to_vec(),
             changes: outputs::changes_since_pin(),
             subgroup_size: self.subgroup_size,
@@ -183,11 +204,26 @@ impl Reporter<'_> {
             session::Check::Stopped => Check::TooLong,
             session::Check::Failed(error) => Check::Failed(error.to_string()),
             session::Check::Done { findings, verdict } => {
-                notes.extend(findings.list.into_iter().take(FINDINGS_SHOWN).map(|finding| finding.diagnostic));
-                verdict.map_or(Check::CpuOnly, |verdict| Check::Compared(verdict.differences))
+                notes.extend(
+                    findings
+                        .list
+                        .into_iter()
+                        .take(FINDINGS_SHOWN)
+                        .map(|finding| finding.diagnostic),
+                );
+                verdict.map_or(Check::CpuOnly, |verdict| {
+                    Check::Compared(verdict.differences)
+                })
             }
         };
-        let findings = notes.into_iter().map(|note| self.positions.diagnostic(note)).collect();
-        Report { check, findings, timing: report.timing }
+        let findings = notes
+            .into_iter()
+            .map(|note| self.positions.diagnostic(note))
+            .collect();
+        Report {
+            check,
+            findings,
+            timing: report.timing,
+        }
     }
 }

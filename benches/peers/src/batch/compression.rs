@@ -2,7 +2,9 @@
 
 use std::io::Read;
 
-use flate2::bufread::{DeflateDecoder, DeflateEncoder, GzDecoder, GzEncoder, ZlibDecoder, ZlibEncoder};
+use flate2::bufread::{
+    DeflateDecoder, DeflateEncoder, GzDecoder, GzEncoder, ZlibDecoder, ZlibEncoder,
+};
 use rayon::prelude::*;
 use warpline::Inputs;
 

@@ -22,7 +22,9 @@ pub fn report(size: usize) {
     let records: Vec<&[u8]> = data.chunks(250).collect();
     type Each = fn(&[u8], &mut Vec<u8>);
     let plain: [(&str, Each); 13] = [
-        ("hash.crc32", |record, out| out.extend(crc32fast::hash(record).to_le_bytes())),
+        ("hash.crc32", |record, out| {
+            out.extend(crc32fast::hash(record).to_le_bytes())
+        }),
         ("hash.fnv1a32", fnv1a32),
         ("hash.md5", digest::<md5::Md5>),
         ("hash.sha1", digest::<sha1::Sha1>),
@@ -34,13 +36,23 @@ pub fn report(size: usize) {
         ("hash.ripemd160", digest::<ripemd::Ripemd160>),
         ("hash.blake2s", digest::<blake2::Blake2s256>),
         ("hash.blake2b", digest::<blake2::Blake2b512>),
-        ("hash.blake3", |record, out| out.extend(blake3::hash(record).as_bytes())),
+        ("hash.blake3", |record, out| {
+            out.extend(blake3::hash(record).as_bytes())
+        }),
     ];
-    plain.into_iter().for_each(|(id, each)| compare_records(id, &records, Inputs::new(), each));
-    compare_records("hash.xxhash64", &records, Inputs::new().with("seed", &[0u64]), |record, out| {
-        out.extend(xxhash_rust::xxh64::xxh64(record, 0).to_le_bytes())
-    });
-    let (keyed, sip) = (Inputs::new().with("key", &key), siphasher::sip::SipHasher13::new_with_key(&key));
+    plain
+        .into_iter()
+        .for_each(|(id, each)| compare_records(id, &records, Inputs::new(), each));
+    compare_records(
+        "hash.xxhash64",
+        &records,
+        Inputs::new().with("seed", &[0u64]),
+        |record, out| out.extend(xxhash_rust::xxh64::xxh64(record, 0).to_le_bytes()),
+    );
+    let (keyed, sip) = (
+        Inputs::new().with("key", &key),
+        siphasher::sip::SipHasher13::new_with_key(&key),
+    );
     compare_records("hash.siphash13", &records, keyed.clone(), |record, out| {
         out.extend(sip.hash(record).to_le_bytes())
     });
@@ -51,15 +63,25 @@ pub fn report(size: usize) {
         out.extend(mac.clone().chain_update(record).finalize().into_bytes())
     });
     let salted = Inputs::new().with("salt", &key);
-    compare_records("crypto.hkdf_sha256", &records, salted.clone().with("info", &key), |record, out| {
-        let mut derived = [0; 32];
-        hkdf::Hkdf::<Sha256>::new(Some(&key), record).expand(&key, &mut derived).unwrap();
-        out.extend(derived);
-    });
+    compare_records(
+        "crypto.hkdf_sha256",
+        &records,
+        salted.clone().with("info", &key),
+        |record, out| {
+            let mut derived = [0; 32];
+            hkdf::Hkdf::<Sha256>::new(Some(&key), record)
+                .expand(&key, &mut derived)
+                .unwrap();
+            out.extend(derived);
+        },
+    );
     let passwords: Vec<&[u8]> = data[..size / 256].chunks(16).collect();
-    compare_records("crypto.pbkdf2_sha256", &passwords, salted.set("iterations", 100), |password, out| {
-        out.extend(pbkdf2::pbkdf2_hmac_array::<Sha256, 32>(password, &key, 100))
-    });
+    compare_records(
+        "crypto.pbkdf2_sha256",
+        &passwords,
+        salted.set("iterations", 100),
+        |password, out| out.extend(pbkdf2::pbkdf2_hmac_array::<Sha256, 32>(password, &key, 100)),
+    );
     chacha20(&data[..32], &data[32..44], size);
 }
 
@@ -70,25 +92,36 @@ fn rolling(data: &[u8]) {
         257u32.wrapping_pow(WINDOW as u32 - 1),
     );
     let starts: Vec<usize> = (0..=data.len() - WINDOW).step_by(1 << 14).collect();
-    compare_op("hash.rolling", Inputs::new().with("data", data).set("window", WINDOW), || {
-        on_all_cores(&starts, |&start, out| {
-            let part = &data[start..data.len().min(start + (1 << 14) + WINDOW - 1)];
-            let mut sum = part[..WINDOW - 1].iter().fold(0, step);
-            out.extend(part.windows(WINDOW).map(|window| {
-                let hash = step(sum, &window[WINDOW - 1]);
-                sum = hash.wrapping_sub(oldest.wrapping_mul(window[0].into()));
-                hash
-            }));
-        })
-    });
+    compare_op(
+        "hash.rolling",
+        Inputs::new().with("data", data).set("window", WINDOW),
+        || {
+            on_all_cores(&starts, |&start, out| {
+                let part = &data[start..data.len().min(start + (1 << 14) + WINDOW - 1)];
+                let mut sum = part[..WINDOW - 1].iter().fold(0, step);
+                out.extend(part.windows(WINDOW).map(|window| {
+                    let hash = step(sum, &window[WINDOW - 1]);
+                    sum = hash.wrapping_sub(oldest.wrapping_mul(window[0].into()));
+                    hash
+                }));
+            })
+        },
+    );
 }
 
 fn chacha20(key: &[u8], nonce: &[u8], size: usize) {
-    let inputs = Inputs::new().with("key", key).with("nonce", nonce).set("counter", 0).set("blocks", size / 64);
+    let inputs = Inputs::new()
+        .with("key", key)
+        .with("nonce", nonce)
+        .set("counter", 0)
+        .set("blocks", size / 64);
     let starts: Vec<usize> = (0..size).step_by(size / 64).collect();
     compare_op("crypto.chacha20_block", inputs, || {
         on_all_cores(&starts, |&start, out: &mut Vec<u8>| {
-            let (mut cipher, done) = (chacha20::ChaCha20::new_from_slices(key, nonce).unwrap(), out.len());
+            let (mut cipher, done) = (
+                chacha20::ChaCha20::new_from_slices(key, nonce).unwrap(),
+                out.len(),
+            );
             out.resize(done + size / 64, 0);
             cipher.seek(start as u64);
             cipher.apply_keystream(&mut out[done..]);

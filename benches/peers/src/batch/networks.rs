@@ -13,21 +13,35 @@ const SOURCES: [u32; 4] = [0, 1, 2, 3];
 
 pub fn report(size: usize) {
     let nodes = size / 64;
-    let targets: Vec<u32> = crate::random_words(DEGREE * nodes, 1).iter().map(|word| word % nodes as u32).collect();
+    let targets: Vec<u32> = crate::random_words(DEGREE * nodes, 1)
+        .iter()
+        .map(|word| word % nodes as u32)
+        .collect();
     let offsets: Vec<u32> = (0..=nodes).map(|node| (DEGREE * node) as u32).collect();
-    let graph = Inputs::new().with("offsets", &offsets).with("targets", &targets);
+    let graph = Inputs::new()
+        .with("offsets", &offsets)
+        .with("targets", &targets);
     let search = graph.clone().with("sources", &SOURCES).set("merged", true);
     compare_op("graph.bfs", search.clone(), || vec![depths(&targets)]);
     compare_op("graph.reachability", search, || {
-        vec![depths(&targets).into_par_iter().map(|depth| u32::from(depth != u32::MAX)).collect()]
+        vec![
+            depths(&targets)
+                .into_par_iter()
+                .map(|depth| u32::from(depth != u32::MAX))
+                .collect(),
+        ]
     });
     compare_op("graph.components", graph, || vec![labels(&targets)]);
 }
 
 /// A level at a time, each on all cores.
 fn depths(targets: &[u32]) -> Vec<u32> {
-    let depths: Vec<_> = (0..targets.len() / DEGREE).map(|_| AtomicU32::new(u32::MAX)).collect();
-    SOURCES.iter().for_each(|&source| depths[source as usize].store(0, Relaxed));
+    let depths: Vec<_> = (0..targets.len() / DEGREE)
+        .map(|_| AtomicU32::new(u32::MAX))
+        .collect();
+    SOURCES
+        .iter()
+        .for_each(|&source| depths[source as usize].store(0, Relaxed));
     let (mut level, mut depth) = (SOURCES.to_vec(), 0);
     while !level.is_empty() {
         depth += 1;
@@ -35,7 +49,9 @@ fn depths(targets: &[u32]) -> Vec<u32> {
             let mark = &depths[*node as usize];
             mark.load(Relaxed) == u32::MAX && mark.swap(depth, Relaxed) == u32::MAX
         };
-        let edges = level.par_iter().flat_map_iter(|&node| &targets[DEGREE * node as usize..][..DEGREE]);
+        let edges = level
+            .par_iter()
+            .flat_map_iter(|&node| &targets[DEGREE * node as usize..][..DEGREE]);
         level = edges.copied().filter(is_new).collect();
     }
     depths.into_iter().map(AtomicU32::into_inner).collect()
@@ -43,7 +59,9 @@ fn depths(targets: &[u32]) -> Vec<u32> {
 
 /// Union-find without locks.
 fn labels(targets: &[u32]) -> Vec<u32> {
-    let parents: Vec<_> = (0..(targets.len() / DEGREE) as u32).map(AtomicU32::new).collect();
+    let parents: Vec<_> = (0..(targets.len() / DEGREE) as u32)
+        .map(AtomicU32::new)
+        .collect();
     let root = |mut node: u32| loop {
         let parent = parents[node as usize].load(Relaxed);
         let next = parents[parent as usize].load(Relaxed);
@@ -57,10 +75,17 @@ fn labels(targets: &[u32]) -> Vec<u32> {
         loop {
             let (a, b) = (root((edge / DEGREE) as u32), root(to));
             let (low, high) = (a.min(b), a.max(b));
-            if low == high || parents[high as usize].compare_exchange(high, low, Relaxed, Relaxed).is_ok() {
+            if low == high
+                || parents[high as usize]
+                    .compare_exchange(high, low, Relaxed, Relaxed)
+                    .is_ok()
+            {
                 break;
             }
         }
     });
-    (0..parents.len() as u32).into_par_iter().map(root).collect()
+    (0..parents.len() as u32)
+        .into_par_iter()
+        .map(root)
+        .collect()
 }

@@ -14,7 +14,8 @@ pub fn report(size: usize) {
 
 /// Parts that end with a line. The CPU may split the text so only because nothing here crosses a line.
 fn parts(source: &[u8]) -> Vec<&[u8]> {
-    let cut = |part| memchr::memrchr(b'\n', &source[..source.len() / 64 * part]).map_or(0, |at| at + 1);
+    let cut =
+        |part| memchr::memrchr(b'\n', &source[..source.len() / 64 * part]).map_or(0, |at| at + 1);
     let cuts: Vec<usize> = (0..64).map(cut).chain([source.len()]).collect();
     cuts.windows(2).map(|cut| &source[cut[0]..cut[1]]).collect()
 }
@@ -29,30 +30,49 @@ fn scan(source: &[u8]) {
     let program = format!(
         "in text: bytes; in table: u32[] = patterns({PATTERN:?}); out matches: u32[]; run {{ match.dfa_scan(text, table, matches); }}"
     );
-    compare("match.dfa_scan", &program, Inputs::new().with("text", source), || {
-        on_all_cores(&parts, |part, out| {
-            let base = part.as_ptr().addr() - source.as_ptr().addr();
-            for found in regex.clone().find_iter(part) {
-                out.extend([base + found.start(), base + found.end(), 0].map(|number| number as u32));
-            }
-        })
-    });
+    compare(
+        "match.dfa_scan",
+        &program,
+        Inputs::new().with("text", source),
+        || {
+            on_all_cores(&parts, |part, out| {
+                let base = part.as_ptr().addr() - source.as_ptr().addr();
+                for found in regex.clone().find_iter(part) {
+                    out.extend(
+                        [base + found.start(), base + found.end(), 0].map(|number| number as u32),
+                    );
+                }
+            })
+        },
+    );
 }
 
 fn lex(size: usize) {
-    let source = lines("const label = format('it\\'s', 42) /* \"why\" */ + `a/b`; // the rest\n", size);
-    let (parts, classes) = (parts(&source), std::array::from_fn::<u8, 256, _>(|byte| class(byte as u8) as u8));
+    let source = lines(
+        "const label = format('it\\'s', 42) /* \"why\" */ + `a/b`; // the rest\n",
+        size,
+    );
+    let (parts, classes) = (
+        parts(&source),
+        std::array::from_fn::<u8, 256, _>(|byte| class(byte as u8) as u8),
+    );
     compare_op("string.lex", Inputs::new().with("source", &source), || {
         on_all_cores(&parts, |&(mut rest), out: &mut Vec<u8>| {
             while !rest.is_empty() {
                 let start = out.len();
                 match rest {
                     [b'/', b'/', ..] => out.resize(start + memchr::memchr(b'\n', rest).unwrap(), 3),
-                    [b'/', b'*', body @ ..] => out.resize(start + memchr::memmem::find(body, b"*/").unwrap() + 4, 3),
+                    [b'/', b'*', body @ ..] => {
+                        out.resize(start + memchr::memmem::find(body, b"*/").unwrap() + 4, 3)
+                    }
                     [quote @ (b'"' | b'\'' | b'`'), ..] => {
                         out.push(0);
                         while rest[out.len() - start] != *quote {
-                            out.extend_from_slice(if rest[out.len() - start] == b'\\' { &[4, 4] } else { &[0] });
+                            out.extend_from_slice(if rest[out.len() - start] == b'\\' {
+                                &[4, 4]
+                            } else {
+                                &[0]
+                            });
                         }
                         out.push(0);
                     }
@@ -67,25 +87,39 @@ fn lex(size: usize) {
 fn edit_distance(source: &[u8]) {
     let (a, b) = source.split_at(source.len() / 2);
     let [left, right] = [a, b].map(|half| half.chunks(64).collect::<Vec<_>>());
-    let inputs =
-        Inputs::new().with("a", a).with("a_offsets", &offsets(&left)).with("b", b).with("b_offsets", &offsets(&right));
+    let inputs = Inputs::new()
+        .with("a", a)
+        .with("a_offsets", &offsets(&left))
+        .with("b", b)
+        .with("b_offsets", &offsets(&right));
     let pairs: Vec<_> = left.into_iter().zip(right).collect();
     compare_op("string.edit_distance", inputs, || {
         on_all_cores(&pairs, |(a, b), out| {
-            out.push(rapidfuzz::distance::levenshtein::distance(a.iter().copied(), b.iter().copied()) as u32)
+            out.push(rapidfuzz::distance::levenshtein::distance(
+                a.iter().copied(),
+                b.iter().copied(),
+            ) as u32)
         })
     });
 }
 
 fn unescape(size: usize) {
-    let source =
-        lines("\"caf\\u00e9 in \\u65e5\\u672c, \\ud83e\\udd80 and a stretch of plain words between them\"\n", size);
+    let source = lines(
+        "\"caf\\u00e9 in \\u65e5\\u672c, \\ud83e\\udd80 and a stretch of plain words between them\"\n",
+        size,
+    );
     let parts = parts(&source);
-    compare_op("decode.unicode", Inputs::new().with("text", &source), || {
-        on_all_cores(&parts, |part, out: &mut Vec<u8>| {
-            for line in serde_json::Deserializer::from_slice(part).into_iter::<String>() {
-                [b"\"", line.unwrap().as_bytes(), b"\"\n"].iter().for_each(|piece| out.extend_from_slice(piece));
-            }
-        })
-    });
+    compare_op(
+        "decode.unicode",
+        Inputs::new().with("text", &source),
+        || {
+            on_all_cores(&parts, |part, out: &mut Vec<u8>| {
+                for line in serde_json::Deserializer::from_slice(part).into_iter::<String>() {
+                    [b"\"", line.unwrap().as_bytes(), b"\"\n"]
+                        .iter()
+                        .for_each(|piece| out.extend_from_slice(piece));
+                }
+            })
+        },
+    );
 }

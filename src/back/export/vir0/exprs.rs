@@ -22,7 +22,10 @@ const CALLABLE: [(&str, &str); 5] = [
         "abs add ceil clamp cmp cos div eq floor fma is_finite is_inf is_nan le lt max min mul neg rem round \
         sign sin sqrt sub trunc",
     ),
-    ("primitive.math.", "abs abs_diff add add_sat clamp div gcd lcm max min mod mul neg negate sign sub sub_sat"),
+    (
+        "primitive.math.",
+        "abs abs_diff add add_sat clamp div gcd lcm max min mod mul neg negate sign sub sub_sat",
+    ),
     (
         "rule.",
         "file_size_eq file_size_gt file_size_gte file_size_lt file_size_lte file_size_ne literal_false \
@@ -43,7 +46,11 @@ impl Writer<'_> {
             return Err(Diagnostic::too_large("the file").into());
         }
         let is_deep = self.place.nesting + value.height + HEADROOM > DEPTH;
-        if is_deep && !self.is_verbatim { self.shared(value) } else { Ok(value) }
+        if is_deep && !self.is_verbatim {
+            self.shared(value)
+        } else {
+            Ok(value)
+        }
     }
 
     pub(super) fn expr_as(&mut self, id: ExprId, ty: Type) -> Write<Value> {
@@ -53,16 +60,28 @@ impl Writer<'_> {
 
     /// Spells out a conversion that our language implies.
     pub(super) fn converted(&self, value: Value, ty: Type) -> Write<Value> {
-        if self.is_verbatim { Ok(value) } else { value.into_type(ty) }
+        if self.is_verbatim {
+            Ok(value)
+        } else {
+            value.into_type(ty)
+        }
     }
 
     pub(super) fn condition(&self, value: Value) -> Write<Value> {
-        if value.ty == Type::U32 { Ok(value) } else { self.converted(value, Type::BOOL) }
+        if value.ty == Type::U32 {
+            Ok(value)
+        } else {
+            self.converted(value, Type::BOOL)
+        }
     }
 
     /// Takes a load or an atomic out of a statement where order matters, since vyre's WGSL may skip, repeat or move it.
     pub(super) fn in_order(&mut self, access: Value) -> Write<Value> {
-        if self.place.is_ordered && !self.is_verbatim { self.hoist(access) } else { Ok(access) }
+        if self.place.is_ordered && !self.is_verbatim {
+            self.hoist(access)
+        } else {
+            Ok(access)
+        }
     }
 
     /// The buffer and the index of `buffer[i]`.
@@ -72,14 +91,22 @@ impl Writer<'_> {
             return Err(cannot("the parts of a vector", span));
         };
         let name = self.buffer(buffer)?;
-        if self.declaration(name).is_some_and(|buffer| &self.program[buffer.element.name] == "bytes") {
+        if self
+            .declaration(name)
+            .is_some_and(|buffer| &self.program[buffer.element.name] == "bytes")
+        {
             self.byte_access.get_or_insert(span);
         }
         Ok((name, self.expr_as(index, Type::U32)?))
     }
 
     pub(super) fn element_type(&self, buffer: Name) -> Option<Type> {
-        let memory = self.facts.module.memories.iter().find(|memory| *memory.name == self.program[buffer])?;
+        let memory = self
+            .facts
+            .module
+            .memories
+            .iter()
+            .find(|memory| *memory.name == self.program[buffer])?;
         Some(memory.element.ty())
     }
 
@@ -99,7 +126,8 @@ impl Writer<'_> {
             (Literal::Integer(value), Type::F32) => Ok(float((value as f32).to_bits())),
             (Literal::Integer(value) | Literal::U64(value), _) => {
                 type_tag(ty, span)?;
-                let value = u32::try_from(value).map_err(|_| cannot("a literal of more than 32 bits", span))?;
+                let value = u32::try_from(value)
+                    .map_err(|_| cannot("a literal of more than 32 bits", span))?;
                 Value::u32(value).into_type(ty)
             }
         }
@@ -114,7 +142,10 @@ impl Writer<'_> {
             && self.place.is_ordered
             && operands[1..].iter().any(|&operand| self.acts(operand))
         {
-            return Err(cannot(format_args!("`{}` with an effect that it may skip", op.spelling()), span));
+            return Err(cannot(
+                format_args!("`{}` with an effect that it may skip", op.spelling()),
+                span,
+            ));
         }
         let mut values = Vec::with_capacity(operands.len());
         for &operand in operands {
@@ -134,24 +165,35 @@ impl Writer<'_> {
             (ExprKind::Field(field), &[base]) => self.id(base, field, span),
             (ExprKind::Construct(_) | ExprKind::Bitcast(_), &[value]) => self.cast(id, value),
             (ExprKind::Call(callee), _) => self.call(callee, operands, ty, span),
-            (ExprKind::Builtin(builtin), _) => Err(cannot(format_args!("`{}` as a value", builtin.name()), span)),
+            (ExprKind::Builtin(builtin), _) => Err(cannot(
+                format_args!("`{}` as a value", builtin.name()),
+                span,
+            )),
             (ExprKind::Opaque(_), _) => Err(cannot("an extension's node", span)),
             _ => Err(cannot(format_args!("a {ty} made of parts"), span)),
         }
     }
 
     fn declaration(&self, name: Name) -> Option<&Buffer> {
-        if let Some(ItemKind::Buffer(buffer)) = self.globals[name.index()] { Some(buffer) } else { None }
+        if let Some(ItemKind::Buffer(buffer)) = self.globals[name.index()] {
+            Some(buffer)
+        } else {
+            None
+        }
     }
 
     fn buffer(&self, name: ExprId) -> Write<Name> {
         match self.program[name].kind {
             ExprKind::Name(buffer)
-                if self.facts.types[name.index()].is_none() && self.declaration(buffer).is_some() =>
+                if self.facts.types[name.index()].is_none()
+                    && self.declaration(buffer).is_some() =>
             {
                 Ok(buffer)
             }
-            _ => Err(cannot("arrays, or the parts of a vector", self.program[name].span)),
+            _ => Err(cannot(
+                "arrays, or the parts of a vector",
+                self.program[name].span,
+            )),
         }
     }
 
@@ -161,19 +203,32 @@ impl Writer<'_> {
 
     fn load(&mut self, place: ExprId) -> Write<Value> {
         let (buffer, index) = self.element(place)?;
-        let load = Value::new(&[4], self.type_of(place)).name(&self.program[buffer]).operand(&index);
+        let load = Value::new(&[4], self.type_of(place))
+            .name(&self.program[buffer])
+            .operand(&index);
         // vyre's interpreter loads a `bool` as a `u32`.
-        self.in_order(if load.ty == Type::BOOL && !self.is_verbatim { load.cast(Type::BOOL)? } else { load })
+        self.in_order(if load.ty == Type::BOOL && !self.is_verbatim {
+            load.cast(Type::BOOL)?
+        } else {
+            load
+        })
     }
 
     fn named(&mut self, name: Name, ty: Type, span: Span) -> Write<Value> {
-        if let Some(local) = self.locals[name.index()].last().filter(|_| !self.place.is_in_constant) {
+        if let Some(local) = self.locals[name.index()]
+            .last()
+            .filter(|_| !self.place.is_in_constant)
+        {
             let value = Value {
                 known: local.known,
                 is_mistyped: local.is_mistyped,
                 ..Value::variable(&local.name, local.first_type)
             };
-            return if ty == Type::U32 { self.converted(value, ty) } else { Ok(value) };
+            return if ty == Type::U32 {
+                self.converted(value, ty)
+            } else {
+                Ok(value)
+            };
         }
         match self.globals[name.index()] {
             Some(&ItemKind::Const { value, .. }) => match self.program[value].kind {
@@ -186,10 +241,14 @@ impl Writer<'_> {
                 }
                 _ => Err(cannot("a constant that changes its type", span)),
             },
-            Some(ItemKind::Param { .. }) => {
-                Err(cannot(format_args!("the param {}", quoted(&self.program[name])), span))
-            }
-            _ => Err(cannot(format_args!("{} as a value", quoted(&self.program[name])), span)),
+            Some(ItemKind::Param { .. }) => Err(cannot(
+                format_args!("the param {}", quoted(&self.program[name])),
+                span,
+            )),
+            _ => Err(cannot(
+                format_args!("{} as a value", quoted(&self.program[name])),
+                span,
+            )),
         }
     }
 
@@ -197,18 +256,27 @@ impl Writer<'_> {
         let program = self.program;
         let builtin = match program[base].kind {
             ExprKind::Builtin(builtin) => Some(builtin),
-            ExprKind::Name(name) if self.locals[name.index()].is_empty() && self.globals[name.index()].is_none() => {
+            ExprKind::Name(name)
+                if self.locals[name.index()].is_empty() && self.globals[name.index()].is_none() =>
+            {
                 Builtin::named(&program[name])
             }
             _ => None,
         };
         match (builtin, program[field].as_bytes()) {
-            (Some(builtin @ (Builtin::Gid | Builtin::Wid | Builtin::Lid)), &[axis @ b'x'..=b'z']) => {
-                Ok(Value { is_constant: false, ..Value::new(&[6 + builtin as u8, axis - b'x'], Type::U32) })
-            }
+            (
+                Some(builtin @ (Builtin::Gid | Builtin::Wid | Builtin::Lid)),
+                &[axis @ b'x'..=b'z'],
+            ) => Ok(Value {
+                is_constant: false,
+                ..Value::new(&[6 + builtin as u8, axis - b'x'], Type::U32)
+            }),
             _ => {
                 let part = format!(".{}", &program[field]);
-                Err(cannot(format_args!("{} of anything but `gid`, `wid` or `lid`", quoted(&part)), span))
+                Err(cannot(
+                    format_args!("{} of anything but `gid`, `wid` or `lid`", quoted(&part)),
+                    span,
+                ))
             }
         }
     }
@@ -218,12 +286,19 @@ impl Writer<'_> {
         let (from, to) = (self.type_of(operand), self.type_of(cast));
         let crosses_float = (from.scalar == Scalar::F32) != (to.scalar == Scalar::F32);
         if !has_cast(from, to) || (crosses_float && !matches!(kind, ExprKind::Bitcast(_))) {
-            return Err(cannot(format_args!("this conversion from {from} to {to}"), span));
+            return Err(cannot(
+                format_args!("this conversion from {from} to {to}"),
+                span,
+            ));
         }
         type_tag(to, span)?;
         let value = self.expr(operand)?;
         let value = self.typed(value)?;
-        if from == Type::BOOL && to == Type::F32 { self.converted(value, Type::U32)?.cast(to) } else { value.cast(to) }
+        if from == Type::BOOL && to == Type::F32 {
+            self.converted(value, Type::U32)?.cast(to)
+        } else {
+            value.cast(to)
+        }
     }
 
     fn atomic(&mut self, op: Op, operands: &[ExprId], span: Span) -> Write<Value> {
@@ -231,12 +306,25 @@ impl Writer<'_> {
             return Err(cannot(format_args!("`{}`", op.spelling()), span));
         };
         let (buffer, index) = self.element(operands[0])?;
-        if self.declaration(buffer).is_some_and(|buffer| buffer.role == Role::Shared) {
-            return Err(cannot_with("an atomic on workgroup memory", "use an `inout` buffer of `u32`", span));
+        if self
+            .declaration(buffer)
+            .is_some_and(|buffer| buffer.role == Role::Shared)
+        {
+            return Err(cannot_with(
+                "an atomic on workgroup memory",
+                "use an `inout` buffer of `u32`",
+                span,
+            ));
         } else if self.element_type(buffer) != Some(Type::U32) {
-            return Err(cannot_with("an atomic on i32", "use a buffer of `u32`", span));
+            return Err(cannot_with(
+                "an atomic on i32",
+                "use a buffer of `u32`",
+                span,
+            ));
         }
-        let mut atomic = Value::new(&[14, tag], Type::U32).name(&self.program[buffer]).operand(&index);
+        let mut atomic = Value::new(&[14, tag], Type::U32)
+            .name(&self.program[buffer])
+            .operand(&index);
         atomic.bytes.push((op == Op::AtomicCompareExchange).into());
         for &operand in &operands[1..] {
             atomic = atomic.operand(&self.expr_as(operand, Type::U32)?);
@@ -246,29 +334,45 @@ impl Writer<'_> {
 
     fn call(&mut self, callee: Name, operands: &[ExprId], ty: Type, span: Span) -> Write<Value> {
         let (program, library) = (self.program, self.library);
-        let is_own = program.function(|name, _| name == &program[callee]).is_some();
+        let is_own = program
+            .function(|name, _| name == &program[callee])
+            .is_some();
         let Some(op) = library.get(&program[callee]).filter(|_| !is_own) else {
-            return Err(cannot(format_args!("a call of the function {}", quoted(&program[callee])), span));
+            return Err(cannot(
+                format_args!("a call of the function {}", quoted(&program[callee])),
+                span,
+            ));
         };
         let mut arguments = Vec::with_capacity(operands.len());
         for &operand in operands {
             let value = self.expr(operand)?;
-            arguments.push(if value.ty == Type::BOOL { self.converted(value, Type::U32)? } else { value });
+            arguments.push(if value.ty == Type::BOOL {
+                self.converted(value, Type::U32)?
+            } else {
+                value
+            });
         }
         if !is_callable(&op.id) {
             return self.later_op(&op.id, arguments, span);
         }
-        let mut call = Value::new(&[11], ty).name(&op.id).word(arguments.len() as u32);
+        let mut call = Value::new(&[11], ty)
+            .name(&op.id)
+            .word(arguments.len() as u32);
         for argument in &arguments {
             call = call.operand(argument);
         }
         // vyre's validator takes the result of any call for a `u32`.
-        if self.is_verbatim || ty == Type::U32 { Ok(call) } else { call.cast(ty) }
+        if self.is_verbatim || ty == Type::U32 {
+            Ok(call)
+        } else {
+            call.cast(ty)
+        }
     }
 }
 
 fn is_callable(id: &str) -> bool {
-    CALLABLE
-        .iter()
-        .any(|(prefix, names)| id.strip_prefix(prefix).is_some_and(|name| names.split(' ').any(|known| known == name)))
+    CALLABLE.iter().any(|(prefix, names)| {
+        id.strip_prefix(prefix)
+            .is_some_and(|name| names.split(' ').any(|known| known == name))
+    })
 }

@@ -42,16 +42,27 @@ pub fn write(program: &Program, library: &Library) -> Result<Written> {
 }
 
 /// Like [`write()`], for a program that the checker has passed.
-pub(crate) fn write_checked(program: &Program, library: &Library, facts: &Facts) -> Result<Written> {
+pub(crate) fn write_checked(
+    program: &Program,
+    library: &Library,
+    facts: &Facts,
+) -> Result<Written> {
     let mut globals = vec![None; program.names.iter().len()];
     for item in &program.items {
-        if matches!(item.kind, ItemKind::Const { .. } | ItemKind::Param { .. } | ItemKind::Buffer(_)) {
+        if matches!(
+            item.kind,
+            ItemKind::Const { .. } | ItemKind::Param { .. } | ItemKind::Buffer(_)
+        ) {
             globals[item.name.name.index()] = Some(&item.kind);
         }
     }
     let mut is_updated = vec![false; globals.len()];
     for stmt in &program.stmts {
-        if let StmtKind::Assign { target, op: Some(_), .. } = stmt.kind
+        if let StmtKind::Assign {
+            target,
+            op: Some(_),
+            ..
+        } = stmt.kind
             && let ExprKind::Name(name) = program[target].kind
         {
             is_updated[name.index()] = true;
@@ -74,7 +85,11 @@ pub(crate) fn write_checked(program: &Program, library: &Library, facts: &Facts)
         byte_access: None,
     };
     writer.program().map_err(|error| *error)?;
-    Ok(Written { notes: writer.notes(), file: writer.file, landmarks: writer.landmarks })
+    Ok(Written {
+        notes: writer.notes(),
+        file: writer.file,
+        landmarks: writer.landmarks,
+    })
 }
 
 type Write<T = ()> = Result<T, Box<Diagnostic>>;
@@ -129,7 +144,9 @@ struct Place {
 }
 
 fn cannot(what: impl std::fmt::Display, span: Span) -> Box<Diagnostic> {
-    Diagnostic::error(Code::Unsupported, format!("VIR0 cannot hold {what}")).at(span).into()
+    Diagnostic::error(Code::Unsupported, format!("VIR0 cannot hold {what}"))
+        .at(span)
+        .into()
 }
 
 fn cannot_with(what: impl std::fmt::Display, hint: &str, span: Span) -> Box<Diagnostic> {
@@ -139,9 +156,24 @@ fn cannot_with(what: impl std::fmt::Display, hint: &str, span: Span) -> Box<Diag
 impl Writer<'_> {
     fn program(&mut self) -> Write {
         let program = self.program;
-        let mut kernels = program.items.iter().filter(|item| matches!(item.kind, ItemKind::Kernel(_)));
-        let (Some(Item { kind: ItemKind::Kernel(kernel), name, .. }), second) = (kernels.next(), kernels.next()) else {
-            return Err(Diagnostic::error(Code::Unsupported, "VIR0 cannot hold a program without a kernel").into());
+        let mut kernels = program
+            .items
+            .iter()
+            .filter(|item| matches!(item.kind, ItemKind::Kernel(_)));
+        let (
+            Some(Item {
+                kind: ItemKind::Kernel(kernel),
+                name,
+                ..
+            }),
+            second,
+        ) = (kernels.next(), kernels.next())
+        else {
+            return Err(Diagnostic::error(
+                Code::Unsupported,
+                "VIR0 cannot hold a program without a kernel",
+            )
+            .into());
         };
         if kernel.interface.is_some() {
             return Err(cannot("a vertex or fragment stage", name.span));
@@ -153,7 +185,10 @@ impl Writer<'_> {
         self.is_verbatim = kernel.is_verbatim;
         self.mark(Span::default(), "magic, version and op id");
         self.file.extend(b"VIR0\x01\0");
-        let op = program.items.iter().find(|item| matches!(item.kind, ItemKind::Op { .. }));
+        let op = program
+            .items
+            .iter()
+            .find(|item| matches!(item.kind, ItemKind::Op { .. }));
         self.file.push(op.is_some().into());
         if let Some(op) = op {
             self.name(&program[op.name.name], op.name.span)?;
@@ -170,10 +205,18 @@ impl Writer<'_> {
         let (program, facts) = (self.program, self.facts);
         self.mark(Span::default(), "buffer count");
         self.u32(program.default_bindings().count() as u32);
-        let result = program.default_bindings().position(|(_, buffer, _)| buffer.role == Role::Out);
+        let result = program
+            .default_bindings()
+            .position(|(_, buffer, _)| buffer.role == Role::Out);
         // The checker numbers a program's own buffers first, and in order.
-        let memories = facts.module.memories.iter().filter(|memory| !matches!(memory.space, Space::Table { .. }));
-        for (position, ((item, buffer, default), memory)) in program.default_bindings().zip(memories).enumerate() {
+        let memories = facts
+            .module
+            .memories
+            .iter()
+            .filter(|memory| !matches!(memory.space, Space::Table { .. }));
+        for (position, ((item, buffer, default), memory)) in
+            program.default_bindings().zip(memories).enumerate()
+        {
             self.mark(item.span, "buffer");
             self.name(&program[item.name.name], item.name.span)?;
             self.u32(buffer.binding.unwrap_or(default));
@@ -182,7 +225,8 @@ impl Writer<'_> {
                 self.file.push(ARRAY);
                 self.u32(size);
             } else {
-                self.file.push(value::type_tag(memory.element, buffer.element.span)?);
+                self.file
+                    .push(value::type_tag(memory.element, buffer.element.span)?);
             }
             self.u32(memory.fixed_length().unwrap_or(0));
             self.file.push((result == Some(position)).into());
@@ -206,7 +250,11 @@ impl Writer<'_> {
         // Not an error, since vyre's own library is written this way.
         if let Some(span) = self.byte_access {
             let message = "vyre's validator refuses loads and stores of `bytes`, and its WGSL gives each byte a word";
-            notes.push(Diagnostic::note(Code::Unsupported, message).at(span).hint("use a buffer of `u32`"));
+            notes.push(
+                Diagnostic::note(Code::Unsupported, message)
+                    .at(span)
+                    .hint("use a buffer of `u32`"),
+            );
         }
         notes
     }
@@ -221,7 +269,10 @@ impl Writer<'_> {
 
     fn name(&mut self, text: &str, span: Span) -> Write {
         if text.len() > NAME_BYTES {
-            return Err(cannot(format_args!("a name of more than {NAME_BYTES} bytes"), span));
+            return Err(cannot(
+                format_args!("a name of more than {NAME_BYTES} bytes"),
+                span,
+            ));
         }
         self.u32(text.len() as u32);
         self.file.extend(text.as_bytes());

@@ -7,7 +7,13 @@ use crate::ir::{Op, Rule, Span, Type};
 
 impl Writer<'_> {
     /// `ty` is the type of the result.
-    pub(super) fn operator(&mut self, op: Op, mut operands: Vec<Value>, ty: Type, span: Span) -> Write<Value> {
+    pub(super) fn operator(
+        &mut self,
+        op: Op,
+        mut operands: Vec<Value>,
+        ty: Type,
+        span: Span,
+    ) -> Write<Value> {
         let op = match op {
             Op::And => Op::Both,
             Op::Or => Op::Either,
@@ -17,16 +23,20 @@ impl Writer<'_> {
         if op.vir0_tag().is_none() && op != Op::Fma {
             return Err(cannot(format_args!("`{}`", op.spelling()), span));
         } else if let Some(wide) = operands.iter().find(|operand| operand.ty.words() > 1) {
-            return Err(cannot(format_args!("`{}` on {}", op.spelling(), wide.ty), span));
+            return Err(cannot(
+                format_args!("`{}` on {}", op.spelling(), wide.ty),
+                span,
+            ));
         } else if op == Op::Rem && ty == Type::F32 && !self.is_verbatim {
             return Err(cannot("`%` on f32", span));
         }
         let last = operands.pop().expect("an operator has operands");
         match operands.pop() {
             None => self.unary(op, last, ty),
-            Some(second) if op == Op::Fma => {
-                Ok(Value::new(&[16], ty).operand(&operands[0]).operand(&second).operand(&last))
-            }
+            Some(second) if op == Op::Fma => Ok(Value::new(&[16], ty)
+                .operand(&operands[0])
+                .operand(&second)
+                .operand(&last)),
             Some(first) if self.is_verbatim => Ok(Value::op(op, &[&first, &last], ty)),
             Some(first) => self.binary(op, first, last, ty),
         }
@@ -34,25 +44,39 @@ impl Writer<'_> {
 
     /// The ops that stand for operators of vyre 0.6, which 0.4 lacks.
     pub(super) fn later_op(&mut self, id: &str, arguments: Vec<Value>, span: Span) -> Write<Value> {
-        let refusal = || cannot(format_args!("a call of {}, which vyre cannot make", quoted(id)), span);
+        let refusal = || {
+            cannot(
+                format_args!("a call of {}, which vyre cannot make", quoted(id)),
+                span,
+            )
+        };
         let [left, right] = arguments.try_into().map_err(|_| refusal())?;
         let (left, right) = (self.shared(left)?, self.shared(right)?);
         let (zero, most) = (Value::u32(0), Value::u32(u32::MAX));
         match id {
-            "primitive.math.div_or_max" => {
-                Ok(Value::select(&right.test(Op::Eq, &zero), &most, &left.with(Op::Div, &right)))
-            }
+            "primitive.math.div_or_max" => Ok(Value::select(
+                &right.test(Op::Eq, &zero),
+                &most,
+                &left.with(Op::Div, &right),
+            )),
             "primitive.math.mul_sat" => {
                 let limit = most.with(Op::Div, &right.with(Op::Max, &Value::u32(1)));
                 let overflows = left.test(Op::Gt, &limit);
-                Ok(Value::select(&overflows, &most, &self.binary(Op::Mul, left, right, Type::U32)?))
+                Ok(Value::select(
+                    &overflows,
+                    &most,
+                    &self.binary(Op::Mul, left, right, Type::U32)?,
+                ))
             }
             _ => Err(refusal()),
         }
     }
 
     fn choice(&mut self, op: Op, operands: Vec<Value>, ty: Type) -> Write<Value> {
-        let [mut condition, then, mut otherwise] = operands.try_into().ok().expect("a choice has three operands");
+        let [mut condition, then, mut otherwise] = operands
+            .try_into()
+            .ok()
+            .expect("a choice has three operands");
         if op == Op::Select {
             // Its condition comes last, and must not overtake an atomic.
             if self.place.is_ordered {
@@ -67,7 +91,11 @@ impl Writer<'_> {
         } else if then.is_mistyped != otherwise.is_mistyped {
             (then, otherwise) = (self.typed(then)?, self.typed(otherwise)?);
         }
-        Ok(Value::select(&self.condition(condition)?, &then, &otherwise))
+        Ok(Value::select(
+            &self.condition(condition)?,
+            &then,
+            &otherwise,
+        ))
     }
 
     fn unary(&mut self, op: Op, operand: Value, ty: Type) -> Write<Value> {
@@ -78,12 +106,16 @@ impl Writer<'_> {
                 let operand = self.hoist(operand)?;
                 operand.with(Op::Max, &Value::i32(0).with(Op::Sub, &operand))
             }
-            (Op::Sign, Type::I32) => operand.with(Op::Max, &Value::i32(-1)).with(Op::Min, &Value::i32(1)),
+            (Op::Sign, Type::I32) => operand
+                .with(Op::Max, &Value::i32(-1))
+                .with(Op::Min, &Value::i32(1)),
             // Its WGSL would join two minus signs into one token.
             (Op::Negate, Type::I32) if !self.is_verbatim => Value::i32(0).with(Op::Sub, &operand),
             (Op::Negate, Type::F32) => Value::op(op, &[&self.typed(operand)?], ty),
             (Op::Not, _) => Value::op(op, &[&self.condition(operand)?], ty),
-            _ if operand.ty == Type::BOOL => Value::op(op, &[&self.converted(operand, Type::U32)?], ty),
+            _ if operand.ty == Type::BOOL => {
+                Value::op(op, &[&self.converted(operand, Type::U32)?], ty)
+            }
             _ => Value::op(op, &[&operand], ty),
         })
     }
@@ -101,9 +133,10 @@ impl Writer<'_> {
         let (left, right) = (left.into_type(common)?, right.into_type(common)?);
         Ok(match (op, common) {
             // vyre's validator takes each of these for a `u32`, whatever its operands are.
-            (Op::BitAnd | Op::BitOr | Op::BitXor, _) => {
-                left.into_type(Type::U32)?.with(op, &right.into_type(Type::U32)?).into_type(ty)?
-            }
+            (Op::BitAnd | Op::BitOr | Op::BitXor, _) => left
+                .into_type(Type::U32)?
+                .with(op, &right.into_type(Type::U32)?)
+                .into_type(ty)?,
             (Op::Rem, Type::I32) => {
                 let left = self.typed(left)?;
                 let (left, right, zero) = (self.hoist(left)?, self.hoist(right)?, Value::i32(0));
@@ -112,7 +145,9 @@ impl Writer<'_> {
             }
             (Op::AbsDiff, Type::I32) => {
                 let (left, right) = (self.hoist(left)?, self.shared(right)?);
-                left.with(Op::Max, &right).with(Op::Sub, &left.with(Op::Min, &right)).into_type(Type::U32)?
+                left.with(Op::Max, &right)
+                    .with(Op::Sub, &left.with(Op::Min, &right))
+                    .into_type(Type::U32)?
             }
             (Op::AbsDiff, Type::F32) => Value::op(Op::Abs, &[&left.with(Op::Sub, &right)], ty),
             (Op::Div, _) => self.typed(left)?.with(op, &right),
@@ -125,7 +160,11 @@ impl Writer<'_> {
     fn wrapping(&mut self, op: Op, left: Value, right: &Value) -> Write<Value> {
         let result = left.with(op, right);
         let may_wrap = result.is_constant && result.known.is_none() && result.ty != Type::F32;
-        Ok(if may_wrap { self.hoist(left)?.with(op, right) } else { result })
+        Ok(if may_wrap {
+            self.hoist(left)?.with(op, right)
+        } else {
+            result
+        })
     }
 
     /// vyre's interpreter gives 0 for a count of 32 or more, and no count of an `i32` suits both it and the WGSL.
@@ -133,7 +172,9 @@ impl Writer<'_> {
         let count = match count.known {
             Some(0..32) => count,
             Some(known) => Value::u32(known % 32),
-            None => count.into_type(Type::U32)?.with(Op::BitAnd, &Value::u32(31)),
+            None => count
+                .into_type(Type::U32)?
+                .with(Op::BitAnd, &Value::u32(31)),
         };
         if value.ty != Type::I32 {
             return self.wrapping(op, value.into_type(Type::U32)?, &count);
@@ -144,6 +185,9 @@ impl Writer<'_> {
         }
         // Flipping a negative number before and after fills it with ones.
         let sign = Value::u32(0).with(Op::Sub, &bits.with(Op::Shr, &Value::u32(31)));
-        bits.with(Op::BitXor, &sign).with(op, &count).with(Op::BitXor, &sign).cast(Type::I32)
+        bits.with(Op::BitXor, &sign)
+            .with(op, &count)
+            .with(Op::BitXor, &sign)
+            .cast(Type::I32)
     }
 }

@@ -21,7 +21,11 @@ impl Writer<'_> {
     pub(super) fn list(&mut self, contents: impl FnOnce(&mut Self) -> Write) -> Write {
         let (outer, start, declared) = (self.place, self.file.len(), self.declared.len());
         self.u32(0);
-        self.place = Place { count: 0, nesting: outer.nesting + 1, ..outer };
+        self.place = Place {
+            count: 0,
+            nesting: outer.nesting + 1,
+            ..outer
+        };
         contents(self)?;
         self.file[start..start + 4].copy_from_slice(&self.place.count.to_le_bytes());
         self.place = outer;
@@ -46,16 +50,28 @@ impl Writer<'_> {
     pub(super) fn hoist(&mut self, value: Value) -> Write<Value> {
         if self.is_verbatim && self.place.is_ordered {
             let hint = "give the atomic a `let` of its own, or remove `@verbatim`";
-            return Err(cannot_with("this statement in its order", hint, self.place.span));
+            return Err(cannot_with(
+                "this statement in its order",
+                hint,
+                self.place.span,
+            ));
         }
         let name = self.fresh_name("value");
         self.head(LET, Some(&name), &[&value])?;
-        Ok(Value { known: value.known, is_mistyped: value.is_mistyped, ..Value::variable(&name, value.ty) })
+        Ok(Value {
+            known: value.known,
+            is_mistyped: value.is_mistyped,
+            ..Value::variable(&name, value.ty)
+        })
     }
 
     /// A value that may be used twice.
     pub(super) fn shared(&mut self, value: Value) -> Write<Value> {
-        if value.height == 1 { Ok(value) } else { self.hoist(value) }
+        if value.height == 1 {
+            Ok(value)
+        } else {
+            self.hoist(value)
+        }
     }
 
     /// The value, in a form whose type vyre's WGSL knows. It needs that to cast, divide or negate.
@@ -67,8 +83,14 @@ impl Writer<'_> {
         }
         // A variable keeps the type of its first value. vyre's interpreter has no casts to `f32`, nor literals of it.
         let is_float = |buffer: &Buffer| &self.program[buffer.element.name] == "f32";
-        let first = match self.program.default_bindings().find(|(_, buffer, _)| is_float(buffer)) {
-            Some((item, ..)) => Value::new(&[4], Type::F32).name(&self.program[item.name.name]).operand(&Value::u32(0)),
+        let first = match self
+            .program
+            .default_bindings()
+            .find(|(_, buffer, _)| is_float(buffer))
+        {
+            Some((item, ..)) => Value::new(&[4], Type::F32)
+                .name(&self.program[item.name.name])
+                .operand(&Value::u32(0)),
             None => Value::new(&[15], Type::F32).word(0),
         };
         let name = self.fresh_name("float");
@@ -87,26 +109,47 @@ impl Writer<'_> {
         self.place.span = span;
         self.place.is_ordered = self.has_inner_effect(kind);
         match kind {
-            StmtKind::Let { name, mutable, ty, value } => self.variable(name.name, mutable, ty, value),
+            StmtKind::Let {
+                name,
+                mutable,
+                ty,
+                value,
+            } => self.variable(name.name, mutable, ty, value),
             StmtKind::Assign { target, op, value } => self.assign(target, op, value),
-            StmtKind::If { condition, then, otherwise } => {
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let condition = self.expr(condition)?;
                 let condition = self.condition(condition)?;
                 self.head(IF, None, &[&condition])?;
                 self.conditional(|writer| writer.stmts(then))?;
                 self.conditional(|writer| writer.stmts(otherwise))
             }
-            StmtKind::For { from, .. } if self.type_of(from) == Type::I32 => Err(cannot("a loop over i32", span)),
-            StmtKind::For { name, from, to, body } => self.repeat(name.name, from, to, body),
+            StmtKind::For { from, .. } if self.type_of(from) == Type::I32 => {
+                Err(cannot("a loop over i32", span))
+            }
+            StmtKind::For {
+                name,
+                from,
+                to,
+                body,
+            } => self.repeat(name.name, from, to, body),
             StmtKind::Return(_) => self.head(RETURN, None, &[]),
             StmtKind::Block(body) => {
                 self.head(BLOCK, None, &[])?;
                 self.list(|writer| writer.stmts(body))
             }
-            StmtKind::Eval(value) if matches!(program[value].kind, ExprKind::Op(op) if is_barrier(op)) => {
+            StmtKind::Eval(value) if matches!(program[value].kind, ExprKind::Op(op) if is_barrier(op)) =>
+            {
                 if self.place.is_conditional {
                     let hint = "vyre allows none there, even where every invocation reaches it";
-                    return Err(cannot_with("a barrier inside an `if`, or a loop without constant bounds", hint, span));
+                    return Err(cannot_with(
+                        "a barrier inside an `if`, or a loop without constant bounds",
+                        hint,
+                        span,
+                    ));
                 }
                 self.head(BARRIER, None, &[])
             }
@@ -126,13 +169,23 @@ impl Writer<'_> {
         self.statements += 1;
         self.place.count += 1;
         if self.statements > STATEMENTS {
-            return Err(cannot(format_args!("more than {STATEMENTS} statements"), span));
+            return Err(cannot(
+                format_args!("more than {STATEMENTS} statements"),
+                span,
+            ));
         } else if nesting > NESTING + 1 {
             let what = format_args!("a statement inside more than {NESTING} blocks");
             return Err(cannot_with(what, "each `else if` counts as one", span));
-        } else if operands.iter().any(|operand| nesting + operand.height > DEPTH) {
+        } else if operands
+            .iter()
+            .any(|operand| nesting + operand.height > DEPTH)
+        {
             let what = format_args!("more than {DEPTH} levels of statements and expressions");
-            return Err(cannot_with(what, "name a part with `let`, or remove `@verbatim`", span));
+            return Err(cannot_with(
+                what,
+                "name a part with `let`, or remove `@verbatim`",
+                span,
+            ));
         }
         self.file.push(tag);
         if let Some(name) = name {
@@ -151,18 +204,31 @@ impl Writer<'_> {
         })
     }
 
-    fn variable(&mut self, name: Name, mutable: bool, ty: Option<TypeName>, value: Option<ExprId>) -> Write {
-        let stated =
-            ty.filter(|ty| ty.length.is_none()).and_then(|ty| Type::parse(&self.program[ty.base.name], |_| None));
+    fn variable(
+        &mut self,
+        name: Name,
+        mutable: bool,
+        ty: Option<TypeName>,
+        value: Option<ExprId>,
+    ) -> Write {
+        let stated = ty
+            .filter(|ty| ty.length.is_none())
+            .and_then(|ty| Type::parse(&self.program[ty.base.name], |_| None));
         let value = match (value, stated) {
             (Some(value), _) => self.expr(value)?,
             (None, Some(ty)) => self.literal(Literal::Integer(0), ty, self.place.span)?,
             (None, None) => return Err(cannot("a variable of this type", self.place.span)),
         };
         let is_word = value.ty == Type::BOOL && self.is_updated[name.index()];
-        let value = if is_word { value.into_type(Type::U32)? } else { value };
-        let local =
-            Local { is_mistyped: value.is_mistyped, ..self.local(name, value.ty, value.known.filter(|_| !mutable)) };
+        let value = if is_word {
+            value.into_type(Type::U32)?
+        } else {
+            value
+        };
+        let local = Local {
+            is_mistyped: value.is_mistyped,
+            ..self.local(name, value.ty, value.known.filter(|_| !mutable))
+        };
         self.head(LET, Some(&local.name), &[&value])?;
         self.declare(name, local);
         Ok(())
@@ -190,9 +256,15 @@ impl Writer<'_> {
                 if self.acts(target) {
                     index = self.hoist(index)?;
                 }
-                let old = self.in_order(Value::new(&[4], ty).name(&program[buffer]).operand(&index))?;
+                let old =
+                    self.in_order(Value::new(&[4], ty).name(&program[buffer]).operand(&index))?;
                 let operands = vec![old, self.expr(value)?];
-                self.operator(op, operands, if ty == Type::BOOL { Type::U32 } else { ty }, span)?
+                self.operator(
+                    op,
+                    operands,
+                    if ty == Type::BOOL { Type::U32 } else { ty },
+                    span,
+                )?
             }
             None => self.expr(value)?,
         };
@@ -205,7 +277,11 @@ impl Writer<'_> {
 
     fn repeat(&mut self, name: Name, from: ExprId, to: ExprId, body: Block) -> Write {
         let (first, mut end) = (self.expr_as(from, Type::U32)?, self.expr_as(to, Type::U32)?);
-        let has_barrier = || self.program[body].iter().any(|&stmt| self.has_op(Node::Stmt(stmt), is_barrier));
+        let has_barrier = || {
+            self.program[body]
+                .iter()
+                .any(|&stmt| self.has_op(Node::Stmt(stmt), is_barrier))
+        };
         if let (Some(first), Some(end)) = (first.known, end.known)
             && has_barrier()
         {
@@ -240,8 +316,17 @@ impl Writer<'_> {
     /// A new variable. vyre lets no name hide another.
     fn local(&mut self, name: Name, first_type: Type, known: Option<u32>) -> Local {
         let text = &self.program[name];
-        let name = if self.locals[name.index()].is_empty() { text.into() } else { self.fresh_name(text) };
-        Local { name, first_type, known, is_mistyped: false }
+        let name = if self.locals[name.index()].is_empty() {
+            text.into()
+        } else {
+            self.fresh_name(text)
+        };
+        Local {
+            name,
+            first_type,
+            known,
+            is_mistyped: false,
+        }
     }
 
     fn declare(&mut self, name: Name, local: Local) {
@@ -261,7 +346,9 @@ impl Writer<'_> {
 
     fn has_op(&self, root: Node, wanted: fn(Op) -> bool) -> bool {
         Walk::new(self.program, root).any(|event| match event {
-            (Order::Pre, Node::Expr(expr)) => matches!(self.program[expr].kind, ExprKind::Op(op) if wanted(op)),
+            (Order::Pre, Node::Expr(expr)) => {
+                matches!(self.program[expr].kind, ExprKind::Op(op) if wanted(op))
+            }
             _ => false,
         })
     }
@@ -269,9 +356,14 @@ impl Writer<'_> {
     /// Whether a statement has an atomic that is not the whole value of a `let`.
     fn has_inner_effect(&self, kind: StmtKind) -> bool {
         match kind {
-            StmtKind::Let { value: Some(value), .. } | StmtKind::Eval(value) => {
-                self.program.operands(value).iter().any(|&operand| self.acts(operand))
+            StmtKind::Let {
+                value: Some(value), ..
             }
+            | StmtKind::Eval(value) => self
+                .program
+                .operands(value)
+                .iter()
+                .any(|&operand| self.acts(operand)),
             StmtKind::Assign { target, value, .. } => self.acts(target) || self.acts(value),
             StmtKind::If { condition, .. } => self.acts(condition),
             StmtKind::For { from, to, .. } => self.acts(from) || self.acts(to),
@@ -284,15 +376,23 @@ impl Writer<'_> {
         let program = self.program;
         let mut read = Vec::new();
         for event in Walk::new(program, Node::Expr(expr)) {
-            let (Order::Pre, Node::Expr(expr)) = event else { continue };
+            let (Order::Pre, Node::Expr(expr)) = event else {
+                continue;
+            };
             match program[expr].kind {
                 ExprKind::Index => read.push(program[program.operands(expr)[0]].kind),
-                kind @ ExprKind::Name(name) if !self.locals[name.index()].is_empty() => read.push(kind),
+                kind @ ExprKind::Name(name) if !self.locals[name.index()].is_empty() => {
+                    read.push(kind)
+                }
                 _ => {}
             }
         }
-        let is_read = |place: ExprId| read.contains(&program[*program.operands(place).first().unwrap_or(&place)].kind);
-        let mut events = program[body].iter().flat_map(|&stmt| Walk::new(program, Node::Stmt(stmt)));
+        let is_read = |place: ExprId| {
+            read.contains(&program[*program.operands(place).first().unwrap_or(&place)].kind)
+        };
+        let mut events = program[body]
+            .iter()
+            .flat_map(|&stmt| Walk::new(program, Node::Stmt(stmt)));
         !read.is_empty()
             && events.any(|(_, node)| match node {
                 Node::Stmt(stmt) => matches!(program[stmt].kind, StmtKind::Assign { target, .. } if is_read(target)),

@@ -30,7 +30,14 @@ impl Value {
     pub fn new(tags: &[u8], ty: Type) -> Value {
         let mut bytes = Vec::with_capacity(32);
         bytes.extend(tags);
-        Value { bytes, ty, height: 1, known: None, is_mistyped: false, is_constant: true }
+        Value {
+            bytes,
+            ty,
+            height: 1,
+            known: None,
+            is_mistyped: false,
+            is_constant: true,
+        }
     }
 
     pub fn word(mut self, word: u32) -> Value {
@@ -53,7 +60,10 @@ impl Value {
     }
 
     pub fn u32(number: u32) -> Value {
-        Value { known: Some(number), ..Value::new(&[0], Type::U32).word(number) }
+        Value {
+            known: Some(number),
+            ..Value::new(&[0], Type::U32).word(number)
+        }
     }
 
     pub fn i32(number: i32) -> Value {
@@ -66,19 +76,35 @@ impl Value {
 
     pub fn select(condition: &Value, then: &Value, otherwise: &Value) -> Value {
         let is_mistyped = then.is_mistyped || otherwise.is_mistyped;
-        Value { is_mistyped, ..Value::new(&[12], then.ty).operand(condition).operand(then).operand(otherwise) }
+        Value {
+            is_mistyped,
+            ..Value::new(&[12], then.ty)
+                .operand(condition)
+                .operand(then)
+                .operand(otherwise)
+        }
     }
 
     /// A unary or binary operator that VIR0 has.
     pub fn op(op: Op, operands: &[&Value], ty: Type) -> Value {
-        let (family, tag) = op.vir0_tag().expect("the caller has chosen an operator with a tag");
+        let (family, tag) = op
+            .vir0_tag()
+            .expect("the caller has chosen an operator with a tag");
         let mut value = Value::new(&[if family == Family::Binary { 9 } else { 10 }, tag], ty);
         for operand in operands {
             value = value.operand(operand);
         }
-        value.is_mistyped =
-            matches!(ty, Type::I32 | Type::F32) && (family == Family::Binary || operands[0].is_mistyped);
-        if let &[&Value { known: Some(left), .. }, &Value { known: Some(right), .. }] = operands {
+        value.is_mistyped = matches!(ty, Type::I32 | Type::F32)
+            && (family == Family::Binary || operands[0].is_mistyped);
+        if let &[
+            &Value {
+                known: Some(left), ..
+            },
+            &Value {
+                known: Some(right), ..
+            },
+        ] = operands
+        {
             value.known = exactly(op, left, right);
         }
         value
@@ -96,7 +122,10 @@ impl Value {
     /// A cast, even to the type that it has.
     pub fn cast(&self, ty: Type) -> Write<Value> {
         let known = self.known.filter(|_| ty == Type::U32);
-        Ok(Value { known, ..Value::new(&[13, type_tag(ty, Span::default())?], ty).operand(self) })
+        Ok(Value {
+            known,
+            ..Value::new(&[13, type_tag(ty, Span::default())?], ty).operand(self)
+        })
     }
 
     pub fn into_type(self, ty: Type) -> Write<Value> {

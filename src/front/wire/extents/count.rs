@@ -12,10 +12,13 @@ pub enum Count {
 impl Count {
     pub fn with(self, op: Op, right: Count) -> Count {
         match (op, self, right) {
-            (_, Count::Number(left), Count::Number(right)) if let Some(number) = fold(op, left, right) => {
+            (_, Count::Number(left), Count::Number(right))
+                if let Some(number) = fold(op, left, right) =>
+            {
                 Count::Number(number)
             }
-            (Op::Add | Op::Sub, left, Count::Number(0)) | (Op::Mul | Op::Div, left, Count::Number(1)) => left,
+            (Op::Add | Op::Sub, left, Count::Number(0))
+            | (Op::Mul | Op::Div, left, Count::Number(1)) => left,
             (Op::Min | Op::Max, left, right) if left == right => left,
             (_, left, right) => Count::Op(op, Box::new([left, right])),
         }
@@ -31,7 +34,9 @@ impl Count {
             return self.by(Op::Add, stride - 1 - offset).by(Op::Div, stride);
         }
         let skipped = offset - (stride - 1);
-        self.by(Op::Max, skipped).by(Op::Sub, skipped).by(Op::Div, stride)
+        self.by(Op::Max, skipped)
+            .by(Op::Sub, skipped)
+            .by(Op::Div, stride)
     }
 
     /// Joins counts with `min` or `max`, each one once.
@@ -39,28 +44,45 @@ impl Count {
         let mut distinct: Vec<Count> = Vec::new();
         for count in counts {
             let is_number = |count: &Count| matches!(count, Count::Number(_));
-            if let Some(number) = distinct.iter_mut().find(|known| is_number(known) && is_number(&count)) {
+            if let Some(number) = distinct
+                .iter_mut()
+                .find(|known| is_number(known) && is_number(&count))
+            {
                 *number = number.clone().with(op, count);
             } else if !distinct.contains(&count) {
                 distinct.push(count);
             }
         }
-        distinct.into_iter().reduce(|left, right| left.with(op, right))
+        distinct
+            .into_iter()
+            .reduce(|left, right| left.with(op, right))
     }
 
     pub fn depth(&self) -> usize {
-        if let Count::Op(_, operands) = self { 1 + operands[0].depth().max(operands[1].depth()) } else { 0 }
+        if let Count::Op(_, operands) = self {
+            1 + operands[0].depth().max(operands[1].depth())
+        } else {
+            0
+        }
     }
 
     pub fn to_expr(&self, program: &mut Program) -> ExprId {
         let (kind, operands) = match self {
-            &Count::Number(number) => (ExprKind::Literal(Literal::Integer(number.into())), Vec::new()),
-            &Count::Length(buffer) => {
-                (ExprKind::Op(Op::Len), vec![program.add_expr(ExprKind::Name(buffer), &[], Span::default())])
-            }
-            Count::Op(op, operands) => {
-                (ExprKind::Op(*op), operands.iter().map(|count| count.to_expr(program)).collect())
-            }
+            &Count::Number(number) => (
+                ExprKind::Literal(Literal::Integer(number.into())),
+                Vec::new(),
+            ),
+            &Count::Length(buffer) => (
+                ExprKind::Op(Op::Len),
+                vec![program.add_expr(ExprKind::Name(buffer), &[], Span::default())],
+            ),
+            Count::Op(op, operands) => (
+                ExprKind::Op(*op),
+                operands
+                    .iter()
+                    .map(|count| count.to_expr(program))
+                    .collect(),
+            ),
         };
         program.add_expr(kind, &operands, Span::default())
     }

@@ -91,7 +91,10 @@ struct Surveyor<'p> {
 
 /// `width` is that of a workgroup.
 pub fn survey(program: &Program, body: Block, width: u32) -> Survey {
-    let buffers = program.default_bindings().map(|(item, buffer, _)| (item.name.name, buffer)).collect();
+    let buffers = program
+        .default_bindings()
+        .map(|(item, buffer, _)| (item.name.name, buffer))
+        .collect();
     let mut surveyor = Surveyor {
         program,
         buffers,
@@ -131,12 +134,20 @@ impl Surveyor<'_> {
 
     fn stmt(&mut self, id: StmtId, declared: &mut Vec<Name>) -> Exit {
         match self.program[id].kind {
-            StmtKind::Let { name, mutable, value: Some(value), .. } => {
+            StmtKind::Let {
+                name,
+                mutable,
+                value: Some(value),
+                ..
+            } => {
                 let mut value = self.expr(value);
                 if mutable {
                     self.consume(&value);
                     // It may count the passes of a loop.
-                    value = Value { shape: Shape::Other, is_positional: true };
+                    value = Value {
+                        shape: Shape::Other,
+                        is_positional: true,
+                    };
                 }
                 self.variables.entry(name.name).or_default().push(value);
                 declared.push(name.name);
@@ -148,8 +159,17 @@ impl Surveyor<'_> {
                 let value = self.expr(value);
                 self.consume(&value);
             }
-            StmtKind::If { condition, then, otherwise } => return self.branch(condition, then, otherwise),
-            StmtKind::For { name, from, to, body } => return self.repeat(id, name.name, [from, to], body),
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => return self.branch(condition, then, otherwise),
+            StmtKind::For {
+                name,
+                from,
+                to,
+                body,
+            } => return self.repeat(id, name.name, [from, to], body),
             StmtKind::Block(body) => return self.block(body),
             StmtKind::Return(_) => return Exit::Returns,
             _ => {}
@@ -178,12 +198,16 @@ impl Surveyor<'_> {
         self.consume(&to);
         let (shape, guards) = match (from.number(), to.number(), to.shape) {
             (Some(low), Some(end), _) if low < end => (range(low, end - 1), Vec::new()),
-            (Some(_), _, Shape::Count(end)) => {
-                (counting(Counter::Loop(id)), vec![Guard::Below(Counter::Loop(id), end)])
-            }
+            (Some(_), _, Shape::Count(end)) => (
+                counting(Counter::Loop(id)),
+                vec![Guard::Below(Counter::Loop(id), end)],
+            ),
             _ => (Shape::Other, Vec::new()),
         };
-        self.variables.entry(name).or_default().push(Value { shape, is_positional: true });
+        self.variables.entry(name).or_default().push(Value {
+            shape,
+            is_positional: true,
+        });
         let (exit, _) = self.guarded(guards, body);
         self.variables.entry(name).or_default().pop();
         if exit == Exit::Continues {
@@ -211,7 +235,10 @@ impl Surveyor<'_> {
             return [then, otherwise];
         }
         self.consume(&condition);
-        [unknown(condition.is_positional), unknown(condition.is_positional)]
+        [
+            unknown(condition.is_positional),
+            unknown(condition.is_positional),
+        ]
     }
 
     /// Notes that a value is used in a way that is not followed.
@@ -235,40 +262,79 @@ impl Surveyor<'_> {
     }
 
     fn buffer(&self, name: ExprId) -> Option<(Name, &Buffer)> {
-        let ExprKind::Name(name) = self.program[name].kind else { return None };
+        let ExprKind::Name(name) = self.program[name].kind else {
+            return None;
+        };
         Some((name, self.buffers.get(&name)?))
     }
 
     fn access(&mut self, place: ExprId, is_write: bool) -> Value {
-        let data = Value { shape: Shape::Other, is_positional: false };
-        let &[buffer, index] = self.program.operands(place) else { return data };
+        let data = Value {
+            shape: Shape::Other,
+            is_positional: false,
+        };
+        let &[buffer, index] = self.program.operands(place) else {
+            return data;
+        };
         let index = self.expr(index);
         self.consume(&index);
-        let Some((buffer, declared)) = self.buffer(buffer).filter(|(_, declared)| declared.role != Role::Shared) else {
+        let Some((buffer, declared)) = self
+            .buffer(buffer)
+            .filter(|(_, declared)| declared.role != Role::Shared)
+        else {
             return data;
         };
         let is_byte = &self.program[declared.element.name] == "bytes";
         let (is_positional, guards) = (index.is_positional, self.guards.clone());
-        let index = index.linear().filter(|index| index.stride < LARGEST && index.high < LARGEST);
-        self.survey.accesses.push(Access { buffer, index, is_positional, is_write, guards });
-        if is_byte { Value { shape: range(0, 255), ..data } } else { data }
+        let index = index
+            .linear()
+            .filter(|index| index.stride < LARGEST && index.high < LARGEST);
+        self.survey.accesses.push(Access {
+            buffer,
+            index,
+            is_positional,
+            is_write,
+            guards,
+        });
+        if is_byte {
+            Value {
+                shape: range(0, 255),
+                ..data
+            }
+        } else {
+            data
+        }
     }
 
     fn expr(&mut self, id: ExprId) -> Value {
         let program = self.program;
         let shape = match (program[id].kind, program.operands(id)) {
             (ExprKind::Literal(Literal::U32(number)), _) => range(number, number),
-            (ExprKind::Name(name), _) if let Some(value) = self.variables.get(&name).and_then(|all| all.last()) => {
+            (ExprKind::Name(name), _)
+                if let Some(value) = self.variables.get(&name).and_then(|all| all.last()) =>
+            {
                 return value.clone();
             }
             (ExprKind::Index, _) => return self.access(id, false),
-            (ExprKind::Field(axis), &[base]) if let ExprKind::Builtin(builtin) = program[base].kind => {
-                return Value { shape: self.id(builtin, &program[axis]), is_positional: true };
+            (ExprKind::Field(axis), &[base])
+                if let ExprKind::Builtin(builtin) = program[base].kind =>
+            {
+                return Value {
+                    shape: self.id(builtin, &program[axis]),
+                    is_positional: true,
+                };
             }
-            (ExprKind::Builtin(_), _) => return Value { shape: Shape::Other, is_positional: true },
+            (ExprKind::Builtin(_), _) => {
+                return Value {
+                    shape: Shape::Other,
+                    is_positional: true,
+                };
+            }
             (ExprKind::Op(Op::Len), &[buffer]) => match self.buffer(buffer) {
                 Some((_, buffer)) if buffer.role == Role::Shared => Shape::Other,
-                Some((name, buffer)) if buffer.role.is_writable() && buffer.length.is_none() => Shape::Sought(name),
+                Some((name, buffer)) if buffer.role.is_writable() && buffer.length.is_none() => {
+                    Shape::Sought(name)
+                }
                 Some((name, _)) => Shape::Count(Count::Length(name)),
                 None => Shape::Other,
             },
@@ -277,7 +343,10 @@ impl Surveyor<'_> {
                 self.access(place, true);
                 self.opaque(rest);
                 // It may give a slot in a queue.
-                return Value { shape: Shape::Other, is_positional: true };
+                return Value {
+                    shape: Shape::Other,
+                    is_positional: true,
+                };
             }
             (ExprKind::Op(op), &[left, right]) => {
                 let (left, right) = (self.expr(left), self.expr(right));
@@ -287,11 +356,17 @@ impl Surveyor<'_> {
                 let operand = self.expr(operand);
                 let is_positional = operand.is_positional;
                 let [otherwise, then] = self.outcomes(operand);
-                return Value { shape: Shape::Test { then, otherwise }, is_positional };
+                return Value {
+                    shape: Shape::Test { then, otherwise },
+                    is_positional,
+                };
             }
             (_, operands) => return self.opaque(operands),
         };
-        Value { shape, is_positional: false }
+        Value {
+            shape,
+            is_positional: false,
+        }
     }
 
     fn opaque(&mut self, operands: &[ExprId]) -> Value {
@@ -301,7 +376,10 @@ impl Surveyor<'_> {
             self.consume(&value);
             is_positional |= value.is_positional;
         }
-        Value { shape: Shape::Other, is_positional }
+        Value {
+            shape: Shape::Other,
+            is_positional,
+        }
     }
 
     fn id(&mut self, builtin: Builtin, axis: &str) -> Shape {
@@ -312,23 +390,37 @@ impl Surveyor<'_> {
         };
         self.survey.tells_groups_apart |= counter != Counter::Lid && axis == "x";
         self.survey.has_more_axes |= counter != Counter::Lid && axis != "x";
-        if axis == "x" { counting(counter) } else { Shape::Other }
+        if axis == "x" {
+            counting(counter)
+        } else {
+            Shape::Other
+        }
     }
 
     fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
         let is_positional = left.is_positional || right.is_positional;
         let shape = match op {
             Op::And | Op::Or => {
-                let ([left_true, left_false], [right_true, right_false]) = (self.outcomes(left), self.outcomes(right));
-                let either = |left: &[Guard], right: &[Guard]| unknown(!left.is_empty() || !right.is_empty());
+                let ([left_true, left_false], [right_true, right_false]) =
+                    (self.outcomes(left), self.outcomes(right));
+                let either = |left: &[Guard], right: &[Guard]| {
+                    unknown(!left.is_empty() || !right.is_empty())
+                };
                 Some(if op == Op::And {
-                    Shape::Test { otherwise: either(&left_false, &right_false), then: both(left_true, right_true) }
+                    Shape::Test {
+                        otherwise: either(&left_false, &right_false),
+                        then: both(left_true, right_true),
+                    }
                 } else {
-                    Shape::Test { then: either(&left_true, &right_true), otherwise: both(left_false, right_false) }
+                    Shape::Test {
+                        then: either(&left_true, &right_true),
+                        otherwise: both(left_false, right_false),
+                    }
                 })
             }
             _ => {
-                let shape = comparison(op, &left, &right).or_else(|| self.arithmetic(op, &left, &right));
+                let shape =
+                    comparison(op, &left, &right).or_else(|| self.arithmetic(op, &left, &right));
                 if shape.is_none() {
                     self.consume(&left);
                     self.consume(&right);
@@ -336,11 +428,17 @@ impl Surveyor<'_> {
                 shape
             }
         };
-        Value { shape: shape.unwrap_or(Shape::Other), is_positional }
+        Value {
+            shape: shape.unwrap_or(Shape::Other),
+            is_positional,
+        }
     }
 
     fn arithmetic(&self, op: Op, left: &Value, right: &Value) -> Option<Shape> {
-        if matches!(op, Op::Add | Op::Mul | Op::BitAnd) && left.number().is_some() && right.number().is_none() {
+        if matches!(op, Op::Add | Op::Mul | Op::BitAnd)
+            && left.number().is_some()
+            && right.number().is_none()
+        {
             return self.arithmetic(op, right, left);
         }
         let (op, number) = match (op, right.number()) {
@@ -349,20 +447,28 @@ impl Surveyor<'_> {
             other => other,
         };
         match (op, &left.shape, number) {
-            (Op::Add, &Shape::Linear(left), _) => self.sum(left, right.linear()?).map(Shape::Linear),
+            (Op::Add, &Shape::Linear(left), _) => {
+                self.sum(left, right.linear()?).map(Shape::Linear)
+            }
             (Op::Mul, Shape::Linear(left), Some(factor @ 1..)) => Some(Shape::Linear(Linear {
                 counter: left.counter,
                 stride: left.stride.checked_mul(factor)?,
                 low: left.low.checked_mul(factor)?,
                 high: left.high.checked_mul(factor)?,
             })),
-            (Op::Add | Op::Mul | Op::Div, Shape::Count(count), Some(number @ 1..LARGEST)) if count.depth() < 4 => {
+            (Op::Add | Op::Mul | Op::Div, Shape::Count(count), Some(number @ 1..LARGEST))
+                if count.depth() < 4 =>
+            {
                 Some(Shape::Count(count.clone().by(op, number)))
             }
-            (Op::BitAnd, Shape::Other | Shape::Linear(_), Some(mask)) if left.number().is_none() => {
+            (Op::BitAnd, Shape::Other | Shape::Linear(_), Some(mask))
+                if left.number().is_none() =>
+            {
                 Some(range(0, mask))
             }
-            (Op::Rem, Shape::Other | Shape::Linear(_), Some(divisor @ 1..)) if left.number().is_none() => {
+            (Op::Rem, Shape::Other | Shape::Linear(_), Some(divisor @ 1..))
+                if left.number().is_none() =>
+            {
                 Some(range(0, divisor - 1))
             }
             _ => None,
@@ -370,45 +476,79 @@ impl Surveyor<'_> {
     }
 
     fn sum(&self, left: Linear, right: Linear) -> Option<Linear> {
-        let (low, high) = (left.low.checked_add(right.low)?, left.high.checked_add(right.high)?);
+        let (low, high) = (
+            left.low.checked_add(right.low)?,
+            left.high.checked_add(right.high)?,
+        );
         let (counter, stride) = match (left.counter, right.counter) {
             (counter, None) | (None, counter) => (counter, left.stride.max(right.stride)),
             (Some(Counter::Lid), Some(Counter::Wid)) => return self.sum(right, left),
-            (Some(Counter::Wid), Some(Counter::Lid)) if right.stride.checked_mul(self.width) == Some(left.stride) => {
+            (Some(Counter::Wid), Some(Counter::Lid))
+                if right.stride.checked_mul(self.width) == Some(left.stride) =>
+            {
                 (Some(Counter::Gid), right.stride)
             }
             _ => return None,
         };
-        Some(Linear { counter, stride, low, high })
+        Some(Linear {
+            counter,
+            stride,
+            low,
+            high,
+        })
     }
 }
 
 impl Value {
     fn linear(&self) -> Option<Linear> {
-        if let Shape::Linear(linear) = self.shape { Some(linear) } else { None }
+        if let Shape::Linear(linear) = self.shape {
+            Some(linear)
+        } else {
+            None
+        }
     }
 
     fn number(&self) -> Option<u32> {
-        self.linear().filter(|linear| linear.counter.is_none() && linear.low == linear.high).map(|linear| linear.low)
+        self.linear()
+            .filter(|linear| linear.counter.is_none() && linear.low == linear.high)
+            .map(|linear| linear.low)
     }
 }
 
 fn range(low: u32, high: u32) -> Shape {
-    Shape::Linear(Linear { counter: None, stride: 0, low, high })
+    Shape::Linear(Linear {
+        counter: None,
+        stride: 0,
+        low,
+        high,
+    })
 }
 
 fn counting(counter: Counter) -> Shape {
-    Shape::Linear(Linear { counter: Some(counter), stride: 1, low: 0, high: 0 })
+    Shape::Linear(Linear {
+        counter: Some(counter),
+        stride: 1,
+        low: 0,
+        high: 0,
+    })
 }
 
 fn unknown(is_positional: bool) -> Vec<Guard> {
-    if is_positional { vec![Guard::Unknown] } else { Vec::new() }
+    if is_positional {
+        vec![Guard::Unknown]
+    } else {
+        Vec::new()
+    }
 }
 
 fn both(mut guards: Vec<Guard>, more: Vec<Guard>) -> Vec<Guard> {
     for guard in more {
         if guards.len() <= GUARDS {
-            guards.push(if guards.len() == GUARDS { Guard::Unknown } else { guard });
+            guards.push(if guards.len() == GUARDS {
+                Guard::Unknown
+            } else {
+                guard
+            });
         }
     }
     guards
@@ -426,16 +566,28 @@ fn comparison(op: Op, left: &Value, right: &Value) -> Option<Shape> {
     };
     then.as_ref().or(otherwise.as_ref())?;
     let or_unknown = |guard: Option<Guard>| vec![guard.unwrap_or(Guard::Unknown)];
-    Some(Shape::Test { then: or_unknown(then), otherwise: or_unknown(otherwise) })
+    Some(Shape::Test {
+        then: or_unknown(then),
+        otherwise: or_unknown(otherwise),
+    })
 }
 
 /// What `small < large + slack` says.
 fn below(small: &Value, large: &Value, slack: u32) -> Option<Guard> {
-    let index = small.linear().filter(|index| index.low == index.high && index.high.max(index.stride) < LARGEST)?;
+    let index = small
+        .linear()
+        .filter(|index| index.low == index.high && index.high.max(index.stride) < LARGEST)?;
     let limit = match &large.shape {
         &Shape::Sought(buffer) => {
             let last = index.high.checked_sub(slack)?;
-            return Some(Guard::Within(Linear { low: last, high: last, ..index }, buffer));
+            return Some(Guard::Within(
+                Linear {
+                    low: last,
+                    high: last,
+                    ..index
+                },
+                buffer,
+            ));
         }
         Shape::Count(count) => count.clone(),
         _ => Count::Number(large.number().filter(|&number| number < LARGEST)?),

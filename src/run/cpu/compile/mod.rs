@@ -28,12 +28,19 @@ pub(super) fn compile_pausing<const DETAILED: bool>(
     options: Options,
 ) -> (Code, Points) {
     let mut compiler = Compiler::<DETAILED>::new(module, kernel, options);
-    compiler.points.frames.push(Frame { name: kernel.name.clone(), depth: 0, caller: None });
+    compiler.points.frames.push(Frame {
+        name: kernel.name.clone(),
+        depth: 0,
+        caller: None,
+    });
     compiler.point(Event::Begin, compiler.mask(), &[]);
     let mask = compiler.body(&kernel.body);
     let kept = [&[mask], &compiler.points.kept[..]].concat();
     compiler.point(Event::End, mask, &kept);
-    (allocate(compiler.instructions, &compiler.inputs), compiler.points)
+    (
+        allocate(compiler.instructions, &compiler.inputs),
+        compiler.points,
+    )
 }
 
 struct Compiler<'m, const DETAILED: bool> {
@@ -74,13 +81,23 @@ impl<const DETAILED: bool> Machine for Compiler<'_, DETAILED> {
     }
 
     fn prim(&mut self, prim: Prim, args: &[Register]) -> Register {
-        if let Some(values) = args.iter().map(|&arg| self.value_of(arg)).collect::<Option<SmallVec<[u32; 4]>>>() {
+        if let Some(values) = args
+            .iter()
+            .map(|&arg| self.value_of(arg))
+            .collect::<Option<SmallVec<[u32; 4]>>>()
+        {
             return self.constant(prim.on(&values));
         }
         let (action, last) = match (prim, self.value_of(args[args.len() - 1])) {
-            (Prim::Div, Some(divisor)) if divisor.is_power_of_two() => (Action::ShiftAll(Prim::Shr), divisor.ilog2()),
-            (Prim::Mul, Some(factor)) if factor.is_power_of_two() => (Action::ShiftAll(Prim::Shl), factor.ilog2()),
-            (Prim::Rem, Some(divisor)) if divisor.is_power_of_two() => (Action::Prim(Prim::And), divisor - 1),
+            (Prim::Div, Some(divisor)) if divisor.is_power_of_two() => {
+                (Action::ShiftAll(Prim::Shr), divisor.ilog2())
+            }
+            (Prim::Mul, Some(factor)) if factor.is_power_of_two() => {
+                (Action::ShiftAll(Prim::Shl), factor.ilog2())
+            }
+            (Prim::Rem, Some(divisor)) if divisor.is_power_of_two() => {
+                (Action::Prim(Prim::And), divisor - 1)
+            }
             (Prim::Shl | Prim::Shr | Prim::SignedShr, _)
                 if self.inputs[args[1] as usize].is_some_and(Input::is_uniform) =>
             {
@@ -130,11 +147,19 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
     }
 
     fn value_of(&self, register: Register) -> Option<u32> {
-        if let Some(Input::Const(bits)) = self.inputs[register as usize] { Some(bits) } else { None }
+        if let Some(Input::Const(bits)) = self.inputs[register as usize] {
+            Some(bits)
+        } else {
+            None
+        }
     }
 
     fn emit(&mut self, action: Action, result: Register, args: &[Register]) {
-        self.instructions.push(Instruction { action, result, args: args.into() });
+        self.instructions.push(Instruction {
+            action,
+            result,
+            args: args.into(),
+        });
     }
 
     /// Emits an action for the running lanes.
@@ -163,14 +188,23 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
     }
 
     fn copy(&mut self, value: &[Register], changes: bool) -> Value {
-        value.iter().map(|&word| self.fresh(Action::Prim(Prim::Copy), &[word], changes)).collect()
+        value
+            .iter()
+            .map(|&word| self.fresh(Action::Prim(Prim::Copy), &[word], changes))
+            .collect()
     }
 
     /// A value as it is now, whatever is assigned later.
     fn freeze(&mut self, value: &[Register]) -> Value {
         value
             .iter()
-            .map(|&word| if self.changes[word as usize] { self.copy(&[word], false)[0] } else { word })
+            .map(|&word| {
+                if self.changes[word as usize] {
+                    self.copy(&[word], false)[0]
+                } else {
+                    word
+                }
+            })
             .collect()
     }
 
@@ -180,7 +214,11 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     /// Writes to the running lanes of `targets`, which were declared under the mask `declared`.
     fn assign(&mut self, targets: &[Register], declared: Option<Register>, value: &[Register]) {
-        let value = if targets.len() > 1 { self.freeze(value) } else { value.into() };
+        let value = if targets.len() > 1 {
+            self.freeze(value)
+        } else {
+            value.into()
+        };
         for (&target, &word) in targets.iter().zip(&value) {
             if declared == Some(self.mask()) {
                 self.emit(Action::Prim(Prim::Copy), target, &[word]);
@@ -242,8 +280,11 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         match &stmt.kind {
             &StmtKind::Let(var, value) => {
                 let value = self.value(value);
-                let registers =
-                    if self.module[var].is_assigned { self.copy(&value, true) } else { self.freeze(&value) };
+                let registers = if self.module[var].is_assigned {
+                    self.copy(&value, true)
+                } else {
+                    self.freeze(&value)
+                };
                 self.vars.insert(var, (registers, self.mask()));
                 self.declare(var, stmt.origin);
             }
@@ -252,11 +293,17 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
                 self.assign(&targets, Some(declared), &value);
             }
             &StmtKind::AssignPart { var, part, value } => {
-                let (index, value, (whole, declared)) =
-                    (self.part_index(part), self.value(value), self.vars[&var].clone());
+                let (index, value, (whole, declared)) = (
+                    self.part_index(part),
+                    self.value(value),
+                    self.vars[&var].clone(),
+                );
                 match self.value_of(index) {
                     Some(index) => self.assign(
-                        whole.chunks(value.len()).nth(index as usize).unwrap_or_default(),
+                        whole
+                            .chunks(value.len())
+                            .nth(index as usize)
+                            .unwrap_or_default(),
                         Some(declared),
                         &value,
                     ),
@@ -266,20 +313,36 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
                             self.masked(
                                 Action::Put,
                                 0,
-                                &[index, source].into_iter().chain(targets).collect::<Vec<_>>(),
+                                &[index, source]
+                                    .into_iter()
+                                    .chain(targets)
+                                    .collect::<Vec<_>>(),
                             );
                         }
                     }
                 }
             }
             &StmtKind::Eval(action) => drop(self.value(action)),
-            StmtKind::If { condition, then, otherwise } => return self.branch(*condition, then, otherwise),
-            StmtKind::Assert { condition, failure } => return self.branch(*condition, &[], failure),
-            StmtKind::For { var, from, to, body } => return self.repeat(stmt, *var, [*from, *to], body),
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => return self.branch(*condition, then, otherwise),
+            StmtKind::Assert { condition, failure } => {
+                return self.branch(*condition, &[], failure);
+            }
+            StmtKind::For {
+                var,
+                from,
+                to,
+                body,
+            } => return self.repeat(stmt, *var, [*from, *to], body),
             StmtKind::Break => return self.leave(Region::Loop),
             StmtKind::Continue => return self.leave(Region::Iteration),
             StmtKind::Return(value) => {
-                let value = value.map(|value| self.shown_value(value)).unwrap_or_default();
+                let value = value
+                    .map(|value| self.shown_value(value))
+                    .unwrap_or_default();
                 self.assign(&self.result.clone(), None, &value);
                 return self.leave(Region::Function);
             }
@@ -292,18 +355,35 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     /// Takes the running lanes out of every mask up to the innermost of a region.
     fn leave(&mut self, region: Region) -> bool {
-        let (leaving, outermost) = (self.mask(), self.masks.iter().rposition(|mask| mask.1 == region).unwrap_or(0));
+        let (leaving, outermost) = (
+            self.mask(),
+            self.masks
+                .iter()
+                .rposition(|mask| mask.1 == region)
+                .unwrap_or(0),
+        );
         for at in outermost..self.masks.len() {
-            self.emit(Action::Prim(Prim::AndNot), self.masks[at].0, &[self.masks[at].0, leaving]);
+            self.emit(
+                Action::Prim(Prim::AndNot),
+                self.masks[at].0,
+                &[self.masks[at].0, leaving],
+            );
         }
         true
     }
 
     fn branch(&mut self, condition: Id, then: &[Stmt], otherwise: &[Stmt]) -> bool {
         let condition = self.shown_value(condition)[0];
-        let arms = [(Prim::And, then), (Prim::AndNot, otherwise)].into_iter().filter(|arm| !arm.1.is_empty());
+        let arms = [(Prim::And, then), (Prim::AndNot, otherwise)]
+            .into_iter()
+            .filter(|arm| !arm.1.is_empty());
         let arms: SmallVec<[_; 2]> = arms
-            .map(|(prim, block)| (self.fresh(Action::Prim(prim), &[self.mask(), condition], true), block))
+            .map(|(prim, block)| {
+                (
+                    self.fresh(Action::Prim(prim), &[self.mask(), condition], true),
+                    block,
+                )
+            })
             .collect();
         arms.into_iter().fold(false, |left, (mask, block)| {
             let skip = self.skip_if_none(mask);
@@ -340,15 +420,26 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         let module = self.module;
         let (Node { kind, ty, .. }, operands) = (module[id], module.operands(id));
         match kind {
-            _ if let Some(words) = module.constant(id) => words.iter().map(|&word| self.constant(word)).collect(),
+            _ if let Some(words) = module.constant(id) => {
+                words.iter().map(|&word| self.constant(word)).collect()
+            }
             Kind::Var(var) => self.vars[&var].0.clone(),
-            Kind::Param(param) => (0..ty.words() as u8).map(|word| self.input(Input::Param(param, word))).collect(),
+            Kind::Param(param) => (0..ty.words() as u8)
+                .map(|word| self.input(Input::Param(param, word)))
+                .collect(),
             Kind::Len(memory) => smallvec![self.input(Input::Length(memory))],
-            Kind::Builtin(builtin) => (0..ty.rows).map(|axis| self.input(Input::Builtin(builtin, axis))).collect(),
+            Kind::Builtin(builtin) => (0..ty.rows)
+                .map(|axis| self.input(Input::Builtin(builtin, axis)))
+                .collect(),
             Kind::Index => self.index(id),
-            Kind::Op(op @ (Op::And | Op::Or | Op::Choose)) if self.options.checks => self.watched_choice(id, op),
+            Kind::Op(op @ (Op::And | Op::Or | Op::Choose)) if self.options.checks => {
+                self.watched_choice(id, op)
+            }
             _ => {
-                let args: SmallVec<[Value; 3]> = operands.iter().map(|&operand| self.value(operand)).collect();
+                let args: SmallVec<[Value; 3]> = operands
+                    .iter()
+                    .map(|&operand| self.value(operand))
+                    .collect();
                 let value = self.apply(id, &args);
                 self.show_effect(id, &args, &value);
                 value
@@ -360,7 +451,11 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
     fn watched_choice(&mut self, id: Id, op: Op) -> Value {
         let operands = self.module.operands(id);
         let mut args = vec![self.value(operands[0])];
-        let sides: &[Prim] = if op == Op::Or { &[Prim::AndNot] } else { &[Prim::And, Prim::AndNot] };
+        let sides: &[Prim] = if op == Op::Or {
+            &[Prim::AndNot]
+        } else {
+            &[Prim::And, Prim::AndNot]
+        };
         for (&operand, &side) in operands[1..].iter().zip(sides) {
             let mask = self.fresh(Action::Prim(side), &[self.mask(), args[0][0]], true);
             self.masks.push((mask, Region::Branch));
@@ -380,10 +475,17 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         match kind {
             Kind::LoadWide(memory) => {
                 let indices = self.word_indices(args[0][0], ty.words());
-                return indices.into_iter().map(|index| self.load(memory, Action::LoadWord(memory), index)).collect();
+                return indices
+                    .into_iter()
+                    .map(|index| self.load(memory, Action::LoadWord(memory), index))
+                    .collect();
             }
             Kind::StoreWide(memory) => {
-                for (index, &value) in self.word_indices(args[0][0], args[1].len()).into_iter().zip(&args[1]) {
+                for (index, &value) in self
+                    .word_indices(args[0][0], args[1].len())
+                    .into_iter()
+                    .zip(&args[1])
+                {
                     self.masked(Action::StoreWord(memory), 0, &[index, value]);
                 }
             }
@@ -404,7 +506,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
                 return smallvec![old];
             }
             Kind::Opaque(..) => {
-                let results: Value = (0..ty.words()).map(|_| self.register(None, false)).collect();
+                let results: Value = (0..ty.words())
+                    .map(|_| self.register(None, false))
+                    .collect();
                 self.masked(Action::Opaque(id), 0, &[&words()[..], &results].concat());
                 return results;
             }
@@ -413,16 +517,31 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
             // The lanes of a workgroup move in step, so they have all arrived.
             Kind::Op(Op::Barrier | Op::WorkgroupBarrier) => {}
             Kind::Op(op) if matches!(op.rule(), Rule::Subgroup(_)) => {
-                let word_args = |word: u8| args.iter().map(|arg| arg[usize::from(word) % arg.len()]).collect::<Value>();
+                let word_args = |word: u8| {
+                    args.iter()
+                        .map(|arg| arg[usize::from(word) % arg.len()])
+                        .collect::<Value>()
+                };
                 return (0..ty.rows)
-                    .map(|word| self.fresh(Action::Subgroup(op, ty.scalar, word), &word_args(word), false))
+                    .map(|word| {
+                        self.fresh(
+                            Action::Subgroup(op, ty.scalar, word),
+                            &word_args(word),
+                            false,
+                        )
+                    })
                     .collect();
             }
             _ => {
-                if self.options.checks && matches!(kind, Kind::Op(Op::Div | Op::Rem)) && ty.scalar.is_integer() {
+                if self.options.checks
+                    && matches!(kind, Kind::Op(Op::Div | Op::Rem))
+                    && ty.scalar.is_integer()
+                {
                     for divisor in args[1].chunks(ty.scalar.words()) {
-                        let (bits, zero) =
-                            (self.prim(Prim::Or, &[divisor[0], divisor[divisor.len() - 1]]), self.constant(0));
+                        let (bits, zero) = (
+                            self.prim(Prim::Or, &[divisor[0], divisor[divisor.len() - 1]]),
+                            self.constant(0),
+                        );
                         let is_zero = self.prim(Prim::Eq, &[bits, zero]);
                         self.suspect(id, is_zero);
                     }
@@ -456,12 +575,18 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     /// Shows the race finder what a node does.
     fn watch(&mut self, id: Id, args: &[Value]) {
-        let (is_barrier, barrier) =
-            (self.module.is_barrier(id), Action::Barrier(self.module[id].kind == Kind::Op(Op::Barrier)));
+        let (is_barrier, barrier) = (
+            self.module.is_barrier(id),
+            Action::Barrier(self.module[id].kind == Kind::Op(Op::Barrier)),
+        );
         if is_barrier {
             self.masked(barrier, 0, &[]);
         }
-        if self.module.access(id).is_some_and(|access| access.1.any(Access::DATA)) {
+        if self
+            .module
+            .access(id)
+            .is_some_and(|access| access.1.any(Access::DATA))
+        {
             let indices = match self.module.breadth(id) {
                 1 => args[0].clone(),
                 breadth => self.word_indices(args[0][0], breadth as usize),
@@ -485,7 +610,9 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     /// The index of an `Index` node.
     fn part_index(&mut self, id: Id) -> Register {
-        let &[base, index] = self.module.operands(id) else { unreachable!("an index has two operands") };
+        let &[base, index] = self.module.operands(id) else {
+            unreachable!("an index has two operands")
+        };
         let index = self.value(index)[0];
         if self.options.checks {
             let length = self.constant(self.module[base].ty.parts().map_or(0, |parts| parts.1));
@@ -501,10 +628,16 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         let index = self.part_index(id);
         let words = self.module[id].ty.words();
         let pick = |word: usize| match self.value_of(index) {
-            Some(index) => whole.chunks(words).nth(index as usize).map_or_else(|| self.constant(0), |part| part[word]),
+            Some(index) => whole
+                .chunks(words)
+                .nth(index as usize)
+                .map_or_else(|| self.constant(0), |part| part[word]),
             None => self.fresh(
                 Action::Pick,
-                &[index].into_iter().chain(whole[word..].iter().step_by(words).copied()).collect::<Vec<_>>(),
+                &[index]
+                    .into_iter()
+                    .chain(whole[word..].iter().step_by(words).copied())
+                    .collect::<Vec<_>>(),
                 false,
             ),
         };
@@ -513,11 +646,25 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
 
     fn call(&mut self, id: Id, callee: &Function, args: &[Value]) -> Value {
         let mask = self.mask();
-        self.vars.extend(callee.params.iter().zip(args).map(|(&param, arg)| (param, (arg.clone(), mask))));
+        self.vars.extend(
+            callee
+                .params
+                .iter()
+                .zip(args)
+                .map(|(&param, arg)| (param, (arg.clone(), mask))),
+        );
         // The commonest function only works out a formula, and needs no mask or copy of its own.
-        if let Some((Stmt { kind: StmtKind::Return(Some(value)), .. }, lets)) = callee.body.split_last()
+        if let Some((
+            Stmt {
+                kind: StmtKind::Return(Some(value)),
+                ..
+            },
+            lets,
+        )) = callee.body.split_last()
             && !DETAILED
-            && lets.iter().all(|stmt| matches!(stmt.kind, StmtKind::Let(..)))
+            && lets
+                .iter()
+                .all(|stmt| matches!(stmt.kind, StmtKind::Let(..)))
         {
             for stmt in lets {
                 _ = self.stmt(stmt);

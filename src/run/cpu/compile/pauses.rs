@@ -7,8 +7,16 @@ use crate::run::cpu::points::{Declaration, Event, Frame, Point};
 
 impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     pub(super) fn point(&mut self, event: Event, mask: Register, shown: &[Register]) {
-        self.emit(Action::Pause(self.points.list.len() as u32), 0, &[&[mask], shown].concat());
-        self.points.list.push(Point { event, frame: self.points.frame, scope: self.points.scope });
+        self.emit(
+            Action::Pause(self.points.list.len() as u32),
+            0,
+            &[&[mask], shown].concat(),
+        );
+        self.points.list.push(Point {
+            event,
+            frame: self.points.frame,
+            scope: self.points.scope,
+        });
     }
 
     pub(super) fn pause(&mut self, event: Event, mask: Register, shown: &[Register]) {
@@ -22,14 +30,33 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         if !DETAILED {
             return 1;
         }
-        let is_hidden = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Let(var, _) if self.module[var].is_hidden);
+        let is_hidden =
+            |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Let(var, _) if self.module[var].is_hidden);
         let (hidden, first) = (stmts.iter().take_while(is_hidden).count(), stmts[0].origin);
-        let holds_first = |stmt: &Stmt| stmt.origin.file == first.file && stmt.origin.span.touches(first.span.start);
-        let last = if stmts.get(hidden).is_some_and(holds_first) { hidden } else { 0 };
+        let holds_first = |stmt: &Stmt| {
+            stmt.origin.file == first.file && stmt.origin.span.touches(first.span.start)
+        };
+        let last = if stmts.get(hidden).is_some_and(holds_first) {
+            hidden
+        } else {
+            0
+        };
         let (stmt, mut roots) = (&stmts[last], stmts[..=last].iter().flat_map(Stmt::roots));
         let barrier = roots.find(|&root| self.module.is_barrier(root));
-        let assigns = if let StmtKind::For { var, .. } = stmt.kind { Some(var) } else { stmt.declared_or_assigned() };
-        self.point(Event::Statement { origin: stmt.origin, barrier, assigns }, self.mask(), &[]);
+        let assigns = if let StmtKind::For { var, .. } = stmt.kind {
+            Some(var)
+        } else {
+            stmt.declared_or_assigned()
+        };
+        self.point(
+            Event::Statement {
+                origin: stmt.origin,
+                barrier,
+                assigns,
+            },
+            self.mask(),
+            &[],
+        );
         last + 1
     }
 
@@ -39,7 +66,12 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         if DETAILED && !self.module[var].is_hidden {
             let ((words, mask), points) = (&self.vars[&var], &mut self.points);
             points.scope = Some(points.declarations.len());
-            points.declarations.push(Declaration { var, origin, kept: 1 + points.kept.len(), outer });
+            points.declarations.push(Declaration {
+                var,
+                origin,
+                kept: 1 + points.kept.len(),
+                outer,
+            });
             points.kept.extend([*mask].iter().chain(words));
         }
         outer
@@ -49,8 +81,15 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     pub(super) fn enter(&mut self, callee: &Function, call: Origin) -> (usize, Option<usize>) {
         let outer = (self.points.frame, self.points.scope);
         if DETAILED {
-            let (depth, frames) = (self.points.frames[outer.0].depth + 1, &mut self.points.frames);
-            frames.push(Frame { name: callee.name.clone(), depth, caller: Some((outer.0, call)) });
+            let (depth, frames) = (
+                self.points.frames[outer.0].depth + 1,
+                &mut self.points.frames,
+            );
+            frames.push(Frame {
+                name: callee.name.clone(),
+                depth,
+                caller: Some((outer.0, call)),
+            });
             (self.points.frame, self.points.scope) = (frames.len() - 1, None);
             for &param in &callee.params {
                 _ = self.declare(param, callee.origin);
@@ -75,10 +114,22 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     pub(super) fn show_effect(&mut self, id: Id, args: &[Value], result: &[Register]) {
         if !DETAILED {
         } else if let Kind::Log(_) = self.module[id].kind {
-            self.point(Event::Noted(id), self.mask(), &args.iter().flatten().copied().collect::<Value>());
-        } else if self.module.access(id).is_some_and(|access| access.1.any(Access::DATA)) {
+            self.point(
+                Event::Noted(id),
+                self.mask(),
+                &args.iter().flatten().copied().collect::<Value>(),
+            );
+        } else if self
+            .module
+            .access(id)
+            .is_some_and(|access| access.1.any(Access::DATA))
+        {
             let gives_nothing = self.module[id].ty == crate::ir::Type::NONE;
-            let value = if gives_nothing { &args[args.len() - 1] } else { result };
+            let value = if gives_nothing {
+                &args[args.len() - 1]
+            } else {
+                result
+            };
             self.point(Event::Access(id), self.mask(), &[&args[0], value].concat());
         }
     }

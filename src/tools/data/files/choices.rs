@@ -64,9 +64,18 @@ impl Choice {
             .chain(SEPARATORS.map(|(_, separator)| Choice::Separator(separator)))
             .chain([Mark::Point, Mark::Comma].map(Choice::Decimal));
         let known: Vec<Choice> = all.filter(|choice| choice.option() == option).collect();
-        let found = known.iter().find(|choice| choice.value().eq_ignore_ascii_case(value));
+        let found = known
+            .iter()
+            .find(|choice| choice.value().eq_ignore_ascii_case(value));
         found.cloned().ok_or_else(|| {
-            format!("expected one of {}", known.iter().map(Choice::value).collect::<Vec<_>>().join(", "))
+            format!(
+                "expected one of {}",
+                known
+                    .iter()
+                    .map(Choice::value)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
         })
     }
 
@@ -86,9 +95,10 @@ impl Choice {
             Choice::Column(name) => name,
             Choice::Header(true) => "yes",
             Choice::Header(false) => "no",
-            Choice::Separator(wanted) => {
-                SEPARATORS.iter().find(|(_, separator)| separator == wanted).map_or("", |(name, _)| name)
-            }
+            Choice::Separator(wanted) => SEPARATORS
+                .iter()
+                .find(|(_, separator)| separator == wanted)
+                .map_or("", |(name, _)| name),
             Choice::Decimal(Mark::Point) => "point",
             Choice::Decimal(Mark::Comma) => "comma",
         }
@@ -129,7 +139,8 @@ impl Choices {
 
     /// Refuses a choice that would have no effect.
     pub(super) fn suit(&self, format: Format) -> Result<(), Refusal> {
-        let is_for_table = self.header.is_some() || self.separator.is_some() || self.decimal.is_some();
+        let is_for_table =
+            self.header.is_some() || self.separator.is_some() || self.decimal.is_some();
         let lacks = match format {
             Format::Csv | Format::Tsv => return Ok(()),
             Format::Json | Format::Npz if !is_for_table => return Ok(()),
@@ -137,24 +148,46 @@ impl Choices {
             _ if self.column.is_some() => "column",
             _ => return Ok(()),
         };
-        Err(super::invalid(format!("it is read as {}, which has no {lacks} to choose", format.name())))
+        Err(super::invalid(format!(
+            "it is read as {}, which has no {lacks} to choose",
+            format.name()
+        )))
     }
 
     /// The one of a file's named parts to read: the chosen one, the one named like the buffer, or the only one.
-    pub(super) fn pick(&self, names: &[String], buffer: &str, noun: &str) -> Result<usize, Refusal> {
-        let position = |wanted: &str| names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
+    pub(super) fn pick(
+        &self,
+        names: &[String],
+        buffer: &str,
+        noun: &str,
+    ) -> Result<usize, Refusal> {
+        let position = |wanted: &str| {
+            names
+                .iter()
+                .position(|name| name.eq_ignore_ascii_case(wanted))
+        };
         let listed = listed(names.iter().map(String::as_str));
         let message = match &self.column {
-            Some(chosen) if let Some(at) = names.iter().position(|name| name == chosen).or(position(chosen)) => {
+            Some(chosen)
+                if let Some(at) = names
+                    .iter()
+                    .position(|name| name == chosen)
+                    .or(position(chosen)) =>
+            {
                 return Ok(at);
             }
             Some(chosen) => format!("it has no {noun} {}, only {listed}", quoted(chosen)),
             None if let Some(at) = position(buffer) => return Ok(at),
             None if names.len() == 1 => return Ok(0),
-            None if names.is_empty() => return Err(super::invalid(format!("it has no {noun} of numbers"))),
+            None if names.is_empty() => {
+                return Err(super::invalid(format!("it has no {noun} of numbers")));
+            }
             None => format!("it has several {noun}s: {listed}"),
         };
-        Err(Refusal::ambiguous(message, names.iter().cloned().map(Choice::Column)))
+        Err(Refusal::ambiguous(
+            message,
+            names.iter().cloned().map(Choice::Column),
+        ))
     }
 }
 
@@ -171,13 +204,20 @@ impl Refusal {
 
 impl From<Diagnostic> for Refusal {
     fn from(diagnostic: Diagnostic) -> Refusal {
-        Refusal { diagnostic: diagnostic.into(), offers: Vec::new() }
+        Refusal {
+            diagnostic: diagnostic.into(),
+            offers: Vec::new(),
+        }
     }
 }
 
 /// Some names for a message, of which there may be thousands.
 pub(super) fn listed<'n>(names: impl ExactSizeIterator<Item = &'n str>) -> String {
     const SHOWN: usize = 12;
-    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    let more = if names.len() > SHOWN {
+        format!(" and {} more", names.len() - SHOWN)
+    } else {
+        String::new()
+    };
     names.take(SHOWN).map(quoted).collect::<Vec<_>>().join(", ") + &more
 }

@@ -3,7 +3,9 @@
 use std::io::Cursor;
 
 use image::metadata::Orientation;
-use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader, ImageResult};
+use image::{
+    DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader, ImageResult,
+};
 
 use super::{Encoded, Loaded, Refusal, invalid};
 use crate::base::diagnostic::{Code, Diagnostic, Result, quoted};
@@ -15,10 +17,12 @@ const COLOUR: Type = Type::vector(Scalar::F32, 4);
 
 pub(super) fn read(file: &[u8], element: Element) -> Result<Loaded, Refusal> {
     if !matches!(element, Element::Value(Type::U32 | Type::F32 | COLOUR)) {
-        return Err(invalid(format!("an image fills a buffer of u32, vec4f or f32, not one of {element}")));
+        return Err(invalid(format!(
+            "an image fills a buffer of u32, vec4f or f32, not one of {element}"
+        )));
     }
-    let (image, is_turned) =
-        decode(file, element).map_err(|error| invalid(format!("this image cannot be read: {error}")))?;
+    let (image, is_turned) = decode(file, element)
+        .map_err(|error| invalid(format!("this image cannot be read: {error}")))?;
     let colour = image.color();
     let is_deep = colour.bytes_per_pixel() > colour.channel_count();
     let shape = vec![image.height(), image.width()];
@@ -29,10 +33,24 @@ pub(super) fn read(file: &[u8], element: Element) -> Result<Loaded, Refusal> {
     };
     let bytes = match element.ty() {
         Type::U32 => image.into_rgba8().into_raw(),
-        COLOUR => image.into_rgba16().iter().flat_map(|&sample| unit(sample).to_le_bytes()).collect(),
-        _ => image.into_rgba16().as_chunks().0.iter().flat_map(|pixel| grey(pixel).to_le_bytes()).collect(),
+        COLOUR => image
+            .into_rgba16()
+            .iter()
+            .flat_map(|&sample| unit(sample).to_le_bytes())
+            .collect(),
+        _ => image
+            .into_rgba16()
+            .as_chunks()
+            .0
+            .iter()
+            .flat_map(|pixel| grey(pixel).to_le_bytes())
+            .collect(),
     };
-    let as_grey = if element.ty() == Type::F32 && colour.has_color() { ", as greys" } else { "" };
+    let as_grey = if element.ty() == Type::F32 && colour.has_color() {
+        ", as greys"
+    } else {
+        ""
+    };
     let turned = if is_turned { ", turned upright" } else { "" };
     let loss = "a u32 keeps 8 of each channel's 16 bits, where an f32 or a vec4f keeps them all";
     Ok(Loaded {
@@ -43,10 +61,16 @@ pub(super) fn read(file: &[u8], element: Element) -> Result<Loaded, Refusal> {
 
 /// Also says whether the file asked for it to be turned.
 fn decode(file: &[u8], element: Element) -> ImageResult<(DynamicImage, bool)> {
-    let mut decoder = ImageReader::new(Cursor::new(file)).with_guessed_format()?.into_decoder()?;
+    let mut decoder = ImageReader::new(Cursor::new(file))
+        .with_guessed_format()?
+        .into_decoder()?;
     let (width, height) = decoder.dimensions();
     // A browser has 4 GiB to address.
-    let most = if cfg!(target_arch = "wasm32") { 512 << 20 } else { limits::BUFFER_BYTES };
+    let most = if cfg!(target_arch = "wasm32") {
+        512 << 20
+    } else {
+        limits::BUFFER_BYTES
+    };
     if u64::from(width) * u64::from(height) > most / element.bytes() as u64 {
         return Err(std::io::Error::other(format!(
             "{width} × {height} pixels are past the limit of {} MiB",
@@ -68,9 +92,12 @@ pub(super) fn write(output: &Output) -> Result<Encoded<'static>> {
     if ty.is_matrix() || ty.scalar == Scalar::U64 {
         return Err(refusal(format!("{name} holds {ty}, which is not a pixel")).into());
     }
-    let square = Some(length.isqrt()).filter(|side| side * side == length && output.element != Element::Byte);
+    let square = Some(length.isqrt())
+        .filter(|side| side * side == length && output.element != Element::Byte);
     let width = output.width().map(|width| width as usize).or(square);
-    let Some(width) = width.filter(|&width| length > 0 && width > 0 && length.is_multiple_of(width)) else {
+    let Some(width) =
+        width.filter(|&width| length > 0 && width > 0 && length.is_multiple_of(width))
+    else {
         return Err(refusal(format!("{name} is not a whole number of rows"))
             .hint("give its width with `@view(image(width))`")
             .into());
@@ -78,11 +105,28 @@ pub(super) fn write(output: &Output) -> Result<Encoded<'static>> {
     let pixels: Vec<u8> = (0..length).flat_map(|index| output.pixel(index)).collect();
     let mut file = Vec::new();
     image::codecs::png::PngEncoder::new(&mut file)
-        .write_image(&pixels, width as u32, (length / width) as u32, ExtendedColorType::Rgba8)
+        .write_image(
+            &pixels,
+            width as u32,
+            (length / width) as u32,
+            ExtendedColorType::Rgba8,
+        )
         .map_err(|error| refusal(format!("{name} cannot be written as an image: {error}")))?;
-    let mut floats = output.bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-    let is_level = |float: &f32| (0.0..=1.0).contains(float) && (float * 255.0 - (float * 255.0).round()).abs() < 1e-3;
+    let mut floats = output
+        .bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&bytes| f32::from_le_bytes(bytes));
+    let is_level = |float: &f32| {
+        (0.0..=1.0).contains(float) && (float * 255.0 - (float * 255.0).round()).abs() < 1e-3
+    };
     let between = floats.find(|float| ty.scalar == Scalar::F32 && !is_level(float));
-    let loss = between.map(|float| format!("a PNG keeps 256 levels from 0 to 1, and {float:?} is not one of them"));
-    Ok(Encoded { file: file.into(), loss })
+    let loss = between.map(|float| {
+        format!("a PNG keeps 256 levels from 0 to 1, and {float:?} is not one of them")
+    });
+    Ok(Encoded {
+        file: file.into(),
+        loss,
+    })
 }

@@ -84,27 +84,39 @@ pub fn can_write(buffer: &str, element: Element, file_name: &str) -> Result<()> 
 
 /// Encodes an output in the format that a file's name gives it.
 pub fn write<'o>(output: &'o Output, file_name: &str) -> Result<Encoded<'o>> {
-    let exact = |file: Vec<u8>| Encoded { file: file.into(), loss: None };
-    Ok(match Format::for_writing(&output.name, output.element, &output.bytes, file_name)? {
-        Format::Raw => {
-            Encoded { file: Cow::Borrowed(&output.bytes), loss: format::broken_promise(&output.bytes, file_name) }
-        }
-        Format::Csv => exact(table::write(output, ",")),
-        Format::Tsv => exact(table::write(output, "\t")),
-        Format::Json => exact(json::write(output)?),
-        Format::Npy => exact(npy::write(output)),
-        Format::Npz => exact(npy::write_archive(output)?),
-        Format::Png => image::write(output)?,
-    })
+    let exact = |file: Vec<u8>| Encoded {
+        file: file.into(),
+        loss: None,
+    };
+    Ok(
+        match Format::for_writing(&output.name, output.element, &output.bytes, file_name)? {
+            Format::Raw => Encoded {
+                file: Cow::Borrowed(&output.bytes),
+                loss: format::broken_promise(&output.bytes, file_name),
+            },
+            Format::Csv => exact(table::write(output, ",")),
+            Format::Tsv => exact(table::write(output, "\t")),
+            Format::Json => exact(json::write(output)?),
+            Format::Npy => exact(npy::write(output)),
+            Format::Npz => exact(npy::write_archive(output)?),
+            Format::Png => image::write(output)?,
+        },
+    )
 }
 
 fn raw(bytes: Vec<u8>, element: Element) -> Result<Loaded, Refusal> {
     if !bytes.len().is_multiple_of(element.bytes()) {
         let size = counted(bytes.len(), "byte");
-        return Err(invalid(format!("as raw data it has {size}, but each {element} takes {}", element.bytes())));
+        return Err(invalid(format!(
+            "as raw data it has {size}, but each {element} takes {}",
+            element.bytes()
+        )));
     }
     let shape = vec![(bytes.len() / element.bytes()) as u32];
-    Ok(Loaded { is_raw: true, ..Loaded::new(bytes, shape, element, "raw bytes") })
+    Ok(Loaded {
+        is_raw: true,
+        ..Loaded::new(bytes, shape, element, "raw bytes")
+    })
 }
 
 impl Loaded {

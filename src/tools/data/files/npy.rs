@@ -34,12 +34,28 @@ fn cut_off() -> Refusal {
 fn open(file: &[u8]) -> Result<Array<'_>, Refusal> {
     // The reader multiplies the shape out unchecked.
     let header = file.split(|&byte| byte == b'}').next().unwrap_or_default();
-    let shape = String::from_utf8_lossy(header.rsplit(|&byte| byte == b'(').next().unwrap_or_default());
-    let mut lengths = shape.split([',', ')']).filter_map(|length| length.trim().parse::<u64>().ok());
-    lengths.try_fold(1u64, |count, length| count.checked_mul(length.max(1))).ok_or_else(cut_off)?;
-    let npy = NpyFile::new(file).map_err(|error| invalid(format!("this is not a valid .npy file: {error}")))?;
-    let DType::Plain(ty) = npy.dtype() else { return Err(invalid("the .npy file holds records, not numbers")) };
-    Ok(Array { npy, kind: ty.type_char(), size: ty.size_field() })
+    let shape = String::from_utf8_lossy(
+        header
+            .rsplit(|&byte| byte == b'(')
+            .next()
+            .unwrap_or_default(),
+    );
+    let mut lengths = shape
+        .split([',', ')'])
+        .filter_map(|length| length.trim().parse::<u64>().ok());
+    lengths
+        .try_fold(1u64, |count, length| count.checked_mul(length.max(1)))
+        .ok_or_else(cut_off)?;
+    let npy = NpyFile::new(file)
+        .map_err(|error| invalid(format!("this is not a valid .npy file: {error}")))?;
+    let DType::Plain(ty) = npy.dtype() else {
+        return Err(invalid("the .npy file holds records, not numbers"));
+    };
+    Ok(Array {
+        npy,
+        kind: ty.type_char(),
+        size: ty.size_field(),
+    })
 }
 
 pub(super) fn scalar(file: &[u8]) -> Option<Scalar> {
@@ -63,8 +79,16 @@ pub(super) fn read(file: &[u8], request: Request, origin: &str) -> Result<Loaded
     let mut numbers = Numbers::new(request.element);
     let wanted = numbers.wanted();
     let misfit = |stored: usize, number: Number| {
-        let index = if is_reversed { row_major(stored as u64, &shape) } else { stored as u64 };
-        let columns = if let [_, .., columns] = shape[..] { columns } else { 1 };
+        let index = if is_reversed {
+            row_major(stored as u64, &shape)
+        } else {
+            stored as u64
+        };
+        let columns = if let [_, .., columns] = shape[..] {
+            columns
+        } else {
+            1
+        };
         invalid(format!(
             "row {}, column {}: {number} is not a valid {wanted}",
             index / columns + 1,
@@ -73,7 +97,11 @@ pub(super) fn read(file: &[u8], request: Request, origin: &str) -> Result<Loaded
     };
     macro_rules! each {
         ($ty:ty => $variant:ident) => {
-            for (stored, number) in npy.data::<$ty>().map_err(|error| invalid(error.to_string()))?.enumerate() {
+            for (stored, number) in npy
+                .data::<$ty>()
+                .map_err(|error| invalid(error.to_string()))?
+                .enumerate()
+            {
                 let number = Number::$variant(number.map_err(|_| cut_off())?.into());
                 if !numbers.push(number) {
                     return Err(misfit(stored, number));
@@ -94,7 +122,11 @@ pub(super) fn read(file: &[u8], request: Request, origin: &str) -> Result<Loaded
         (TypeChar::Float, 2) => each!(f16 => Single),
         (TypeChar::Float, 4) => each!(f32 => Single),
         (TypeChar::Float, 8) => each!(f64 => Double),
-        _ => return Err(invalid(format!("a .npy file of {described} cannot be read"))),
+        _ => {
+            return Err(invalid(format!(
+                "a .npy file of {described} cannot be read"
+            )));
+        }
     }
     if is_reversed {
         numbers.reverse_axes(&shape);
@@ -103,38 +135,74 @@ pub(super) fn read(file: &[u8], request: Request, origin: &str) -> Result<Loaded
 }
 
 pub(super) fn member(file: &[u8], buffer: &str, choices: &Choices) -> Result<Member, Refusal> {
-    let damaged = |error: &dyn std::error::Error| invalid(format!("this is not a valid .npz file: {error}"));
+    let damaged =
+        |error: &dyn std::error::Error| invalid(format!("this is not a valid .npz file: {error}"));
     let mut archive = ZipArchive::new(Cursor::new(file)).map_err(|error| damaged(&error))?;
-    let names: Vec<String> =
-        archive.file_names().filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.into())).collect();
+    let names: Vec<String> = archive
+        .file_names()
+        .filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.into()))
+        .collect();
     if names.is_empty() {
-        return Err(invalid("it is a zip archive without NumPy arrays").offering([Choice::Format(Format::Raw)]));
+        return Err(invalid("it is a zip archive without NumPy arrays")
+            .offering([Choice::Format(Format::Raw)]));
     }
     let position = choices.pick(&names, buffer, "array")?;
-    let entry = archive.by_name(&format!("{}.npy", names[position])).map_err(|error| damaged(&error))?;
+    let entry = archive
+        .by_name(&format!("{}.npy", names[position]))
+        .map_err(|error| damaged(&error))?;
     // A browser has 4 GiB to address.
-    let (most, limit) =
-        if cfg!(target_arch = "wasm32") { (512 << 20, "512 MiB") } else { (limits::BUFFER_BYTES, "4 GiB") };
+    let (most, limit) = if cfg!(target_arch = "wasm32") {
+        (512 << 20, "512 MiB")
+    } else {
+        (limits::BUFFER_BYTES, "4 GiB")
+    };
     if entry.size() > most {
         return Err(Diagnostic::past_limit("the size of its array", limit).into());
     }
     let mut file = Vec::new();
-    entry.take(most).read_to_end(&mut file).map_err(|error| damaged(&error))?;
-    Ok(Member { file, position, names })
+    entry
+        .take(most)
+        .read_to_end(&mut file)
+        .map_err(|error| damaged(&error))?;
+    Ok(Member {
+        file,
+        position,
+        names,
+    })
 }
 
 pub(super) fn read_archive(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
-    let Member { file, position, names } = member(file, request.buffer, request.choices)?;
-    let loaded = read(&file, request, &format!("the array {}", quoted(&names[position])))?;
-    Ok(Loaded { offers: names.into_iter().map(Choice::Column).collect(), ..loaded })
+    let Member {
+        file,
+        position,
+        names,
+    } = member(file, request.buffer, request.choices)?;
+    let loaded = read(
+        &file,
+        request,
+        &format!("the array {}", quoted(&names[position])),
+    )?;
+    Ok(Loaded {
+        offers: names.into_iter().map(Choice::Column).collect(),
+        ..loaded
+    })
 }
 
 pub(super) fn write(output: &Output) -> Vec<u8> {
-    fn written<T: npyz::AutoSerialize + bytemuck::Pod>(output: &Output) -> std::io::Result<Vec<u8>> {
+    fn written<T: npyz::AutoSerialize + bytemuck::Pod>(
+        output: &Output,
+    ) -> std::io::Result<Vec<u8>> {
         let mut file = Vec::new();
-        let options = npyz::WriteOptions::<T>::new().default_dtype().shape(&full_shape(output));
+        let options = npyz::WriteOptions::<T>::new()
+            .default_dtype()
+            .shape(&full_shape(output));
         let mut writer = options.writer(&mut file).begin_nd()?;
-        writer.extend(output.bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned))?;
+        writer.extend(
+            output
+                .bytes
+                .chunks_exact(size_of::<T>())
+                .map(bytemuck::pod_read_unaligned),
+        )?;
         writer.finish().map(|()| file)
     }
     let file = match output.element.ty().scalar {
@@ -152,10 +220,16 @@ pub(super) fn write_archive(output: &Output) -> Result<Vec<u8>, Diagnostic> {
     let name = output.name.replace(|c: char| !c.is_alphanumeric(), "_");
     let archived = || -> zip::result::ZipResult<Vec<u8>> {
         let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-        let options = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        let options = zip::write::SimpleFileOptions::default()
+            .compression_method(zip::CompressionMethod::Stored);
         archive.start_file(format!("{name}.npy"), options.large_file(true))?;
         archive.write_all(&write(output))?;
         Ok(archive.finish()?.into_inner())
     };
-    archived().map_err(|error| Diagnostic::error(Code::Unsupported, format!("the archive could not be made: {error}")))
+    archived().map_err(|error| {
+        Diagnostic::error(
+            Code::Unsupported,
+            format!("the archive could not be made: {error}"),
+        )
+    })
 }

@@ -41,20 +41,32 @@ struct Rounded {
 
 impl Numbers {
     pub fn new(element: Element) -> Numbers {
-        Numbers { element, width: element.bytes() / components(element), bytes: Vec::new(), worst: None }
+        Numbers {
+            element,
+            width: element.bytes() / components(element),
+            bytes: Vec::new(),
+            worst: None,
+        }
     }
 
     /// What a number must be, for a message.
     pub fn wanted(&self) -> &'static str {
-        if self.element == Element::Byte { "byte" } else { self.element.ty().scalar.name() }
+        if self.element == Element::Byte {
+            "byte"
+        } else {
+            self.element.ty().scalar.name()
+        }
     }
 
     /// Says whether the number fits.
     #[must_use]
     #[inline]
     pub fn push(&mut self, number: Number) -> bool {
-        let Some(bits) = self.bits(number) else { return false };
-        self.bytes.extend_from_slice(&bits.to_le_bytes()[..self.width]);
+        let Some(bits) = self.bits(number) else {
+            return false;
+        };
+        self.bytes
+            .extend_from_slice(&bits.to_le_bytes()[..self.width]);
         true
     }
 
@@ -84,7 +96,11 @@ impl Numbers {
         if distance > self.worst.as_ref().map_or(0.0, |worst| worst.distance)
             && format!("{kept:e}").parse() != Ok(exact)
         {
-            self.worst = Some(Rounded { number, kept, distance });
+            self.worst = Some(Rounded {
+                number,
+                kept,
+                distance,
+            });
         }
         (kept.is_finite() == exact.is_finite()).then_some(kept.to_bits().into())
     }
@@ -97,7 +113,8 @@ impl Numbers {
     pub fn reverse_axes(&mut self, shape: &[u64]) {
         let mut moved = vec![0; self.bytes.len()];
         for (stored, bytes) in self.bytes.chunks(self.width).enumerate() {
-            moved[row_major(stored as u64, shape) as usize * self.width..][..self.width].copy_from_slice(bytes);
+            moved[row_major(stored as u64, shape) as usize * self.width..][..self.width]
+                .copy_from_slice(bytes);
         }
         self.bytes = moved;
     }
@@ -108,13 +125,19 @@ impl Numbers {
         if self.bytes.len() as u64 > limits::BUFFER_BYTES {
             return Err(Diagnostic::past_limit("the size of its data", "4 GiB").into());
         }
-        let shape: Vec<u32> = shape.iter().map(|&length| length.try_into().unwrap_or(u32::MAX)).collect();
+        let shape: Vec<u32> = shape
+            .iter()
+            .map(|&length| length.try_into().unwrap_or(u32::MAX))
+            .collect();
         let count = components(element) as u32;
         let outer = match &shape[..] {
             _ if count == 1 => shape.clone(),
             &[length] if length.is_multiple_of(count) => vec![length / count],
             &[length] => {
-                return Err(invalid(format!("it has {}, and each {element} takes {count}", counted(length, "number"))));
+                return Err(invalid(format!(
+                    "it has {}, and each {element} takes {count}",
+                    counted(length, "number")
+                )));
             }
             [outer @ .., last] if *last == count => outer.into(),
             [outer @ .., columns, rows]
@@ -131,11 +154,17 @@ impl Numbers {
         };
         let outer = if outer.is_empty() { vec![1] } else { outer };
         let loss = self.worst.map(|Rounded { number, kept, .. }| {
-            let shown =
-                if kept.fract() == 0.0 && kept.abs() < 1e19 { format!("{kept:.0}") } else { format!("{kept:?}") };
+            let shown = if kept.fract() == 0.0 && kept.abs() < 1e19 {
+                format!("{kept:.0}")
+            } else {
+                format!("{kept:?}")
+            };
             format!("an f32 keeps about 7 digits, so {number} becomes {shown}")
         });
-        Ok(Loaded { loss, ..Loaded::new(self.bytes, outer, element, origin) })
+        Ok(Loaded {
+            loss,
+            ..Loaded::new(self.bytes, outer, element, origin)
+        })
     }
 }
 
@@ -155,7 +184,10 @@ pub(super) fn components(element: Element) -> usize {
 
 /// An output's shape, counting numbers.
 pub(super) fn full_shape(output: &Output) -> Vec<u64> {
-    let outer = output.shape.clone().unwrap_or_else(|| vec![output.length() as u32]);
+    let outer = output
+        .shape
+        .clone()
+        .unwrap_or_else(|| vec![output.length() as u32]);
     let inner = Some(components(output.element) as u64).filter(|&count| count > 1);
     outer.into_iter().map(u64::from).chain(inner).collect()
 }
@@ -163,7 +195,17 @@ pub(super) fn full_shape(output: &Output) -> Vec<u64> {
 /// Each number of an output, as text.
 pub(super) fn texts(output: &Output) -> impl Iterator<Item = String> {
     let ty = Type::scalar(output.element.ty().scalar);
-    let component = if output.element == Element::Byte { Element::Byte } else { ty.into() };
+    let component = if output.element == Element::Byte {
+        Element::Byte
+    } else {
+        ty.into()
+    };
     let count = output.bytes.len() / component.bytes();
-    (0..count).map(move |index| show(ty, &element_words(component, &output.bytes, index), Radix::Decimal))
+    (0..count).map(move |index| {
+        show(
+            ty,
+            &element_words(component, &output.bytes, index),
+            Radix::Decimal,
+        )
+    })
 }

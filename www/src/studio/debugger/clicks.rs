@@ -6,21 +6,40 @@ use crate::protocol::{Goal, Results};
 
 pub fn clicked(event: &MouseEvent, results: &Results) -> Option<Goal> {
     let target: Element = leptos::prelude::event_target(event);
-    let card = target.closest("[data-testid^=buffer-]").ok()??.get_attribute("data-testid")?;
-    let buffer = results.buffers.iter().find(|buffer| Some(&*buffer.name) == card.strip_prefix("buffer-"))?;
-    let cells = target.closest("[data-cells]").ok()??.get_attribute("data-cells")?;
+    let card = target
+        .closest("[data-testid^=buffer-]")
+        .ok()??
+        .get_attribute("data-testid")?;
+    let buffer = results
+        .buffers
+        .iter()
+        .find(|buffer| Some(&*buffer.name) == card.strip_prefix("buffer-"))?;
+    let cells = target
+        .closest("[data-cells]")
+        .ok()??
+        .get_attribute("data-cells")?;
     let (area, numbers) = (
         target.get_bounding_client_rect(),
-        cells.split(' ').filter_map(|number| number.parse().ok()).collect::<Vec<f64>>(),
+        cells
+            .split(' ')
+            .filter_map(|number| number.parse().ok())
+            .collect::<Vec<f64>>(),
     );
-    let (x, y) = (f64::from(event.client_x()) - area.left(), f64::from(event.client_y()) - area.top());
+    let (x, y) = (
+        f64::from(event.client_x()) - area.left(),
+        f64::from(event.client_y()) - area.top(),
+    );
     let index = match numbers[..] {
         // A picture is as large as fits inside its padding, and centred.
         [width, height, step, row, padding] => {
-            let scale = ((area.width() - 2.0 * padding) / width).min((area.height() - 2.0 * padding) / height);
-            let [x, y] =
-                [(x - area.width() / 2.0) / scale + width / 2.0, (y - area.height() / 2.0) / scale + height / 2.0];
-            ((0.0..width).contains(&x) && y >= 0.0).then(|| (y.floor() * step * row + x.floor() * step) as usize)?
+            let scale = ((area.width() - 2.0 * padding) / width)
+                .min((area.height() - 2.0 * padding) / height);
+            let [x, y] = [
+                (x - area.width() / 2.0) / scale + width / 2.0,
+                (y - area.height() / 2.0) / scale + height / 2.0,
+            ];
+            ((0.0..width).contains(&x) && y >= 0.0)
+                .then(|| (y.floor() * step * row + x.floor() * step) as usize)?
         }
         // A line of a table has cells of one width. A hex dump counts bytes.
         [step, cell, is_hex] => {
@@ -30,8 +49,14 @@ pub fn clicked(event: &MouseEvent, results: &Results) -> Option<Goal> {
             )
             .ok()?;
             let column = x / area.width() * target.text_content()?.chars().count() as f64 / cell;
-            (column < step)
-                .then(|| (first + column as usize) / if is_hex > 0.0 { buffer.element.bytes() } else { 1 })?
+            (column < step).then(|| {
+                (first + column as usize)
+                    / if is_hex > 0.0 {
+                        buffer.element.bytes()
+                    } else {
+                        1
+                    }
+            })?
         }
         _ => return None,
     };

@@ -10,12 +10,42 @@ use crate::widgets::*;
 
 /// Each with its key, and whether that takes Shift.
 const MOTIONS: [(Motion, &str, &str, &str, bool); 6] = [
-    (Motion::Reverse, "Rewind", "Back to the last breakpoint (Shift+F8)", "F8", true),
-    (Motion::Back, "Back", "To the statement before (Shift+F10)", "F10", true),
-    (Motion::Over, "Over", "To the next statement (F10)", "F10", false),
+    (
+        Motion::Reverse,
+        "Rewind",
+        "Back to the last breakpoint (Shift+F8)",
+        "F8",
+        true,
+    ),
+    (
+        Motion::Back,
+        "Back",
+        "To the statement before (Shift+F10)",
+        "F10",
+        true,
+    ),
+    (
+        Motion::Over,
+        "Over",
+        "To the next statement (F10)",
+        "F10",
+        false,
+    ),
     (Motion::Into, "Into", "Into a call (F11)", "F11", false),
-    (Motion::Out, "Out", "Out of this function (Shift+F11)", "F11", true),
-    (Motion::Continue, "Continue", "To the next breakpoint (F8)", "F8", false),
+    (
+        Motion::Out,
+        "Out",
+        "Out of this function (Shift+F11)",
+        "F11",
+        true,
+    ),
+    (
+        Motion::Continue,
+        "Continue",
+        "To the next breakpoint (F8)",
+        "F8",
+        false,
+    ),
 ];
 /// A longer list of passes is a number to type.
 const LISTED: usize = 200;
@@ -23,7 +53,10 @@ const LISTED: usize = 200;
 impl Debugging {
     pub fn view(self) -> AnyView {
         window_event_listener(ev::keydown, move |event| {
-            match MOTIONS.iter().find(|row| (row.3, row.4) == (&*event.key(), event.shift_key())) {
+            match MOTIONS
+                .iter()
+                .find(|row| (row.3, row.4) == (&*event.key(), event.shift_key()))
+            {
                 _ if !self.is_open.get_untracked() => return,
                 Some(row) => self.step(row.0),
                 None if event.key() == "F9" => host::set_breakpoint(0, None),
@@ -48,26 +81,46 @@ impl Debugging {
 
     fn bar(self) -> AnyView {
         let position = Memo::new(move |_| {
-            self.stop.with(|stop| stop.as_ref().map_or(Position::default(), |stop| stop.state.position))
+            self.stop.with(|stop| {
+                stop.as_ref()
+                    .map_or(Position::default(), |stop| stop.state.position)
+            })
         });
         let number = move |label: &'static str, value: Signal<u32>, set: Box<dyn Fn(u32)>| {
-            let on_change = move |event| event_target_value(&event).parse().into_iter().for_each(&set);
+            let on_change = move |event| {
+                event_target_value(&event)
+                    .parse()
+                    .into_iter()
+                    .for_each(&set)
+            };
             view! { <label>{label}<input type="number" min="0" class="number" prop:value=move || value.get().to_string() on:change=on_change /></label> }.into_any()
         };
         let choose_pass = move |pass: u32| {
             let (grid, gid) = (
-                self.passes.with_untracked(|passes| passes.get(pass as usize).map_or([1; 3], |pass| pass.1)),
+                self.passes.with_untracked(|passes| {
+                    passes.get(pass as usize).map_or([1; 3], |pass| pass.1)
+                }),
                 position.get_untracked().gid,
             );
             self.go(Goal::At(Position {
                 pass,
-                gid: std::array::from_fn(|axis| if u64::from(gid[axis]) < grid[axis] { gid[axis] } else { 0 }),
+                gid: std::array::from_fn(|axis| {
+                    if u64::from(gid[axis]) < grid[axis] {
+                        gid[axis]
+                    } else {
+                        0
+                    }
+                }),
                 tick: 0,
             }));
         };
         let pass = live(move || {
             let names: Vec<String> = self.passes.with(|passes| {
-                passes.iter().enumerate().map(|(number, pass)| format!("{number}: {}", pass.0)).collect()
+                passes
+                    .iter()
+                    .enumerate()
+                    .map(|(number, pass)| format!("{number}: {}", pass.0))
+                    .collect()
             });
             Some(match names.len() {
                 ..=LISTED => select(
@@ -76,7 +129,11 @@ impl Debugging {
                     move || position.get().pass as usize,
                     move |pass| choose_pass(pass as u32),
                 ),
-                _ => number("pass", Signal::derive(move || position.get().pass), Box::new(choose_pass)),
+                _ => number(
+                    "pass",
+                    Signal::derive(move || position.get().pass),
+                    Box::new(choose_pass),
+                ),
             })
         });
         let axes = Memo::new(move |_| {
@@ -89,14 +146,23 @@ impl Debugging {
         });
         let axis = move |axis: usize| {
             let set = move |value| {
-                let mut wanted = Position { tick: 0, ..position.get_untracked() };
+                let mut wanted = Position {
+                    tick: 0,
+                    ..position.get_untracked()
+                };
                 wanted.gid[axis] = value;
                 self.go(Goal::At(wanted));
             };
-            number(["gid.x", "y", "z"][axis], Signal::derive(move || position.get().gid[axis]), Box::new(set))
+            number(
+                ["gid.x", "y", "z"][axis],
+                Signal::derive(move || position.get().gid[axis]),
+                Box::new(set),
+            )
         };
-        let motions =
-            MOTIONS.iter().map(|&(motion, label, title, ..)| button(label, title, move || self.step(motion))).collect();
+        let motions = MOTIONS
+            .iter()
+            .map(|&(motion, label, title, ..)| button(label, title, move || self.step(motion)))
+            .collect();
         let profile = view! {
             <button type="button" title="For each line: how often it runs, how many lanes idle, and how scattered its accesses are"
                 aria-pressed=move || self.is_profiled.get().to_string() on:click=move |_| self.toggle_profile()>"Profile"</button>
@@ -104,7 +170,13 @@ impl Debugging {
         row(
             "bar",
             vec![
-                row("actions", vec![pass, live(move || Some(row("actions", (0..=axes.get()).map(axis).collect())))]),
+                row(
+                    "actions",
+                    vec![
+                        pass,
+                        live(move || Some(row("actions", (0..=axes.get()).map(axis).collect()))),
+                    ],
+                ),
                 row("actions motions", motions),
                 row(
                     "actions",

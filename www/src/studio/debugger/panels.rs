@@ -8,8 +8,12 @@ use super::{Debugging, host};
 use crate::protocol::{Goal, Stop};
 use crate::widgets::*;
 
-const ACTIVITIES: [(&str, &str); 4] =
-    [("active", "runs this"), ("diverged", "diverged"), ("waiting", "waits at a barrier"), ("finished", "finished")];
+const ACTIVITIES: [(&str, &str); 4] = [
+    ("active", "runs this"),
+    ("diverged", "diverged"),
+    ("waiting", "waits at a barrier"),
+    ("finished", "finished"),
+];
 
 impl Debugging {
     pub(super) fn panels(self) -> AnyView {
@@ -25,20 +29,43 @@ impl Debugging {
         let columns = vec![
             row(
                 "column",
-                vec![race, of_stop(Debugging::statement), of_stop(Debugging::locals), self.breakpoint_list()],
+                vec![
+                    race,
+                    of_stop(Debugging::statement),
+                    of_stop(Debugging::locals),
+                    self.breakpoint_list(),
+                ],
             ),
-            row("column", vec![of_stop(Debugging::workgroup), of_stop(|_, stop| memory(stop))]),
+            row(
+                "column",
+                vec![
+                    of_stop(Debugging::workgroup),
+                    of_stop(|_, stop| memory(stop)),
+                ],
+            ),
         ];
-        view! { <div class="columns" tabindex="0" role="group" aria-label="State">{columns}</div> }.into_any()
+        view! { <div class="columns" tabindex="0" role="group" aria-label="State">{columns}</div> }
+            .into_any()
     }
 
     /// The statement's place and its first line.
     fn quote(self, stop: &Stop) -> Option<(String, AnyView)> {
         let place = &stop.state.step.as_ref()?.place;
-        let source = stop.op.clone().unwrap_or_else(|| self.source.get_untracked());
-        let (line, text) =
-            (Positions::new(&source).line(place.span.start), source.get(place.span.range())?.lines().next()?);
-        Some((place.op.as_ref().map_or(format!("line {line}"), |op| format!("line {line} of {op}")), code(text)))
+        let source = stop
+            .op
+            .clone()
+            .unwrap_or_else(|| self.source.get_untracked());
+        let (line, text) = (
+            Positions::new(&source).line(place.span.start),
+            source.get(place.span.range())?.lines().next()?,
+        );
+        Some((
+            place
+                .op
+                .as_ref()
+                .map_or(format!("line {line}"), |op| format!("line {line} of {op}")),
+            code(text),
+        ))
     }
 
     fn side(self, stop: &Stop) -> AnyView {
@@ -46,7 +73,15 @@ impl Debugging {
         let head = row(
             "bar",
             vec![
-                text("h3", "", format!("Invocation {}, {}", named(position.gid), place.unwrap_or_default())),
+                text(
+                    "h3",
+                    "",
+                    format!(
+                        "Invocation {}, {}",
+                        named(position.gid),
+                        place.unwrap_or_default()
+                    ),
+                ),
                 button("Go there", "", move || self.go(Goal::At(position))),
             ],
         );
@@ -57,19 +92,34 @@ impl Debugging {
             .flat_map(|step| &step.effects)
             .map(|effect| text("code", "effect", &effect.text))
             .collect();
-        let is_here = self.stop.with(|now| now.as_ref().is_some_and(|now| now.state.position == position));
+        let is_here = self.stop.with(|now| {
+            now.as_ref()
+                .is_some_and(|now| now.state.position == position)
+        });
         row(
             if is_here { "side here" } else { "side" },
-            [head].into_iter().chain(quoted).chain([row("effects", effects)]).collect(),
+            [head]
+                .into_iter()
+                .chain(quoted)
+                .chain([row("effects", effects)])
+                .collect(),
         )
     }
 
     fn statement(self, stop: &Stop) -> AnyView {
         let (state, who) = (&stop.state, named(stop.state.position.gid));
         let Some((place, quoted)) = self.quote(stop) else {
-            return row("statement", vec![text("h3", "", format!("Invocation {who} has finished"))]);
+            return row(
+                "statement",
+                vec![text("h3", "", format!("Invocation {who} has finished"))],
+            );
         };
-        let stack = state.stack.iter().map(|call| &*call.0).collect::<Vec<_>>().join(" › ");
+        let stack = state
+            .stack
+            .iter()
+            .map(|call| &*call.0)
+            .collect::<Vec<_>>()
+            .join(" › ");
         let doing = match state.activity {
             Activity::Active => "is about to run",
             Activity::Waiting => "waits at a barrier, and its workgroup is at",
@@ -81,11 +131,28 @@ impl Debugging {
             None => text("code", "effect", &effect.text),
         }
         };
-        let head =
-            row("bar", vec![text("h3", "", format!("Invocation {who} {doing} {place}")), text("span", "kind", stack)]);
+        let head = row(
+            "bar",
+            vec![
+                text("h3", "", format!("Invocation {who} {doing} {place}")),
+                text("span", "kind", stack),
+            ],
+        );
         row(
             "statement",
-            vec![head, quoted, row("effects", state.step.iter().flat_map(|step| &step.effects).map(effect).collect())],
+            vec![
+                head,
+                quoted,
+                row(
+                    "effects",
+                    state
+                        .step
+                        .iter()
+                        .flat_map(|step| &step.effects)
+                        .map(effect)
+                        .collect(),
+                ),
+            ],
         )
     }
 
@@ -102,20 +169,39 @@ impl Debugging {
                 ],
             )
         };
-        let rows: Vec<_> = stop.state.locals.iter().enumerate().rev().take(200).rev().map(local).collect();
+        let rows: Vec<_> = stop
+            .state
+            .locals
+            .iter()
+            .enumerate()
+            .rev()
+            .take(200)
+            .rev()
+            .map(local)
+            .collect();
         view! { <table class="locals" aria-label="Locals"><tbody>{rows}</tbody></table> }.into_any()
     }
 
     fn breakpoint_list(self) -> AnyView {
         let entry = |(line, condition): (u32, String)| {
-            let on_change = move |event| host::set_breakpoint(line, Some(event_target_value(&event)));
+            let on_change =
+                move |event| host::set_breakpoint(line, Some(event_target_value(&event)));
             let field = view! { <label>{format!("Stop at line {line} if")}<input placeholder="always" spellcheck="false" prop:value=condition on:change=on_change /></label> };
-            row("breakpoint", vec![field.into_any(), button("Remove", "", move || host::set_breakpoint(line, None))])
+            row(
+                "breakpoint",
+                vec![
+                    field.into_any(),
+                    button("Remove", "", move || host::set_breakpoint(line, None)),
+                ],
+            )
         };
         live(move || {
             let entries: Vec<AnyView> = self.breakpoints.get().into_iter().map(entry).collect();
             Some(if entries.is_empty() {
-                prose("hint", "Click beside a line number, or press F9, to set a breakpoint.")
+                prose(
+                    "hint",
+                    "Click beside a line number, or press F9, to set a breakpoint.",
+                )
             } else {
                 row("stack", entries)
             })
@@ -123,10 +209,20 @@ impl Debugging {
     }
 
     fn workgroup(self, stop: &Stop) -> AnyView {
-        let (state, names) =
-            (&stop.state, stop.state.locals.iter().map(|local| local.name.clone()).collect::<Vec<_>>());
-        let (position, watched) =
-            (state.position, names.iter().position(|name| Some(name) == self.watched.get_untracked().as_ref()));
+        let (state, names) = (
+            &stop.state,
+            stop.state
+                .locals
+                .iter()
+                .map(|local| local.name.clone())
+                .collect::<Vec<_>>(),
+        );
+        let (position, watched) = (
+            state.position,
+            names
+                .iter()
+                .position(|name| Some(name) == self.watched.get_untracked().as_ref()),
+        );
         let chosen = watched.unwrap_or(names.len().saturating_sub(1));
         let choice = (!names.is_empty()).then(|| {
             let watch = names.clone();
@@ -145,7 +241,9 @@ impl Debugging {
             let label = format!(
                 "Invocation {} {said}{}",
                 named(gid),
-                lane.value.as_ref().map_or(String::new(), |value| format!(": {value}"))
+                lane.value
+                    .as_ref()
+                    .map_or(String::new(), |value| format!(": {value}"))
             );
             view! {
                 <button type="button" class=class title=label.clone() aria-label=label aria-current=(gid == position.gid).then_some("true")
@@ -154,20 +252,48 @@ impl Debugging {
                 </button>
             }
         };
-        let longest = state.lanes.iter().flat_map(|lane| &lane.value).map(String::len).max().unwrap_or(1).clamp(3, 10);
-        let columns = if state.workgroup[1] > 1 { state.workgroup[0].to_string() } else { "auto-fill".into() };
-        let counts = ACTIVITIES.iter().enumerate().filter_map(|(activity, (class, _))| {
-            let count = state.lanes.iter().filter(|lane| lane.activity as usize == activity).count();
-            (count > 0).then(|| text("span", class, format!("{count} {class}")))
-        });
+        let longest = state
+            .lanes
+            .iter()
+            .flat_map(|lane| &lane.value)
+            .map(String::len)
+            .max()
+            .unwrap_or(1)
+            .clamp(3, 10);
+        let columns = if state.workgroup[1] > 1 {
+            state.workgroup[0].to_string()
+        } else {
+            "auto-fill".into()
+        };
+        let counts = ACTIVITIES
+            .iter()
+            .enumerate()
+            .filter_map(|(activity, (class, _))| {
+                let count = state
+                    .lanes
+                    .iter()
+                    .filter(|lane| lane.activity as usize == activity)
+                    .count();
+                (count > 0).then(|| text("span", class, format!("{count} {class}")))
+            });
         let head = row(
             "bar",
             vec![
-                row("actions", [text("h3", "", "Workgroup")].into_iter().chain(choice).collect()),
+                row(
+                    "actions",
+                    [text("h3", "", "Workgroup")]
+                        .into_iter()
+                        .chain(choice)
+                        .collect(),
+                ),
                 row("legend", counts.collect()),
             ],
         );
-        let least = if state.workgroup[1] > 1 { 3 } else { longest + 1 };
+        let least = if state.workgroup[1] > 1 {
+            3
+        } else {
+            longest + 1
+        };
         let style = format!("grid-template-columns: repeat({columns}, minmax({least}ch, 1fr))");
         row("group", vec![head, view! { <div class="lanes" role="group" aria-label="Workgroup" style=style>{state.lanes.iter().map(cell).collect::<Vec<_>>()}</div> }.into_any()])
     }
@@ -190,5 +316,10 @@ fn memory(stop: &Stop) -> AnyView {
 }
 
 fn named(gid: [u32; 3]) -> String {
-    warpline::Invocation { pass: 0, kernel: String::new(), gid }.to_string()
+    warpline::Invocation {
+        pass: 0,
+        kernel: String::new(),
+        gid,
+    }
+    .to_string()
 }

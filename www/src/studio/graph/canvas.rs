@@ -37,7 +37,10 @@ enum Drag {
 
 /// The port that an element is, or is in, by its attribute.
 fn port(element: &web_sys::Element, attribute: &str) -> Option<Port> {
-    let numbers = element.closest(&format!("[{attribute}]")).ok()??.get_attribute(attribute)?;
+    let numbers = element
+        .closest(&format!("[{attribute}]"))
+        .ok()??
+        .get_attribute(attribute)?;
     let (node, port) = numbers.split_once(' ').unwrap_or((&numbers, "0"));
     Some(Port(node.parse().ok()?, port.parse().ok()?))
 }
@@ -45,7 +48,11 @@ fn port(element: &web_sys::Element, attribute: &str) -> Option<Port> {
 fn curve([x1, y1]: Point, [x2, y2]: Point) -> String {
     let reach = ((x2 - x1).abs() / 2.0).clamp(24.0, 120.0);
     let [x1, y1, x2, y2, reach] = [x1, y1, x2, y2, reach].map(|number| number as i32);
-    format!("M{x1} {y1}C{} {y1} {} {y2} {x2} {y2}", x1 + reach, x2 - reach)
+    format!(
+        "M{x1} {y1}C{} {y1} {} {y2} {x2} {y2}",
+        x1 + reach,
+        x2 - reach
+    )
 }
 
 /// The class that colours what has a type.
@@ -61,25 +68,35 @@ pub(super) fn hue(ty: &str) -> &'static str {
 
 impl Editor {
     pub(super) fn place(self, node: usize) -> ArcRwSignal<Point> {
-        self.places.with_value(|places| places.get(node).cloned().unwrap_or_default())
+        self.places
+            .with_value(|places| places.get(node).cloned().unwrap_or_default())
     }
 
     pub(super) fn shift(self, node: usize, [right, down]: Point) {
         let place = self.place(node);
         place.update(|[x, y]| (*x, *y) = (*x + right, *y + down));
-        let key = self.diagram.with_untracked(|diagram| diagram.nodes.get(node).map(|node| node.key.clone()));
-        self.pinned.update_value(|pinned| pinned.extend(key.map(|key| (key, place.get_untracked()))));
+        let key = self
+            .diagram
+            .with_untracked(|diagram| diagram.nodes.get(node).map(|node| node.key.clone()));
+        self.pinned
+            .update_value(|pinned| pinned.extend(key.map(|key| (key, place.get_untracked()))));
     }
 
     fn pan(self, [right, down]: Point) {
         self.framing.set_value(Framing::Steered);
-        self.camera.update(|([x, y], _)| (*x, *y) = (*x + right, *y + down));
+        self.camera
+            .update(|([x, y], _)| (*x, *y) = (*x + right, *y + down));
     }
 
     /// The top left corner of the canvas on the screen, and its size.
     fn frame(self) -> [Point; 2] {
-        let area = self.canvas.get_untracked().map(|canvas| canvas.get_bounding_client_rect());
-        area.map_or([[0.0; 2]; 2], |area| [[area.left(), area.top()], [area.width(), area.height()]])
+        let area = self
+            .canvas
+            .get_untracked()
+            .map(|canvas| canvas.get_bounding_client_rect());
+        area.map_or([[0.0; 2]; 2], |area| {
+            [[area.left(), area.top()], [area.width(), area.height()]]
+        })
     }
 
     /// Keeps a point of the screen still, or else the middle.
@@ -105,24 +122,37 @@ impl Editor {
         let (mut least, mut most, size) = ([f64::MAX; 2], [f64::MIN; 2], self.frame()[1]);
         self.diagram.with_untracked(|diagram| {
             for (number, node) in diagram.nodes.iter().enumerate() {
-                let (at, extent) = (self.place(number).get_untracked(), node.size().map(f64::from));
+                let (at, extent) = (
+                    self.place(number).get_untracked(),
+                    node.size().map(f64::from),
+                );
                 (0..2).for_each(|axis| {
-                    (least[axis], most[axis]) = (least[axis].min(at[axis]), most[axis].max(at[axis] + extent[axis]))
+                    (least[axis], most[axis]) = (
+                        least[axis].min(at[axis]),
+                        most[axis].max(at[axis] + extent[axis]),
+                    )
                 });
             }
         });
         if least[0] < most[0] {
-            let whole = (0..2).map(|axis| (size[axis] - 36.0) / (most[axis] - least[axis])).fold(1.0, f64::min);
+            let whole = (0..2)
+                .map(|axis| (size[axis] - 36.0) / (most[axis] - least[axis]))
+                .fold(1.0, f64::min);
             let scale = whole.max(smallest);
-            let [x, y] = std::array::from_fn(|axis| (size[axis] - (least[axis] + most[axis]) * scale) / 2.0);
-            self.camera.set(([x.max(18.0 - least[0] * scale).round(), y.round()], scale));
+            let [x, y] =
+                std::array::from_fn(|axis| (size[axis] - (least[axis] + most[axis]) * scale) / 2.0);
+            self.camera
+                .set(([x.max(18.0 - least[0] * scale).round(), y.round()], scale));
         }
     }
 
     /// Brings a node that has the keyboard into view.
     pub(super) fn reveal(self, node: usize) {
-        let ((shift, scale), at, size) =
-            (self.camera.get_untracked(), self.place(node).get_untracked(), self.frame()[1]);
+        let ((shift, scale), at, size) = (
+            self.camera.get_untracked(),
+            self.place(node).get_untracked(),
+            self.frame()[1],
+        );
         let seen: Point = std::array::from_fn(|axis| shift[axis] + at[axis] * scale);
         if (0..2).any(|axis| !(-8.0..size[axis] - 24.0).contains(&seen[axis])) {
             self.pan(std::array::from_fn(|axis| size[axis] / 3.0 - seen[axis]));
@@ -132,7 +162,11 @@ impl Editor {
     /// Where an output is, as its node moves.
     fn outlet(self, Port(node, output): Port) -> impl Fn() -> Point + Send + Sync {
         let offset = self.diagram.with_untracked(|diagram| {
-            [diagram.nodes[node].size()[0], diagram.nodes[node].output_height(output)].map(f64::from)
+            [
+                diagram.nodes[node].size()[0],
+                diagram.nodes[node].output_height(output),
+            ]
+            .map(f64::from)
         });
         let place = self.place(node);
         move || [place.get()[0] + offset[0], place.get()[1] + offset[1]]
@@ -141,13 +175,21 @@ impl Editor {
     /// Those of the selected node have a layer of their own, so that dragging it does not draw all the others again.
     fn wires(self, of_selected: bool) -> Vec<impl IntoView> {
         let (diagram, key, mut wires) = (self.diagram.read(), self.selected.get(), Vec::new());
-        let selected = diagram.nodes.iter().position(|node| Some(&node.key) == key.as_ref());
+        let selected = diagram
+            .nodes
+            .iter()
+            .position(|node| Some(&node.key) == key.as_ref());
         for (number, node) in diagram.nodes.iter().enumerate() {
             for (position, input) in node.inputs.iter().enumerate() {
-                let is_wanted = |source: &&Port| [Some(number), Some(source.0)].contains(&selected) == of_selected;
+                let is_wanted = |source: &&Port| {
+                    [Some(number), Some(source.0)].contains(&selected) == of_selected
+                };
                 for &source in input.wires.iter().filter(is_wanted) {
-                    let (from, to, below) =
-                        (self.outlet(source), self.place(number), f64::from(node.input_height(position)));
+                    let (from, to, below) = (
+                        self.outlet(source),
+                        self.place(number),
+                        f64::from(node.input_height(position)),
+                    );
                     wires.push(view! { <path class=hue(&input.ty) d=move || curve(from(), [to.get()[0], to.get()[1] + below]) /> });
                 }
             }
@@ -157,12 +199,17 @@ impl Editor {
 
     pub(super) fn canvas(self, results: RwSignal<Results>) -> AnyView {
         // With where the pointer last was, and whether it has left the place where it went down.
-        let (drag, loose) = (StoredValue::new(None::<(Drag, Point, bool)>), RwSignal::new(String::new()));
+        let (drag, loose) = (
+            StoredValue::new(None::<(Drag, Point, bool)>),
+            RwSignal::new(String::new()),
+        );
         let at = |event: &web_sys::MouseEvent| [event.client_x(), event.client_y()].map(f64::from);
         let on_down = move |event: PointerEvent| {
             let target: web_sys::Element = event_target(&event);
             let wire_of = |Port(node, input)| {
-                self.diagram.with_untracked(|diagram| diagram.nodes[node].inputs[input].wires.first().copied())
+                self.diagram.with_untracked(|diagram| {
+                    diagram.nodes[node].inputs[input].wires.first().copied()
+                })
             };
             let started = match (
                 port(&target, "data-output"),
@@ -170,7 +217,10 @@ impl Editor {
                 port(&target, "data-node"),
             ) {
                 (Some(from), ..) => Drag::Wire { from, off: None },
-                (_, Some(input), _) if let Some(from) = wire_of(input) => Drag::Wire { from, off: Some(input) },
+                (_, Some(input), _) if let Some(from) = wire_of(input) => Drag::Wire {
+                    from,
+                    off: Some(input),
+                },
                 _ if event.button() != 0 || target.matches("input, button") == Ok(true) => return,
                 (.., Some(Port(node, _))) => Drag::Node(node),
                 _ => Drag::Camera,
@@ -178,7 +228,9 @@ impl Editor {
             drag.set_value(Some((started, at(&event), false)));
         };
         let on_move = move |event: PointerEvent| {
-            let Some((dragged, last, has_moved)) = drag.get_value() else { return };
+            let Some((dragged, last, has_moved)) = drag.get_value() else {
+                return;
+            };
             let (now, (shift, scale)) = (at(&event), self.camera.get_untracked());
             let moved = [now[0] - last[0], now[1] - last[1]];
             if !has_moved && moved[0].hypot(moved[1]) < SLACK {
@@ -197,18 +249,33 @@ impl Editor {
                     let corner = self.frame()[0];
                     loose.set(curve(
                         untrack(self.outlet(from)),
-                        std::array::from_fn(|axis| (now[axis] - corner[axis] - shift[axis]) / scale),
+                        std::array::from_fn(|axis| {
+                            (now[axis] - corner[axis] - shift[axis]) / scale
+                        }),
                     ));
                 }
             }
         };
         let on_up = move |event: PointerEvent| {
-            let under = document().element_from_point(event.client_x() as f32, event.client_y() as f32);
-            match (drag.try_update_value(Option::take).flatten(), under.and_then(|under| port(&under, "data-input"))) {
+            let under =
+                document().element_from_point(event.client_x() as f32, event.client_y() as f32);
+            match (
+                drag.try_update_value(Option::take).flatten(),
+                under.and_then(|under| port(&under, "data-input")),
+            ) {
                 (Some((Drag::Wire { from, off }, _, true)), Some(to)) if off != Some(to) => {
                     self.change(Change::Connect(from, to))
                 }
-                (Some((Drag::Wire { off: Some(input), .. }, _, true)), None) => self.change(Change::Set(input, None)),
+                (
+                    Some((
+                        Drag::Wire {
+                            off: Some(input), ..
+                        },
+                        _,
+                        true,
+                    )),
+                    None,
+                ) => self.change(Change::Set(input, None)),
                 (Some((Drag::Camera, _, false)), _) => {
                     self.selected.set(None);
                     self.held.set(None);
@@ -220,7 +287,10 @@ impl Editor {
         };
         let on_wheel = move |event: WheelEvent| {
             event.prevent_default();
-            self.zoom((-event.delta_y().clamp(-60.0, 60.0) / 400.0).exp(), Some(at(&event)));
+            self.zoom(
+                (-event.delta_y().clamp(-60.0, 60.0) / 400.0).exp(),
+                Some(at(&event)),
+            );
         };
         let style = move || {
             self.camera.with(|([x, y], scale)| {
@@ -262,8 +332,11 @@ impl Editor {
 
     fn on_key(self, event: &KeyboardEvent) {
         let (target, key): (web_sys::Element, _) = (event_target(event), event.key());
-        let arrow = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"].iter().position(|arrow| *arrow == key);
-        let nudge = arrow.map(|arrow| [[-NUDGE, 0.0], [NUDGE, 0.0], [0.0, -NUDGE], [0.0, NUDGE]][arrow]);
+        let arrow = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"]
+            .iter()
+            .position(|arrow| *arrow == key);
+        let nudge =
+            arrow.map(|arrow| [[-NUDGE, 0.0], [NUDGE, 0.0], [0.0, -NUDGE], [0.0, NUDGE]][arrow]);
         match (&*key.to_lowercase(), event.ctrl_key() || event.meta_key()) {
             _ if target.tag_name() == "INPUT" => return,
             // The key was meant for the search field, and goes where the focus then is.

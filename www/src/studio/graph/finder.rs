@@ -12,16 +12,30 @@ impl Editor {
         let entries = RwSignal::new(Vec::<Entry>::new());
         let query = RwSignal::new(String::new());
         let chosen = RwSignal::new(0);
-        let asked = host::tools(Studio::Catalog(self.source.get_value(), self.scope.get_untracked()));
-        wasm_bindgen_futures::spawn_local(async move { _ = entries.try_set(asked.await.unwrap_or_default()) });
+        let asked = host::tools(Studio::Catalog(
+            self.source.get_value(),
+            self.scope.get_untracked(),
+        ));
+        wasm_bindgen_futures::spawn_local(async move {
+            _ = entries.try_set(asked.await.unwrap_or_default())
+        });
         let field = NodeRef::<leptos::html::Input>::new();
         field.on_load(move |_| self.focus());
         let found = Memo::new(move |_| {
             let query = query.get().to_lowercase();
-            let holds = |text: &str| query.split_whitespace().all(|word| text.to_lowercase().contains(word));
+            let holds = |text: &str| {
+                query
+                    .split_whitespace()
+                    .all(|word| text.to_lowercase().contains(word))
+            };
             let mut found = entries.get();
             found.retain(|entry| holds(&format!("{} {}", entry.label, entry.help)));
-            found.sort_by_key(|entry| (!entry.label.split(' ').any(|word| word == query), !holds(&entry.label)));
+            found.sort_by_key(|entry| {
+                (
+                    !entry.label.split(' ').any(|word| word == query),
+                    !holds(&entry.label),
+                )
+            });
             found
         });
         let close = move || {
@@ -44,9 +58,13 @@ impl Editor {
         });
         let on_key = move |event: leptos::ev::KeyboardEvent| {
             match &*event.key() {
-                "ArrowDown" => chosen.update(|at| *at = (*at + 1).min(found.with(Vec::len).saturating_sub(1))),
+                "ArrowDown" => {
+                    chosen.update(|at| *at = (*at + 1).min(found.with(Vec::len).saturating_sub(1)))
+                }
                 "ArrowUp" => chosen.update(|at| *at = at.saturating_sub(1)),
-                "Enter" if event_target::<web_sys::Element>(&event).tag_name() == "INPUT" => is_entered.set(true),
+                "Enter" if event_target::<web_sys::Element>(&event).tag_name() == "INPUT" => {
+                    is_entered.set(true)
+                }
                 "Escape" => close(),
                 _ => return,
             }

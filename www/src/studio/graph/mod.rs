@@ -80,9 +80,14 @@ impl Editor {
         let turn = self.turn.get_value();
         spawn_local(async move {
             turn.take((), async |()| {
-                if document().query_selector(".graphed").is_ok_and(|found| found.is_some()) {
+                if document()
+                    .query_selector(".graphed")
+                    .is_ok_and(|found| found.is_some())
+                {
                     let source = host::text();
-                    let drawn = host::tools(Studio::Diagram(source.clone(), self.scope.get_untracked())).await;
+                    let drawn =
+                        host::tools(Studio::Diagram(source.clone(), self.scope.get_untracked()))
+                            .await;
                     refresh(self.refusal, drawn.as_ref().err().map(ToString::to_string));
                     self.adopt(source, drawn.unwrap_or_default());
                 }
@@ -93,13 +98,24 @@ impl Editor {
 
     fn adopt(self, source: String, diagram: Diagram) {
         self.source.set_value(source);
-        let had_focus = document()
-            .active_element()
-            .is_some_and(|element| element.closest(".canvas").is_ok_and(|found| found.is_some()));
+        let had_focus = document().active_element().is_some_and(|element| {
+            element
+                .closest(".canvas")
+                .is_ok_and(|found| found.is_some())
+        });
         let place = |node: &warpline::diagram::Node| {
-            self.pinned.with_value(|pinned| pinned.get(&node.key).copied()).unwrap_or(node.at.map(f64::from))
+            self.pinned
+                .with_value(|pinned| pinned.get(&node.key).copied())
+                .unwrap_or(node.at.map(f64::from))
         };
-        self.places.set_value(diagram.nodes.iter().map(place).map(ArcRwSignal::new).collect());
+        self.places.set_value(
+            diagram
+                .nodes
+                .iter()
+                .map(place)
+                .map(ArcRwSignal::new)
+                .collect(),
+        );
         self.held.set(None);
         self.diagram.set(diagram);
         request_animation_frame(move || {
@@ -112,12 +128,21 @@ impl Editor {
 
     /// Puts the keyboard on the search field if that is open, or else on the selected node, or else on the canvas.
     fn focus(self) {
-        let selector = if self.is_finding.get_untracked() { ".board .finder input" } else { ".node.selected" };
-        let target = document().query_selector(selector).ok().flatten().or(self.canvas.get_untracked().map(Into::into));
+        let selector = if self.is_finding.get_untracked() {
+            ".board .finder input"
+        } else {
+            ".node.selected"
+        };
+        let target = document()
+            .query_selector(selector)
+            .ok()
+            .flatten()
+            .or(self.canvas.get_untracked().map(Into::into));
         let options = web_sys::FocusOptions::new();
         options.set_prevent_scroll(true);
         if let Some(target) = target {
-            let _ = wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(target).focus_with_options(&options);
+            let _ = wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(target)
+                .focus_with_options(&options);
         }
     }
 
@@ -126,9 +151,9 @@ impl Editor {
         let (source, scope) = (self.source.get_value(), self.scope.get_untracked());
         spawn_local(async move {
             match host::tools::<String>(Studio::Change(source.clone(), scope, change)).await {
-                _ if host::text() != source => {
-                    self.refusal.set(Some("the text changed meanwhile, so try again".into()))
-                }
+                _ if host::text() != source => self
+                    .refusal
+                    .set(Some("the text changed meanwhile, so try again".into())),
                 Ok(changed) => {
                     self.refusal.set(None);
                     host::replace(&changed);
@@ -140,7 +165,10 @@ impl Editor {
 
     fn delete(self) {
         let number = self.diagram.with_untracked(|diagram| {
-            diagram.nodes.iter().position(|node| Some(&node.key) == self.selected.get_untracked().as_ref())
+            diagram
+                .nodes
+                .iter()
+                .position(|node| Some(&node.key) == self.selected.get_untracked().as_ref())
         });
         match number {
             Some(number) => self.change(Change::Delete(number)),
@@ -164,7 +192,11 @@ impl Editor {
             button("Delete", "Delete the selected node", move || self.delete()),
             button("Undo", "Ctrl+Z", || host::travel(true)),
             button("Redo", "Ctrl+Shift+Z", || host::travel(false)),
-            button("Arrange", "Lay the nodes out, and show them all", move || self.arrange()),
+            button(
+                "Arrange",
+                "Lay the nodes out, and show them all",
+                move || self.arrange(),
+            ),
             button("−", "Zoom out", move || self.zoom(0.8, None)),
             button("+", "Zoom in", move || self.zoom(1.25, None)),
         ];

@@ -14,16 +14,24 @@ const CLASSES: [&str; 6] = ["source", "buffer", "value", "sink", "step", "code"]
 
 impl Editor {
     pub(super) fn node(self, number: usize, node: Node, results: RwSignal<Results>) -> AnyView {
-        let ([width, height], place, key, span) =
-            (node.size(), self.place(number), StoredValue::new(node.key.clone()), node.span);
+        let ([width, height], place, key, span) = (
+            node.size(),
+            self.place(number),
+            StoredValue::new(node.key.clone()),
+            node.span,
+        );
         // A value that has a name goes by it too.
         let name = node
             .outputs
             .first()
             .filter(|output| node.kind == Kind::Value && !output.name.is_empty())
             .map(|output| output.name.clone());
-        let label = name.as_ref().map_or(node.title.clone(), |name| format!("{} {name}", node.title));
-        let outlet = |(position, output): (usize, &Output)| self.outlet_of(Port(number, position), output, &label);
+        let label = name
+            .as_ref()
+            .map_or(node.title.clone(), |name| format!("{} {name}", node.title));
+        let outlet = |(position, output): (usize, &Output)| {
+            self.outlet_of(Port(number, position), output, &label)
+        };
         let mut head = vec![text("span", "title", &node.title)];
         head.extend(name.map(|name| text("span", "kind", name)));
         head.extend(node.opens.iter().cloned().map(|(title, scope)| {
@@ -32,35 +40,56 @@ impl Editor {
         }));
         let mut rows = Vec::new();
         for (position, output) in node.outputs.iter().enumerate() {
-            let parts = vec![text("span", "kind ty", &output.ty), outlet((position, output))];
+            let parts = vec![
+                text("span", "kind ty", &output.ty),
+                outlet((position, output)),
+            ];
             match node.output_rows() {
                 0 => head.extend(parts),
-                _ => {
-                    rows.push(row("line out", [text("span", "label", &output.name)].into_iter().chain(parts).collect()))
-                }
+                _ => rows.push(row(
+                    "line out",
+                    [text("span", "label", &output.name)]
+                        .into_iter()
+                        .chain(parts)
+                        .collect(),
+                )),
             }
         }
         rows.extend(
-            node.inputs.iter().enumerate().map(|(position, input)| self.inlet(Port(number, position), input, &label)),
+            node.inputs
+                .iter()
+                .enumerate()
+                .map(|(position, input)| self.inlet(Port(number, position), input, &label)),
         );
         rows.extend((!node.code.is_empty()).then(|| code(&node.code.join("\n"))));
-        rows.extend(node.preview.map(|buffer| super::preview::preview(buffer, results)));
+        rows.extend(
+            node.preview
+                .map(|buffer| super::preview::preview(buffer, results)),
+        );
         rows.extend(node.errors.first().map(|error| prose("fault", error)));
         let on_focus = move |_| {
             refresh(self.selected, Some(key.get_value()));
             self.reveal(number);
             if span.end > 0 {
-                host::point(self.source.with_value(|source| Positions::new(source).line(span.start)));
+                host::point(
+                    self.source
+                        .with_value(|source| Positions::new(source).line(span.start)),
+                );
             }
         };
         let opened = node.opens.first().map(|opened| opened.1.clone());
         let style = move || {
             place.with(|[x, y]| {
-                format!("transform: translate({}px, {}px); width: {width}px; height: {height}px", *x as i32, *y as i32)
+                format!(
+                    "transform: translate({}px, {}px); width: {width}px; height: {height}px",
+                    *x as i32, *y as i32
+                )
             })
         };
-        let is_selected =
-            Memo::new(move |_| self.selected.with(|selected| key.with_value(|key| selected.as_ref() == Some(key))));
+        let is_selected = Memo::new(move |_| {
+            self.selected
+                .with(|selected| key.with_value(|key| selected.as_ref() == Some(key)))
+        });
         view! {
             <div class=format!("node is-{}", CLASSES[node.kind as usize]) class:selected=is_selected class:faulty=!node.errors.is_empty()
                 role="group" aria-label=label.clone() tabindex="0" data-node=number.to_string() style=style
@@ -73,7 +102,10 @@ impl Editor {
 
     /// A wire is dragged from it, or led from it by pressing it and then an input.
     fn outlet_of(self, port: Port, output: &Output, node: &str) -> AnyView {
-        let (label, class) = (format!("Output of {node}, {}", output.ty), format!("port {}", hue(&output.ty)));
+        let (label, class) = (
+            format!("Output of {node}, {}", output.ty),
+            format!("port {}", hue(&output.ty)),
+        );
         view! {
             <button type="button" class=class aria-label=label title=output.ty.clone() data-output=format!("{} {}", port.0, port.1)
                 aria-pressed=move || (self.held.get() == Some(port)).to_string()
@@ -85,13 +117,22 @@ impl Editor {
     fn inlet(self, port: Port, input: &Input, node: &str) -> AnyView {
         let (label, class) = (
             format!("{} of {node}", input.name),
-            format!("port {}{}", hue(&input.ty), if input.wires.is_empty() { " free" } else { "" }),
+            format!(
+                "port {}{}",
+                hue(&input.ty),
+                if input.wires.is_empty() { " free" } else { "" }
+            ),
         );
-        let connect =
-            move |_| self.held.get_untracked().into_iter().for_each(|from| self.change(Change::Connect(from, port)));
+        let connect = move |_| {
+            self.held
+                .get_untracked()
+                .into_iter()
+                .for_each(|from| self.change(Change::Connect(from, port)))
+        };
         let value = match input.constant.clone() {
             Some(constant) => {
-                let on_change = move |event| self.change(Change::Set(port, Some(event_target_value(&event))));
+                let on_change =
+                    move |event| self.change(Change::Set(port, Some(event_target_value(&event))));
                 view! { <input aria-label=format!("Value of {label}") spellcheck="false" prop:value=constant on:change=on_change /> }.into_any()
             }
             None => text("span", "kind", &input.ty),

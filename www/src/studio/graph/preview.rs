@@ -15,29 +15,54 @@ const LINES: usize = 4;
 pub(super) fn preview(name: String, results: RwSignal<Results>) -> AnyView {
     let (canvas, letters) = (NodeRef::<Canvas>::new(), RwSignal::new(None::<String>));
     Effect::new(move || {
-        let Some(buffer) = results.with(|results| results.buffers.iter().find(|buffer| buffer.name == name).cloned())
-        else {
+        let Some(buffer) = results.with(|results| {
+            results
+                .buffers
+                .iter()
+                .find(|buffer| buffer.name == name)
+                .cloned()
+        }) else {
             return letters.set(Some("not run yet".into()));
         };
         wasm_bindgen_futures::spawn_local(async move {
             let shown = match buffer.view {
                 Some(view @ (View::Image | View::Heatmap)) => {
-                    let picture: Option<Picture> =
-                        look(buffer.name, Look::Picture { as_heat: view == View::Heatmap, width: None, longest: 160 })
-                            .await;
-                    if let (Some(Picture { pixels, width, step, row }), Some(Some(canvas))) =
-                        (picture, canvas.try_get_untracked())
+                    let picture: Option<Picture> = look(
+                        buffer.name,
+                        Look::Picture {
+                            as_heat: view == View::Heatmap,
+                            width: None,
+                            longest: 160,
+                        },
+                    )
+                    .await;
+                    if let (
+                        Some(Picture {
+                            pixels,
+                            width,
+                            step,
+                            row,
+                        }),
+                        Some(Some(canvas)),
+                    ) = (picture, canvas.try_get_untracked())
                     {
                         glue::draw_pixels(&canvas, &pixels.0, width, step, row);
                     }
                     None
                 }
-                _ if buffer.element == Element::Byte => {
-                    look::<String>(buffer.name, Look::Text).await.map(|text| text.chars().take(200).collect())
-                }
+                _ if buffer.element == Element::Byte => look::<String>(buffer.name, Look::Text)
+                    .await
+                    .map(|text| text.chars().take(200).collect()),
                 _ => {
-                    let rows =
-                        look::<Rows>(buffer.name, Look::Rows { as_hex: false, columns: 22, position: 0.0 }).await;
+                    let rows = look::<Rows>(
+                        buffer.name,
+                        Look::Rows {
+                            as_hex: false,
+                            columns: 22,
+                            position: 0.0,
+                        },
+                    )
+                    .await;
                     rows.map(|rows| rows.lines[..rows.lines.len().min(LINES)].join("\n"))
                 }
             };

@@ -17,13 +17,18 @@ pub(super) enum Kind {
     Amount,
 }
 
-const MISSING: [&str; 10] = ["", "-", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nat"];
+const MISSING: [&str; 10] = [
+    "", "-", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nat",
+];
 
 impl Kind {
     pub fn of(cell: &str) -> Kind {
         if MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word)) {
             Kind::Missing
-        } else if number(cell, Mark::Point).or_else(|| number(cell, Mark::Comma)).is_some() {
+        } else if number(cell, Mark::Point)
+            .or_else(|| number(cell, Mark::Comma))
+            .is_some()
+        {
             Kind::Number
         } else if is_label(cell) {
             Kind::Label
@@ -38,13 +43,18 @@ impl Kind {
 }
 
 fn is_label(cell: &str) -> bool {
-    let Some(first_digit) = cell.find(|c: char| c.is_ascii_digit()) else { return true };
+    let Some(first_digit) = cell.find(|c: char| c.is_ascii_digit()) else {
+        return true;
+    };
     let (before, rest) = cell.split_at(first_digit);
-    let is_currency_code =
-        before.len() == 4 && before.ends_with(' ') && before[..3].bytes().all(|byte| byte.is_ascii_uppercase());
-    let is_word = before.starts_with(|c: char| c.is_alphabetic() || "#_".contains(c)) && !before.contains('$');
+    let is_currency_code = before.len() == 4
+        && before.ends_with(' ')
+        && before[..3].bytes().all(|byte| byte.is_ascii_uppercase());
+    let is_word = before.starts_with(|c: char| c.is_alphabetic() || "#_".contains(c))
+        && !before.contains('$');
     let after_digits = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_date = before.is_empty() && (after_digits.starts_with(['-', '/', ':']) || rest.matches('.').count() == 2);
+    let is_date = before.is_empty()
+        && (after_digits.starts_with(['-', '/', ':']) || rest.matches('.').count() == 2);
     (is_word && !is_currency_code) || is_date
 }
 
@@ -55,22 +65,37 @@ pub(super) fn number(cell: &str, mark: Mark) -> Option<Number> {
     {
         return Some(number);
     }
-    let (decimal, thousands) = if mark == Mark::Point { ('.', ',') } else { (',', '.') };
-    let cell: Cow<str> = cell.strip_prefix('−').map_or(cell.into(), |rest| format!("-{rest}").into());
-    let (whole, fraction) =
-        cell.split_once(decimal).map_or((&*cell, None), |(whole, fraction)| (whole, Some(fraction)));
-    let groups: Vec<&str> = whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let (decimal, thousands) = if mark == Mark::Point {
+        ('.', ',')
+    } else {
+        (',', '.')
+    };
+    let cell: Cow<str> = cell
+        .strip_prefix('−')
+        .map_or(cell.into(), |rest| format!("-{rest}").into());
+    let (whole, fraction) = cell
+        .split_once(decimal)
+        .map_or((&*cell, None), |(whole, fraction)| (whole, Some(fraction)));
+    let groups: Vec<&str> = whole
+        .split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’'])
+        .collect();
     if let [first, rest @ ..] = &groups[..]
         && !rest.is_empty()
     {
         let first = first.strip_prefix(['-', '+']).unwrap_or(first);
         let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
         let leads = (1..=3).contains(&first.len()) && is_digits(first) && !first.starts_with('0');
-        if !leads || !rest.iter().all(|group| group.len() == 3 && is_digits(group)) {
+        if !leads
+            || !rest
+                .iter()
+                .all(|group| group.len() == 3 && is_digits(group))
+        {
             return None;
         }
     }
-    plain(&fraction.map_or(groups.concat(), |fraction| format!("{}.{fraction}", groups.concat())))
+    plain(&fraction.map_or(groups.concat(), |fraction| {
+        format!("{}.{fraction}", groups.concat())
+    }))
 }
 
 fn plain(text: &str) -> Option<Number> {

@@ -32,7 +32,12 @@ impl<'h> Columns<'h> {
     }
 
     pub fn see(&mut self, row: &Row) {
-        for (column, has_data) in self.has_data.iter_mut().enumerate().filter(|(_, has_data)| !**has_data) {
+        for (column, has_data) in self
+            .has_data
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, has_data)| !**has_data)
+        {
             let kind = row.kind(column);
             *has_data = kind.is_data();
             self.has_label[column] |= kind == Kind::Label;
@@ -51,20 +56,24 @@ impl<'h> Columns<'h> {
 
     /// pandas' and R's index has no name, or the one that pandas gives it on reading it back.
     fn is_index(&self, column: usize) -> bool {
-        let is_unnamed = |column| self.header(column).is_empty() || self.header(column).starts_with("Unnamed: ");
+        let is_unnamed =
+            |column| self.header(column).is_empty() || self.header(column).starts_with("Unnamed: ");
         self.names.is_some() && (0..=column).all(is_unnamed) && column + 1 < self.has_data.len()
     }
 
     /// Those that hold numbers, or have a name and no value at all.
     fn candidates(&self) -> Vec<usize> {
         let is_void = |column: usize| !self.header(column).is_empty() && !self.has_label[column];
-        let is_data = |&column: &usize| (self.has_data[column] || is_void(column)) && !self.is_index(column);
+        let is_data =
+            |&column: &usize| (self.has_data[column] || is_void(column)) && !self.is_index(column);
         (0..self.has_data.len()).filter(is_data).collect()
     }
 
     fn named(&self, name: &str) -> Vec<usize> {
         let with = |is_same: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.has_data.len()).filter(|&column| !name.is_empty() && is_same(self.header(column))).collect()
+            (0..self.has_data.len())
+                .filter(|&column| !name.is_empty() && is_same(self.header(column)))
+                .collect()
         };
         let exact = with(&|header| header == name);
         if exact.is_empty() {
@@ -79,7 +88,11 @@ impl<'h> Columns<'h> {
         match self.header(column) {
             _ if self.names.is_none() => (column + 1).to_string(),
             // Only a table of a few columns is worth searching for repeats.
-            name if !name.is_empty() && (self.has_data.len() > 1000 || self.named(name) == [column]) => name.into(),
+            name if !name.is_empty()
+                && (self.has_data.len() > 1000 || self.named(name) == [column]) =>
+            {
+                name.into()
+            }
             _ => format!("#{}", column + 1),
         }
     }
@@ -95,7 +108,11 @@ impl<'h> Columns<'h> {
         let handles: Vec<String> = match components(request.element) {
             1 if candidates.len() > 1 => each.chain(["all".into()]).collect(),
             1 => Vec::new(),
-            count => each.collect::<Vec<_>>().windows(count).map(|handles| handles.join(",")).collect(),
+            count => each
+                .collect::<Vec<_>>()
+                .windows(count)
+                .map(|handles| handles.join(","))
+                .collect(),
         };
         handles.into_iter().map(Choice::Column).collect()
     }
@@ -104,9 +121,14 @@ impl<'h> Columns<'h> {
         let (candidates, count) = (self.candidates(), components(request.element));
         if let Some(chosen) = &request.choices.column {
             return match chosen.trim() {
-                chosen if !self.named(chosen).is_empty() => self.find(chosen, request).map(|column| vec![column]),
+                chosen if !self.named(chosen).is_empty() => {
+                    self.find(chosen, request).map(|column| vec![column])
+                }
                 "all" => Ok(candidates),
-                chosen => chosen.split(',').map(|name| self.find(name.trim(), request)).collect(),
+                chosen => chosen
+                    .split(',')
+                    .map(|name| self.find(name.trim(), request))
+                    .collect(),
             };
         }
         let listed = self.listed(&candidates);
@@ -133,8 +155,11 @@ impl<'h> Columns<'h> {
     }
 
     fn find(&self, name: &str, request: Request) -> Result<usize, Refusal> {
-        let number =
-            name.trim_start_matches('#').parse().ok().filter(|number| (1..=self.has_data.len()).contains(number));
+        let number = name
+            .trim_start_matches('#')
+            .parse()
+            .ok()
+            .filter(|number| (1..=self.has_data.len()).contains(number));
         match (&self.named(name)[..], number) {
             (&[column], _) => Ok(column),
             ([], Some(number)) => Ok(number - 1),
@@ -150,7 +175,9 @@ impl<'h> Columns<'h> {
                 let message = format!("{} columns are named {}", several.len(), quoted(name));
                 Err(Refusal::ambiguous(
                     message,
-                    several.iter().map(|column| Choice::Column(format!("#{}", column + 1))),
+                    several
+                        .iter()
+                        .map(|column| Choice::Column(format!("#{}", column + 1))),
                 ))
             }
         }
@@ -159,7 +186,9 @@ impl<'h> Columns<'h> {
     /// Where the numbers came from, for the summary.
     pub fn describe(&self, chosen: &[usize]) -> String {
         match chosen.len() {
-            all if self.names.is_none() && all == self.has_data.len() => "a table without a header".into(),
+            all if self.names.is_none() && all == self.has_data.len() => {
+                "a table without a header".into()
+            }
             1 => format!("column {}", self.listed(chosen)),
             _ => format!("columns {}", self.listed(chosen)),
         }

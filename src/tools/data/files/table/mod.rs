@@ -32,13 +32,22 @@ struct Gaps {
 
 pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
     if file.contains(&0) {
-        return Err(Diagnostic::error(Code::InvalidData, "this is not a UTF-8 table")
-            .hint("save it as CSV in UTF-8")
-            .into());
+        return Err(
+            Diagnostic::error(Code::InvalidData, "this is not a UTF-8 table")
+                .hint("save it as CSV in UTF-8")
+                .into(),
+        );
     }
     let file = without_mark(file);
-    let Separator(separator) = request.choices.separator.unwrap_or_else(|| Separator(Some(rows::find_separator(file))));
-    let table = Table { file, separator, heading: heading::find(file, separator, request.choices)? };
+    let Separator(separator) = request
+        .choices
+        .separator
+        .unwrap_or_else(|| Separator(Some(rows::find_separator(file))));
+    let table = Table {
+        file,
+        separator,
+        heading: heading::find(file, separator, request.choices)?,
+    };
     let mut columns = Columns::new(&table.heading);
     let gaps = table.each_row(|row| {
         table.check(row)?;
@@ -46,44 +55,72 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
         Ok(())
     })?;
     let chosen = columns.choose(request)?;
-    let numbers = table.convert(&chosen, request).map_err(|refusal| match refusal.offers[..] {
-        [] => refusal.offering(columns.offers(request)),
-        _ => refusal,
-    })?;
+    let numbers = table
+        .convert(&chosen, request)
+        .map_err(|refusal| match refusal.offers[..] {
+            [] => refusal.offering(columns.offers(request)),
+            _ => refusal,
+        })?;
 
     let (rows, count) = (columns.rows() as u64, chosen.len() as u64);
     // A single row or column is a plain list, unless that would cut a named column into vectors.
     let is_named = table.heading.names.is_some() || request.choices.column.is_some();
-    let is_list = rows == 0 || ((rows == 1 || count == 1) && (components(request.element) == 1 || !is_named));
-    let shape = if is_list { vec![rows * count] } else { vec![rows, count] };
+    let is_list =
+        rows == 0 || ((rows == 1 || count == 1) && (components(request.element) == 1 || !is_named));
+    let shape = if is_list {
+        vec![rows * count]
+    } else {
+        vec![rows, count]
+    };
     let mut origin = columns.describe(&chosen);
     if table.heading.titles > 0 {
         origin += &format!(", below {} of title", counted(table.heading.titles, "row"));
     }
     if let Some(Gaps { line, count }) = gaps {
-        let more = if count > 1 { format!(" and {}", counted(count - 1, "later row")) } else { String::new() };
+        let more = if count > 1 {
+            format!(" and {}", counted(count - 1, "later row"))
+        } else {
+            String::new()
+        };
         origin += &format!(", passing over empty rows or comments before row {line}{more}");
     }
-    let loaded = numbers.finish(&shape, &origin).map_err(|refusal| refusal.offering(columns.offers(request)))?;
-    Ok(Loaded { offers: columns.offers(request), ..loaded })
+    let loaded = numbers
+        .finish(&shape, &origin)
+        .map_err(|refusal| refusal.offering(columns.offers(request)))?;
+    Ok(Loaded {
+        offers: columns.offers(request),
+        ..loaded
+    })
 }
 
 impl Table<'_> {
     /// Calls `visit` with each row of data.
-    fn each_row(&self, mut visit: impl FnMut(&Row) -> Result<(), Refusal>) -> Result<Option<Gaps>, Refusal> {
+    fn each_row(
+        &self,
+        mut visit: impl FnMut(&Row) -> Result<(), Refusal>,
+    ) -> Result<Option<Gaps>, Refusal> {
         let (mut rows, mut row) = (Rows::new(self.file, self.separator), Row::default());
         let (mut gaps, mut is_after_gap) = (None, false);
         while rows.read(&mut row) {
             if row.has_open_quote() {
-                return Err(invalid(format!("row {} opens a quote that takes in the rows below it", row.line())));
+                return Err(invalid(format!(
+                    "row {} opens a quote that takes in the rows below it",
+                    row.line()
+                )));
             } else if row.offset() < self.heading.start {
                 continue;
             } else if row.is_blank() || row.is_comment() {
                 is_after_gap = true;
                 continue;
             }
-            if std::mem::take(&mut is_after_gap) || (row.offset() > self.heading.start && row.follows_empty_line()) {
-                gaps.get_or_insert_with(|| Gaps { line: row.line(), count: 0 }).count += 1;
+            if std::mem::take(&mut is_after_gap)
+                || (row.offset() > self.heading.start && row.follows_empty_line())
+            {
+                gaps.get_or_insert_with(|| Gaps {
+                    line: row.line(),
+                    count: 0,
+                })
+                .count += 1;
             }
             visit(&row)?;
         }
@@ -93,16 +130,34 @@ impl Table<'_> {
     fn check(&self, row: &Row) -> Result<(), Refusal> {
         let width = self.heading.width;
         if row.len() < width || row.width() > width {
-            let found = counted(if row.len() < width { row.len() } else { row.width() }, "column");
-            let refusal = invalid(format!("row {} has {found}, where the table has {width}", row.line()));
+            let found = counted(
+                if row.len() < width {
+                    row.len()
+                } else {
+                    row.width()
+                },
+                "column",
+            );
+            let refusal = invalid(format!(
+                "row {} has {found}, where the table has {width}",
+                row.line()
+            ));
             let data = rows::sample(&self.file[self.heading.start..], self.separator);
-            return Err(refusal.offering(heading::are_single_numbers(&data).then_some(Choice::Separator(None))));
+            return Err(refusal
+                .offering(heading::are_single_numbers(&data).then_some(Choice::Separator(None))));
         }
         let label = row.cell(0);
-        if TOTALS.iter().any(|word| label.trim_end_matches(':').eq_ignore_ascii_case(word)) {
-            let error =
-                Diagnostic::error(Code::AmbiguousData, format!("row {} looks like a total of other rows", row.line()));
-            return Err(error.hint("remove it, or give it another label if it is data").into());
+        if TOTALS
+            .iter()
+            .any(|word| label.trim_end_matches(':').eq_ignore_ascii_case(word))
+        {
+            let error = Diagnostic::error(
+                Code::AmbiguousData,
+                format!("row {} looks like a total of other rows", row.line()),
+            );
+            return Err(error
+                .hint("remove it, or give it another label if it is data")
+                .into());
         }
         Ok(())
     }
@@ -114,7 +169,11 @@ impl Table<'_> {
         }
         // Semicolons part the cells where commas are decimal.
         let mut may_have_commas = self.separator == Some(b';');
-        if self.file.contains(if self.separator == Some(b',') { &b'"' } else { &b',' }) {
+        if self.file.contains(if self.separator == Some(b',') {
+            &b'"'
+        } else {
+            &b','
+        }) {
             self.each_row(|row| {
                 may_have_commas |= columns.iter().any(|&column| row.cell(column).contains(','));
                 Ok(())
@@ -129,8 +188,12 @@ impl Table<'_> {
             // That one reading gives numbers that do not fit the buffer is no reason to think that the other was meant.
             (by_point, by_comma) => match self.readings(columns)? {
                 Readings::Differ(place) => {
-                    let message = format!("{place} has either a decimal mark, or a mark between thousands");
-                    Err(Refusal::ambiguous(message, [Mark::Point, Mark::Comma].map(Choice::Decimal)))
+                    let message =
+                        format!("{place} has either a decimal mark, or a mark between thousands");
+                    Err(Refusal::ambiguous(
+                        message,
+                        [Mark::Point, Mark::Comma].map(Choice::Decimal),
+                    ))
                 }
                 Readings::Only(Mark::Point) => by_point,
                 Readings::Only(Mark::Comma) => by_comma,
@@ -146,10 +209,15 @@ impl Table<'_> {
         self.each_row(|row| {
             for &column in columns {
                 let text = row.cell(column);
-                match (cell::number(&text, Mark::Point), cell::number(&text, Mark::Comma)) {
+                match (
+                    cell::number(&text, Mark::Point),
+                    cell::number(&text, Mark::Comma),
+                ) {
                     (Some(_), None) => by_point += 1,
                     (None, Some(_)) => by_comma += 1,
-                    (Some(one), Some(other)) if differing.is_none() && text.contains(['.', ',']) && one != other => {
+                    (Some(one), Some(other))
+                        if differing.is_none() && text.contains(['.', ',']) && one != other =>
+                    {
                         differing = Some(format!("{}: {}", place(row, column), quoted(&text)));
                     }
                     _ => {}
@@ -159,19 +227,35 @@ impl Table<'_> {
         })?;
         Ok(match differing {
             Some(place) if by_point + by_comma == 0 => Readings::Differ(place),
-            _ => Readings::Only(if by_comma > by_point { Mark::Comma } else { Mark::Point }),
+            _ => Readings::Only(if by_comma > by_point {
+                Mark::Comma
+            } else {
+                Mark::Point
+            }),
         })
     }
 
-    fn convert_with(&self, mark: Mark, columns: &[usize], request: Request) -> Result<Numbers, Refusal> {
+    fn convert_with(
+        &self,
+        mark: Mark,
+        columns: &[usize],
+        request: Request,
+    ) -> Result<Numbers, Refusal> {
         let mut numbers = Numbers::new(request.element);
         self.each_row(|row| {
             for &column in columns {
                 let text = row.cell(column);
                 if !cell::number(&text, mark).is_some_and(|number| numbers.push(number)) {
-                    let found = if text.is_empty() { "an empty cell".into() } else { quoted(&text) };
-                    let refusal =
-                        invalid(format!("{}: {found} is not a valid {}", place(row, column), numbers.wanted()));
+                    let found = if text.is_empty() {
+                        "an empty cell".into()
+                    } else {
+                        quoted(&text)
+                    };
+                    let refusal = invalid(format!(
+                        "{}: {found} is not a valid {}",
+                        place(row, column),
+                        numbers.wanted()
+                    ));
                     let may_be_header = row.offset() == self.heading.start
                         && self.heading.names.is_none()
                         && row.kind(column) != Kind::Number;
@@ -198,18 +282,35 @@ fn place(row: &Row, column: usize) -> String {
 pub(super) fn is_plainly_numbers(file: &[u8]) -> bool {
     let start = String::from_utf8_lossy(without_mark(&file[..file.len().min(4096)]));
     let is_gap = |c: char| c.is_whitespace() || ",;|[]{}\"".contains(c);
-    let words: Vec<&str> = start.split(is_gap).filter(|word| !word.is_empty()).collect();
-    let numbers = words.iter().filter(|word| Kind::of(word) == Kind::Number).count();
+    let words: Vec<&str> = start
+        .split(is_gap)
+        .filter(|word| !word.is_empty())
+        .collect();
+    let numbers = words
+        .iter()
+        .filter(|word| Kind::of(word) == Kind::Number)
+        .count();
     let is_text = !start.contains(|c: char| c.is_control() && !"\t\r\n".contains(c));
     is_text && start.contains(is_gap) && numbers > 0 && 5 * numbers >= words.len()
 }
 
 /// With no header, so that no text of the user's enters the file.
 pub(super) fn write(output: &Output, separator: &str) -> Vec<u8> {
-    let columns = if let [_, .., last] = full_shape(output)[..] { last as usize } else { 1 };
+    let columns = if let [_, .., last] = full_shape(output)[..] {
+        last as usize
+    } else {
+        1
+    };
     let mut text = String::new();
     for (index, number) in texts(output).enumerate() {
-        text.extend([&*number, if (index + 1) % columns == 0 { "\n" } else { separator }]);
+        text.extend([
+            &*number,
+            if (index + 1) % columns == 0 {
+                "\n"
+            } else {
+                separator
+            },
+        ]);
     }
     text.into_bytes()
 }

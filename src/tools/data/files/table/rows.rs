@@ -26,23 +26,41 @@ pub(super) struct Row<'f> {
 impl<'f> Rows<'f> {
     pub fn new(file: &'f [u8], separator: Option<u8>) -> Rows<'f> {
         // A table holds no NUL, so that separates nothing.
-        let reader =
-            ReaderBuilder::new().delimiter(separator.unwrap_or(0)).has_headers(false).flexible(true).from_reader(file);
-        Rows { file, reader, separator }
+        let reader = ReaderBuilder::new()
+            .delimiter(separator.unwrap_or(0))
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(file);
+        Rows {
+            file,
+            reader,
+            separator,
+        }
     }
 
     /// Reads the next line that has any text into `row`, and says whether there was one.
     pub fn read(&mut self, row: &mut Row<'f>) -> bool {
         let start = self.reader.position().byte() as usize;
         // Nothing can go wrong in reading flexible rows from memory.
-        if !self.reader.read_byte_record(&mut row.cells).unwrap_or(false) {
+        if !self
+            .reader
+            .read_byte_record(&mut row.cells)
+            .unwrap_or(false)
+        {
             return false;
         }
         let read = &self.file[start..self.reader.position().byte() as usize];
-        let gap = read.iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let gap = read
+            .iter()
+            .take_while(|byte| b"\r\n".contains(byte))
+            .count();
         (row.before, row.text) = (&self.file[..start + gap], read[gap..].trim_ascii());
         if self.separator == Some(b' ') {
-            row.cells = row.cells.iter().filter(|cell| !cell.trim_ascii().is_empty()).collect();
+            row.cells = row
+                .cells
+                .iter()
+                .filter(|cell| !cell.trim_ascii().is_empty())
+                .collect();
         }
         true
     }
@@ -72,11 +90,17 @@ impl Row<'_> {
 
     /// Up to its last cell that holds something.
     pub fn width(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1)
+        self.cells
+            .iter()
+            .rposition(|cell| !cell.trim_ascii().is_empty())
+            .map_or(0, |last| last + 1)
     }
 
     pub fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.trim_ascii().is_empty()).count()
+        self.cells
+            .iter()
+            .filter(|cell| !cell.trim_ascii().is_empty())
+            .count()
     }
 
     /// Counted from 1, as an editor does.
@@ -106,7 +130,9 @@ impl Row<'_> {
     /// Such a quote swallows the rows below it.
     pub fn has_open_quote(&self) -> bool {
         let spans_lines = self.text.iter().any(|byte| b"\r\n".contains(byte));
-        spans_lines && (self.is_comment() || self.text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1)
+        spans_lines
+            && (self.is_comment()
+                || self.text.iter().filter(|&&byte| byte == b'"').count() % 2 == 1)
     }
 }
 
@@ -117,7 +143,10 @@ fn line_endings(text: &[u8]) -> usize {
 
 /// The first rows that are neither blank nor comments.
 pub(super) fn sample(file: &[u8], separator: Option<u8>) -> Vec<Row<'_>> {
-    Rows::new(file, separator).filter(|row| !row.is_blank() && !row.is_comment()).take(SAMPLE).collect()
+    Rows::new(file, separator)
+        .filter(|row| !row.is_blank() && !row.is_comment())
+        .take(SAMPLE)
+        .collect()
 }
 
 /// The separator that splits numbers off most rows, and that gives the most rows one width. Text has spaces too, so
@@ -131,13 +160,23 @@ pub(super) fn find_separator(file: &[u8]) -> u8 {
         let has_digit = |row: &&Row| row.text.iter().any(u8::is_ascii_digit);
         let split: Vec<&Row> = rows.iter().filter(|row| row.len() > 1).collect();
         let has_number = |row: &&Row| (0..row.len()).any(|column| row.kind(column) == Kind::Number);
-        let splits_most =
-            2 * split.iter().copied().filter(has_digit).count() >= rows.iter().filter(has_digit).count().max(1);
-        let most_alike = split.iter().map(|row| split.iter().filter(|other| other.len() == row.len()).count()).max();
+        let splits_most = 2 * split.iter().copied().filter(has_digit).count()
+            >= rows.iter().filter(has_digit).count().max(1);
+        let most_alike = split
+            .iter()
+            .map(|row| {
+                split
+                    .iter()
+                    .filter(|other| other.len() == row.len())
+                    .count()
+            })
+            .max();
         let is_truths = !rows.iter().any(|row| has_digit(&row));
         most_alike.filter(|_| (splits_most || is_truths) && split.iter().any(has_number))
     };
-    let best = [b'|', b',', b';', b'\t'].into_iter().filter_map(|separator| Some((score(separator)?, separator)));
+    let best = [b'|', b',', b';', b'\t']
+        .into_iter()
+        .filter_map(|separator| Some((score(separator)?, separator)));
     match best.max_by_key(|&(score, _)| score) {
         Some((_, separator)) => separator,
         None if score(b' ').is_some() => b' ',
