@@ -134,6 +134,8 @@ test("a call that is inserted by name and Enter works on the program's data", as
     await app.press("Library");
     await page.keyboard.type(query);
     await page.keyboard.press("Enter");
+    await expect(app.editor).toContainText("run {");
+    await app.press("Run");
   };
   await app.open('in text: bytes = "The quick brown fox jumps over the lazy dog";\n');
   await insert("hash.crc32");

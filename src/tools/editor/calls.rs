@@ -274,10 +274,11 @@ impl Call {
             let head = format!("{} {name}: {element}", buffer.role.keyword());
             call.declarations.push(match &feed {
                 _ if buffer.role == Role::Out => {
-                    let view = buffer.view.filter(|&view| own.operands(view).is_empty());
-                    let view = view.map_or(String::new(), |view| {
-                        format!("@view({}) ", &op.source[own[view].span.range()])
-                    });
+                    // The bytes of a checksum, lowest first, would not read as its number.
+                    let view = (buffer.view.filter(|&view| own.operands(view).is_empty()))
+                        .map(|view| &op.source[own[view].span.range()])
+                        .filter(|&view| view != "hex" || element == "bytes")
+                        .map_or(String::new(), |view| format!("@view({view}) "));
                     format!(
                         "{view}{head}{};",
                         if element == "bytes" { "" } else { "[]" }
