@@ -1,0 +1,229 @@
+//! Statements and calls, whose control flow becomes masks.
+
+use smallvec::SmallVec;
+
+use super::{Compiler, Region, Value};
+use crate::ir::Op;
+use crate::middle::eval::{Machine, Prim, scalar_op};
+use crate::middle::typed::*;
+use crate::run::cpu::code::*;
+
+impl<const DETAILED: bool> Compiler<'_, DETAILED> {
+    /// Compiles a kernel's or a function's body under the current mask, and gives the mask that `return` clears.
+    pub(super) fn body(&mut self, body: &[Stmt]) -> Register {
+        let mask = self.copy(&[self.mask()], true)[0];
+        self.block(body, mask, Region::Function);
+        mask
+    }
+
+    /// Says whether lanes may have left the block early.
+    fn block(&mut self, block: &[Stmt], mask: Register, region: Region) -> bool {
+        let learned = self.learned.len();
+        let scope = self.points.scope;
+        let mut skips = Vec::new();
+        self.masks.push((mask, region));
+        let mut announced = 0;
+        for (at, stmt) in block.iter().enumerate() {
+            if at == announced {
+                announced += self.announce(&block[at..]);
+            }
+            if self.stmt(stmt) {
+                skips.push(self.skip_if_none(mask));
+            }
+        }
+        self.masks.pop();
+        self.forget(learned);
+        self.points.scope = scope;
+        for &skip in skips.iter() {
+            self.land(skip);
+        }
+        !skips.is_empty()
+    }
+
+    /// Says whether lanes may have left.
+    fn stmt(&mut self, stmt: &Stmt) -> bool {
+        match &stmt.kind {
+            &StmtKind::Let(var, value) => {
+                let value = self.value(value);
+                let registers = if self.module[var].is_assigned {
+                    self.copy(&value, true)
+                } else {
+                    self.freeze(&value)
+                };
+                self.vars.insert(var, (registers, self.mask()));
+                self.declare(var, stmt.origin);
+            }
+            &StmtKind::Assign(var, value) => {
+                let (value, (targets, declared)) = (self.value(value), self.vars[&var].clone());
+                self.assign(&targets, Some(declared), &value);
+            }
+            &StmtKind::AssignPart { var, part, value } => {
+                let (index, value, (whole, declared)) = (
+                    self.part_index(part),
+                    self.value(value),
+                    self.vars[&var].clone(),
+                );
+                match self.value_of(index) {
+                    Some(index) => self.assign(
+                        whole
+                            .chunks(value.len())
+                            .nth(index as usize)
+                            .unwrap_or_default(),
+                        Some(declared),
+                        &value,
+                    ),
+                    None => {
+                        for (word, source) in self.freeze(&value).into_iter().enumerate() {
+                            let targets = whole[word..].iter().step_by(value.len()).copied();
+                            self.masked(
+                                Action::Put,
+                                0,
+                                &[index, source]
+                                    .into_iter()
+                                    .chain(targets)
+                                    .collect::<Vec<_>>(),
+                            );
+                        }
+                    }
+                }
+            }
+            &StmtKind::Eval(action) => drop(self.value(action)),
+            StmtKind::If {
+                condition,
+                then,
+                otherwise,
+            } => return self.branch(*condition, then, otherwise),
+            StmtKind::Assert { condition, failure } => {
+                return self.branch(*condition, &[], failure);
+            }
+            StmtKind::For {
+                var,
+                from,
+                to,
+                body,
+            } => return self.repeat(stmt, *var, [*from, *to], body),
+            StmtKind::Break => return self.leave(Region::Loop),
+            StmtKind::Continue => return self.leave(Region::Iteration),
+            StmtKind::Return(value) => {
+                let value = value
+                    .map(|value| self.shown_value(value))
+                    .unwrap_or_default();
+                self.assign(&self.result.clone(), None, &value);
+                return self.leave(Region::Function);
+            }
+        }
+        if let Some(var) = stmt.declared_or_assigned() {
+            self.show_var(var, self.mask());
+        }
+        false
+    }
+
+    /// Takes the running lanes out of every mask up to the innermost of a region.
+    fn leave(&mut self, region: Region) -> bool {
+        let (leaving, outermost) = (
+            self.mask(),
+            self.masks
+                .iter()
+                .rposition(|mask| mask.1 == region)
+                .unwrap_or(0),
+        );
+        for at in outermost..self.masks.len() {
+            self.emit(
+                Action::Prim(Prim::AndNot),
+                self.masks[at].0,
+                &[self.masks[at].0, leaving],
+            );
+        }
+        true
+    }
+
+    fn branch(&mut self, condition: Id, then: &[Stmt], otherwise: &[Stmt]) -> bool {
+        let condition = self.shown_value(condition)[0];
+        let arms = [(Prim::And, then), (Prim::AndNot, otherwise)]
+            .into_iter()
+            .filter(|arm| !arm.1.is_empty());
+        let arms: SmallVec<[_; 2]> = arms
+            .map(|(prim, block)| {
+                (
+                    self.fresh(Action::Prim(prim), &[self.mask(), condition], true),
+                    block,
+                )
+            })
+            .collect();
+        arms.into_iter().fold(false, |left, (mask, block)| {
+            let skip = self.skip_if_none(mask);
+            let leaves = self.block(block, mask, Region::Branch);
+            self.land(skip);
+            left | leaves
+        })
+    }
+
+    fn repeat(&mut self, stmt: &Stmt, var: VarId, bounds: [Id; 2], body: &[Stmt]) -> bool {
+        let [from, to] = bounds.map(|bound| self.value(bound));
+        let counter = self.copy(&from, true);
+        let end = self.freeze(&to)[0];
+        let running = self.copy(&[self.mask()], true)[0];
+        self.vars.insert(var, (counter.clone(), running));
+        let scope = self.declare(var, stmt.origin);
+        let head = self.instructions.len() as u32;
+        let below = scalar_op(self, Op::Lt, self.module[var].ty.scalar, &[counter[0], end]);
+        self.emit(Action::Prim(Prim::And), running, &[running, below]);
+        let (exit, iteration) = (self.skip_if_none(running), self.copy(&[running], true)[0]);
+        self.masks.push((running, Region::Loop));
+        self.show_var(var, running);
+        let leaves = self.block(body, iteration, Region::Iteration);
+        self.announce(std::slice::from_ref(stmt));
+        self.masks.pop();
+        self.points.scope = scope;
+        self.emit(Action::Prim(Prim::Add), counter[0], &[counter[0], running]);
+        self.emit(Action::Jump(head), 0, &[]);
+        self.land(exit);
+        leaves
+    }
+
+    pub(super) fn call(&mut self, id: Id, callee: &Function, args: &[Value]) -> Value {
+        let mask = self.mask();
+        self.vars.extend(
+            callee
+                .params
+                .iter()
+                .zip(args)
+                .map(|(&param, arg)| (param, (arg.clone(), mask))),
+        );
+        // The commonest function only works out a formula, and needs no mask or copy of its own.
+        if let Some((
+            Stmt {
+                kind: StmtKind::Return(Some(value)),
+                ..
+            },
+            lets,
+        )) = callee.body.split_last()
+            && !DETAILED
+            && lets
+                .iter()
+                .all(|stmt| matches!(stmt.kind, StmtKind::Let(..)))
+        {
+            for stmt in lets {
+                _ = self.stmt(stmt);
+            }
+            return self.value(*value);
+        }
+        let zeros = vec![self.constant(0); callee.result.words()];
+        let result = self.copy(&zeros, true);
+        let outer = std::mem::replace(&mut self.result, result);
+        let caller = self.enter(callee, self.module[id].origin);
+        self.body(&callee.body);
+        (self.points.frame, self.points.scope) = caller;
+        std::mem::replace(&mut self.result, outer)
+    }
+
+    /// Emits a jump whose target [`Compiler::land`] gives later.
+    fn skip_if_none(&mut self, mask: Register) -> usize {
+        self.emit(Action::JumpIfNone(0), 0, &[mask]);
+        self.instructions.len() - 1
+    }
+
+    fn land(&mut self, jump: usize) {
+        self.instructions[jump].action = Action::JumpIfNone(self.instructions.len() as u32);
+    }
+}
