@@ -87,7 +87,16 @@ pub fn trace(
                 .unwrap_or_default();
             let values: Vec<String> = effects.into_iter().map(|effect| effect.text).collect();
             let row = if json {
-                json!({ "pass": pass, "kernel": kernel, "op": place.op, "line": line, "depth": depth, "statement": text, "values": values }).to_string()
+                json!({
+                    "pass": pass,
+                    "kernel": kernel,
+                    "op": place.op,
+                    "line": line,
+                    "depth": depth,
+                    "statement": text,
+                    "values": values,
+                })
+                .to_string()
             } else {
                 let lead = format!(
                     "{:>5}  {}{}{text}",

@@ -490,7 +490,10 @@ macro_rules! operators {
     };
 }
 
-operators!(Add add, Sub sub, Mul mul, Div div, Rem rem, BitAnd bitand, BitOr bitor, BitXor bitxor, Shl shl, Shr shr);
+operators!(
+    Add add, Sub sub, Mul mul, Div div, Rem rem,
+    BitAnd bitand, BitOr bitor, BitXor bitxor, Shl shl, Shr shr
+);
 
 impl<'b> std::ops::Neg for Value<'b> {
     type Output = Value<'b>;
@@ -530,7 +533,12 @@ macro_rules! literals {
     )*};
 }
 
-literals!(u32 => Literal::U32, u64 => Literal::U64, bool => Literal::Bool, f32 => |value: f32| Literal::F32(value.to_bits()));
+literals!(
+    u32 => Literal::U32,
+    u64 => Literal::U64,
+    bool => Literal::Bool,
+    f32 => |value: f32| Literal::F32(value.to_bits())
+);
 
 // Rust gives a plain integer this type.
 impl Operand for i32 {

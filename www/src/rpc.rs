@@ -50,15 +50,21 @@ pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T> {
 }
 
 /// A message, and what to transfer with it.
-fn packet(id: i32, body: &JsValue) -> (JsValue, JsValue) {
-    (
-        Array::of2(&id.into(), body).into(),
-        TRANSFERS
-            .with(|transfers| transfers.splice_many(0, transfers.length(), &[]))
-            .into(),
-    )
+struct Packet {
+    message: JsValue,
+    transfers: JsValue,
 }
 
+fn packet(id: i32, body: &JsValue) -> Packet {
+    Packet {
+        message: Array::of2(&id.into(), body).into(),
+        transfers: TRANSFERS
+            .with(|transfers| transfers.splice_many(0, transfers.length(), &[]))
+            .into(),
+    }
+}
+
+/// A message's id and its body.
 fn unpack(event: &MessageEvent) -> (i32, JsValue) {
     let message: Array = event.data().unchecked_into();
     (
@@ -68,7 +74,7 @@ fn unpack(event: &MessageEvent) -> (i32, JsValue) {
 }
 
 fn post(id: i32, body: &JsValue) {
-    let (message, transfers) = packet(id, body);
+    let Packet { message, transfers } = packet(id, body);
     let _ = js_sys::global()
         .unchecked_into::<DedicatedWorkerGlobalScope>()
         .post_message_with_transfer(&message, &transfers);
@@ -132,11 +138,17 @@ pub struct Remote {
     on_event: Box<dyn Fn(JsValue)>,
     worker: RefCell<Option<Worker>>,
     /// Messages that wait for it to be ready. Nothing once it is.
-    unsent: RefCell<Option<Vec<(JsValue, JsValue)>>>,
-    calls: RefCell<Vec<(i32, oneshot::Sender<Result<JsValue>>)>>,
+    unsent: RefCell<Option<Vec<Packet>>>,
+    calls: RefCell<Vec<Call>>,
     next: Cell<i32>,
     /// How often it has crashed or been ended, and so forgotten all that it was told.
     pub crashes: Cell<u32>,
+}
+
+/// A request that waits for its reply.
+struct Call {
+    id: i32,
+    caller: oneshot::Sender<Result<JsValue>>,
 }
 
 impl Remote {
@@ -173,11 +185,11 @@ impl Remote {
     fn send(self: &Rc<Self>, body: &JsValue) -> oneshot::Receiver<Result<JsValue>> {
         let (sender, receiver) = oneshot::channel();
         let id = self.next.replace(self.next.get() + 1);
-        self.calls.borrow_mut().push((id, sender));
-        let (message, transfers) = packet(id, body);
+        self.calls.borrow_mut().push(Call { id, caller: sender });
+        let Packet { message, transfers } = packet(id, body);
         self.start();
         match (&mut *self.unsent.borrow_mut(), &*self.worker.borrow()) {
-            (Some(unsent), _) => unsent.push((message, transfers)),
+            (Some(unsent), _) => unsent.push(Packet { message, transfers }),
             (None, Some(worker)) => _ = worker.post_message_with_transfer(&message, &transfers),
             (None, None) => {}
         }
@@ -210,7 +222,7 @@ impl Remote {
     fn receive(&self, event: &MessageEvent) {
         match unpack(event) {
             (READY, _) => {
-                for (message, transfers) in self.unsent.take().unwrap_or_default() {
+                for Packet { message, transfers } in self.unsent.take().unwrap_or_default() {
                     if let Some(worker) = &*self.worker.borrow() {
                         let _ = worker.post_message_with_transfer(&message, &transfers);
                     }
@@ -222,8 +234,8 @@ impl Remote {
                 let (reply, mut calls) = (body.unchecked_into::<Array>(), self.calls.borrow_mut());
                 let reply = serde_wasm_bindgen::from_value(reply.get(1))
                     .map_or_else(|_| Ok(reply.get(0)), Err);
-                if let Some(position) = calls.iter().position(|call| call.0 == id) {
-                    let _ = calls.swap_remove(position).1.send(reply);
+                if let Some(position) = calls.iter().position(|call| call.id == id) {
+                    let _ = calls.swap_remove(position).caller.send(reply);
                 }
             }
         }
@@ -235,7 +247,7 @@ impl Remote {
             worker.terminate();
         }
         self.crashes.set(self.crashes.get() + 1);
-        for (_, caller) in self.calls.take() {
+        for Call { caller, .. } in self.calls.take() {
             let _ = caller.send(Err(error.clone().into()));
         }
     }

@@ -8,7 +8,16 @@ use wasm_bindgen::JsCast;
 /// One shape for every button keeps the page's code small.
 pub fn button(label: &'static str, title: &'static str, press: impl Fn() + 'static) -> AnyView {
     fn boxed(label: &'static str, title: &'static str, press: Box<dyn Fn()>) -> AnyView {
-        view! { <button type="button" title=(!title.is_empty()).then_some(title) on:click=move |_| press()>{label}</button> }.into_any()
+        view! {
+            <button
+                type="button"
+                title=(!title.is_empty()).then_some(title)
+                on:click=move |_| press()
+            >
+                {label}
+            </button>
+        }
+        .into_any()
     }
     boxed(label, title, Box::new(press))
 }
@@ -107,7 +116,11 @@ pub fn select(
         let options: Vec<_> = choices
             .into_iter()
             .enumerate()
-            .map(|(at, choice)| view! { <option prop:selected=move || chosen.get() == at>{choice}</option> })
+            .map(|(at, choice)| {
+                view! {
+                    <option prop:selected=move || chosen.get() == at>{choice}</option>
+                }
+            })
             .collect();
         let on_change = move |event| {
             choose(event_target::<web_sys::HtmlSelectElement>(&event).selected_index() as usize)
@@ -132,9 +145,18 @@ pub fn tabs(
     ) -> AnyView {
         let tab = |(at, choice): (usize, &'static str)| {
             let choose = choose.clone();
-            view! { <button type="button" aria-pressed=move || (chosen.get() == at).to_string() on:click=move |_| choose(at)>{choice}</button> }
+            view! {
+                <button
+                    type="button"
+                    aria-pressed=move || (chosen.get() == at).to_string()
+                    on:click=move |_| choose(at)
+                >
+                    {choice}
+                </button>
+            }
         };
-        view! { <div class="tabs" role="group" aria-label=label>{choices.into_iter().enumerate().map(tab).collect::<Vec<_>>()}</div> }.into_any()
+        let tabs: Vec<_> = choices.into_iter().enumerate().map(tab).collect();
+        view! { <div class="tabs" role="group" aria-label=label>{tabs}</div> }.into_any()
     }
     boxed(
         label,
@@ -157,7 +179,13 @@ pub fn file_button(
         }
         input.set_value("");
     };
-    view! { <label class="button">{label}<input type="file" class="unseen" aria-label=name on:change=on_change /></label> }.into_any()
+    view! {
+        <label class="button">
+            {label}
+            <input type="file" class="unseen" aria-label=name on:change=on_change />
+        </label>
+    }
+    .into_any()
 }
 
 /// The file of a drop, which no outer element will then see.
@@ -174,6 +202,11 @@ pub fn splitter(label: &'static str, is_upright: bool, share: RwSignal<f64>) -> 
         event
             .current_target()
             .and_then(|target| target.dyn_into::<web_sys::Element>().ok())
+    };
+    let on_down = move |event: PointerEvent| {
+        if let Some(handle) = handle(&event) {
+            _ = handle.set_pointer_capture(event.pointer_id());
+        }
     };
     let on_move = move |event: PointerEvent| {
         if let Some(parent) = handle(&event)
@@ -195,11 +228,17 @@ pub fn splitter(label: &'static str, is_upright: bool, share: RwSignal<f64>) -> 
         _ => {}
     };
     view! {
-        <div class="splitter" role="separator" tabindex="0" aria-label=label
+        <div
+            class="splitter"
+            role="separator"
+            tabindex="0"
+            aria-label=label
             aria-orientation=if is_upright { "vertical" } else { "horizontal" }
             aria-valuenow=move || (share.get() as u32).to_string()
-            on:pointerdown=move |event| _ = handle(&event).map(|handle| handle.set_pointer_capture(event.pointer_id()))
-            on:pointermove=on_move on:keydown=on_key />
+            on:pointerdown=on_down
+            on:pointermove=on_move
+            on:keydown=on_key
+        />
     }
     .into_any()
 }

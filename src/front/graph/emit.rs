@@ -281,9 +281,12 @@ impl<'g> Emitter<'_, 'g> {
         let acts = matches!(node, Node::Op(op) if op.has_effect());
         let must_keep_place =
             acts || matches!(node, Node::Call(_)) || (writes && matches!(node, Node::Load));
+        let can_stand_alone = |op: &Op| {
+            matches!(op.rule(), Rule::Atomic | Rule::Command)
+                || matches!(op, Op::StoreWord | Op::Store4)
+        };
         match users[..] {
-            [] if matches!(node, Node::Op(op) if matches!(op.rule(), Rule::Atomic | Rule::Command) || matches!(op, Op::StoreWord | Op::Store4)) =>
-            {
+            [] if matches!(node, Node::Op(op) if can_stand_alone(op)) => {
                 self.stmts
                     .push(self.out.program.add_stmt(StmtKind::Eval(value), span));
                 Value::Nothing

@@ -256,7 +256,12 @@ impl<'p> Checker<'p> {
         let law = Law::read(program, expr).map_err(|error| self.report(error, self.span(expr)))?;
         for &subject in law.subjects {
             let path = program.path(subject).unwrap_or_default();
-            let is_own = matches!(program[subject].kind, ExprKind::Name(name) if self.unit().items.contains_key(&(Namespace::Callable, name)));
+            let is_own = match program[subject].kind {
+                ExprKind::Name(name) => {
+                    self.unit().items.contains_key(&(Namespace::Callable, name))
+                }
+                _ => false,
+            };
             if !is_own
                 && !program.is_named(&path)
                 && self.library.get(&path).is_none()

@@ -65,8 +65,11 @@ impl<'p> Checker<'p> {
     }
 
     pub(super) fn declaration(&mut self, item: &'p Item) -> Check<Global> {
-        let is_signature = matches!(&item.kind, ItemKind::Buffer(buffer) if buffer.role != Role::Shared)
-            || matches!(item.kind, ItemKind::Param { .. });
+        let is_signature = match &item.kind {
+            ItemKind::Buffer(buffer) => buffer.role != Role::Shared,
+            ItemKind::Param { .. } => true,
+            _ => false,
+        };
         if is_signature && self.unit().is_value {
             let name = quoted(self.text(item.name.name));
             return self.fail(

@@ -19,7 +19,12 @@ const STRETCH: u32 = 64;
 
 pub(super) fn coarsen(module: &mut Module) {
     for kernel in (0..module.kernels.len() as u32).map(KernelId) {
-        let is_few = matches!(module[kernel].over[..], [over] if module.constant(over).is_some_and(|count| count[0] <= WORKGROUP));
+        let is_few = match module[kernel].over[..] {
+            [over] => module
+                .constant(over)
+                .is_some_and(|count| count[0] <= WORKGROUP),
+            _ => false,
+        };
         if !is_few
             && module.params.len() < crate::base::limits::BUFFERS
             && let Some(own) = Elementwise::of(module, &module[kernel])

@@ -117,7 +117,10 @@ fn unchanged(module: &Module, id: Id) -> Option<Id> {
         return None;
     };
     // A named constant stays, since the reader may change it.
-    let is = |id: Id, value: u32| matches!(module[id].kind, Kind::Const(words) if module[words].iter().all(|&word| word == value));
+    let is = |id: Id, value: u32| match module[id].kind {
+        Kind::Const(words) => module[words].iter().all(|&word| word == value),
+        _ => false,
+    };
     let (neutral, commutes) = match op {
         _ if module[left].ty.scalar == Scalar::F32 => return None,
         Op::Add | Op::BitOr | Op::BitXor | Op::Or | Op::Either => (0, true),

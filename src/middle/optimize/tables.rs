@@ -55,7 +55,10 @@ fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (
         .iter()
         .map(|&operand| analyze(module, operand, known))
         .collect();
-    let is_byte = |id: Id| matches!(module[id].kind, Kind::Load(memory) if module[memory].element == Element::Byte);
+    let is_byte = |id: Id| match module[id].kind {
+        Kind::Load(memory) => module[memory].element == Element::Byte,
+        _ => false,
+    };
     let own = match module[id].kind {
         _ if module.constant(id).is_some() => (Depends::Nothing, 0),
         _ if is_byte(id) => (Depends::Byte(id), 0),

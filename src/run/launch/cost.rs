@@ -182,7 +182,7 @@ impl<'m> Estimator<'m> {
             .collect();
         match stmt.kind {
             StmtKind::Let(var, _) if !self.module[var].is_assigned => {
-                drop(self.vars.insert(var, ranges[0]))
+                self.vars.insert(var, ranges[0]);
             }
             StmtKind::Return(Some(_)) => {
                 self.returned = Some(

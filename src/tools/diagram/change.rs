@@ -270,7 +270,10 @@ impl<'t> Text<'t> {
             _ => None,
         };
         let top = top.ok_or_else(|| refusal(format!("{} is not a value", quoted(&value))))?;
-        let is_loose = matches!(parsed.program[top].kind, ExprKind::Op(op) if !matches!(op.form(), Form::Call(_)));
+        let is_loose = match parsed.program[top].kind {
+            ExprKind::Op(op) => !matches!(op.form(), Form::Call(_)),
+            _ => false,
+        };
         let text = if slot.is_tight && is_loose {
             format!("({value})")
         } else {

@@ -176,7 +176,10 @@ impl Drawer<'_> {
                     written.extend(wanted.role.is_writable().then(|| (given, vec![span])));
                 }
                 ItemKind::Param { ty, default, .. } => {
-                    let is_named = |&&arg: &&ExprId| matches!(program[arg].kind, ExprKind::Named(label) if &program[label] == name);
+                    let is_named = |&&arg: &&ExprId| match program[arg].kind {
+                        ExprKind::Named(label) => &program[label] == name,
+                        _ => false,
+                    };
                     let given = program
                         .operands(call)
                         .iter()

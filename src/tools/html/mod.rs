@@ -74,7 +74,8 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
                 }
                 let mut bytes = vec![0; size.next_multiple_of(4) as usize];
                 fill.write(element, &mut bytes[..size as usize]);
-                steps.push(json!({ "write": slot, "base64": base64::engine::general_purpose::STANDARD.encode(bytes) }));
+                let base64 = base64::engine::general_purpose::STANDARD.encode(bytes);
+                steps.push(json!({ "write": slot, "base64": base64 }));
             }
             Command::Dispatch(dispatch) => {
                 steps.push(pass(lowered, dispatch, passes.next().unwrap_or_default()))
@@ -93,20 +94,47 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
             json!({ "name": entry.name, "buffers": buffers, "reports": entry.reports })
         })
         .collect();
-    let outputs: Vec<Value> = plan.outputs(module).map(|bound| {
-        let (memory, length_at) = (&module[bound.memory], bound.is_shortened.then(|| status.length(bound.slot)));
-        let scalar = if memory.element.bytes() == 1 { "byte" } else { memory.element.ty().scalar.name() };
-        let (name, bytes) = (&*memory.name, memory.element.bytes());
-        json!({ "name": name, "type": memory.element.to_string(), "scalar": scalar, "bytes": bytes, "slot": bound.slot, "length": bound.length, "lengthAt": length_at })
-    }).collect();
-    let logs = Log::ALL.map(
-        |log| json!({ "countAt": status.count(log), "recordsAt": status.records(log), "capacity": log.capacity(), "kept": log.kept() }),
-    );
+    let outputs: Vec<Value> = plan
+        .outputs(module)
+        .map(|bound| {
+            let memory = &module[bound.memory];
+            let length_at = bound.is_shortened.then(|| status.length(bound.slot));
+            let scalar = if memory.element.bytes() == 1 {
+                "byte"
+            } else {
+                memory.element.ty().scalar.name()
+            };
+            let (name, bytes) = (&*memory.name, memory.element.bytes());
+            json!({
+                "name": name,
+                "type": memory.element.to_string(),
+                "scalar": scalar,
+                "bytes": bytes,
+                "slot": bound.slot,
+                "length": bound.length,
+                "lengthAt": length_at,
+            })
+        })
+        .collect();
+    let logs = Log::ALL.map(|log| {
+        json!({
+            "countAt": status.count(log),
+            "recordsAt": status.records(log),
+            "capacity": log.capacity(),
+            "kept": log.kept(),
+        })
+    });
     let data = json!({
         "wgsl": shader.code,
         "slots": plan.slots,
         "launchBinding": layout.launch_binding,
-        "status": { "binding": status.binding, "words": status.words(), "recordWords": status.record_words, "runs": Log::RUNS, "logs": logs },
+        "status": {
+            "binding": status.binding,
+            "words": status.words(),
+            "recordWords": status.record_words,
+            "runs": Log::RUNS,
+            "logs": logs,
+        },
         "messages": module.messages.iter().map(message).collect::<Vec<_>>(),
         "kernels": kernels,
         "steps": steps,
@@ -146,11 +174,24 @@ fn pass(Lowered { module, shader, .. }: &Lowered, dispatch: &Dispatch, number: u
         .device_lengths(layout)
         .map(|(slot, offset)| (word(slot), offset))
         .collect();
-    json!({ "kernel": dispatch.kernel.0, "slots": slots, "setLengths": set, "copyLengths": copied, "slices": slices })
+    json!({
+        "kernel": dispatch.kernel.0,
+        "slots": slots,
+        "setLengths": set,
+        "copyLengths": copied,
+        "slices": slices,
+    })
 }
 
 fn message(message: &Message) -> Value {
     let (holes, tail) = message.parts();
-    let hole = |Hole { lead, ty, radix }: &Hole| json!({ "text": lead, "scalar": ty.scalar.name(), "words": ty.words(), "radix": radix });
+    let hole = |Hole { lead, ty, radix }: &Hole| {
+        json!({
+            "text": lead,
+            "scalar": ty.scalar.name(),
+            "words": ty.words(),
+            "radix": radix,
+        })
+    };
     json!({ "holes": holes.iter().map(hole).collect::<Vec<_>>(), "tail": tail })
 }

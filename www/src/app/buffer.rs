@@ -82,18 +82,21 @@ pub fn buffer(name: String, element: Element) -> AnyView {
     let downloads = RwSignal::new(0);
     let download = move |at: usize| {
         downloads.set(0);
-        files::download(
-            key.get_value(),
-            DOWNLOADS[at.saturating_sub(1)].1,
-            untrack(|| picture_of(usize::MAX)),
-        );
+        let (_, ending) = DOWNLOADS[at.saturating_sub(1)];
+        files::download(key.get_value(), ending, untrack(|| picture_of(usize::MAX)));
     };
     let width_field = move || {
         let set = move |event| width.set(event_target_value(&event).parse().ok());
         let is_wanted = matches!(view.get(), View::Heatmap | View::Image);
         is_wanted.then(|| {
             view! {
-                <input class="number" inputmode="numeric" placeholder="width" aria-label="Width" on:change=set />
+                <input
+                    class="number"
+                    inputmode="numeric"
+                    placeholder="width"
+                    aria-label="Width"
+                    on:change=set
+                />
             }
             .into_any()
         })
@@ -122,7 +125,7 @@ pub fn buffer(name: String, element: Element) -> AnyView {
                         format!("Download {name}"),
                         ["Download"]
                             .into_iter()
-                            .chain(DOWNLOADS.map(|entry| entry.0))
+                            .chain(DOWNLOADS.map(|(title, _)| title))
                             .map(String::from)
                             .collect(),
                         move || downloads.get(),
@@ -220,8 +223,17 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
         move || rows.with(|rows| format!("{} {} {}", rows.step, rows.cell, u8::from(as_hex)));
     let height =
         move || rows.with(|rows| format!("height: {}px", rows.total.min(TALLEST / ROW) * ROW));
+    let label = format!("Values of {}", shown.name.get_value());
     view! {
-        <div class="rows" class:window=is_window tabindex="0" role="group" aria-label=format!("Values of {}", shown.name.get_value()) node_ref=scroller on:scroll=on_scroll>
+        <div
+            class="rows"
+            class:window=is_window
+            tabindex="0"
+            role="group"
+            aria-label=label
+            node_ref=scroller
+            on:scroll=on_scroll
+        >
             <div class="track" style=height><div class="lines" data-cells=cells>{lines}</div></div>
         </div>
     }
@@ -231,7 +243,9 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
 fn letters(shown: Shown) -> AnyView {
     let letters = RwSignal::new(String::new());
     shown.follow(|| Look::Text, move |found| refresh(letters, found));
-    view! { <pre class="letters" tabindex="0" role="group" aria-label=format!("Text of {}", shown.name.get_value())>{letters}</pre> }.into_any()
+    let label = format!("Text of {}", shown.name.get_value());
+    view! { <pre class="letters" tabindex="0" role="group" aria-label=label>{letters}</pre> }
+        .into_any()
 }
 
 fn picture(shown: Shown, wanted: impl Fn() -> Look + 'static) -> AnyView {
@@ -247,6 +261,6 @@ fn picture(shown: Shown, wanted: impl Fn() -> Look + 'static) -> AnyView {
             );
         }
     });
-    view! { <canvas role="img" aria-label=format!("Picture of {}", shown.name.get_value()) node_ref=canvas /> }
-        .into_any()
+    let label = format!("Picture of {}", shown.name.get_value());
+    view! { <canvas role="img" aria-label=label node_ref=canvas /> }.into_any()
 }

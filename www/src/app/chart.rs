@@ -14,7 +14,17 @@ use crate::widgets::*;
 
 /// The drawing's own units along each side.
 const SIDE: f64 = 10_000.0;
-const WHOLE: (usize, usize) = (0, usize::MAX);
+const WHOLE: Stretch = Stretch {
+    from: 0,
+    to: usize::MAX,
+};
+
+/// The elements that a plot shows.
+#[derive(Clone, Copy, PartialEq)]
+struct Stretch {
+    from: usize,
+    to: usize,
+}
 
 pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
     let (chart, range) = (RwSignal::new(Chart::default()), RwSignal::new(WHOLE));
@@ -24,10 +34,8 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
             if is_histogram {
                 Look::Histogram
             } else {
-                Look::Plot {
-                    from: range.get().0,
-                    to: range.get().1,
-                }
+                let Stretch { from, to } = range.get();
+                Look::Plot { from, to }
             }
         },
         move |found| refresh(chart, found),
@@ -44,7 +52,10 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
         if let (Some(from), Some(to)) = (anchor.get(), pointer.get())
             && (from - to).abs() > 0.01
         {
-            range.set((x_at(from.min(to)) as usize, x_at(from.max(to)) as usize + 2));
+            range.set(Stretch {
+                from: x_at(from.min(to)) as usize,
+                to: x_at(from.max(to)) as usize + 2,
+            });
         }
         anchor.set(None);
     };
@@ -102,20 +113,39 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
             ))
         })
     };
+    let leave = move |_| {
+        pointer.set(None);
+        anchor.set(None);
+    };
+    let show_all = move || {
+        row(
+            "zoom",
+            vec![button("Show all", "", move || range.set(WHOLE))],
+        )
+    };
     view! {
         <div class="chart" class:bars=is_histogram>
             {ends("y-axis", |chart| [chart.y.1, chart.y.0])}
-            <div class="area"
+            <div
+                class="area"
                 on:pointermove=move |event| pointer.set(along(&event))
                 on:pointerdown=move |event| anchor.set(along(&event).filter(|_| !is_histogram))
                 on:pointerup=zoom
-                on:pointerleave=move |_| { pointer.set(None); anchor.set(None); }
-                on:dblclick=move |_| range.set(WHOLE)>
-                <svg viewBox="0 0 10000 10000" preserveAspectRatio="none" role="img" aria-label=format!("Chart of {}", shown.name.get_value())>{paths}</svg>
+                on:pointerleave=leave
+                on:dblclick=move |_| range.set(WHOLE)
+            >
+                <svg
+                    viewBox="0 0 10000 10000"
+                    preserveAspectRatio="none"
+                    role="img"
+                    aria-label=format!("Chart of {}", shown.name.get_value())
+                >
+                    {paths}
+                </svg>
                 <div class="band" style=move || band().unwrap_or("display: none".into()) />
                 <div class="reading">{reading}</div>
             </div>
-            {live(move || (range.get() != WHOLE).then(|| row("zoom", vec![button("Show all", "", move || range.set(WHOLE))])))}
+            {live(move || (range.get() != WHOLE).then(show_all))}
             {ends("x-axis", |chart| [chart.x.0, chart.x.1])}
         </div>
     }
@@ -124,8 +154,17 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
 
 /// A bar for each stretch, or a line through each one's least and greatest value.
 fn path(series: &[(f64, f64)], (low, high): (f64, f64), is_histogram: bool) -> String {
-    let (step, mut path, mut pen) = (SIDE / series.len() as f64, String::new(), 'M');
-    let y = |value: f64| if high > low { SIDE * (high - value) / (high - low) } else { SIDE / 2.0 } as i32;
+    let step = SIDE / series.len() as f64;
+    let mut path = String::new();
+    let mut pen = 'M';
+    let y = |value: f64| {
+        let down = if high > low {
+            SIDE * (high - value) / (high - low)
+        } else {
+            SIDE / 2.0
+        };
+        down as i32
+    };
     for (at, &(least, greatest)) in series.iter().enumerate() {
         let x = |share: f64| ((at as f64 + share) * step) as i32;
         let _ = match least.is_nan() {

@@ -9,7 +9,17 @@ use super::{documents, editor, files, library};
 use crate::protocol::{Engine, Example, Tools};
 use crate::widgets::*;
 
-const BLANK: &str = "in xs: u32[] = [1, 2, 3, 4];\nout ys: u32[len(xs)];\n\nkernel main over len(xs) {\n    let i = gid.x;\n    if i < len(xs) {\n        ys[i] = xs[i];\n    }\n}\n";
+const BLANK: &str = "\
+in xs: u32[] = [1, 2, 3, 4];
+out ys: u32[len(xs)];
+
+kernel main over len(xs) {
+    let i = gid.x;
+    if i < len(xs) {
+        ys[i] = xs[i];
+    }
+}
+";
 
 pub fn dialog() -> AnyView {
     live(|| {
@@ -30,7 +40,19 @@ pub fn dialog() -> AnyView {
             "bar",
             vec![text("h2", "", &title), button("Close", "Escape", close)],
         );
-        Some(view! { <dialog class=class aria-label=title closedby="any" node_ref=node on:close=|_| app().dialog.set(None)>{bar}{body}</dialog> }.into_any())
+        let dialog = view! {
+            <dialog
+                class=class
+                aria-label=title
+                closedby="any"
+                node_ref=node
+                on:close=|_| app().dialog.set(None)
+            >
+                {bar}
+                {body}
+            </dialog>
+        };
+        Some(dialog.into_any())
     })
 }
 
@@ -145,9 +167,18 @@ fn fill(buffer: String) -> Option<AnyView> {
         "Type or paste numbers, with spaces, commas or new lines between them"
     };
     let set_count = move |event| count.set_value(event_target_value(&event).parse().unwrap_or(0));
+    let count_field = view! {
+        <input
+            class="number"
+            type="number"
+            min="0"
+            aria-label="How many"
+            value="1000"
+            on:input=set_count
+        />
+    };
     let mut generators = vec![
-        view! { <input class="number" type="number" min="0" aria-label="How many" value="1000" on:input=set_count /> }
-            .into_any(),
+        count_field.into_any(),
         generator("Random", Filling::Random),
         generator("Ones", Filling::Ones),
     ];
@@ -155,11 +186,29 @@ fn fill(buffer: String) -> Option<AnyView> {
         (element.bytes() <= 4 && element.ty() != warpline::ir::Type::BOOL)
             .then(|| generator("0, 1, 2…", Filling::Count)),
     );
-    Some(row("form", vec![
-        view! { <textarea rows="7" autofocus aria-label="Values" placeholder=hint on:input=move |event| typed.set_value(event_target_value(&event)) /> }.into_any(),
-        live(move || refusal.with(|refusal| (!refusal.is_empty()).then(|| prose("warning", refusal)))),
-        row("actions", vec![button("Use these values", "", move || apply(Filling::Typed(typed.get_value())))]),
-        prose("hint", "Or generate them. Either way the data goes into the source, so a link carries it."),
-        row("actions", generators),
-    ]))
+    let values = view! {
+        <textarea
+            rows="7"
+            autofocus
+            aria-label="Values"
+            placeholder=hint
+            on:input=move |event| typed.set_value(event_target_value(&event))
+        />
+    };
+    let warning =
+        move || refusal.with(|refusal| (!refusal.is_empty()).then(|| prose("warning", refusal)));
+    let use_typed = move || apply(Filling::Typed(typed.get_value()));
+    Some(row(
+        "form",
+        vec![
+            values.into_any(),
+            live(warning),
+            row("actions", vec![button("Use these values", "", use_typed)]),
+            prose(
+                "hint",
+                "Or generate them. Either way the data goes into the source, so a link carries it.",
+            ),
+            row("actions", generators),
+        ],
+    ))
 }

@@ -167,10 +167,11 @@ fn decoded(text: &str) -> String {
 /// Applies one setting of a link. Those that it does not know are from a newer page, and are passed over.
 fn restore(key: &str, value: String) {
     let app = app();
+    let is_named = |&level: &warpline::Level| (level as u8).to_string() == value;
     match key.split_once('.').unwrap_or((key, "")) {
         ("title", _) if !value.is_empty() => app.title.set(value),
         ("embed", _) => app.is_embedded.set(true),
-        ("O", _) if let Some(level) = LEVELS.into_iter().find(|&level| (level as u8).to_string() == value) => {
+        ("O", _) if let Some(level) = LEVELS.into_iter().find(is_named) => {
             app.level.set(level)
         }
         ("tab", _) if let Some(entry) = PANES.iter().find(|entry| entry.key == value) => app.pane.set(entry.pane),

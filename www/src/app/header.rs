@@ -39,7 +39,13 @@ pub fn header() -> AnyView {
     view! {
         <header>
             <h1><span class="logo" />"Warpline"</h1>
-            <input class="title" aria-label="Name of the program" spellcheck="false" prop:value=app.title on:change=rename />
+            <input
+                class="title"
+                aria-label="Name of the program"
+                spellcheck="false"
+                prop:value=app.title
+                on:change=rename
+            />
             <nav aria-label="Programs">
                 {vec![
                     button("Examples", "", show(Dialog::Examples)),
@@ -49,7 +55,15 @@ pub fn header() -> AnyView {
             </nav>
             {row("pop-out", vec![button("Open in Warpline", "", pop_out)])}
             {share()}
-            <button type="button" class="primary" data-testid="run" title="Ctrl+Enter" on:click=|_| session::start(Demand::Run)>"Run"</button>
+            <button
+                type="button"
+                class="primary"
+                data-testid="run"
+                title="Ctrl+Enter"
+                on:click=|_| session::start(Demand::Run)
+            >
+                "Run"
+            </button>
         </header>
     }
     .into_any()
@@ -141,7 +155,13 @@ fn share() -> AnyView {
         ));
         Some(row("panel", parts))
     };
-    view! { <div class="share"><button type="button" data-testid="share" on:click=open>"Share"</button>{live(panel)}</div> }.into_any()
+    view! {
+        <div class="share">
+            <button type="button" data-testid="share" on:click=open>"Share"</button>
+            {live(panel)}
+        </div>
+    }
+    .into_any()
 }
 
 fn export() {

@@ -82,7 +82,18 @@ fn param(
     let slider = range.map(|(low, high)| {
         let step = if scalar == Scalar::F32 { "any" } else { "1" };
         let slide = move |event| set(rounded(parsed(&event_target_value(&event)), 4));
-        view! { <input type="range" aria-label=format!("{name} slider") min=rounded(low, 9) max=rounded(high, 9) step=step prop:value=value on:input=slide /> }.into_any()
+        view! {
+            <input
+                type="range"
+                aria-label=format!("{name} slider")
+                min=rounded(low, 9)
+                max=rounded(high, 9)
+                step=step
+                prop:value=value
+                on:input=slide
+            />
+        }
+        .into_any()
     });
     let toggle = move || {
         app.playing.update(|playing| {

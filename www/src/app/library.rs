@@ -88,7 +88,16 @@ pub fn library(first: String) -> AnyView {
             vec![entry(&op.id, &op.summary, move || chosen.set(id.clone()))],
         )
     };
-    let search = view! { <input type="search" autofocus placeholder="Search the ops" aria-label="Search the ops" on:input=move |event| query.set(event_target_value(&event)) on:keydown=on_key /> };
+    let search = view! {
+        <input
+            type="search"
+            autofocus
+            placeholder="Search the ops"
+            aria-label="Search the ops"
+            on:input=move |event| query.set(event_target_value(&event))
+            on:keydown=on_key
+        />
+    };
     let list = live(move || Some(row("list", found.get().into_iter().map(item).collect())));
     let nothing = move || {
         prose(

@@ -63,12 +63,23 @@ fn page() -> impl IntoView {
                 {splitter("Height of the code", false, rows)}
                 <section class="lower" aria-label="Results">
                     {status::status()}
-                    {row("bench", vec![inputs::inputs(), results::results(), row("debugger", Vec::new())])}
+                    {bench()}
                 </section>
             </main>
             {dialogs::dialog()}
         </div>
     }
+}
+
+fn bench() -> AnyView {
+    row(
+        "bench",
+        vec![
+            inputs::inputs(),
+            results::results(),
+            row("debugger", Vec::new()),
+        ],
+    )
 }
 
 fn listen() {

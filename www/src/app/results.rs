@@ -102,8 +102,12 @@ pub fn results() -> AnyView {
             Phase::Invalid | Phase::Waiting(_) | Phase::Failed
         ) && app.report.with(Option::is_none)
     };
-    view! { <div class="results" class:stale=is_stale tabindex="0" role="group" aria-label="Outputs">{parts}</div> }
-        .into_any()
+    view! {
+        <div class="results" class:stale=is_stale tabindex="0" role="group" aria-label="Outputs">
+            {parts}
+        </div>
+    }
+    .into_any()
 }
 
 /// Why programs run on the CPU.
@@ -297,5 +301,12 @@ fn log() -> Option<AnyView> {
         .into_iter()
         .map(|(by, line)| view! { <div data-index=by>{line + "\n"}</div> })
         .collect();
-    (!lines.is_empty()).then(|| row("card", vec![head, view! { <div class="rows log" data-testid="log" tabindex="0" role="group" aria-label="Printed lines">{lines}</div> }.into_any()]))
+    (!lines.is_empty()).then(|| {
+let body = view! {
+    <div class="rows log" data-testid="log" tabindex="0" role="group" aria-label="Printed lines">
+        {lines}
+    </div>
+};
+row("card", vec![head, body.into_any()])
+})
 }

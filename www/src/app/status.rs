@@ -136,10 +136,20 @@ pub fn status() -> AnyView {
             })
         }),
     ];
+    let word = move || said.with(|&(word, _)| word);
+    let sentence = move || said.with(|(_, sentence)| sentence.clone());
     view! {
         <div class="bar status-bar">
-            <div class="status" role="status" data-testid="status" data-state=state data-device=device data-verdict=move || said.get().0 title=tolerance>
-                <span class="verdict">{move || said.get().1}</span>
+            <div
+                class="status"
+                role="status"
+                data-testid="status"
+                data-state=state
+                data-device=device
+                data-verdict=word
+                title=tolerance
+            >
+                <span class="verdict">{sentence}</span>
                 {live(place)}
             </div>
             {row("actions", actions)}

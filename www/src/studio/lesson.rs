@@ -78,7 +78,19 @@ impl Course {
                     prose("judgement", &said),
                 ],
             );
-            Some(view! { <section class="notice goal" aria-label="Lesson" aria-live="polite" data-testid="lesson" data-state=state>{words}{action}</section> }.into_any())
+            let section = view! {
+                <section
+                    class="notice goal"
+                    aria-label="Lesson"
+                    aria-live="polite"
+                    data-testid="lesson"
+                    data-state=state
+                >
+                    {words}
+                    {action}
+                </section>
+            };
+            Some(section.into_any())
         })
     }
 }

@@ -141,7 +141,9 @@ impl Writer<'_> {
                 self.head(BLOCK, None, &[])?;
                 self.list(|writer| writer.stmts(body))
             }
-            StmtKind::Eval(value) if matches!(program[value].kind, ExprKind::Op(op) if is_barrier(op)) =>
+            StmtKind::Eval(value)
+                if let ExprKind::Op(op) = program[value].kind
+                    && is_barrier(op) =>
             {
                 if self.place.is_conditional {
                     let hint = "vyre allows none there, even where every invocation reaches it";
@@ -395,10 +397,14 @@ impl Writer<'_> {
             .flat_map(|&stmt| Walk::new(program, Node::Stmt(stmt)));
         !read.is_empty()
             && events.any(|(_, node)| match node {
-                Node::Stmt(stmt) => matches!(program[stmt].kind, StmtKind::Assign { target, .. } if is_read(target)),
-                Node::Expr(expr) => {
-                    matches!(program[expr].kind, ExprKind::Op(op) if op.takes_element() && is_read(program.operands(expr)[0]))
-                }
+                Node::Stmt(stmt) => match program[stmt].kind {
+                    StmtKind::Assign { target, .. } => is_read(target),
+                    _ => false,
+                },
+                Node::Expr(expr) => match program[expr].kind {
+                    ExprKind::Op(op) => op.takes_element() && is_read(program.operands(expr)[0]),
+                    _ => false,
+                },
             })
     }
 }

@@ -52,11 +52,8 @@ const fn image(
     signatures: &'static [(usize, &'static [u8])],
 ) -> Known {
     Known {
-        title,
-        endings,
-        signatures,
         read_as: Some(Format::Png),
-        is_written: false,
+        ..foreign(title, endings, signatures)
     }
 }
 

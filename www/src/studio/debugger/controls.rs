@@ -8,44 +8,58 @@ use super::{Debugging, host};
 use crate::protocol::Goal;
 use crate::widgets::*;
 
-/// Each with its key, and whether that takes Shift.
-const MOTIONS: [(Motion, &str, &str, &str, bool); 6] = [
-    (
-        Motion::Reverse,
-        "Rewind",
-        "Back to the last breakpoint (Shift+F8)",
-        "F8",
-        true,
-    ),
-    (
-        Motion::Back,
-        "Back",
-        "To the statement before (Shift+F10)",
-        "F10",
-        true,
-    ),
-    (
-        Motion::Over,
-        "Over",
-        "To the next statement (F10)",
-        "F10",
-        false,
-    ),
-    (Motion::Into, "Into", "Into a call (F11)", "F11", false),
-    (
-        Motion::Out,
-        "Out",
-        "Out of this function (Shift+F11)",
-        "F11",
-        true,
-    ),
-    (
-        Motion::Continue,
-        "Continue",
-        "To the next breakpoint (F8)",
-        "F8",
-        false,
-    ),
+/// A button that moves the debugger, and the key that does the same.
+struct Control {
+    motion: Motion,
+    label: &'static str,
+    title: &'static str,
+    key: &'static str,
+    takes_shift: bool,
+}
+
+const CONTROLS: [Control; 6] = [
+    Control {
+        motion: Motion::Reverse,
+        label: "Rewind",
+        title: "Back to the last breakpoint (Shift+F8)",
+        key: "F8",
+        takes_shift: true,
+    },
+    Control {
+        motion: Motion::Back,
+        label: "Back",
+        title: "To the statement before (Shift+F10)",
+        key: "F10",
+        takes_shift: true,
+    },
+    Control {
+        motion: Motion::Over,
+        label: "Over",
+        title: "To the next statement (F10)",
+        key: "F10",
+        takes_shift: false,
+    },
+    Control {
+        motion: Motion::Into,
+        label: "Into",
+        title: "Into a call (F11)",
+        key: "F11",
+        takes_shift: false,
+    },
+    Control {
+        motion: Motion::Out,
+        label: "Out",
+        title: "Out of this function (Shift+F11)",
+        key: "F11",
+        takes_shift: true,
+    },
+    Control {
+        motion: Motion::Continue,
+        label: "Continue",
+        title: "To the next breakpoint (F8)",
+        key: "F8",
+        takes_shift: false,
+    },
 ];
 /// A longer list of passes is a number to type.
 const LISTED: usize = 200;
@@ -53,12 +67,12 @@ const LISTED: usize = 200;
 impl Debugging {
     pub fn view(self) -> AnyView {
         window_event_listener(ev::keydown, move |event| {
-            match MOTIONS
-                .iter()
-                .find(|row| (row.3, row.4) == (&*event.key(), event.shift_key()))
-            {
+            let is_pressed = |control: &&Control| {
+                control.key == event.key() && control.takes_shift == event.shift_key()
+            };
+            match CONTROLS.iter().find(is_pressed) {
                 _ if !self.is_open.get_untracked() => return,
-                Some(row) => self.step(row.0),
+                Some(control) => self.step(control.motion),
                 None if event.key() == "F9" => host::set_breakpoint(0, None),
                 None => return,
             }
@@ -68,7 +82,12 @@ impl Debugging {
             self.is_open.get().then(|| {
                 let fault = live(move || Some(prose("warning sentence", &self.fault.get()?)));
                 view! {
-                    <section aria-label="Debugger" data-testid="debugger" aria-busy=move || self.is_busy.get().to_string() class:stale=self.is_stale>
+                    <section
+                        aria-label="Debugger"
+                        data-testid="debugger"
+                        aria-busy=move || self.is_busy.get().to_string()
+                        class:stale=self.is_stale
+                    >
                         {self.bar()}
                         <div role="alert">{fault}</div>
                         {self.panels()}
@@ -88,20 +107,29 @@ impl Debugging {
         });
         let number = move |label: &'static str, value: Signal<u32>, set: Box<dyn Fn(u32)>| {
             let on_change = move |event| {
-                event_target_value(&event)
-                    .parse()
-                    .into_iter()
-                    .for_each(&set)
+                if let Ok(number) = event_target_value(&event).parse() {
+                    set(number);
+                }
             };
-            view! { <label>{label}<input type="number" min="0" class="number" prop:value=move || value.get().to_string() on:change=on_change /></label> }.into_any()
+            view! {
+                <label>
+                    {label}
+                    <input
+                        type="number"
+                        min="0"
+                        class="number"
+                        prop:value=move || value.get().to_string()
+                        on:change=on_change
+                    />
+                </label>
+            }
+            .into_any()
         };
         let choose_pass = move |pass: u32| {
-            let (grid, gid) = (
-                self.passes.with_untracked(|passes| {
-                    passes.get(pass as usize).map_or([1; 3], |pass| pass.1)
-                }),
-                position.get_untracked().gid,
-            );
+            let grid = self.passes.with_untracked(|passes| {
+                passes.get(pass as usize).map_or([1; 3], |(_, grid)| *grid)
+            });
+            let gid = position.get_untracked().gid;
             self.go(Goal::At(Position {
                 pass,
                 gid: std::array::from_fn(|axis| {
@@ -119,7 +147,7 @@ impl Debugging {
                 passes
                     .iter()
                     .enumerate()
-                    .map(|(number, pass)| format!("{number}: {}", pass.0))
+                    .map(|(number, (kernel, _))| format!("{number}: {kernel}"))
                     .collect()
             });
             Some(match names.len() {
@@ -140,7 +168,7 @@ impl Debugging {
             self.passes.with(|passes| {
                 passes
                     .get(position.get().pass as usize)
-                    .and_then(|pass| pass.1.iter().rposition(|&side| side > 1))
+                    .and_then(|(_, grid)| grid.iter().rposition(|&side| side > 1))
                     .unwrap_or(0)
             })
         });
@@ -159,13 +187,27 @@ impl Debugging {
                 Box::new(set),
             )
         };
-        let motions = MOTIONS
+        let motions = CONTROLS
             .iter()
-            .map(|&(motion, label, title, ..)| button(label, title, move || self.step(motion)))
+            .map(
+                |&Control {
+                     motion,
+                     label,
+                     title,
+                     ..
+                 }| button(label, title, move || self.step(motion)),
+            )
             .collect();
+        let about_profile = "For each line: how often it runs, how many lanes idle, and how scattered its accesses are";
         let profile = view! {
-            <button type="button" title="For each line: how often it runs, how many lanes idle, and how scattered its accesses are"
-                aria-pressed=move || self.is_profiled.get().to_string() on:click=move |_| self.toggle_profile()>"Profile"</button>
+            <button
+                type="button"
+                title=about_profile
+                aria-pressed=move || self.is_profiled.get().to_string()
+                on:click=move |_| self.toggle_profile()
+            >
+                "Profile"
+            </button>
         };
         row(
             "bar",

@@ -25,6 +25,7 @@ use crate::rpc::{Remote, Script, from_js, to_js};
 pub struct Debugging {
     is_open: RwSignal<bool>,
     /// Each pass's kernel and grid.
+    /// The kernel and the grid of each.
     passes: RwSignal<Vec<(String, [u64; 3])>>,
     stop: RwSignal<Option<Stop>>,
     /// Both accesses of the race that was last opened.

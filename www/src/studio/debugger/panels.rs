@@ -20,7 +20,12 @@ impl Debugging {
         let race = live(move || {
             let sides: Vec<AnyView> = self.race.get().iter().map(|stop| self.side(stop)).collect();
             (!sides.is_empty()).then(|| {
-                view! { <div class="race" role="group" aria-label="Both accesses of the race">{sides}</div> }.into_any()
+                view! {
+                    <div class="race" role="group" aria-label="Both accesses of the race">
+                        {sides}
+                    </div>
+                }
+                .into_any()
             })
         });
         let of_stop = move |show: fn(Debugging, &Stop) -> AnyView| {
@@ -69,7 +74,8 @@ impl Debugging {
     }
 
     fn side(self, stop: &Stop) -> AnyView {
-        let (position, (place, quoted)) = (stop.state.position, self.quote(stop).unzip());
+        let position = stop.state.position;
+        let (place, quoted) = self.quote(stop).unzip();
         let head = row(
             "bar",
             vec![
@@ -117,7 +123,7 @@ impl Debugging {
         let stack = state
             .stack
             .iter()
-            .map(|call| &*call.0)
+            .map(|(name, ..)| &**name)
             .collect::<Vec<_>>()
             .join(" › ");
         let doing = match state.activity {
@@ -125,11 +131,19 @@ impl Debugging {
             Activity::Waiting => "waits at a barrier, and its workgroup is at",
             Activity::Diverged | Activity::Finished => "skips",
         };
-        let effect = |effect: &Effect| {
-            match effect.reads {
-            Some(element) => view! { <button type="button" class="effect" title="Go to the write that this reads" on:click=move |_| self.go(Goal::Source(element))>{effect.text.clone()}</button> }.into_any(),
+        let effect = |effect: &Effect| match effect.reads {
+            Some(element) => view! {
+                <button
+                    type="button"
+                    class="effect"
+                    title="Go to the write that this reads"
+                    on:click=move |_| self.go(Goal::Source(element))
+                >
+                    {effect.text.clone()}
+                </button>
+            }
+            .into_any(),
             None => text("code", "effect", &effect.text),
-        }
         };
         let head = row(
             "bar",
@@ -158,7 +172,15 @@ impl Debugging {
 
     fn locals(self, stop: &Stop) -> AnyView {
         let local = |(number, local): (usize, &Local)| {
-            let origin = view! { <button type="button" title="Go back to where it got this value" on:click=move |_| self.step(Motion::Origin(number))>{local.name.clone()}</button> };
+            let origin = view! {
+                <button
+                    type="button"
+                    title="Go back to where it got this value"
+                    on:click=move |_| self.step(Motion::Origin(number))
+                >
+                    {local.name.clone()}
+                </button>
+            };
             element(
                 "tr",
                 "",
@@ -186,7 +208,17 @@ impl Debugging {
         let entry = |(line, condition): (u32, String)| {
             let on_change =
                 move |event| host::set_breakpoint(line, Some(event_target_value(&event)));
-            let field = view! { <label>{format!("Stop at line {line} if")}<input placeholder="always" spellcheck="false" prop:value=condition on:change=on_change /></label> };
+            let field = view! {
+                <label>
+                    {format!("Stop at line {line} if")}
+                    <input
+                        placeholder="always"
+                        spellcheck="false"
+                        prop:value=condition
+                        on:change=on_change
+                    />
+                </label>
+            };
             row(
                 "breakpoint",
                 vec![
@@ -209,20 +241,16 @@ impl Debugging {
     }
 
     fn workgroup(self, stop: &Stop) -> AnyView {
-        let (state, names) = (
-            &stop.state,
-            stop.state
-                .locals
-                .iter()
-                .map(|local| local.name.clone())
-                .collect::<Vec<_>>(),
-        );
-        let (position, watched) = (
-            state.position,
-            names
-                .iter()
-                .position(|name| Some(name) == self.watched.get_untracked().as_ref()),
-        );
+        let state = &stop.state;
+        let names: Vec<_> = state
+            .locals
+            .iter()
+            .map(|local| local.name.clone())
+            .collect();
+        let position = state.position;
+        let watched = names
+            .iter()
+            .position(|name| Some(name) == self.watched.get_untracked().as_ref());
         let chosen = watched.unwrap_or(names.len().saturating_sub(1));
         let choice = (!names.is_empty()).then(|| {
             let watch = names.clone();
@@ -237,7 +265,8 @@ impl Debugging {
             )
         });
         let cell = |lane: &Lane| {
-            let (gid, (class, said)) = (lane.gid, ACTIVITIES[lane.activity as usize]);
+            let gid = lane.gid;
+            let (class, said) = ACTIVITIES[lane.activity as usize];
             let label = format!(
                 "Invocation {} {said}{}",
                 named(gid),
@@ -246,8 +275,15 @@ impl Debugging {
                     .map_or(String::new(), |value| format!(": {value}"))
             );
             view! {
-                <button type="button" class=class title=label.clone() aria-label=label aria-current=(gid == position.gid).then_some("true")
-                    tabindex=if gid == position.gid { "0" } else { "-1" } on:click=move |_| self.go(Goal::At(Position { gid, ..position }))>
+                <button
+                    type="button"
+                    class=class
+                    title=label.clone()
+                    aria-label=label
+                    aria-current=(gid == position.gid).then_some("true")
+                    tabindex=if gid == position.gid { "0" } else { "-1" }
+                    on:click=move |_| self.go(Goal::At(Position { gid, ..position }))
+                >
                     {lane.value.clone().unwrap_or("·".into())}
                 </button>
             }
@@ -295,7 +331,11 @@ impl Debugging {
             longest + 1
         };
         let style = format!("grid-template-columns: repeat({columns}, minmax({least}ch, 1fr))");
-        row("group", vec![head, view! { <div class="lanes" role="group" aria-label="Workgroup" style=style>{state.lanes.iter().map(cell).collect::<Vec<_>>()}</div> }.into_any()])
+        let cells: Vec<_> = state.lanes.iter().map(cell).collect();
+        let lanes = view! {
+            <div class="lanes" role="group" aria-label="Workgroup" style=style>{cells}</div>
+        };
+        row("group", vec![head, lanes.into_any()])
     }
 }
 
@@ -304,13 +344,23 @@ fn memory(stop: &Stop) -> AnyView {
         let cells: Vec<_> = values
             .iter()
             .enumerate()
-            .map(|(index, value)| view! { <span title=format!("{name}[{index}]")>{value.clone()}</span> })
+            .map(|(index, value)| {
+                view! {
+                    <span title=format!("{name}[{index}]")>{value.clone()}</span>
+                }
+            })
             .collect();
         let style = format!(
             "grid-template-columns: repeat(auto-fill, minmax({}ch, 1fr))",
             values.iter().map(String::len).max().unwrap_or(1).max(3) + 1
         );
-        row("group", vec![text("h3", "", format!("shared {name}")), view! { <div class="lanes" role="group" aria-label=format!("Contents of {name}") style=style>{cells}</div> }.into_any()])
+        let head = text("h3", "", format!("shared {name}"));
+        let lanes = view! {
+            <div class="lanes" role="group" aria-label=format!("Contents of {name}") style=style>
+                {cells}
+            </div>
+        };
+        row("group", vec![head, lanes.into_any()])
     };
     row("stack", stop.state.shared.iter().map(array).collect())
 }

@@ -4,7 +4,7 @@ use leptos::ev::{KeyboardEvent, PointerEvent, WheelEvent};
 use leptos::prelude::*;
 use warpline::diagram::{Change, Port};
 
-use super::{Editor, Point, host};
+use super::{Camera, Editor, Point, host};
 use crate::protocol::Results;
 use crate::widgets::{live, prose};
 
@@ -22,6 +22,16 @@ pub(super) enum Framing {
     Whole,
     /// What the user has chosen.
     Steered,
+}
+
+/// A press of the pointer, until it is released.
+#[derive(Clone, Copy)]
+struct Gesture {
+    drag: Drag,
+    /// Where the pointer last was.
+    last: Point,
+    /// It has left the place where it went down.
+    has_moved: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -103,7 +113,7 @@ impl Editor {
     pub(super) fn zoom(self, factor: f64, about: Option<Point>) {
         let [corner, size] = self.frame();
         self.framing.set_value(Framing::Steered);
-        self.camera.update(|(shift, scale)| {
+        self.camera.update(|Camera { shift, scale }| {
             let next = (*scale * factor).clamp(SMALLEST, 2.5);
             for axis in 0..2 {
                 let still = about.map_or(size[axis] / 2.0, |about| about[axis] - corner[axis]);
@@ -119,19 +129,17 @@ impl Editor {
             Framing::Whole => SMALLEST,
             Framing::Steered => return,
         };
-        let (mut least, mut most, size) = ([f64::MAX; 2], [f64::MIN; 2], self.frame()[1]);
+        let mut least = [f64::MAX; 2];
+        let mut most = [f64::MIN; 2];
+        let [_, size] = self.frame();
         self.diagram.with_untracked(|diagram| {
             for (number, node) in diagram.nodes.iter().enumerate() {
-                let (at, extent) = (
-                    self.place(number).get_untracked(),
-                    node.size().map(f64::from),
-                );
-                (0..2).for_each(|axis| {
-                    (least[axis], most[axis]) = (
-                        least[axis].min(at[axis]),
-                        most[axis].max(at[axis] + extent[axis]),
-                    )
-                });
+                let at = self.place(number).get_untracked();
+                let extent = node.size().map(f64::from);
+                for axis in 0..2 {
+                    least[axis] = least[axis].min(at[axis]);
+                    most[axis] = most[axis].max(at[axis] + extent[axis]);
+                }
             }
         });
         if least[0] < most[0] {
@@ -141,18 +149,16 @@ impl Editor {
             let scale = whole.max(smallest);
             let [x, y] =
                 std::array::from_fn(|axis| (size[axis] - (least[axis] + most[axis]) * scale) / 2.0);
-            self.camera
-                .set(([x.max(18.0 - least[0] * scale).round(), y.round()], scale));
+            let shift = [x.max(18.0 - least[0] * scale).round(), y.round()];
+            self.camera.set(Camera { shift, scale });
         }
     }
 
     /// Brings a node that has the keyboard into view.
     pub(super) fn reveal(self, node: usize) {
-        let ((shift, scale), at, size) = (
-            self.camera.get_untracked(),
-            self.place(node).get_untracked(),
-            self.frame()[1],
-        );
+        let Camera { shift, scale } = self.camera.get_untracked();
+        let at = self.place(node).get_untracked();
+        let [_, size] = self.frame();
         let seen: Point = std::array::from_fn(|axis| shift[axis] + at[axis] * scale);
         if (0..2).any(|axis| !(-8.0..size[axis] - 24.0).contains(&seen[axis])) {
             self.pan(std::array::from_fn(|axis| size[axis] / 3.0 - seen[axis]));
@@ -174,7 +180,9 @@ impl Editor {
 
     /// Those of the selected node have a layer of their own, so that dragging it does not draw all the others again.
     fn wires(self, of_selected: bool) -> Vec<impl IntoView> {
-        let (diagram, key, mut wires) = (self.diagram.read(), self.selected.get(), Vec::new());
+        let diagram = self.diagram.read();
+        let key = self.selected.get();
+        let mut wires = Vec::new();
         let selected = diagram
             .nodes
             .iter()
@@ -185,12 +193,11 @@ impl Editor {
                     [Some(number), Some(source.0)].contains(&selected) == of_selected
                 };
                 for &source in input.wires.iter().filter(is_wanted) {
-                    let (from, to, below) = (
-                        self.outlet(source),
-                        self.place(number),
-                        f64::from(node.input_height(position)),
-                    );
-                    wires.push(view! { <path class=hue(&input.ty) d=move || curve(from(), [to.get()[0], to.get()[1] + below]) /> });
+                    let from = self.outlet(source);
+                    let to = self.place(number);
+                    let below = f64::from(node.input_height(position));
+                    let path = move || curve(from(), [to.get()[0], to.get()[1] + below]);
+                    wires.push(view! { <path class=hue(&input.ty) d=path /> });
                 }
             }
         }
@@ -198,11 +205,8 @@ impl Editor {
     }
 
     pub(super) fn canvas(self, results: RwSignal<Results>) -> AnyView {
-        // With where the pointer last was, and whether it has left the place where it went down.
-        let (drag, loose) = (
-            StoredValue::new(None::<(Drag, Point, bool)>),
-            RwSignal::new(String::new()),
-        );
+        let gesture = StoredValue::new(None::<Gesture>);
+        let loose = RwSignal::new(String::new());
         let at = |event: &web_sys::MouseEvent| [event.client_x(), event.client_y()].map(f64::from);
         let on_down = move |event: PointerEvent| {
             let target: web_sys::Element = event_target(&event);
@@ -225,24 +229,35 @@ impl Editor {
                 (.., Some(Port(node, _))) => Drag::Node(node),
                 _ => Drag::Camera,
             };
-            drag.set_value(Some((started, at(&event), false)));
+            gesture.set_value(Some(Gesture {
+                drag: started,
+                last: at(&event),
+                has_moved: false,
+            }));
         };
         let on_move = move |event: PointerEvent| {
-            let Some((dragged, last, has_moved)) = drag.get_value() else {
+            let Some(Gesture {
+                drag,
+                last,
+                has_moved,
+            }) = gesture.get_value()
+            else {
                 return;
             };
-            let (now, (shift, scale)) = (at(&event), self.camera.get_untracked());
+            let now = at(&event);
+            let Camera { shift, scale } = self.camera.get_untracked();
             let moved = [now[0] - last[0], now[1] - last[1]];
             if !has_moved && moved[0].hypot(moved[1]) < SLACK {
                 return;
-            } else if !has_moved {
-                self.canvas
-                    .get_untracked()
-                    .into_iter()
-                    .for_each(|canvas| _ = canvas.set_pointer_capture(event.pointer_id()));
+            } else if !has_moved && let Some(canvas) = self.canvas.get_untracked() {
+                _ = canvas.set_pointer_capture(event.pointer_id());
             }
-            drag.set_value(Some((dragged, now, true)));
-            match dragged {
+            gesture.set_value(Some(Gesture {
+                drag,
+                last: now,
+                has_moved: true,
+            }));
+            match drag {
                 Drag::Camera => self.pan(moved),
                 Drag::Node(node) => self.shift(node, moved.map(|length| length / scale)),
                 Drag::Wire { from, .. } => {
@@ -259,24 +274,15 @@ impl Editor {
         let on_up = move |event: PointerEvent| {
             let under =
                 document().element_from_point(event.client_x() as f32, event.client_y() as f32);
-            match (
-                drag.try_update_value(Option::take).flatten(),
-                under.and_then(|under| port(&under, "data-input")),
-            ) {
-                (Some((Drag::Wire { from, off }, _, true)), Some(to)) if off != Some(to) => {
-                    self.change(Change::Connect(from, to))
-                }
-                (
-                    Some((
-                        Drag::Wire {
-                            off: Some(input), ..
-                        },
-                        _,
-                        true,
-                    )),
-                    None,
-                ) => self.change(Change::Set(input, None)),
-                (Some((Drag::Camera, _, false)), _) => {
+            let ended = gesture.try_update_value(Option::take).flatten();
+            let target = under.and_then(|under| port(&under, "data-input"));
+            match ended.map(|ended| (ended.drag, ended.has_moved)) {
+                Some((Drag::Wire { from, off }, true)) => match (off, target) {
+                    (_, Some(to)) if off != Some(to) => self.change(Change::Connect(from, to)),
+                    (Some(input), None) => self.change(Change::Set(input, None)),
+                    _ => {}
+                },
+                Some((Drag::Camera, false)) => {
                     self.selected.set(None);
                     self.held.set(None);
                     self.is_finding.set(false);
@@ -293,14 +299,19 @@ impl Editor {
             );
         };
         let style = move || {
-            self.camera.with(|([x, y], scale)| {
-                format!(
-                    "transform: translate({}px, {}px) scale({}%)",
-                    *x as i32,
-                    *y as i32,
-                    crate::widgets::rounded(scale * 100.0, 4)
-                )
-            })
+            self.camera.with(
+                |Camera {
+                     shift: [x, y],
+                     scale,
+                 }| {
+                    format!(
+                        "transform: translate({}px, {}px) scale({}%)",
+                        *x as i32,
+                        *y as i32,
+                        crate::widgets::rounded(scale * 100.0, 4)
+                    )
+                },
+            )
         };
         let nodes = move || {
             self.diagram
@@ -317,11 +328,27 @@ impl Editor {
                 .then(|| prose("hint empty", "Nothing is here yet. Add a node to begin."))
         });
         view! {
-            <div class="canvas" class:wiring=move || self.held.get().is_some() tabindex="0" role="group" aria-label="Graph" data-testid="graph" node_ref=self.canvas
-                on:pointerdown=on_down on:pointermove=on_move on:pointerup=on_up on:pointercancel=on_up on:wheel=on_wheel on:keydown=move |event| self.on_key(&event)>
+            <div
+                class="canvas"
+                class:wiring=move || self.held.get().is_some()
+                tabindex="0"
+                role="group"
+                aria-label="Graph"
+                data-testid="graph"
+                node_ref=self.canvas
+                on:pointerdown=on_down
+                on:pointermove=on_move
+                on:pointerup=on_up
+                on:pointercancel=on_up
+                on:wheel=on_wheel
+                on:keydown=move |event| self.on_key(&event)
+            >
                 <div class="world" style=style>
                     <svg aria-hidden="true">{move || self.wires(false)}</svg>
-                    <svg aria-hidden="true" class="lifted">{move || self.wires(true)}<path class="loose" d=loose /></svg>
+                    <svg aria-hidden="true" class="lifted">
+                        {move || self.wires(true)}
+                        <path class="loose" d=loose />
+                    </svg>
                     {nodes}
                 </div>
                 {empty}
@@ -331,7 +358,8 @@ impl Editor {
     }
 
     fn on_key(self, event: &KeyboardEvent) {
-        let (target, key): (web_sys::Element, _) = (event_target(event), event.key());
+        let target: web_sys::Element = event_target(event);
+        let key = event.key();
         let arrow = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"]
             .iter()
             .position(|arrow| *arrow == key);

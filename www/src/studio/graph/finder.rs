@@ -72,16 +72,27 @@ impl Editor {
         };
         let item = move |(at, Entry { label, help, .. }): (usize, Entry)| {
             let added = label.clone();
-            view! { <div class:chosen=move || chosen.get() == at>{entry(&label, &help, move || add(added.clone()))}</div> }.into_any()
+            let button = entry(&label, &help, move || add(added.clone()));
+            view! { <div class:chosen=move || chosen.get() == at>{button}</div> }.into_any()
         };
         let on_input = move |event| {
             query.set(event_target_value(&event));
             chosen.set(0);
         };
+        let list = move || {
+            let items = found.get().into_iter().enumerate().map(item);
+            Some(row("list", items.collect()))
+        };
         view! {
             <div class="finder" role="group" aria-label="Nodes to add" on:keydown=on_key>
-                <input type="search" placeholder="Search the nodes" aria-label="Search the nodes" node_ref=field on:input=on_input />
-                {live(move || Some(row("list", found.get().into_iter().enumerate().map(item).collect())))}
+                <input
+                    type="search"
+                    placeholder="Search the nodes"
+                    aria-label="Search the nodes"
+                    node_ref=field
+                    on:input=on_input
+                />
+                {live(list)}
             </div>
         }
         .into_any()

@@ -20,6 +20,13 @@ use crate::widgets::*;
 
 type Point = [f64; 2];
 
+/// A point of the graph is drawn at `shift + point * scale`.
+#[derive(Clone, Copy)]
+struct Camera {
+    shift: Point,
+    scale: f64,
+}
+
 #[derive(Clone, Copy)]
 pub struct Editor {
     scope: RwSignal<Scope>,
@@ -31,7 +38,7 @@ pub struct Editor {
     /// Where the user has put nodes, by key. The rest are laid out anew at each edit.
     pinned: StoredValue<BTreeMap<String, Point>>,
     /// The shift and the scale. It fits the diagram until the user moves it.
-    camera: RwSignal<(Point, f64)>,
+    camera: RwSignal<Camera>,
     framing: StoredValue<Framing>,
     /// The key of the selected node.
     selected: RwSignal<Option<String>>,
@@ -51,7 +58,10 @@ impl Editor {
             source: StoredValue::default(),
             places: StoredValue::default(),
             pinned: StoredValue::default(),
-            camera: RwSignal::new(([0.0; 2], 1.0)),
+            camera: RwSignal::new(Camera {
+                shift: [0.0; 2],
+                scale: 1.0,
+            }),
             framing: StoredValue::default(),
             selected: RwSignal::default(),
             held: RwSignal::default(),
@@ -184,7 +194,10 @@ impl Editor {
 
     pub fn view(self, results: RwSignal<Results>) -> AnyView {
         let crumb = move |(title, scope): (String, Scope)| {
-            view! { <button type="button" on:click=move |_| self.enter(scope.clone())>{title}</button> }.into_any()
+            view! {
+                <button type="button" on:click=move |_| self.enter(scope.clone())>{title}</button>
+            }
+            .into_any()
         };
         let trail = Memo::new(move |_| self.diagram.with(|diagram| diagram.trail.clone()));
         let tools = vec![
@@ -201,8 +214,9 @@ impl Editor {
             button("+", "Zoom in", move || self.zoom(1.25, None)),
         ];
         let refusal = live(move || Some(prose("refusal sentence", &self.refusal.get()?)));
+        let crumbs = live(move || Some(row("trail", trail.get().into_iter().map(crumb).collect())));
         view! {
-            {row("bar", vec![live(move || Some(row("trail", trail.get().into_iter().map(crumb).collect()))), row("actions", tools)])}
+            {row("bar", vec![crumbs, row("actions", tools)])}
             <div class="board">
                 {self.canvas(results)}
                 <div role="alert">{refusal}</div>

@@ -14,12 +14,10 @@ const CLASSES: [&str; 6] = ["source", "buffer", "value", "sink", "step", "code"]
 
 impl Editor {
     pub(super) fn node(self, number: usize, node: Node, results: RwSignal<Results>) -> AnyView {
-        let ([width, height], place, key, span) = (
-            node.size(),
-            self.place(number),
-            StoredValue::new(node.key.clone()),
-            node.span,
-        );
+        let [width, height] = node.size();
+        let place = self.place(number);
+        let key = StoredValue::new(node.key.clone());
+        let span = node.span;
         // A value that has a name goes by it too.
         let name = node
             .outputs
@@ -35,8 +33,22 @@ impl Editor {
         let mut head = vec![text("span", "title", &node.title)];
         head.extend(name.map(|name| text("span", "kind", name)));
         head.extend(node.opens.iter().cloned().map(|(title, scope)| {
-            let said = if title == "Open" { format!("Open {label}") } else { format!("Open {title}") };
-            view! { <button type="button" class="open" aria-label=said on:click=move |_| self.enter(scope.clone())>{title}</button> }.into_any()
+            let said = if title == "Open" {
+                format!("Open {label}")
+            } else {
+                format!("Open {title}")
+            };
+            view! {
+                <button
+                    type="button"
+                    class="open"
+                    aria-label=said
+                    on:click=move |_| self.enter(scope.clone())
+                >
+                    {title}
+                </button>
+            }
+            .into_any()
         }));
         let mut rows = Vec::new();
         for (position, output) in node.outputs.iter().enumerate() {
@@ -86,15 +98,30 @@ impl Editor {
                 )
             })
         };
+        let open = move |_| {
+            if let Some(scope) = &opened {
+                self.enter(scope.clone());
+            }
+        };
         let is_selected = Memo::new(move |_| {
             self.selected
                 .with(|selected| key.with_value(|key| selected.as_ref() == Some(key)))
         });
         view! {
-            <div class=format!("node is-{}", CLASSES[node.kind as usize]) class:selected=is_selected class:faulty=!node.errors.is_empty()
-                role="group" aria-label=label.clone() tabindex="0" data-node=number.to_string() style=style
-                on:focusin=on_focus on:dblclick=move |_| opened.iter().for_each(|scope| self.enter(scope.clone()))>
-                {row("head", head)}{rows}
+            <div
+                class=format!("node is-{}", CLASSES[node.kind as usize])
+                class:selected=is_selected
+                class:faulty=!node.errors.is_empty()
+                role="group"
+                aria-label=label.clone()
+                tabindex="0"
+                data-node=number.to_string()
+                style=style
+                on:focusin=on_focus
+                on:dblclick=open
+            >
+                {row("head", head)}
+                {rows}
             </div>
         }
         .into_any()
@@ -106,10 +133,20 @@ impl Editor {
             format!("Output of {node}, {}", output.ty),
             format!("port {}", hue(&output.ty)),
         );
+        let toggle = move |_| {
+            self.held
+                .update(|held| *held = Some(port).filter(|_| *held != Some(port)))
+        };
         view! {
-            <button type="button" class=class aria-label=label title=output.ty.clone() data-output=format!("{} {}", port.0, port.1)
+            <button
+                type="button"
+                class=class
+                aria-label=label
+                title=output.ty.clone()
+                data-output=format!("{} {}", port.0, port.1)
                 aria-pressed=move || (self.held.get() == Some(port)).to_string()
-                on:click=move |_| self.held.update(|held| *held = Some(port).filter(|_| *held != Some(port))) />
+                on:click=toggle
+            />
         }
         .into_any()
     }
@@ -124,23 +161,37 @@ impl Editor {
             ),
         );
         let connect = move |_| {
-            self.held
-                .get_untracked()
-                .into_iter()
-                .for_each(|from| self.change(Change::Connect(from, port)))
+            if let Some(from) = self.held.get_untracked() {
+                self.change(Change::Connect(from, port));
+            }
         };
         let value = match input.constant.clone() {
             Some(constant) => {
                 let on_change =
                     move |event| self.change(Change::Set(port, Some(event_target_value(&event))));
-                view! { <input aria-label=format!("Value of {label}") spellcheck="false" prop:value=constant on:change=on_change /> }.into_any()
+                view! {
+                    <input
+                        aria-label=format!("Value of {label}")
+                        spellcheck="false"
+                        prop:value=constant
+                        on:change=on_change
+                    />
+                }
+                .into_any()
             }
             None => text("span", "kind", &input.ty),
         };
         view! {
             <div class="line" data-input=format!("{} {}", port.0, port.1)>
-                <button type="button" class=class aria-label=format!("Input {label}, {}", input.ty) title=input.ty.clone() on:click=connect />
-                {text("span", "label", &input.name)}{value}
+                <button
+                    type="button"
+                    class=class
+                    aria-label=format!("Input {label}, {}", input.ty)
+                    title=input.ty.clone()
+                    on:click=connect
+                />
+                {text("span", "label", &input.name)}
+                {value}
             </div>
         }
         .into_any()

@@ -69,5 +69,15 @@ pub(super) fn preview(name: String, results: RwSignal<Results>) -> AnyView {
             letters.try_set(shown);
         });
     });
-    view! { <div class="preview"><canvas aria-hidden="true" hidden=move || letters.with(Option::is_some) node_ref=canvas /><pre>{letters}</pre></div> }.into_any()
+    view! {
+        <div class="preview">
+            <canvas
+                aria-hidden="true"
+                hidden=move || letters.with(Option::is_some)
+                node_ref=canvas
+            />
+            <pre>{letters}</pre>
+        </div>
+    }
+    .into_any()
 }
