@@ -1,4 +1,5 @@
-//! What must hold for any bytes at all. The fuzzers search for a breach, and the tests try quick mutations.
+//! What must hold for any bytes at all. The fuzzers search for a breach, and the tests try quick
+//! mutations.
 
 use std::sync::Arc;
 
@@ -6,8 +7,8 @@ use warpline::launch::Cost;
 use warpline::link::Link;
 use warpline::{Compiler, Inputs, Level, Library, Session, Source, editor, syntax};
 
-/// Nothing panics, formatting is stable and keeps comments, and what the checker accepts is valid WGSL at each level
-/// and gives one result.
+/// Nothing panics, formatting is stable and keeps comments, and what the checker accepts is valid
+/// WGSL at each level and gives one result.
 pub fn text(bytes: &[u8]) {
     let Ok(source) = str::from_utf8(bytes) else {
         return;
@@ -84,7 +85,8 @@ pub fn text(bytes: &[u8]) {
     }
 }
 
-/// A file that reads has text, and a sound VIR0 file comes back through that text as it is written directly.
+/// A file that reads has text, and a sound VIR0 file comes back through that text as it is written
+/// directly.
 pub fn wire(bytes: &[u8]) {
     let (library, mut file) = (Library::standard(), bytes.to_vec());
     if file.starts_with(b"VYRE") && file.len() >= 40 {

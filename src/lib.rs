@@ -1,4 +1,5 @@
-//! Warpline is a GPU compute IR with a library of operations, and a CPU engine that tells whether a kernel is right.
+//! Warpline is a GPU compute IR with a library of operations, and a CPU engine that tells whether a
+//! kernel is right.
 //!
 //! ```
 //! use warpline::Inputs;

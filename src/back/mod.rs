@@ -46,7 +46,8 @@ impl Lowered {
         &self.shader.code
     }
 
-    /// The WGSL as naga and native wgpu take it: without `enable subgroups;`, and with every offset unchanged.
+    /// The WGSL as naga and native wgpu take it: without `enable subgroups;`, and with every offset
+    /// unchanged.
     pub fn wgsl_for_naga(&self) -> String {
         self.shader.code_for_naga()
     }

@@ -1,4 +1,5 @@
-//! What went wrong, as data: the same type serves the parser, the readers, the checker and the engines.
+//! What went wrong, as data: the same type serves the parser, the readers, the checker and the
+//! engines.
 
 use std::fmt;
 

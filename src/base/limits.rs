@@ -13,7 +13,8 @@ pub const EXPRESSION_DEPTH: usize = if cfg!(target_arch = "wasm32") {
 } else {
     1024
 };
-/// Nested `if` and `for` blocks. Chrome takes one more, which a bounds check may need. An `else if` counts as half.
+/// Nested `if` and `for` blocks. Chrome takes one more, which a bounds check may need. An `else if`
+/// counts as half.
 pub const BLOCK_DEPTH: usize = 61;
 /// Nested blocks of any kind, as the readers count them before the checker can.
 pub const NESTING: usize = 256;
@@ -23,14 +24,16 @@ pub const CALL_DEPTH: usize = 64;
 pub const ARGUMENTS: usize = 64;
 /// Elements of an array value, the most that WGSL promises to construct.
 pub const ARRAY_LENGTH: u32 = 2047;
-/// Bytes in the arrays of one invocation, counting those of a function once for each call. A software driver keeps
-/// them on a small stack, and ends the process past about twice this.
+/// Bytes in the arrays of one invocation, counting those of a function once for each call. A
+/// software driver keeps them on a small stack, and ends the process past about twice this.
 pub const VARIABLE_BYTES: u64 = 64 << 10;
-/// Buffers, and also params, counting those of the ops called. One WGSL struct of 1,023 members describes them all.
+/// Buffers, and also params, counting those of the ops called. One WGSL struct of 1,023 members
+/// describes them all.
 pub const BUFFERS: usize = 330;
 /// Binding numbers lie below this in WebGPU.
 pub const BINDINGS: u32 = 1000;
-/// The largest workgroup that any device runs, by axis. The first is also the most invocations in all.
+/// The largest workgroup that any device runs, by axis. The first is also the most invocations in
+/// all.
 pub const WORKGROUP: [u32; 3] = [1024, 1024, 64];
 /// The most workgroup memory that any device has.
 pub const SHARED_BYTES: usize = 64 << 10;

@@ -90,7 +90,8 @@ pub enum Command {
         /// Prints one line of JSON for each statement
         #[arg(long)]
         json: bool,
-        // A trace always runs on the CPU. These are taken so that a `run` command needs no other change.
+        // A trace always runs on the CPU. These are taken so that a `run` command needs no other
+        // change.
         #[arg(long, hide = true)]
         on: Option<On>,
         #[arg(long, hide = true)]
@@ -155,7 +156,8 @@ pub struct Settings {
     /// Fills a buffer from a file: a table, JSON, .npy, .npz, an image or raw bytes
     #[arg(long = "in", value_name = "NAME=PATH", value_parser = pair::<String>)]
     pub inputs: Vec<(String, String)>,
-    /// Chooses a table's columns (by header or number, or `all`), an .npz file's array, or a JSON key
+    /// Chooses a table's columns (by header or number, or `all`), an .npz file's array, or a JSON
+    /// key
     #[arg(long = "column", value_name = "NAME=COLUMN", value_parser = choice("column"))]
     pub columns: Vec<(String, Choice)>,
     /// Says whether a table's first row is a header
@@ -179,7 +181,8 @@ pub struct Settings {
     /// Workgroups to launch, in place of `over`
     #[arg(long, value_name = "X,Y,Z", value_parser = triple::<1>)]
     pub groups: Option<[u32; 3]>,
-    /// 0: line for line. 1: tidied, the default for emit. 2: reshaped for speed, the default for runs
+    /// 0: line for line. 1: tidied, the default for emit. 2: reshaped for speed, the default for
+    /// runs
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=2))]
     pub level: Option<u8>,
 }

@@ -17,7 +17,8 @@ pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> 
     let unread = Script::named(file);
     let source = unread.or_report(Source::read(&files::program(file)?, library))?;
     let level = settings.level(Level::O1);
-    // A sound wire file need not become text. A faulty one does, so that its errors have lines to point at.
+    // A sound wire file need not become text. A faulty one does, so that its errors have lines to
+    // point at.
     if let (Source::Wire(program), Emitted::Wgsl) = (&source, to)
         && let Ok(compiled) = Compiler::new(library).level(level).compile_program(program)
     {

@@ -89,8 +89,8 @@ pub fn apply(
     Ok(())
 }
 
-/// Pairs the op's inputs with the paths. Where those leave out a batch op's offsets, each file is one record, and this
-/// gives the names of those offsets, each with that of its data.
+/// Pairs the op's inputs with the paths. Where those leave out a batch op's offsets, each file is
+/// one record, and this gives the names of those offsets, each with that of its data.
 fn give_files(
     op: &Operation,
     paths: &[String],
@@ -160,7 +160,8 @@ fn choose_type(op: &Operation, settings: &mut Settings) {
         .extend(scalar.map(|scalar| (generic.into(), scalar.name().into())));
 }
 
-/// Runs an op again with more `room` for as long as a record needs that, unless the user has set it.
+/// Runs an op again with more `room` for as long as a record needs that, unless the user has set
+/// it.
 fn run_with_room(
     runner: &Runner,
     script: &Script,

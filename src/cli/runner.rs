@@ -139,7 +139,8 @@ impl Ran {
         !self.diagnostics().iter().any(is_error)
     }
 
-    /// Reports what was found, and fails unless the result is good. Without `verbose`, notes are left out.
+    /// Reports what was found, and fails unless the result is good. Without `verbose`, notes are
+    /// left out.
     pub fn judge(&self, script: &Script, verbose: bool) -> Result<()> {
         let mut diagnostics = self.diagnostics();
         diagnostics.retain(|diagnostic| verbose || is_error(diagnostic));

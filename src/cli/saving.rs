@@ -23,7 +23,8 @@ pub fn save(path: Option<&str>, bytes: &[u8]) -> Result<()> {
     save_all(&[(path.unwrap_or("-"), bytes)])
 }
 
-/// Saves outputs, each in the format that its path names. Unless the result `is_good`, files that exist are kept.
+/// Saves outputs, each in the format that its path names. Unless the result `is_good`, files that
+/// exist are kept.
 pub fn save_outputs(outputs: &[(&str, &Output)], is_good: bool) -> Result<()> {
     let mut encoded = Vec::new();
     for &(path, output) in outputs {

@@ -16,7 +16,8 @@ pub enum Source {
 }
 
 impl Source {
-    /// The most bytes that any form of a program within the limits can have: hex, with a space after each byte.
+    /// The most bytes that any form of a program within the limits can have: hex, with a space
+    /// after each byte.
     pub const MOST_BYTES: usize = 3 * limits::SOURCE_BYTES;
 
     pub fn read(bytes: &[u8], library: &Library) -> Result<Source> {

@@ -1,4 +1,5 @@
-//! The files of the `vyre` crate: VIR0 (0.4) in and out, and the later `VYRE` container (0.6, 0.7) in.
+//! The files of the `vyre` crate: VIR0 (0.4) in and out, and the later `VYRE` container (0.6, 0.7)
+//! in.
 
 use crate::back::export::vir0::write_checked;
 pub use crate::back::export::vir0::{Written, write};

@@ -29,14 +29,16 @@ pub struct Builder {
     blocks: RefCell<Vec<Vec<StmtId>>>,
 }
 
-/// An expression, a variable or a buffer. One that is used twice is worked out twice; [`Builder::let_`] names it.
+/// An expression, a variable or a buffer. One that is used twice is worked out twice;
+/// [`Builder::let_`] names it.
 #[derive(Clone, Copy)]
 pub struct Value<'b> {
     builder: &'b Builder,
     id: ExprId,
 }
 
-/// What can stand as an operand: a [`Value`], a number or a `bool`. A plain integer takes its type from its context.
+/// What can stand as an operand: a [`Value`], a number or a `bool`. A plain integer takes its type
+/// from its context.
 pub trait Operand {
     fn value(self, builder: &Builder) -> Value<'_>;
 }
@@ -51,7 +53,8 @@ impl Builder {
         self.program.borrow().clone()
     }
 
-    /// Makes the program an op, for [`Library::add_program`](crate::front::library::Library::add_program).
+    /// Makes the program an op, for
+    /// [`Library::add_program`](crate::front::library::Library::add_program).
     pub fn op_id(&self, id: &str) {
         self.item(id, ItemKind::Op { short: None });
     }
@@ -409,7 +412,8 @@ impl<'b> Value<'b> {
         });
     }
 
-    /// An atomic on an element of this buffer, such as [`Op::AtomicAdd`]. It runs where its value is used.
+    /// An atomic on an element of this buffer, such as [`Op::AtomicAdd`]. It runs where its value
+    /// is used.
     pub fn atomic(self, op: Op, index: impl Operand, value: impl Operand) -> Value<'b> {
         self.load(index).binary(op, value)
     }

@@ -169,7 +169,8 @@ impl Operation {
         ))
     }
 
-    /// How a call names it and its arguments: `gcd(a: u32, b: u32) -> u32`, or `scan.inclusive(in xs: T[], out totals: T[len(xs)])`.
+    /// How a call names it and its arguments: `gcd(a: u32, b: u32) -> u32`, or
+    /// `scan.inclusive(in xs: T[], out totals: T[len(xs)])`.
     pub fn signature(&self) -> String {
         let (program, text) = (self.program(), |span: Span| {
             self.source.get(span.range()).unwrap_or_default()
@@ -282,7 +283,8 @@ impl Operation {
 /// The reference page for some ops, as Markdown.
 pub fn reference(ops: &[&Operation]) -> String {
     let mut page = String::from(
-        "# Operations\n\nGenerated from `library/` by `warpline ops --markdown`. [The language](language.md) says how to call an op.\n",
+        "# Operations\n\nGenerated from `library/` by `warpline ops --markdown`. [The \
+         language](language.md) says how to call an op.\n",
     );
     let family = |op: &Operation| {
         op.id

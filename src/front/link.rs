@@ -1,4 +1,5 @@
-//! Share links: `#v1.`, the source as raw DEFLATE in unpadded base64url, then any `&key=value` view state.
+//! Share links: `#v1.`, the source as raw DEFLATE in unpadded base64url, then any `&key=value` view
+//! state.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -29,7 +30,8 @@ impl Link {
             })
     }
 
-    /// The version of a URL or a fragment, and what follows it, if the text is meant as a share link.
+    /// The version of a URL or a fragment, and what follows it, if the text is meant as a share
+    /// link.
     pub fn split(text: &str) -> Option<(&str, &str)> {
         let text = text.trim_start_matches('\u{feff}').trim();
         let (before, fragment) = text.split_once('#').unwrap_or(("", text));

@@ -1,4 +1,5 @@
-//! The ways to get a [`Program`](crate::ir::Program): from text, a vyre file, Rust, a graph, the library or a link.
+//! The ways to get a [`Program`](crate::ir::Program): from text, a vyre file, Rust, a graph, the
+//! library or a link.
 
 pub mod builder;
 #[cfg(feature = "graph")]

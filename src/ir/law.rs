@@ -4,7 +4,8 @@ use super::{ExprId, ExprKind, Program};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, counted, quoted};
 
-/// A law's name, how many functions or ops it is about, how many values follow them, and what it says.
+/// A law's name, how many functions or ops it is about, how many values follow them, and what it
+/// says.
 pub const LAWS: [(&str, usize, usize, &str); 13] = [
     ("commutative", 1, 0, "f(a, b) == f(b, a)"),
     ("associative", 1, 0, "f(f(a, b), c) == f(a, f(b, c))"),

@@ -1,7 +1,8 @@
 //! A program as it was written: a tree stored flat, with names not yet resolved.
 //!
-//! The parser, the wire reader and the builder all make a [`Program`]. Nothing here judges one; that is the
-//! checker's job. An operand is always older than its user, so facts about expressions take one forward loop.
+//! The parser, the wire reader and the builder all make a [`Program`]. Nothing here judges one;
+//! that is the checker's job. An operand is always older than its user, so facts about expressions
+//! take one forward loop.
 
 mod extension;
 mod law;
@@ -192,7 +193,8 @@ pub enum StmtKind {
         ty: Option<TypeName>,
         value: Option<ExprId>,
     },
-    /// `target = value`, or `target += value` with an operator. A store is an assignment to an element.
+    /// `target = value`, or `target += value` with an operator. A store is an assignment to an
+    /// element.
     Assign {
         target: ExprId,
         op: Option<Op>,
@@ -375,7 +377,8 @@ impl Program {
         })
     }
 
-    /// Each buffer with the binding it has unless it names one: its position, not counting workgroup memory.
+    /// Each buffer with the binding it has unless it names one: its position, not counting
+    /// workgroup memory.
     pub fn default_bindings(&self) -> impl Iterator<Item = (&Item, &Buffer, u32)> {
         let mut position = 0;
         self.items.iter().filter_map(move |item| match &item.kind {

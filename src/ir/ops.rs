@@ -1,4 +1,5 @@
-//! The operator table: each operator's spelling, precedence, type rule, wire tags and help, declared once.
+//! The operator table: each operator's spelling, precedence, type rule, wire tags and help,
+//! declared once.
 
 use super::{Domain, Scalar, Type};
 
@@ -335,7 +336,8 @@ impl Op {
         self.row().arity
     }
 
-    /// What a graph calls its operands. The element that an atomic works on is two: a buffer and an index.
+    /// What a graph calls its operands. The element that an atomic works on is two: a buffer and an
+    /// index.
     pub fn ports(self) -> Vec<&'static str> {
         match self.form() {
             Form::Prefix => vec!["x"],
@@ -388,8 +390,9 @@ impl Op {
         )
     }
 
-    /// Whether an operand of `self` that is the infix `inner` needs parentheses. This is WGSL's grammar, which leaves
-    /// no precedence to remember among shifts and bitwise operators; our own text is printed the same way.
+    /// Whether an operand of `self` that is the infix `inner` needs parentheses. This is WGSL's
+    /// grammar, which leaves no precedence to remember among shifts and bitwise operators; our own
+    /// text is printed the same way.
     pub fn encloses(self, inner: Op, is_left: bool) -> bool {
         let (Form::Infix(outer), Form::Infix(level)) = (self.form(), inner.form()) else {
             return inner.form() == Form::Ternary;

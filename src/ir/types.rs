@@ -108,7 +108,8 @@ impl Type {
         }
     }
 
-    /// Reads `u32`, `vec3f`, `vec2<bool>` or `mat4x4f`. `alias` resolves other scalars, such as `T` in `vec4<T>`.
+    /// Reads `u32`, `vec3f`, `vec2<bool>` or `mat4x4f`. `alias` resolves other scalars, such as `T`
+    /// in `vec4<T>`.
     pub fn parse(text: &str, alias: impl Fn(&str) -> Option<Scalar>) -> Option<Type> {
         let named = |name: &str| {
             Scalar::ALL

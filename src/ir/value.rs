@@ -79,7 +79,8 @@ pub fn number(scalar: Scalar, words: &[u32]) -> f64 {
     }
 }
 
-/// Reads a scalar, or gives nothing if the text is not exactly one: `1.5` and `-1` are not `u32`, but `1e3` is.
+/// Reads a scalar, or gives nothing if the text is not exactly one: `1.5` and `-1` are not `u32`,
+/// but `1e3` is.
 pub fn parse(scalar: Scalar, text: &str) -> Option<Words> {
     let text = text.trim();
     let integer = || {
@@ -121,7 +122,8 @@ pub fn parse(scalar: Scalar, text: &str) -> Option<Words> {
     })
 }
 
-/// Reads a scalar, or the components of a vector or a matrix as [`show`] gives them, with or without the brackets.
+/// Reads a scalar, or the components of a vector or a matrix as [`show`] gives them, with or
+/// without the brackets.
 pub fn parse_parts(ty: Type, text: &str) -> Option<Words> {
     let cells = text
         .split(|c: char| c.is_whitespace() || ",;[]()".contains(c))

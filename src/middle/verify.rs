@@ -1,14 +1,20 @@
-//! Checks what the optimiser, the WGSL writer and the CPU engine take for granted. Debug builds and tests do so after
-//! the checker and after each pass, since a shader runs without bounds checks on the strength of it.
+//! Checks what the optimiser, the WGSL writer and the CPU engine take for granted. Debug builds and
+//! tests do so after the checker and after each pass, since a shader runs without bounds checks on
+//! the strength of it.
 //!
 //! - Operands are pure: a node with an effect is the whole value of a `Let` or an `Eval`.
-//! - An operand other than a constant is older than its user, and a function is older than its callers.
-//! - A variable has one declaration, is used only where that is in view, and changes only if it says so.
-//! - `break` and `continue` are inside a loop, and no statement follows one that always leaves its block.
-//! - Each value has the type of the place or operation that takes it, and nothing writes to read-only memory.
+//! - An operand other than a constant is older than its user, and a function is older than its
+//!   callers.
+//! - A variable has one declaration, is used only where that is in view, and changes only if it
+//!   says so.
+//! - `break` and `continue` are inside a loop, and no statement follows one that always leaves its
+//!   block.
+//! - Each value has the type of the place or operation that takes it, and nothing writes to
+//!   read-only memory.
 //! - A [`Usage`] covers its body.
 //! - A node is marked `in_bounds` only where that can be proved.
-//! - Once folded, no operation has only constants as operands, and assertions are left only in `run`.
+//! - Once folded, no operation has only constants as operands, and assertions are left only in
+//!   `run`.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;

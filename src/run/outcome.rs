@@ -64,7 +64,8 @@ pub(crate) struct Record {
 }
 
 impl Outcome {
-    /// `logs` holds each [`Log`]'s earliest records, with any that follow them. `read` gives a buffer's bytes.
+    /// `logs` holds each [`Log`]'s earliest records, with any that follow them. `read` gives a
+    /// buffer's bytes.
     pub(crate) fn new(
         module: &Module,
         plan: &Plan,
@@ -201,7 +202,8 @@ impl Output {
         }
     }
 
-    /// An element as RGBA: a `u32` has red lowest, a vector of floats goes from 0 to 1, and an `f32` or a byte is a grey.
+    /// An element as RGBA: a `u32` has red lowest, a vector of floats goes from 0 to 1, and an
+    /// `f32` or a byte is a grey.
     pub fn pixel(&self, index: usize) -> [u8; 4] {
         let words = element_words(self.element, &self.bytes, index);
         let level = |bits: u32| (f32::from_bits(bits) * 255.0).round() as u8;

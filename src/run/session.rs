@@ -1,4 +1,5 @@
-//! From a compiled program to a verdict. The command, the page and the plain `run_on_cpu` all come this way.
+//! From a compiled program to a verdict. The command, the page and the plain `run_on_cpu` all come
+//! this way.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -163,7 +164,8 @@ impl Session {
             checks: true,
             subgroups: size.into(),
         };
-        // Nothing can stop a workgroup on a GPU. So one that might never end goes to the CPU first, which can be stopped.
+        // Nothing can stop a workgroup on a GPU. So one that might never end goes to the CPU first,
+        // which can be stopped.
         let mut expected = None;
         if self.checks && !self.cost.is_stoppable() {
             expected = Some(on_cpu(compiled, inputs, options, Step::Cpu, observer).await?);

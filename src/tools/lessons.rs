@@ -46,7 +46,8 @@ impl Lesson {
             .map_or(String::new(), |parts| parts.1.into())
     }
 
-    /// An attempt must give the solution's outputs with no finding, on the sample data and then on other data.
+    /// An attempt must give the solution's outputs with no finding, on the sample data and then on
+    /// other data.
     pub fn judge(&self, attempt: &str) -> Result<()> {
         let attempt = compile(attempt)?;
         let solution = compile(self.solution)?;

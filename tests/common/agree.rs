@@ -6,14 +6,16 @@ use warpline::{Compiler, Inputs, Level, Outcome, Session};
 
 pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
-/// Programs with the results that the language's rules give. A line of dashes parts one from the next.
+/// Programs with the results that the language's rules give. A line of dashes parts one from the
+/// next.
 const CASES: [&str; 3] = [
     include_str!("../cases/meaning.warp"),
     include_str!("../cases/language.warp"),
     include_str!("../cases/traps.warp"),
 ];
 
-/// Requires the GPU and the CPU, at every level, to give just what the plain interpreter does, which must find no race.
+/// Requires the GPU and the CPU, at every level, to give just what the plain interpreter does,
+/// which must find no race.
 pub async fn everywhere(gpu: &Gpu, source: &str, inputs: &Inputs) -> Result<Outcome, String> {
     let compile = |level| {
         Compiler::default()
@@ -78,7 +80,8 @@ pub async fn random_programs(gpu: &Gpu, seeds: impl Iterator<Item = u64>) {
     );
 }
 
-/// Requires two outcomes to be equal, but that each float may be off by a thousandth of one more than its size.
+/// Requires two outcomes to be equal, but that each float may be off by a thousandth of one more
+/// than its size.
 pub fn nearly_equal(found: &Outcome, expected: &Outcome) -> Result<(), String> {
     let rest = |outcome: &Outcome| {
         let lengths: Vec<usize> = outcome
@@ -123,7 +126,8 @@ pub fn nearly_equal(found: &Outcome, expected: &Outcome) -> Result<(), String> {
     Ok(())
 }
 
-/// Each case states its results in lines such as `// => name: 1, 2`, `// => prints: text` and `// => fails: why`.
+/// Each case states its results in lines such as `// => name: 1, 2`, `// => prints: text` and
+/// `// => fails: why`.
 pub async fn written_cases(gpu: &Gpu) {
     let mut faults = Vec::new();
     for case in CASES.iter().flat_map(|file| file.split("// ----\n")) {
@@ -167,11 +171,13 @@ pub async fn written_cases(gpu: &Gpu) {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
-/// The deepest programs that the limits allow compile and run, and those beyond them are refused by name.
+/// The deepest programs that the limits allow compile and run, and those beyond them are refused by
+/// name.
 pub async fn limits(gpu: &Gpu) {
     let kernel = |body: String| {
         format!(
-            "in xs: u32[] = [0, 1]; out y: u32[1]; @workgroup(1) kernel k over 1 {{ let x = xs[1]; var a: u32[2]; {body} }}"
+            "in xs: u32[] = [0, 1]; out y: u32[1]; @workgroup(1) kernel k over 1 {{ let x = xs[1]; \
+             var a: u32[2]; {body} }}"
         )
     };
     let nested = |open: &str, inner: &str, close: &str, depth: usize| {
@@ -286,7 +292,8 @@ pub async fn limits(gpu: &Gpu) {
         let error = warpline::compile(&source).expect_err(wanted).to_string();
         assert!(error.contains(wanted), "{wanted}: {error}");
     }
-    // A header with no buffers, then one `let` of a deep value, deep blocks, or a count with nothing behind it.
+    // A header with no buffers, then one `let` of a deep value, deep blocks, or a count with
+    // nothing behind it.
     let wire = |body: Vec<u8>| {
         [
             &b"VIR0\x01\0\0\0\0\0\0\x01\0\0\0\x01\0\0\0\x01\0\0\0"[..],

@@ -157,7 +157,9 @@ impl Extension for AddFloat {
 
     fn wgsl(&self, element: &str) -> String {
         format!(
-            "loop {{\nlet old = atomicLoad(&{element});\nif atomicCompareExchangeWeak(&{element}, old, bitcast<u32>(bitcast<f32>(old) + i)).exchanged {{ break; }}\n}}"
+            "loop {{\nlet old = atomicLoad(&{element});\n\
+             if atomicCompareExchangeWeak(&{element}, old, bitcast<u32>(bitcast<f32>(old) + \
+             i)).exchanged {{ break; }}\n}}"
         )
     }
 
@@ -211,12 +213,16 @@ fn an_opaque_statement_is_seen_kept_and_run() {
 fn a_registered_op_is_called_like_any_other() {
     let mut library = Library::standard().clone();
     library
-        .add("op my.mean as mean; in a: u32[]; @value fn of(a: u32, b: u32) -> u32 { return gcd(a, a) / 2 + b / 2; }")
+        .add(
+            "op my.mean as mean; in a: u32[]; @value fn of(a: u32, b: u32) -> u32 { return gcd(a, \
+             a) / 2 + b / 2; }",
+        )
         .unwrap();
     library
         .add("op my.totals; in xs: u32[]; out ys: u32[]; run { scan.inclusive(xs, ys); }")
         .unwrap();
-    let source = "temp t: u32[2]; out y: u32[]; kernel k over 2 { t[gid.x] = mean(4, 8); } run { k(); my.totals(t, y); }";
+    let source = "temp t: u32[2]; out y: u32[]; kernel k over 2 { t[gid.x] = mean(4, 8); } \
+        run { k(); my.totals(t, y); }";
     assert_eq!(
         Compiler::new(&library)
             .compile(source)
@@ -231,10 +237,14 @@ fn a_registered_op_is_called_like_any_other() {
 
 #[test]
 fn each_kind_of_false_law_gets_a_small_counterexample() {
-    let source = "fn sub(a: u32, b: u32) -> u32 { return a - b; } fn next(a: u32) -> u32 { return a + 1; } fn odd(a: u32) -> u32 { return a % 1000 == 777; }
-        law commutative(sub); law associative(sub); law identity(sub, 0); law right_identity(sub, 1); law absorbing(sub, 0); law idempotent(next);
-        law involution(next); law self_inverse(sub, 1); law distributive(sub, min); law de_morgan(next, min, max); law monotone(next);
-        law bounded(odd, 0, 0); law inverse_of(next, next); law involution(sort.radix); law inverse_of(decode.hex, encode.base64); law right_identity(sub, 0);";
+    let source = "fn sub(a: u32, b: u32) -> u32 { return a - b; } \
+        fn next(a: u32) -> u32 { return a + 1; } fn odd(a: u32) -> u32 { return a % 1000 == 777; }
+        law commutative(sub); law associative(sub); law identity(sub, 0); \
+            law right_identity(sub, 1); law absorbing(sub, 0); law idempotent(next);
+        law involution(next); law self_inverse(sub, 1); law distributive(sub, min); \
+            law de_morgan(next, min, max); law monotone(next);
+        law bounded(odd, 0, 0); law inverse_of(next, next); law involution(sort.radix); \
+            law inverse_of(decode.hex, encode.base64); law right_identity(sub, 0);";
     let tested = laws::test(source, Library::standard()).unwrap();
     expect![[r#"
         commutative(sub): sub(1, 0) is 1, not sub(0, 1), which is 4294967295

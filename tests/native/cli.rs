@@ -196,7 +196,8 @@ fn images_go_out_and_come_back() {
 fn trace_prints_the_steps_of_one_invocation() {
     let (shell, program) = (
         Shell::with(&[]),
-        "in xs: u32[] = [5, 6];\nout ys: u32[2];\nkernel k over 2 {\nlet y = xs[gid.x] * 7;\nys[gid.x] = y;\n}",
+        "in xs: u32[] = [5, 6];\nout ys: u32[2];\nkernel k over 2 {\nlet y = xs[gid.x] * 7;\n\
+         ys[gid.x] = y;\n}",
     );
     let ran = shell.run("trace - --at 1", program);
     let lines: Vec<_> = ran

@@ -230,7 +230,10 @@ fn each_finding_leads_to_its_cause() {
         format!("out ys: u32[600]; @workgroup(2) kernel k over 600 {{ ys[gid.x] = 1;\n{body} }}")
     };
     assert_eq!(
-        causes(&kernel("for k in 0..3 {\nlet y = ys[gid.x == 599 ? 598 + k + k / 2 * 9 + u32(k == 0) : gid.x];\n}"))[0]
+        causes(&kernel(
+            "for k in 0..3 {\nlet y = ys[gid.x == 599 ? 598 + k + k / 2 * 9 + u32(k == 0) : \
+             gid.x];\n}"
+        ))[0]
             .rsplit("; ")
             .next()
             .unwrap(),
@@ -243,7 +246,8 @@ fn each_finding_leads_to_its_cause() {
     assert!(
         causes(&kernel("assert(gid.x != 513, \"at {}\", gid.x);"))[0].ends_with("fails: at 513")
     );
-    let late = "shared t: u32[1]; @workgroup(2) kernel k over 2 { for n in 0..3 {\nif lid.x == 0 { t[0] = n; }\nif n < 2 { barrier(); }\nlet seen = t[0];\nbarrier(); } }";
+    let late = "shared t: u32[1]; @workgroup(2) kernel k over 2 { for n in 0..3 {\n\
+        if lid.x == 0 { t[0] = n; }\nif n < 2 { barrier(); }\nlet seen = t[0];\nbarrier(); } }";
     assert_eq!(
         causes(late),
         [
@@ -257,7 +261,8 @@ fn each_finding_leads_to_its_cause() {
 fn the_workgroup_shows_who_runs_waits_and_has_left() {
     let source = "shared tile: u32[4]; @workgroup(4) kernel k over 4 {
         let i = lid.x;
-        if i < 2 { let own = i * 5; tile[i] = own + 1; tile[i] += 1; } else if i == 2 { tile[2] = 9; }
+        if i < 2 { let own = i * 5; tile[i] = own + 1; tile[i] += 1; } \
+            else if i == 2 { tile[2] = 9; }
         barrier();
         if i > 0 { return; }
         tile[0] = 0;
@@ -302,7 +307,8 @@ fn the_workgroup_shows_who_runs_waits_and_has_left() {
 #[test]
 fn stepping_back_gives_the_states_of_a_straight_run() {
     let long = "shared t: u32[8]; out ys: u32[8]; @workgroup(8) kernel k over 8 { var x = lid.x;
-        for n in 0..700 { t[lid.x] += x; barrier(); x = x * 3 + t[(lid.x + n) % 8]; barrier(); atomic_add(ys[x % 8], 1); } }";
+        for n in 0..700 { t[lid.x] += x; barrier(); x = x * 3 + t[(lid.x + n) % 8]; barrier(); \
+            atomic_add(ys[x % 8], 1); } }";
     for (seed, source) in (0..40)
         .map(crate::generator::program)
         .chain([long.into(), RACE.into()])

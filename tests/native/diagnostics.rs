@@ -21,14 +21,17 @@ fn errors(source: &str) -> String {
 
 fn in_kernel(body: &str) -> String {
     errors(&format!(
-        "in xs: u32[]; inout ys: u32[]; shared tile: u32[4];\nfn wait() {{ barrier(); }}\nkernel k {{\n{body}\n}}"
+        "in xs: u32[]; inout ys: u32[]; shared tile: u32[4];\nfn wait() {{ barrier(); }}\n\
+         kernel k {{\n{body}\n}}"
     ))
 }
 
 #[test]
 fn the_parser_recovers_and_the_checker_goes_on() {
-    let source = "in xs: u32[] = [1, 2;\nout ys: u32[len(xs)];\nkernal a {}\nkernel b over 4 {\n let x = (1 + ;\n ys[x] = 1\n ys[0] = totl;\n \
-        let total = 1.5;\n ys[1] = totl;\n for (var i = 0; i < 4; i++) { ys[i] = \"; }\n }\n while true { }\n ys[2] = 1 < 2 < 3;\n";
+    let source = "in xs: u32[] = [1, 2;\nout ys: u32[len(xs)];\nkernal a {}\n\
+        kernel b over 4 {\n let x = (1 + ;\n ys[x] = 1\n ys[0] = totl;\n let total = 1.5;\n ys[1] \
+        = totl;\n for (var i = 0; i < 4; i++) { ys[i] = \"; }\n }\n while true { }\n ys[2] = 1 < 2 \
+        < 3;\n";
     expect![[r#"
         [;] expected `,` or `]`, found `;`
         [kernal] expected a declaration, found `kernal` (did you mean `kernel`?)
@@ -46,8 +49,9 @@ fn the_parser_recovers_and_the_checker_goes_on() {
 
 #[test]
 fn types_do_not_mix() {
-    let body = "let a = 1u + 1i; ys[0] = 1.5; xs[0] = 1; let b = 1; b = 2; let c = sqrt(2u); if 1.5 {} let d: i32 = 3000000000; \
-        let e = vec2f(1, 2).z; ys[1.5] = 1; atomic_add(b, 1); min(1, 2); let f = mni(1, 2); let g = vec3u(1, 2); break; print(\"{}\");";
+    let body = "let a = 1u + 1i; ys[0] = 1.5; xs[0] = 1; let b = 1; b = 2; let c = sqrt(2u); \
+        if 1.5 {} let d: i32 = 3000000000; let e = vec2f(1, 2).z; ys[1.5] = 1; atomic_add(b, 1); \
+        min(1, 2); let f = mni(1, 2); let g = vec3u(1, 2); break; print(\"{}\");";
     expect![[r#"
         [1u + 1i] the operands of `+` must have one type, but are u32 and i32 (convert one, as in `u32(…)`)
         [1.5] expected u32, found f32 (convert it with `u32(…)`)
@@ -70,9 +74,10 @@ fn types_do_not_mix() {
 
 #[test]
 fn declarations_are_judged() {
-    let source = "const A = B; const B = A; in p: vec3f[]; in q: flaot[]; @binding(0) in r: u32[]; in r: u32[]; fn f() -> u32 { return f(); } \
-        fn g(x: u32) -> u32 { if x { return 1; } } out o: u32[r[0]]; law comutative(g); out t: f32[]; in w: bytes; \
-        run { scan.inclusiv(r, o); scan.inclusive(r, t); scan.inclusive(o, o); scan.inclusive(w, o); scan.inclusive(r); }";
+    let source = "const A = B; const B = A; in p: vec3f[]; in q: flaot[]; @binding(0) in r: u32[]; \
+        in r: u32[]; fn f() -> u32 { return f(); } fn g(x: u32) -> u32 { if x { return 1; } } \
+        out o: u32[r[0]]; law comutative(g); out t: f32[]; in w: bytes; run { scan.inclusiv(r, o); \
+        scan.inclusive(r, t); scan.inclusive(o, o); scan.inclusive(w, o); scan.inclusive(r); }";
     expect![[r#"
         [A] `A` is defined by way of itself
         [vec3f] a buffer cannot hold vec3f (the GPU pads it to four rows, so use four)

@@ -5,7 +5,8 @@ use warpline::diagram::{Change, Diagram, Kind, Port, Scope, catalog, change, dia
 use warpline::library::EXAMPLES;
 use warpline::{Inputs, Library};
 
-/// A text that is edited through its diagram. Ports go by the title of their node and their own name or number.
+/// A text that is edited through its diagram. Ports go by the title of their node and their own
+/// name or number.
 struct Sheet {
     text: String,
     scope: Scope,
@@ -365,7 +366,8 @@ fn no_nodes_of_the_gallery_overlap_and_no_change_spoils_the_syntax() {
 #[test]
 fn a_change_never_alters_what_other_nodes_give() {
     let sheet = |body: &str| {
-        let globals = "inout xs: u32[2] = [5, 7]; out ys: u32[2]; shared tile: u32[2]; fn peek() -> u32 { return xs[0]; }";
+        let globals = "inout xs: u32[2] = [5, 7]; out ys: u32[2]; shared tile: u32[2]; \
+            fn peek() -> u32 { return xs[0]; }";
         Sheet::new(
             &format!("{globals} @workgroup(2) kernel k over 2 {{ {body} }}"),
             Some("k"),

@@ -4,7 +4,9 @@ use warpline::Library;
 use warpline::editor::{self, Definition, Edit, Filling, Positions};
 use warpline::ir::Type;
 
-const SOURCE: &str = "// The prices.\nin xs: f32[] = [1, 2];\nkernel k over 1 {\n    let near = gcd(4, 6);\n    if near > 0 { let hidden = 1; }\n    let last = sqrt(xs[near]);\n}\n";
+const SOURCE: &str = "// The prices.\nin xs: f32[] = [1, 2];\n\
+    kernel k over 1 {\n    let near = gcd(4, 6);\n    if near > 0 { let hidden = 1; }\n    let \
+    last = sqrt(xs[near]);\n}\n";
 
 fn at(text: &str) -> u32 {
     SOURCE.rfind(text).unwrap() as u32

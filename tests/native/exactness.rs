@@ -69,7 +69,8 @@ fn random_programs_both_trigger_and_miss_every_pass() {
     );
 }
 
-/// The compiler says which types a kind of memory may hold, so one that it comes to allow is missed here at once.
+/// The compiler says which types a kind of memory may hold, so one that it comes to allow is missed
+/// here at once.
 #[test]
 fn random_programs_reach_every_type_in_every_kind_of_memory() {
     let declaration = regex::Regex::new(
@@ -85,7 +86,8 @@ fn random_programs_reach_every_type_in_every_kind_of_memory() {
         let wgsl = compiled.wgsl();
         for found in declaration.captures_iter(&source) {
             let (_, [kind, name, ty, bracket]) = found.extract();
-            // Once to declare it, and again to use it. Some matrices are passed as their columns, from `name_0` on.
+            // Once to declare it, and again to use it. Some matrices are passed as their columns,
+            // from `name_0` on.
             let words = wgsl.split(|c: char| !c.is_alphanumeric() && c != '_');
             let is_used = words
                 .filter(|word| word.trim_end_matches("_0") == name)
@@ -205,7 +207,8 @@ fn float_builtins_are_accurate() {
     let xs: Vec<f32> = (0..600).map(|_| 0.05 + 0.9 * rng.f32()).collect();
     for (code, reference) in references {
         let source = format!(
-            "in xs: f32[]; out ys: f32[200]; kernel k over 200 {{ let a = xs[gid.x]; let b = xs[gid.x + 200]; let c = xs[gid.x + 400]; ys[gid.x] = {code}; }}"
+            "in xs: f32[]; out ys: f32[200]; kernel k over 200 {{ let a = xs[gid.x]; \
+             let b = xs[gid.x + 200]; let c = xs[gid.x + 400]; ys[gid.x] = {code}; }}"
         );
         let (compiled, inputs) = (
             Compiler::default().compile(&source).unwrap(),

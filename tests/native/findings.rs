@@ -5,9 +5,11 @@ use warpline::verify::{Cause, Verdict};
 use warpline::{Inputs, Outcome};
 
 pub const COUNT: &str = "in text: bytes = \"hello, world\"; out counts: u32[256];
-    kernel count over len(text) { let i = gid.x; if i < len(text) { atomic_add(counts[text[i]], 1); } }";
+    kernel count over len(text) { let i = gid.x; if i < len(text) { atomic_add(counts[text[i]], \
+        1); } }";
 pub const SUM: &str =
-    "in xs: u32[] = [3, 1, 4, 1, 5, 9, 2, 6]; out sums: u32[(len(xs) + 63) / 64]; shared tile: u32[64];
+    "in xs: u32[] = [3, 1, 4, 1, 5, 9, 2, 6]; out sums: u32[(len(xs) + 63) / 64]; \
+     shared tile: u32[64];
     kernel sum over len(xs) { tile[lid.x] = xs[gid.x]; barrier();
     if lid.x == 0 { var total = 0; for k in 0..64 { total += tile[k]; } sums[wid.x] = total; } }";
 
@@ -31,7 +33,8 @@ fn findings(source: &str) -> String {
 
 fn races(body: &str) -> bool {
     findings(&format!(
-        "inout y: u32[300]; inout b: bytes[300]; shared s: u32[4]; @workgroup(4) kernel k over 8 {{ {body} }}"
+        "inout y: u32[300]; inout b: bytes[300]; shared s: u32[4]; \
+         @workgroup(4) kernel k over 8 {{ {body} }}"
     ))
     .contains("data race")
 }
@@ -58,7 +61,8 @@ fn a_race_names_both_accesses_and_the_cure() {
 #[test]
 fn notes_are_not_failures() {
     assert_eq!(findings(COUNT), "");
-    let source = "out y: u32[6]; @workgroup(4) kernel k over 4 { var a: u32[2]; y[gid.x] = 8 / gid.x + a[gid.x] + (gid.x > 9 ? y[99] : 0); }";
+    let source = "out y: u32[6]; @workgroup(4) kernel k over 4 { var a: u32[2]; \
+        y[gid.x] = 8 / gid.x + a[gid.x] + (gid.x > 9 ? y[99] : 0); }";
     expect![[r#"
         [xs[gid.x]] out of bounds: invocation 8 reads `xs[8]` of 8 elements, which gives 0 (56 times)
         [y] never written: 2 of 6 elements in `y`, from index 4
@@ -100,14 +104,18 @@ fn races_are_told_from_what_only_looks_like_one() {
         .iter()
         .for_each(|body| assert!(!races(body), "{body}"));
     assert!(
-        !findings("out y: u32[64]; kernel a over 64 { y[gid.x] = 1; } kernel b over 64 { y[63 - gid.x] += 1; }")
-            .contains("race")
+        !findings(
+            "out y: u32[64]; kernel a over 64 { y[gid.x] = 1; } \
+             kernel b over 64 { y[63 - gid.x] += 1; }"
+        )
+        .contains("race")
     );
 }
 
 #[test]
 fn a_difference_is_excused_only_by_a_cause_that_reaches_it() {
-    let source = "in x: f32[64] = random(); out n: u32[1]; out list: u32[64]; out steps: u32[64]; out own: u32[64]; out exact: u32[64]; out near: f32[64];
+    let source = "in x: f32[64] = random(); out n: u32[1]; out list: u32[64]; out steps: u32[64]; \
+        out own: u32[64]; out exact: u32[64]; out near: f32[64];
         kernel k over 64 {
             list[atomic_add(n[0], 1)] = gid.x;
             if x[gid.x] * x[gid.x] > 0.25 { steps[gid.x] = 1; }

@@ -1,4 +1,5 @@
-//! Programs built as graphs, against values worked out by hand, and against the same programs in the gallery.
+//! Programs built as graphs, against values worked out by hand, and against the same programs in
+//! the gallery.
 
 use std::process::Command;
 
@@ -122,7 +123,8 @@ fn a_fragment_stage_lights_a_texture() {
         .with("skin", &[0xff0000ffu32, 0xff00ff00, 0xffff0000, 0xffffffff])
         .set("light", "0, 3, 4");
     let expected = |x: usize, y: usize| {
-        // The share of the second pixel rises from its neighbour's centre to its own, and falls again as the texture repeats.
+        // The share of the second pixel rises from its neighbour's centre to its own, and falls
+        // again as the texture repeats.
         let [right, lower] =
             [x, y].map(|at| 1.0 - 2.0 * (((at as f64 + 0.5) / 512.0 + 0.75).fract() - 0.5).abs());
         let red = (1.0 - right) * (1.0 - lower) + right * lower;

@@ -8,8 +8,10 @@ const FOX: &str = "The quick brown fox jumps over the lazy dog";
 const PROGRAMS: [&str; 4] = [
     "",
     "in text: bytes = \"The quick brown fox jumps over the lazy dog\";\n",
-    "in numbers: u32[] = [5, 3, 9, 1, 7];\nout doubled: u32[len(numbers)];\nkernel k over len(numbers) {\n    doubled[gid.x] = 2 * numbers[gid.x];\n}\n",
-    "in levels: f32[] = [0.5, -2.0, 4.0, 1.0];\nout made: f32[4];\nkernel k over 4 {\n    made[gid.x] = levels[gid.x] + 1.0;\n}\nrun {\n    k();\n}\n",
+    "in numbers: u32[] = [5, 3, 9, 1, 7];\nout doubled: u32[len(numbers)];\n\
+     kernel k over len(numbers) {\n    doubled[gid.x] = 2 * numbers[gid.x];\n}\n",
+    "in levels: f32[] = [0.5, -2.0, 4.0, 1.0];\nout made: f32[4];\n\
+     kernel k over 4 {\n    made[gid.x] = levels[gid.x] + 1.0;\n}\nrun {\n    k();\n}\n",
 ];
 
 fn inserted(source: &str, cursor: usize, id: &str) -> String {

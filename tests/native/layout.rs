@@ -127,7 +127,8 @@ fn module_of(file: &str) -> Vec<String> {
         .collect()
 }
 
-/// The paths in a module's text that begin with `crate`, `super` or `self`, each from the crate's root.
+/// The paths in a module's text that begin with `crate`, `super` or `self`, each from the crate's
+/// root.
 fn paths_in(text: &str, module: &[String]) -> Vec<Vec<String>> {
     static TOKEN: std::sync::LazyLock<Regex> =
         std::sync::LazyLock::new(|| Regex::new(r"//.*|\w+|::|\S").unwrap());
@@ -173,7 +174,8 @@ fn read_tree<'t>(
     rest
 }
 
-/// Among the files of a crate whose paths begin with `within`. A file imports the modules that it declares.
+/// Among the files of a crate whose paths begin with `within`. A file imports the modules that it
+/// declares.
 fn rust_imports(root: &str, within: &str) -> Imports {
     let mut files = files(root, ".rs");
     files.retain(|file, _| file.starts_with(within));

@@ -1,4 +1,5 @@
-//! What users stored with a release still opens. `tests/stored` has a folder for each, whose files never change.
+//! What users stored with a release still opens. `tests/stored` has a folder for each, whose files
+//! never change.
 
 use warpline::link::Link;
 

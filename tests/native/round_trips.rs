@@ -41,7 +41,9 @@ fn formatting_keeps_the_meaning() {
 
 #[test]
 fn formatting_keeps_comments_and_spellings() {
-    let source = "\u{feff}// top\r\nin  xs :u32[]=[0xFF,'a', // inside\n2];/* beside */\n\n\n\nkernel k over 1{ // open\nlet y=((1+2))*3&4;\n\n// alone\nif y{}else{if y{\n// empty\n}}}// end";
+    let source = "\u{feff}// top\r\nin  xs :u32[]=[0xFF,'a', // inside\n2];/* beside */\n\n\n\n\
+        kernel k over 1{ // open\nlet y=((1+2))*3&4;\n\n// alone\nif y{}else{if y{\n// empty\n\
+        }}}// end";
     expect![[r#"
         // top
         // inside

@@ -71,7 +71,8 @@ fn what_a_run_lacks_is_named() {
         ),
         refusal("run { for i in 0..4000000000 {} }", Inputs::new()),
         refusal(
-            "out y: u32[4]; kernel a over 1 { truncate(y, 1); } kernel b(n: u32) over 1 {} run { a(); b(len(y)); }",
+            "out y: u32[4]; kernel a over 1 { truncate(y, 1); } kernel b(n: u32) over 1 {} \
+             run { a(); b(len(y)); }",
             Inputs::new(),
         ),
     ];
@@ -94,7 +95,8 @@ fn what_a_run_lacks_is_named() {
     .assert_eq(&refusals.concat());
 }
 
-/// Stored programs rely on these. They are the first outputs of the reference SplitMix64 from seed 0.
+/// Stored programs rely on these. They are the first outputs of the reference SplitMix64 from seed
+/// 0.
 #[test]
 fn random_data_never_changes() {
     let outcome = warpline::compile("inout y: u64[2] = random(seed: 0);")
@@ -111,7 +113,8 @@ fn random_data_never_changes() {
 fn only_work_known_to_be_small_runs_unasked() {
     let kernel = |body: &str| {
         format!(
-            "in xs: u32[100] = random(); in text: bytes = \"a\"; out y: u32[1]; kernel k over 100 {{ {body} }}"
+            "in xs: u32[100] = random(); in text: bytes = \"a\"; out y: u32[1]; \
+             kernel k over 100 {{ {body} }}"
         )
     };
     for body in [
@@ -131,7 +134,8 @@ fn only_work_known_to_be_small_runs_unasked() {
     ] {
         assert!(!cost(&kernel(body)).is_stoppable(), "{body}");
     }
-    let layers = "vertex v(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f) { clip.x = f32(k); }";
+    let layers = "vertex v(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f) { \
+        clip.x = f32(k); }";
     assert!(
         !cost(&format!(
             "{layers} fragment f() -> (c: vec4f) over 1024, 1024 {{}}"
@@ -153,7 +157,8 @@ fn only_work_known_to_be_small_runs_unasked() {
 #[test]
 fn an_endless_kernel_is_tried_on_the_cpu_first_and_can_be_left() {
     let endless = session(
-        "out y: u32[1]; kernel k over 1 { for i in 0..4000000000 { for j in 0..4000000000 { y[0] += 1; } } }",
+        "out y: u32[1]; kernel k over 1 { for i in 0..4000000000 { for j in 0..4000000000 { y[0] \
+         += 1; } } }",
     );
     let mut observer = StopAt(Step::Cpu, Vec::new());
     assert!(
@@ -198,7 +203,8 @@ fn long_work_goes_in_submissions_that_can_be_stopped() {
 
 #[test]
 fn a_log_that_overflows_keeps_its_first_lines() {
-    let source = "kernel k over 200000 { print(gid.x); print(\"again\"); if gid.x > 50000 { fail(\"at {}\", gid.x); } }";
+    let source = "kernel k over 200000 { print(gid.x); print(\"again\"); \
+        if gid.x > 50000 { fail(\"at {}\", gid.x); } }";
     let outcome = block_on(everywhere(gpu(), source, &Inputs::new())).unwrap();
     assert_eq!(
         (

@@ -86,7 +86,8 @@ fn a_file_is_replaced_only_by_a_whole_good_result() {
 fn a_closed_pipe_loses_neither_the_file_nor_the_verdict() {
     for (value, status) in [("7", 0), ("gid.x", 1)] {
         let source = format!(
-            "out a: u32[10000] = 1000000..1010000; out a2: u32[10000] = 1000000..1010000; out b: u32[1];
+            "out a: u32[10000] = 1000000..1010000; out a2: u32[10000] = 1000000..1010000; \
+             out b: u32[1];
             kernel k over 64 {{ if gid.x == 0 || {status} == 1 {{ b[0] = {value}; }} }}"
         );
         let shell = Shell::with(&[("p.warp", source.as_bytes())]);

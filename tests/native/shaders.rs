@@ -130,7 +130,8 @@ fn each_target_gets_bindings_that_it_has() {
             .map(|text| String::from_utf8(text).unwrap())
             .map_err(|error| error.to_string())
     };
-    let textured = "@view(image(1)) in photo: u32[]; fragment f(uv: vec2f) -> (c: vec4f) { c = sample(photo, uv); }";
+    let textured = "@view(image(1)) in photo: u32[]; fragment f(uv: vec2f) -> (c: vec4f) { c = \
+        sample(photo, uv); }";
     let metal = translate(textured, Target::Msl).unwrap();
     assert!(
         metal.contains("photo [[texture(0)]]") && metal.contains("[[sampler(0)]]"),
@@ -153,7 +154,8 @@ fn each_target_gets_bindings_that_it_has() {
     );
 }
 
-/// std140 would pad each column of a `mat2` to 16 bytes, so its columns must be members of their own.
+/// std140 would pad each column of a `mat2` to 16 bytes, so its columns must be members of their
+/// own.
 #[test]
 fn glsl_params_lie_where_the_other_targets_have_them() {
     let source = "param m: mat2x2f = mat2x2f(1, 2, 3, 4); param q: f32 = 9; out y: f32[1];

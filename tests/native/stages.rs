@@ -57,7 +57,8 @@ fn draws(source: &str, spared: usize, expected: impl Fn(usize, usize) -> [f64; 4
 #[test]
 fn a_fragment_alone_covers_a_quad() {
     let source =
-        "fragment picture(uv: vec2f, @builtin(position) at: vec4f, normal: vec3f) -> (colour: vec4f) over 50, 20 {
+        "fragment picture(uv: vec2f, @builtin(position) at: vec4f, normal: vec3f) -> (colour: \
+         vec4f) over 50, 20 {
         colour.a = normal.z;
         if at.x > 40.0 { return; }
         colour = vec4f(uv, at.y / 40.0, 1.0);
@@ -100,7 +101,8 @@ fn the_nearest_instance_wins_and_integers_are_flat() {
             clip = vec4f(corner, 0.25 + 0.5 * f32(copy), 1);
             id = 1 + k + copy;
         }
-        fragment picture(id: u32, @builtin(front_facing) front: bool) -> (colour: vec4f) over 32, 31 {
+        fragment picture(id: u32, @builtin(front_facing) front: bool) -> (colour: vec4f) over 32, \
+            31 {
             colour = vec4f(f32(id) / 4.0, f32(front), 0, 1);
         }";
     draws(source, 2, |x, y| {
@@ -114,12 +116,14 @@ fn the_nearest_instance_wins_and_integers_are_flat() {
 
 #[test]
 fn a_floor_that_passes_behind_the_eye_is_seen_in_perspective() {
-    let source = "vertex place(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f, away: f32) over 3 {
+    let source = "vertex place(@builtin(vertex_index) k: u32) -> (@builtin(position) clip: vec4f, \
+        away: f32) over 3 {
             let floor = [vec2f(-100, 8), vec2f(0, -4), vec2f(100, 8)][k];
             clip = vec4f(floor.x, -1, floor.y - 0.5, floor.y);
             away = floor.y;
         }
-        fragment picture(away: f32) -> (colour: vec4f) over 16, 64 { colour = vec4f(away / 8.0, 0, 0, 1); }";
+        fragment picture(away: f32) -> (colour: vec4f) over 16, 64 { colour = vec4f(away / 8.0, 0, \
+            0, 1); }";
     // A floor one unit below the eye is 1 / drop away.
     draws(source, 0, |_, y| match (y as f64 + 0.5) / 32.0 - 1.0 {
         ..0.125 => [0.0; 4],
@@ -129,11 +133,13 @@ fn a_floor_that_passes_behind_the_eye_is_seen_in_perspective() {
 
 #[test]
 fn the_mesh_is_a_torus_whose_outside_faces_front() {
-    let source = "vertex place(position: vec3f, normal: vec3f) -> (@builtin(position) clip: vec4f, up: f32) {
+    let source =
+        "vertex place(position: vec3f, normal: vec3f) -> (@builtin(position) clip: vec4f, up: f32) {
             clip = vec4f(position.xy, 0.5 - position.z, 1);
             up = normal.z;
         }
-        fragment picture(up: f32, @builtin(front_facing) front: bool) -> (colour: vec4f) over 64, 64 {
+        fragment picture(up: f32, @builtin(front_facing) front: bool) -> (colour: vec4f) over 64, \
+            64 {
             colour = vec4f(f32(up > 0.0), f32(front), 0, 1);
         }";
     let is_ring = |x: usize, y: usize| {
@@ -185,31 +191,54 @@ fn faulty_stages_are_refused_by_their_cause() {
             "vertex v(@builtin(front_facing) a: bool) -> (@builtin(position) p: vec4f) {}".into(),
             "not an input of a vertex",
         ),
-        ("vertex v() -> (@builtin(position) p: vec3f) {}".into(), "is vec4f, not vec3f"),
-        ("fragment f(a: f32, @location(0) b: f32) -> (c: vec4f) {}".into(), "`@location(0)` is used twice"),
+        (
+            "vertex v() -> (@builtin(position) p: vec3f) {}".into(),
+            "is vec4f, not vec3f",
+        ),
+        (
+            "fragment f(a: f32, @location(0) b: f32) -> (c: vec4f) {}".into(),
+            "`@location(0)` is used twice",
+        ),
         ("fragment f(a: bool) -> (c: vec4f) {}".into(), "not bool"),
         ("fragment f() -> vec4f {}".into(), "named outputs"),
         ("fragment f() -> (c: f32) {}".into(), "needs a vec4f"),
-        ("fragment f(a: f32) -> (c: vec4f) {}".into(), "without a vertex stage"),
         (
-            "vertex v() -> (@builtin(position) p: vec4f, a: f32) {} fragment f(a: vec2f) -> (c: vec4f) {}".into(),
+            "fragment f(a: f32) -> (c: vec4f) {}".into(),
+            "without a vertex stage",
+        ),
+        (
+            "vertex v() -> (@builtin(position) p: vec4f, a: f32) {} \
+             fragment f(a: vec2f) -> (c: vec4f) {}"
+                .into(),
             "`v` does not give",
         ),
         (
             fragment(
-                "{} vertex v(@location(3) a: f32) -> (@builtin(position) p: vec4f) {} fragment g() -> (c: vec4f) {}",
+                "{} vertex v(@location(3) a: f32) -> (@builtin(position) p: vec4f) {} \
+                 fragment g() -> (c: vec4f) {}",
             ),
             "nothing gives the f32",
         ),
         (fragment("{ xs[0] = 1; } out xs: u32[1];"), "cannot write"),
         (fragment("{ c.x = f32(gid.x); }"), "has no `gid`"),
-        (fragment("{ c.x = t[0]; } temp t: f32[1];"), "`t` is neither"),
-        (fragment("{ c = sample(t, vec2f()); } in t: u32[4];"), "with a width"),
-        (fragment("{ c = sample(t, vec2f()); } @view(image(3)) in t: u32[4];"), "not a whole number of rows"),
+        (
+            fragment("{ c.x = t[0]; } temp t: f32[1];"),
+            "`t` is neither",
+        ),
+        (
+            fragment("{ c = sample(t, vec2f()); } in t: u32[4];"),
+            "with a width",
+        ),
+        (
+            fragment("{ c = sample(t, vec2f()); } @view(image(3)) in t: u32[4];"),
+            "not a whole number of rows",
+        ),
         (fragment("over 5000, 1 {}"), "1 to 4096 pixels"),
         (fragment("{} run { f(); }"), "never called"),
         (
-            "@view(image(1)) in t: u32[1]; out c: vec4f[1]; kernel k over 1 { c[0] = sample(t, vec2f()); }".to_string(),
+            "@view(image(1)) in t: u32[1]; out c: vec4f[1]; \
+             kernel k over 1 { c[0] = sample(t, vec2f()); }"
+                .to_string(),
             "only a vertex or a fragment",
         ),
     ];

@@ -1,4 +1,5 @@
-//! What VIR0 files are written as, and how a file without sizes is made to run. `benches/peers` asks vyre itself.
+//! What VIR0 files are written as, and how a file without sizes is made to run. `benches/peers`
+//! asks vyre itself.
 
 use warpline::{Code, Inputs, Library, Source, wire};
 

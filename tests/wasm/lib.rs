@@ -1,4 +1,5 @@
-//! The native harness's cases, as wasm in a worker of headless Chromium, whose compiler refuses some of what naga takes.
+//! The native harness's cases, as wasm in a worker of headless Chromium, whose compiler refuses
+//! some of what naga takes.
 #![cfg(test)]
 
 #[path = "../common/agree.rs"]

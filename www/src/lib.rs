@@ -1,4 +1,5 @@
-//! The Warpline playground: a page, the studio that it loads on demand, and the workers that compile and run for both.
+//! The Warpline playground: a page, the studio that it loads on demand, and the workers that
+//! compile and run for both.
 
 pub mod app;
 mod glue;

@@ -1,4 +1,5 @@
-//! What the page and its workers say to each other. Positions are in UTF-16 units, as the editor counts them.
+//! What the page and its workers say to each other. Positions are in UTF-16 units, as the editor
+//! counts them.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +18,8 @@ use warpline::{Diagnostic, Inputs, Level, Signature};
 
 use crate::rpc::Bytes;
 
-/// For the engine. One instance answers the editor, and another runs programs, so that typing never waits on a run.
+/// For the engine. One instance answers the editor, and another runs programs, so that typing never
+/// waits on a run.
 #[derive(Serialize, Deserialize)]
 pub enum Engine {
     Compile {
@@ -107,7 +109,8 @@ pub enum Studio {
     Catalog(String, Scope),
     Change(String, Scope, Change),
     Judge(String),
-    /// Gives a worker of its own a program to debug, and answers with its passes. All that follows is about that one.
+    /// Gives a worker of its own a program to debug, and answers with its passes. All that follows
+    /// is about that one.
     Debug(Case),
     /// With the local to show for the whole workgroup.
     Move(Goal, Option<String>),
@@ -176,7 +179,8 @@ pub struct Job {
     pub demand: Demand,
 }
 
-/// What a buffer holds in place of its sample data. The page keeps the array, so a worker gets a copy.
+/// What a buffer holds in place of its sample data. The page keeps the array, so a worker gets a
+/// copy.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Data {
     pub buffer: String,

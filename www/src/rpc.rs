@@ -1,4 +1,5 @@
-//! Calls between the page and a worker. A message is `[id, body]`, and byte arrays in it are transferred, not copied.
+//! Calls between the page and a worker. A message is `[id, body]`, and byte arrays in it are
+//! transferred, not copied.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

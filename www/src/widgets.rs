@@ -252,7 +252,8 @@ pub fn grouped(count: usize) -> String {
     }
 }
 
-/// A number to a few digits. The browser does the work, which spares the page Rust's float printing.
+/// A number to a few digits. The browser does the work, which spares the page Rust's float
+/// printing.
 pub fn rounded(number: f64, digits: u8) -> String {
     let is_whole = number.fract() == 0.0 && number.abs() < 1e10;
     let near = if is_whole {

@@ -1,4 +1,5 @@
-//! From a program to WGSL, beside vyre 0.7.2. It reads no VIR0, so its programs are built from ours.
+//! From a program to WGSL, beside vyre 0.7.2. It reads no VIR0, so its programs are built from
+//! ours.
 
 #[path = "../../peers/src/measure.rs"]
 mod measure;

@@ -18,7 +18,8 @@ pub fn report() {
     let made = [1000, 10_000, 100_000, 200_000]
         .map(|count| (format!("{count} statements"), synthetic(count)));
     println!(
-        "| Program | Check and lower, µs | vyre | Ratio | Decode, µs | vyre | Ratio | Encode, µs | vyre | Ratio |\n|{}",
+        "| Program | Check and lower, µs | vyre | Ratio | Decode, µs | vyre | Ratio | Encode, µs | \
+         vyre | Ratio |\n|{}",
         "---|".repeat(10)
     );
     for (name, file) in named.into_iter().chain(made) {
@@ -117,7 +118,8 @@ fn interpreters() {
             median(|| compiled.check_on_cpu(&inputs, 32)),
         ]
         .map(|time| time / OURS as f64);
-        // vyre's interpreter refuses `bytes`, and a number beside a comparison, so it gets a word for each byte.
+        // vyre's interpreter refuses `bytes`, and a number beside a comparison, so it gets a word
+        // for each byte.
         let runnable = wire::text(program, Library::standard())
             .unwrap()
             .replace(": bytes", ": u32[]")

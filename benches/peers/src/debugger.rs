@@ -11,7 +11,8 @@ const SCALE: &str = "in xs: u32[2000000] = 0..2000000; out ys: u32[len(xs)];
 const TALLY: &str = "out ys: u32[64];
     kernel tally over 64 { var total = 0; for k in 0..2000000 { total += 1; ys[gid.x] = total; } }";
 
-/// Opens a program at an invocation, and gives the debugger and the milliseconds that all this took.
+/// Opens a program at an invocation, and gives the debugger and the milliseconds that all this
+/// took.
 fn debug(source: &str, x: u32, work: impl FnOnce(&mut Debugger, f64)) {
     let (started, compiler, inputs) = (Instant::now(), Compiler::default(), Inputs::new());
     let compiled = compiler.compile(source).unwrap();

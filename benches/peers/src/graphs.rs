@@ -7,7 +7,8 @@ use warpline::{Compiler, Level};
 
 use crate::measure::median;
 
-/// A fragment stage of random arithmetic. Each node uses the one before it, and perhaps one of the last twenty.
+/// A fragment stage of random arithmetic. Each node uses the one before it, and perhaps one of the
+/// last twenty.
 fn material(nodes: usize) -> Graphs {
     let (mut graph, mut rng, colour) = (
         Graph::new(),

@@ -1,4 +1,5 @@
-//! Plain kernels beside vyre's and a device copy, and the library's primitives beside CUB and cuBLAS.
+//! Plain kernels beside vyre's and a device copy, and the library's primitives beside CUB and
+//! cuBLAS.
 
 use std::process::Command;
 

@@ -43,7 +43,8 @@ fn main() {
             }
         }
         _ => eprintln!(
-            "usage: peers compiler | graphs | debugger | files | gpu [kernels|batch] | synthetic STATEMENTS PATH"
+            "usage: peers compiler | graphs | debugger | files | gpu [kernels|batch] | synthetic \
+             STATEMENTS PATH"
         ),
     }
 }
@@ -53,7 +54,8 @@ fn on_gpu(
     compiled: impl Into<Arc<Compiled>>,
     inputs: impl Into<Arc<Inputs>>,
 ) -> (Arc<Outcome>, f64) {
-    // An H100 slows to a sixth some seconds after a device opens, and short runs do not wake it. Each peer opens its own.
+    // An H100 slows to a sixth some seconds after a device opens, and short runs do not wake it.
+    // Each peer opens its own.
     let gpu = block_on(Gpu::new()).unwrap();
     let mut session = Session::new(compiled, inputs).unwrap();
     session.checks = false;

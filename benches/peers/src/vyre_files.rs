@@ -1,4 +1,5 @@
-//! Has vyre parse, validate and interpret the VIR0 files that Warpline writes, and compares with Warpline's CPU engine.
+//! Has vyre parse, validate and interpret the VIR0 files that Warpline writes, and compares with
+//! Warpline's CPU engine.
 
 use fastrand::Rng;
 use vyre_reference::value::Value;
@@ -6,8 +7,9 @@ use warpline::{Code, Inputs, Library, wire};
 
 /// vyre's interpreter launches one invocation for each element of the longest buffer.
 const LENGTH: usize = 16;
-const HEADER: &str = "in a: u32[]; in b: u32[]; in p: i32[]; in q: i32[]; in f: f32[]; inout y: u32[]; inout z: i32[]; \
-    inout flags: bool[]; shared tile: u32[16]; const PASSES = 1 + 3; @workgroup(16) kernel k { let g = gid.x;";
+const HEADER: &str = "in a: u32[]; in b: u32[]; in p: i32[]; in q: i32[]; in f: f32[]; \
+    inout y: u32[]; inout z: i32[]; inout flags: bool[]; shared tile: u32[16]; \
+    const PASSES = 1 + 3; @workgroup(16) kernel k { let g = gid.x;";
 
 /// Each breaks a rule of vyre's if it is written as it stands.
 const TRANSLATED: [&str; 20] = [
@@ -17,8 +19,8 @@ const TRANSLATED: [&str; 20] = [
     "var n = 4; for i in 0..n { n += 1; } y[g] = n;",
     "y[g] = 3; for i in 0..y[g] { atomic_add(y[g], 1); }",
     "for i in 0..atomic_add(y[g], 2) + 2 { z[g] += 1; }",
-    "tile[g] = a[g]; for i in 0..PASSES { workgroup_barrier(); let v = tile[g ^ (1 << i)]; barrier(); tile[g] += v; } \
-        y[g] = tile[g];",
+    "tile[g] = a[g]; for i in 0..PASSES { workgroup_barrier(); let v = tile[g ^ (1 << i)]; \
+     barrier(); tile[g] += v; } y[g] = tile[g];",
     "z[g] = abs(p[g]); y[g] = abs(a[g]);",
     "z[g] = sign(p[g]) + p[g] % q[g]; y[g] = abs_diff(p[g], q[g]);",
     "let v = p[g] & q[g]; z[g] = (v >> b[g]) ^ (v << q[g]);",

@@ -6,7 +6,8 @@ use wgpu::util::DeviceExt;
 
 const ROW: u32 = 32_768;
 
-/// Gives the last buffer and the median seconds. vyre's shaders cannot read packed bytes, so each byte is a word.
+/// Gives the last buffer and the median seconds. vyre's shaders cannot read packed bytes, so each
+/// byte is a word.
 pub fn time(file: &[u8], buffers: &[&[u32]], invocations: usize) -> (Vec<u32>, f64) {
     let instance =
         wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());

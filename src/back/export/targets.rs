@@ -113,7 +113,8 @@ fn slot(binding: naga::ResourceBinding, count: u8, language: &str) -> Result<u8,
         .ok_or_else(|| Diagnostic::past_limit(&what(), count - 1))
 }
 
-/// Buffers keep their binding numbers, and the sizes that Metal needs come after the last. Textures count from 0.
+/// Buffers keep their binding numbers, and the sizes that Metal needs come after the last. Textures
+/// count from 0.
 fn metal(module: &naga::Module, info: &ModuleInfo) -> Result<String, Diagnostic> {
     let bound = module
         .global_variables

@@ -206,7 +206,8 @@ impl Writer<'_> {
         }
     }
 
-    /// The support function that stands in for an operator, where WGSL's own would differ from ours or not compile.
+    /// The support function that stands in for an operator, where WGSL's own would differ from ours
+    /// or not compile.
     fn support_for(&self, op: Op, ty: Type, operands: &[Id]) -> Option<&'static str> {
         let constant = |position: usize| self.module.constant(operands[position]);
         let is_needed = match op {
@@ -259,7 +260,8 @@ impl Writer<'_> {
         })
     }
 
-    /// WGSL masks a count itself, but not every driver under naga does, and a large constant count is an error.
+    /// WGSL masks a count itself, but not every driver under naga does, and a large constant count
+    /// is an error.
     fn shift(&mut self, op: Op, value: Id, count: Id) -> Top {
         let (module, ty) = (self.module, self.module[count].ty);
         self.enclosed(value, |inner| op.encloses(inner, true));
@@ -320,7 +322,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Whether an `Index` is in range, where that is known. Also gives the length that it must be below.
+    /// Whether an `Index` is in range, where that is known. Also gives the length that it must be
+    /// below.
     pub(super) fn index_range(&self, id: Id) -> (Option<bool>, u32) {
         let &[base, index] = self.module.operands(id) else {
             unreachable!("an index has two operands")

@@ -1,4 +1,5 @@
-//! Writes the functions through which an access goes when its index is not proved in range, or it takes several steps.
+//! Writes the functions through which an access goes when its index is not proved in range, or it
+//! takes several steps.
 
 use super::literals::Wgsl;
 use super::memory::{Action, Helper, Mode};
@@ -47,7 +48,8 @@ impl Writer<'_> {
             .collect();
         self.signature(name, &parameters, result);
         let value = &parameters[parameters.len() - 1].0;
-        // Memory that nothing writes can be read at any valid index without a race, so its loads need no branch.
+        // Memory that nothing writes can be read at any valid index without a race, so its loads
+        // need no branch.
         let is_steady =
             matches!(mode, Mode::Read | Mode::ReadQuads) || action == Action::UniformLoad;
         let within = match action {
@@ -112,8 +114,8 @@ impl Writer<'_> {
         self.namer.restore(outer);
     }
 
-    /// Writes steps under a condition, with one `return` at the end: SwiftShader takes exponential time to compile a
-    /// loop that calls functions with several.
+    /// Writes steps under a condition, with one `return` at the end: SwiftShader takes exponential
+    /// time to compile a loop that calls functions with several.
     fn guarded(&mut self, condition: &str, steps: &[String], found: Option<(&str, Type)>) {
         let result = self.namer.local("result");
         if let Some((_, ty)) = found {
@@ -155,7 +157,8 @@ impl Writer<'_> {
             }
             _ if mode.has_quads() => vec![load_word(&view, mode, index)],
             (_, Action::Atomic(Op::AtomicCompareExchange)) => {
-                // WGSL's exchange may fail although the values match, and only then is it tried again.
+                // WGSL's exchange may fail although the values match, and only then is it tried
+                // again.
                 let (attempt, expected) = (self.namer.local("attempt"), &parameters[1].0);
                 let exchange = format!(
                     "{attempt} = atomicCompareExchangeWeak(&{view}[{index}], {expected}, {value});"
@@ -182,7 +185,8 @@ impl Writer<'_> {
         }
     }
 
-    /// A buffer's allocation is padded to whole parts, so a load masks what it finds past the length.
+    /// A buffer's allocation is padded to whole parts, so a load masks what it finds past the
+    /// length.
     fn wide_load(
         &mut self,
         wide @ &Wide {
@@ -216,7 +220,8 @@ impl Writer<'_> {
             }
             (Element::Byte, _) => {
                 let kept = format!(
-                    "(min(max(vec4u({left}), vec4u(0, 4, 8, 12)) - vec4u(0, 4, 8, 12), vec4u(4)) * 4u)"
+                    "(min(max(vec4u({left}), vec4u(0, 4, 8, 12)) - vec4u(0, 4, 8, 12), vec4u(4)) * \
+                     4u)"
                 );
                 format!("{part} & ~((vec4u(0xffffffffu) << {kept}) << {kept})")
             }
@@ -236,8 +241,8 @@ impl Writer<'_> {
         element: Option<(Name, Name, String)>,
     ) {
         let extension = &self.module.extensions[extension as usize];
-        // The body is the extension's own, and so are the names in it. They get a block to themselves, where they
-        // cannot hide the buffer.
+        // The body is the extension's own, and so are the names in it. They get a block to
+        // themselves, where they cannot hide the buffer.
         let own = extension
             .params()
             .iter()

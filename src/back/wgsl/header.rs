@@ -96,7 +96,8 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
         let name = self.own("launch");
         let structure = self.own("Launch");
         self.put(format_args!(
-            "@group(0) @binding({binding}) var<uniform> {name}: {structure};\n\nstruct {structure} {{\n"
+            "@group(0) @binding({binding}) var<uniform> {name}: {structure};\n\n\
+             struct {structure} {{\n"
         ));
         for super::Member { field, ty, .. } in self.layout.fields.clone() {
             for (member, ty) in self.members(field, ty) {

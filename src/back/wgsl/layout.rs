@@ -63,13 +63,15 @@ pub enum Field {
     Param(ParamId),
 }
 
-/// The buffer through which kernels report to the host: for each log a count and a bound (a pass and an invocation,
-/// below which records are taken), then a length for each slot, then the records of each log.
+/// The buffer through which kernels report to the host: for each log a count and a bound (a pass
+/// and an invocation, below which records are taken), then a length for each slot, then the records
+/// of each log.
 #[derive(Clone, Copy, Debug)]
 pub struct Status {
     pub binding: u32,
     pub slots: usize,
-    /// A record is a pass, an invocation, a message and the message's values. 0 where nothing is logged.
+    /// A record is a pass, an invocation, a message and the message's values. 0 where nothing is
+    /// logged.
     pub record_words: usize,
 }
 

@@ -81,7 +81,8 @@ impl Writer<'_> {
                 self.put(format_args!("{from_bits}({bits:#x}u)"));
             }
             Scalar::F32 => {
-                // Compilers read a literal as an f64 first. For a few, that rounds twice or lands beyond the range.
+                // Compilers read a literal as an f64 first. For a few, that rounds twice or lands
+                // beyond the range.
                 let short = format!("{float:?}");
                 let is_safe = short
                     .parse::<f64>()

@@ -1,4 +1,5 @@
-//! Writes loads, stores and atomics. One whose index is not proved in range goes through a guarding function.
+//! Writes loads, stores and atomics. One whose index is not proved in range goes through a guarding
+//! function.
 
 use super::exprs::{Top, camel_case};
 use super::literals::Wgsl;
@@ -11,7 +12,8 @@ use crate::middle::typed::*;
 pub(super) enum Mode {
     Read,
     Write,
-    /// One atomic use makes every access atomic. So does storing a byte, since its neighbours may be another's.
+    /// One atomic use makes every access atomic. So does storing a byte, since its neighbours may
+    /// be another's.
     Atomic,
     /// As vectors of four, unless a smaller store would then touch its neighbours.
     ReadQuads,
@@ -129,7 +131,8 @@ impl Writer<'_> {
         [&launch, ".", &member].concat()
     }
 
-    /// The members that hold a field. GLSL would pad the columns of a matrix of two rows, so each is a member.
+    /// The members that hold a field. GLSL would pad the columns of a matrix of two rows, so each
+    /// is a member.
     pub(super) fn members(&mut self, field: Field, ty: Type) -> Vec<(String, Type)> {
         let launch = self.own("launch");
         let whole = self.field(field).split_off(launch.len() + 1);
@@ -326,8 +329,8 @@ impl Writer<'_> {
     }
 }
 
-/// A `bool` in memory is a `u32`. WGSL allows none in a buffer, and NVIDIA's driver packs those of workgroup memory so
-/// that neighbouring stores undo each other.
+/// A `bool` in memory is a `u32`. WGSL allows none in a buffer, and NVIDIA's driver packs those of
+/// workgroup memory so that neighbouring stores undo each other.
 fn stored_type(memory: &Memory) -> Type {
     let ty = memory.element.ty();
     let is_table = matches!(memory.space, Space::Table { .. });

@@ -1,4 +1,5 @@
-//! The one lowering: a module becomes WGSL text, with a source map and the layout that a host must follow.
+//! The one lowering: a module becomes WGSL text, with a source map and the layout that a host must
+//! follow.
 
 mod exprs;
 mod guards;
@@ -126,10 +127,12 @@ struct Writer<'m> {
     vars: Vec<Option<Name>>,
     /// The struct that the stage being written returns, if it has several outputs.
     outputs: Option<Name>,
-    /// The names of what is declared once for the module, in the order in which it was first needed.
+    /// The names of what is declared once for the module, in the order in which it was first
+    /// needed.
     globals: Vec<(Global, Name)>,
     named: FxHashMap<Global, Name>,
-    /// Functions that are called and not yet written, each with the usage of a kernel that calls it.
+    /// Functions that are called and not yet written, each with the usage of a kernel that calls
+    /// it.
     pending: Vec<(FunctionId, &'m Usage, Name)>,
 }
 
@@ -252,8 +255,8 @@ impl<'m> Writer<'m> {
         }
     }
 
-    /// A kernel's parameters, and the lines that turn them into ids within the whole grid: the host may run a grid in
-    /// several dispatches.
+    /// A kernel's parameters, and the lines that turn them into ids within the whole grid: the host
+    /// may run a grid in several dispatches.
     fn entry_parameters(&mut self, kernel: &Kernel) -> (Vec<String>, String) {
         let uses = |builtin| kernel.usage.uses(builtin);
         let (mut parameters, mut prologue) = (Vec::new(), String::new());
@@ -283,7 +286,8 @@ impl<'m> Writer<'m> {
             let groups = self.field(Field::Groups);
             let (invocation, size) = (self.own("invocation"), kernel.invocations());
             prologue += &format!(
-                "    let {invocation} = (({wid}.z * {groups}.y + {wid}.y) * {groups}.x + {wid}.x) * {size}u + {index};\n"
+                "    let {invocation} = (({wid}.z * {groups}.y + {wid}.y) * {groups}.x + {wid}.x) \
+                 * {size}u + {index};\n"
             );
         }
         let direct = [
@@ -297,7 +301,8 @@ impl<'m> Writer<'m> {
         (parameters, prologue)
     }
 
-    /// The ids that a function needs. They are parameters, since Chrome takes any private variable to be non-uniform.
+    /// The ids that a function needs. They are parameters, since Chrome takes any private variable
+    /// to be non-uniform.
     fn passed_builtins(function: &Function) -> impl Iterator<Item = Builtin> {
         Builtin::ALL
             .into_iter()

@@ -1,4 +1,5 @@
-//! Owns every identifier in the output, so that the user's `sum` is still `sum` and their `loop` is not.
+//! Owns every identifier in the output, so that the user's `sum` is still `sum` and their `loop` is
+//! not.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -10,21 +11,25 @@ use crate::ir::{Op, Type};
 
 const LONGEST: usize = 60;
 
-/// WGSL's keywords and reserved words, and the predeclared names that are not in the operator table.
-const RESERVED: &str = "alias break case const const_assert continue continuing default diagnostic discard else enable \
-    false fn for if let loop override requires return struct switch true var while NULL Self abstract active alignas \
-    alignof as asm asm_fragment async attribute auto await become binding_array cast catch class co_await co_return \
-    co_yield coherent column_major common compile compile_fragment concept const_cast consteval constexpr constinit \
-    crate debugger decltype delete demote demote_to_helper do dynamic_cast enum explicit export extends extern external \
-    fallthrough filter final finally friend from fxgroup get goto groupshared highp impl implements import inline \
-    instanceof interface layout lowp macro macro_rules match mediump meta mod module move mut mutable namespace new nil \
-    noexcept noinline nointerpolation non_coherent noncoherent noperspective null nullptr of operator package packoffset \
-    partition pass patch pixelfragment precise precision premerge priv protected pub public readonly ref regardless \
-    register reinterpret_cast require resource restrict self set shared sizeof smooth snorm static static_assert \
-    static_cast std subroutine super target template this thread_local throw trait try type typedef typeid typename \
-    typeof union unless unorm unsafe unsized use using varying virtual volatile wgsl where with writeonly yield \
-    array atomic ptr sampler sampler_comparison f16 f64 i16 u16 i64 vec2 vec3 vec4 bitcast function private workgroup \
-    uniform storage read write read_write immediate push_constant arrayLength workgroupBarrier storageBarrier \
+/// WGSL's keywords and reserved words, and the predeclared names that are not in the operator
+/// table.
+const RESERVED: &str = "alias break case const const_assert continue continuing default diagnostic \
+    discard else enable false fn for if let loop override requires return struct switch true var \
+    while NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await \
+    become binding_array cast catch class co_await co_return co_yield coherent column_major common \
+    compile compile_fragment concept const_cast consteval constexpr constinit crate debugger \
+    decltype delete demote demote_to_helper do dynamic_cast enum explicit export extends extern \
+    external fallthrough filter final finally friend from fxgroup get goto groupshared highp impl \
+    implements import inline instanceof interface layout lowp macro macro_rules match mediump meta \
+    mod module move mut mutable namespace new nil noexcept noinline nointerpolation non_coherent \
+    noncoherent noperspective null nullptr of operator package packoffset partition pass patch \
+    pixelfragment precise precision premerge priv protected pub public readonly ref regardless \
+    register reinterpret_cast require resource restrict self set shared sizeof smooth snorm static \
+    static_assert static_cast std subroutine super target template this thread_local throw trait \
+    try type typedef typeid typename typeof union unless unorm unsafe unsized use using varying \
+    virtual volatile wgsl where with writeonly yield array atomic ptr sampler sampler_comparison \
+    f16 f64 i16 u16 i64 vec2 vec3 vec4 bitcast function private workgroup uniform storage read \
+    write read_write immediate push_constant arrayLength workgroupBarrier storageBarrier \
     workgroupUniformLoad atomicCompareExchangeWeak textureSample textureSampleLevel texture_2d";
 
 #[derive(Default)]
@@ -81,7 +86,8 @@ impl Namer {
 }
 
 fn cleaned(name: &str) -> Cow<'_, str> {
-    // Letters that every compiler's Unicode tables have had for long: Latin, Greek, Cyrillic, kana and Han.
+    // Letters that every compiler's Unicode tables have had for long: Latin, Greek, Cyrillic, kana
+    // and Han.
     let is_letter = |c: char| {
         c.is_ascii_alphabetic()
             || (c.is_alphabetic()

@@ -1,5 +1,5 @@
-//! Decides which operands get a `let` of their own: those that are written twice, and those that nest too deep for a
-//! WGSL parser. Operands are pure, so naming one early changes nothing.
+//! Decides which operands get a `let` of their own: those that are written twice, and those that
+//! nest too deep for a WGSL parser. Operands are pure, so naming one early changes nothing.
 
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,8 @@ pub(super) struct Spills {
     marks: Vec<Mark>,
     /// Those of the statement being written.
     pub names: FxHashMap<Id, Name>,
-    /// A spilled value runs ahead of the conditions that proved its indices, so it keeps its guards.
+    /// A spilled value runs ahead of the conditions that proved its indices, so it keeps its
+    /// guards.
     pub is_early: bool,
 }
 

@@ -8,7 +8,8 @@ use crate::middle::typed::*;
 impl Writer<'_> {
     pub(super) fn stage(&mut self, kernel: &Kernel, interface: &Interface, name: &str) {
         let (module, stage) = (self.module, interface.stage);
-        // An integer cannot be interpolated, and WGSL wants that said where one passes between the stages.
+        // An integer cannot be interpolated, and WGSL wants that said where one passes between the
+        // stages.
         let attributes = |&(var, io): &(VarId, Io), is_between: bool| {
             let is_flat =
                 is_between && matches!(io, Io::Location(_)) && module[var].ty.scalar != Scalar::F32;
@@ -58,7 +59,8 @@ impl Writer<'_> {
         }
     }
 
-    /// A texture has one level, so sampling it needs no derivatives, and may happen under any condition.
+    /// A texture has one level, so sampling it needs no derivatives, and may happen under any
+    /// condition.
     pub(super) fn sample(&mut self, memory: MemoryId, at: Id) -> Top {
         let (texture, sampler) = (self.texture(memory), self.own("filtered"));
         self.put(format_args!("textureSampleLevel({texture}, {sampler}, "));

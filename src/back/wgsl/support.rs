@@ -6,8 +6,8 @@ use crate::ir::{Scalar, Type};
 
 /// A function's stem, its scalar if it is for only one, and its text after the name.
 ///
-/// `T` is the type that it is for, and `U`, `I` and `B` that shape of `u32`, `i32` and `bool`. `$stem` calls another
-/// for `T`, and `$stem_u32` for `u32`.
+/// `T` is the type that it is for, and `U`, `I` and `B` that shape of `u32`, `i32` and `bool`.
+/// `$stem` calls another for `T`, and `$stem_u32` for `u32`.
 const TEMPLATES: &[(&str, Option<Scalar>, &str)] = &[
     (
         "add",
@@ -22,7 +22,8 @@ const TEMPLATES: &[(&str, Option<Scalar>, &str)] = &[
     (
         "mul",
         Some(Scalar::U64),
-        "(a: T, b: T) -> T {\nreturn T(a.x * b.x, $mul_high_u32(a.x, b.x) + a.x * b.y + a.y * b.x);",
+        "(a: T, b: T) -> T {\nreturn T(a.x * b.x, $mul_high_u32(a.x, b.x) + a.x * b.y + a.y * \
+         b.x);",
     ),
     (
         "div",
@@ -178,7 +179,8 @@ return select(saturated, I(), $is_nan(x));",
     (
         "div",
         Some(Scalar::I32),
-        "(a: T, b: T) -> T {\nlet size = T(select(U(abs(a)) / U(abs(b)), U(), b == T()));\nreturn select(size, -size, (a ^ b) < T());",
+        "(a: T, b: T) -> T {\nlet size = T(select(U(abs(a)) / U(abs(b)), U(), b == T()));\n\
+         return select(size, -size, (a ^ b) < T());",
     ),
     (
         "div",
@@ -228,7 +230,8 @@ return (a >> half) * (b >> half) + (middle >> half) + (other >> half);",
     (
         "smoothstep",
         None,
-        "(low: T, high: T, x: T) -> T {\nlet t = saturate((x - low) / (high - low));\nreturn t * t * (3.0f - 2.0f * t);",
+        "(low: T, high: T, x: T) -> T {\nlet t = saturate((x - low) / (high - low));\n\
+         return t * t * (3.0f - 2.0f * t);",
     ),
     (
         "tanh",
@@ -248,7 +251,8 @@ return (a >> half) * (b >> half) + (middle >> half) + (other >> half);",
     (
         "insert_bits",
         None,
-        "(x: T, bits: T, offset: u32, count: u32) -> T {\nreturn insertBits(x, bits, offset, count);",
+        "(x: T, bits: T, offset: u32, count: u32) -> T {\n\
+         return insertBits(x, bits, offset, count);",
     ),
 ];
 

@@ -18,7 +18,8 @@ const PORTS: usize = crate::base::limits::ARGUMENTS;
 pub(super) enum Style {
     /// A value that is used once is written where it is used.
     Compact,
-    /// Every value has a `let`, so that each port has an expression of its own for the checker to blame.
+    /// Every value has a `let`, so that each port has an expression of its own for the checker to
+    /// blame.
     SpelledOut,
 }
 
@@ -207,7 +208,8 @@ impl<'g> Emitter<'_, 'g> {
             self.fault(
                 at,
                 None,
-                "only a stage has inputs and outputs, and only a function has parameters and one return",
+                "only a stage has inputs and outputs, and only a function has parameters and one \
+                 return",
             );
             return Value::Faulty;
         }

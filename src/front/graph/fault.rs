@@ -19,7 +19,8 @@ pub struct Fault {
     pub message: String,
 }
 
-/// What a span of the emitted program stands for. A span's start is one more than the number of its place.
+/// What a span of the emitted program stands for. A span's start is one more than the number of its
+/// place.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Place {
     pub part: usize,

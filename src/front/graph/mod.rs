@@ -33,7 +33,8 @@ use crate::base::diagnostic::{Diagnostic, Error, Result};
 use crate::front::syntax;
 use crate::ir::{Program, Stage, Type};
 
-/// The values of one kernel, stage or function. A node is worked out once, however many others use it.
+/// The values of one kernel, stage or function. A node is worked out once, however many others use
+/// it.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     /// An edge leads from a value to its user, and holds the number of the user's port.
@@ -111,7 +112,8 @@ impl Graphs {
         self
     }
 
-    /// The program, if every port is connected and there is no cycle. Its types are not checked yet.
+    /// The program, if every port is connected and there is no cycle. Its types are not checked
+    /// yet.
     pub fn program(&self) -> Result<Program> {
         let Emitted {
             program, faults, ..
@@ -127,7 +129,8 @@ impl Graphs {
         syntax::print(&self.program()?)
     }
 
-    /// Everything that is wrong. `check` gives the type of each expression of a program, and its errors.
+    /// Everything that is wrong. `check` gives the type of each expression of a program, and its
+    /// errors.
     pub(crate) fn faults_by(
         &self,
         check: impl Fn(&Program) -> (Vec<Option<Type>>, Vec<Diagnostic>),

@@ -29,10 +29,12 @@ pub enum Node {
     Construct(Type),
     /// Components by their letters, such as `"zyx"`. Port: `vector`.
     Extract(String),
-    /// Any operator or built-in function, with the [ports](Op::ports) that the operator table gives it. Arithmetic,
-    /// `min`, `max` and the logical and bitwise operators take more than two, and work from the left.
+    /// Any operator or built-in function, with the [ports](Op::ports) that the operator table gives
+    /// it. Arithmetic, `min`, `max` and the logical and bitwise operators take more than two, and
+    /// work from the left.
     Op(Op),
-    /// A buffer, for the `buffer` port of a load, a store, `len` or an atomic. An input's length is its data's.
+    /// A buffer, for the `buffer` port of a load, a store, `len` or an atomic. An input's length is
+    /// its data's.
     Buffer {
         name: String,
         role: Role,
@@ -44,7 +46,8 @@ pub enum Node {
         name: String,
         width: u32,
     },
-    /// An element of a buffer, a component of a vector or a column of a matrix. Ports: `buffer`, `index`.
+    /// An element of a buffer, a component of a vector or a column of a matrix. Ports: `buffer`,
+    /// `index`.
     Load,
     /// Ports: `buffer`, `index`, `value`.
     Store,
@@ -56,8 +59,8 @@ pub enum Node {
     Return(Type),
     /// Calls a function, or a value op of the library, with a port for each argument.
     Call(String),
-    /// Repeats `state = function(step, state, …)` for each `step` below `count`, and gives the last state. Ports:
-    /// `count`, `start`, and any further arguments.
+    /// Repeats `state = function(step, state, …)` for each `step` below `count`, and gives the last
+    /// state. Ports: `count`, `start`, and any further arguments.
     Loop(String),
 }
 

@@ -37,7 +37,8 @@ impl Parser<'_> {
     }
 
     fn skip_item(&mut self, failed_from: usize) {
-        // A faulty declaration of a value still declares its name, so that its uses raise no further errors.
+        // A faulty declaration of a value still declares its name, so that its uses raise no
+        // further errors.
         let resume = std::mem::replace(&mut self.at, failed_from);
         let declares = matches!(self.text(), "const" | "param")
             || Role::ALL.iter().any(|role| role.keyword() == self.text());

@@ -101,7 +101,8 @@ fn quoted(lexer: &mut logos::Lexer<Token>, quote: u8) -> bool {
     closed
 }
 
-/// Takes all that could be part of a number, so that `12ab` is one bad number and `0..4` is a range.
+/// Takes all that could be part of a number, so that `12ab` is one bad number and `0..4` is a
+/// range.
 fn number(lexer: &mut logos::Lexer<Token>) {
     let rest = lexer.remainder().as_bytes();
     let is_decimal = !matches!(rest, [b'x' | b'X' | b'f', ..]);

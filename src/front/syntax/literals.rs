@@ -6,7 +6,8 @@ use std::fmt::Write;
 use super::lexer::KEYWORDS;
 use crate::ir::Literal;
 
-/// Reads a number. `negative` says that a minus sign is part of it, which only floats and `i` literals allow.
+/// Reads a number. `negative` says that a minus sign is part of it, which only floats and `i`
+/// literals allow.
 pub(super) fn number(spelling: &str, negative: bool) -> Result<Literal, &'static str> {
     const INVALID: &str = "this is not a valid number";
     let text = if spelling.contains('_') {

@@ -21,7 +21,8 @@ pub fn parse_program(source: &str) -> crate::base::diagnostic::Result<crate::ir:
     parse(source).into_result()
 }
 
-/// The comment at the top of some text, without its slashes. Lines are joined, and an empty one ends a paragraph.
+/// The comment at the top of some text, without its slashes. Lines are joined, and an empty one
+/// ends a paragraph.
 pub fn description(source: &str) -> String {
     let lines: Vec<&str> = source
         .lines()

@@ -60,7 +60,8 @@ pub fn parse(source: &str) -> Parsed {
     parser.parsed
 }
 
-/// Which names a program gives to values of its own. Such a name hides a built-in value of the same name.
+/// Which names a program gives to values of its own. Such a name hides a built-in value of the same
+/// name.
 pub(super) fn declared_values(program: &Program) -> Vec<bool> {
     let mut declared = vec![false; program.names.iter().len()];
     for item in &program.items {
@@ -83,7 +84,8 @@ pub(super) fn declared_values(program: &Program) -> Vec<bool> {
     declared
 }
 
-/// Turns names and calls into built-ins and casts, wherever the program has not taken the name for itself.
+/// Turns names and calls into built-ins and casts, wherever the program has not taken the name for
+/// itself.
 fn resolve_builtins(program: &mut Program) {
     let values = declared_values(program);
     let declared = |wanted: fn(&ItemKind) -> bool| {

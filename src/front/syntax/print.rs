@@ -347,7 +347,8 @@ impl<'p> Printer<'p> {
         self.keep_gap(start);
     }
 
-    /// Writes the open line. Comments from inside it go above it, and one that followed it stays beside it.
+    /// Writes the open line. Comments from inside it go above it, and one that followed it stays
+    /// beside it.
     fn end(&mut self, end: u32) {
         while let Some(comment) = self.take_comment(end) {
             self.comment(comment);

@@ -42,7 +42,8 @@ impl Parser<'_> {
         parsed
     }
 
-    /// Skips to where the next statement likely begins. A block on the way is still parsed, for its errors.
+    /// Skips to where the next statement likely begins. A block on the way is still parsed, for its
+    /// errors.
     fn skip_statement(&mut self, failed_from: usize) {
         loop {
             let resumes =
@@ -145,7 +146,8 @@ impl Parser<'_> {
         })
     }
 
-    /// A declaration whose value is faulty still declares its name, so that its uses raise no further errors.
+    /// A declaration whose value is faulty still declares its name, so that its uses raise no
+    /// further errors.
     fn declaration(&mut self) -> Parse<StmtKind> {
         let (before, mutable) = (self.at, self.text() == "var");
         self.bump();

@@ -1,4 +1,5 @@
-//! Finds a wire file in the forms that people pass around: binary, vyre's hex envelope, plain hex, base64.
+//! Finds a wire file in the forms that people pass around: binary, vyre's hex envelope, plain hex,
+//! base64.
 
 use std::borrow::Cow;
 

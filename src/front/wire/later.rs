@@ -304,7 +304,8 @@ impl<'f> Reader<'f> {
         Ok(())
     }
 
-    /// Uniform buffers have a bind group of their own there, so their numbers may repeat those of the others.
+    /// Uniform buffers have a bind group of their own there, so their numbers may repeat those of
+    /// the others.
     fn separate_bindings(&mut self) {
         if self
             .program

@@ -58,7 +58,8 @@ fn decode(file: &[u8], types: FxHashMap<u32, Type>) -> bytes::Read<Reader<'_>> {
     Ok(reader)
 }
 
-/// In a well-typed file, the context of every `u32` literal says that it is one, except directly under a cast.
+/// In a well-typed file, the context of every `u32` literal says that it is one, except directly
+/// under a cast.
 pub fn drop_needless_suffixes(program: &mut Program) {
     // Arithmetic on literals alone keeps them too, since without them it might be signed, or wider.
     let mut is_plain = vec![false; program.exprs.len()];

@@ -6,8 +6,8 @@ use crate::ir::*;
 const TEXT: &str = "let greeting = \"Hello, GPU\"; // 42 ways to say it";
 const NUMBERS: [u8; 16] = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3];
 
-/// Fills the inputs with a few values, and gives the outputs their lengths and the kernel its grid. What the code
-/// does not show is marked `@guessed`.
+/// Fills the inputs with a few values, and gives the outputs their lengths and the kernel its grid.
+/// What the code does not show is marked `@guessed`.
 pub fn add_sample_data(program: &mut Program) {
     let Some(extents) = Extents::of(program) else {
         return;

@@ -43,7 +43,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Whether a `bool` place accepts a `u32`: an element does, and a variable of no stated type becomes a `u32`.
+    /// Whether a `bool` place accepts a `u32`: an element does, and a variable of no stated type
+    /// becomes a `u32`.
     fn takes_word(&mut self, target: ExprId, place: Id) -> bool {
         if let ExprKind::Name(name) = self.frame.program[target].kind
             && let Some(Ok(Meaning::Mutable(_, Some(declaration)))) =

@@ -1,4 +1,5 @@
-//! Ties the shapes of buffers to params: by `@shape`, or else by the names that say rows and columns.
+//! Ties the shapes of buffers to params: by `@shape`, or else by the names that say rows and
+//! columns.
 
 use super::unit::Global;
 use super::{Check, Checker};
@@ -6,8 +7,8 @@ use crate::ir::{self, ItemKind, Type};
 use crate::middle::typed::*;
 
 impl Checker<'_> {
-    /// Emits the `@shape` of each buffer of the current unit. A param that stands alone as an axis of an input takes
-    /// that axis from the data, unless it `is_given`.
+    /// Emits the `@shape` of each buffer of the current unit. A param that stands alone as an axis
+    /// of an input takes that axis from the data, unless it `is_given`.
     pub(super) fn declare_shapes(&mut self, is_given: &[ParamId]) -> Check<()> {
         let program = self.frame.program;
         for (number, item) in program.items.iter().enumerate() {

@@ -200,7 +200,8 @@ impl<'p> Checker<'p> {
         })
     }
 
-    /// A new unit of an op. `given` pairs the types in its signature with the scalars of the arguments.
+    /// A new unit of an op. `given` pairs the types in its signature with the scalars of the
+    /// arguments.
     pub(super) fn op_unit(
         &mut self,
         op: &'p Operation,
@@ -249,7 +250,8 @@ impl<'p> Checker<'p> {
         Ok(())
     }
 
-    /// Checks that a law is well formed and names what exists. Whether it holds is for `laws` to find.
+    /// Checks that a law is well formed and names what exists. Whether it holds is for `laws` to
+    /// find.
     pub(super) fn law(&mut self, expr: ExprId) -> Check<()> {
         let program = self.frame.program;
         self.module.has_laws = true;
@@ -274,7 +276,8 @@ impl<'p> Checker<'p> {
     }
 }
 
-/// The scalar of the first argument whose type is `generic`, or a vector of it. A `bool` stands for a `u32`.
+/// The scalar of the first argument whose type is `generic`, or a vector of it. A `bool` stands for
+/// a `u32`.
 fn infer(given: &[(&str, Scalar)], generic: &str) -> Option<Scalar> {
     let mentions = |ty: &str| ty.split(['<', '>']).any(|part| part == generic);
     given.iter().find(|arg| mentions(arg.0)).map(|arg| {

@@ -1,4 +1,5 @@
-//! Conversions: those that are written, and the two that are not (`bool` to `u32`, and an integer as a condition).
+//! Conversions: those that are written, and the two that are not (`bool` to `u32`, and an integer
+//! as a condition).
 
 use super::exprs::Want;
 use super::{Check, Checker};
@@ -92,7 +93,8 @@ impl Checker<'_> {
         ))
     }
 
-    /// Brings values to one type: a `bool` widens to meet a `u32`, and a scalar repeats to meet a vector.
+    /// Brings values to one type: a `bool` widens to meet a `u32`, and a scalar repeats to meet a
+    /// vector.
     pub(super) fn unify(
         &mut self,
         ids: &mut [Id],
@@ -179,7 +181,8 @@ impl Checker<'_> {
         match *args {
             [] => Ok(self.zero(ty, span)),
             [arg] => {
-                // A compound expression has a type of its own, so `f32(1 / 2)` converts the integer 0.
+                // A compound expression has a type of its own, so `f32(1 / 2)` converts the integer
+                // 0.
                 let program = self.frame.program;
                 let unsigned = if program[arg].kind == ExprKind::Op(Op::Negate) {
                     program.operands(arg)[0]

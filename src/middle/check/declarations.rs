@@ -29,7 +29,8 @@ impl<'p> Checker<'p> {
                 ));
             }
         }
-        // The signature comes first, so that buffers and params keep the order of their declarations.
+        // The signature comes first, so that buffers and params keep the order of their
+        // declarations.
         let items = || program.items.iter().enumerate();
         let signature = items()
             .filter(|(_, item)| matches!(item.kind, ItemKind::Buffer(_) | ItemKind::Param { .. }));
@@ -443,7 +444,8 @@ impl<'p> Checker<'p> {
         }
     }
 
-    /// Buffers of the program keep the numbers that they name or that their order gives. Those of ops take free ones.
+    /// Buffers of the program keep the numbers that they name or that their order gives. Those of
+    /// ops take free ones.
     fn number_bindings(&mut self) {
         let declared = self
             .frame

@@ -1,4 +1,5 @@
-//! Checks expressions, moving their effects into statements so that operands still run once, left to right.
+//! Checks expressions, moving their effects into statements so that operands still run once, left
+//! to right.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -46,7 +47,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The type that keeps the values of some expressions, where they have no other and that is not `u32`.
+    /// The type that keeps the values of some expressions, where they have no other and that is not
+    /// `u32`.
     pub(super) fn default_scalar(&self, exprs: &[ExprId]) -> Option<Scalar> {
         exprs
             .iter()
@@ -128,7 +130,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Checks operands in order. One that read memory is held in a variable if a later one has an effect.
+    /// Checks operands in order. One that read memory is held in a variable if a later one has an
+    /// effect.
     pub(super) fn operands(
         &mut self,
         exprs: &[ExprId],
@@ -137,7 +140,8 @@ impl Checker<'_> {
     ) -> Check<Ids> {
         let shapes = &self.unit().shapes;
         let acts = exprs.iter().any(|expr| shapes[expr.index()].acts);
-        // The commonest case by far: two operands of one type, the first of which has it, and no memory.
+        // The commonest case by far: two operands of one type, the first of which has it, and no
+        // memory.
         if let &[left, right] = exprs
             && !shapes[left.index()].flexible
             && (want(0), want(1)) == (Want::Alike, Want::Alike)
@@ -487,8 +491,8 @@ impl Checker<'_> {
         }
     }
 
-    /// The memory that an expression names, and whether it is writable. Wire files may give a variable and a buffer
-    /// the same name, so only a local array or matrix hides one.
+    /// The memory that an expression names, and whether it is writable. Wire files may give a
+    /// variable and a buffer the same name, so only a local array or matrix hides one.
     pub(super) fn memory_named(&mut self, expr: ExprId) -> Option<Check<(MemoryId, bool)>> {
         let ExprKind::Name(name) = self.frame.program[expr].kind else {
             return None;

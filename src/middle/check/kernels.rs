@@ -1,4 +1,5 @@
-//! Checks kernels and functions as wholes: their limits, and that barriers are reached by a whole workgroup.
+//! Checks kernels and functions as wholes: their limits, and that barriers are reached by a whole
+//! workgroup.
 
 use super::scope::Meaning;
 use super::{Check, Checker, Context};
@@ -272,7 +273,8 @@ impl Checker<'_> {
     }
 }
 
-/// The first statement that Chrome's compiler would find too deep. It counts two for a block and one for `else if`.
+/// The first statement that Chrome's compiler would find too deep. It counts two for a block and
+/// one for `else if`.
 fn too_nested(block: &[Stmt], depth: usize) -> Option<Origin> {
     block.iter().find_map(|stmt| {
         let [first, second] = stmt.blocks();

@@ -1,8 +1,8 @@
 //! Makes grids and the outputs of ops follow lengths that only the device knows.
 //!
-//! The host plans with the most that a shortened buffer can hold. The device then drops the workgroups that were not
-//! needed, and shortens each buffer whose length was declared in terms of a shortened one. It also judges the
-//! assertions about such lengths.
+//! The host plans with the most that a shortened buffer can hold. The device then drops the
+//! workgroups that were not needed, and shortens each buffer whose length was declared in terms of
+//! a shortened one. It also judges the assertions about such lengths.
 
 use crate::ir::{Builtin, Op, Type};
 use crate::middle::typed::*;

@@ -1,4 +1,5 @@
-//! Links an op into `run`: its buffers become the caller's, and its own `run` takes the place of the call.
+//! Links an op into `run`: its buffers become the caller's, and its own `run` takes the place of
+//! the call.
 
 use super::unit::{Global, State};
 use super::{Check, Checker, Context, Cost, Reported};
@@ -160,7 +161,8 @@ impl<'p> Checker<'p> {
         )
     }
 
-    /// Matches arguments to the signature, in order. A param may go by name, or be left to its default.
+    /// Matches arguments to the signature, in order. A param may go by name, or be left to its
+    /// default.
     fn pair(&mut self, op: &'p Operation, args: &[ExprId], span: Span) -> Check<Vec<Pairing<'p>>> {
         let (program, caller) = (op.program(), self.frame.program);
         let is_param = |item: &Item| matches!(item.kind, ItemKind::Param { .. });

@@ -1,7 +1,8 @@
-//! Judges a program, and turns it into a typed [`Module`] with the library ops that it calls linked in.
+//! Judges a program, and turns it into a typed [`Module`] with the library ops that it calls linked
+//! in.
 //!
-//! Declarations are checked on demand, so their order does not matter, and an op is checked afresh for the types and
-//! buffers of each call.
+//! Declarations are checked on demand, so their order does not matter, and an op is checked afresh
+//! for the types and buffers of each call.
 
 mod assign;
 mod axes;
@@ -95,7 +96,8 @@ type Check<T> = Result<T, Reported>;
 /// Expressions and blocks open at once, through calls. It bounds every recursion over a module.
 const LEVELS: usize = limits::EXPRESSION_DEPTH + limits::NESTING;
 
-/// Declarations that wait on one another at once: a chain of calls, the kernel above it and the constants below it.
+/// Declarations that wait on one another at once: a chain of calls, the kernel above it and the
+/// constants below it.
 const WAITING: usize = limits::CALL_DEPTH + 2 * unit::CHAIN;
 
 struct Checker<'p> {

@@ -188,7 +188,8 @@ impl Checker<'_> {
         ))
     }
 
-    /// A shift's count or an exponent has a component for each of the value's. A bit field's bounds are scalars.
+    /// A shift's count or an exponent has a component for each of the value's. A bit field's bounds
+    /// are scalars.
     fn count_for(&mut self, op: Op, count: Id, value: Type) -> Check<Id> {
         let (ty, scalar) = (
             self.ty(count),

@@ -1,5 +1,5 @@
-//! What can be told of an expression before it is checked, which decides the order of checking its operands, and the
-//! type of its literals where nothing else does.
+//! What can be told of an expression before it is checked, which decides the order of checking its
+//! operands, and the type of its literals where nothing else does.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -6,7 +6,8 @@ use crate::ir::{ExprId, ExprKind, Op, Rule, Scalar};
 use crate::middle::typed::Id;
 
 impl Checker<'_> {
-    /// For the operators whose result depends on the sign. Sums, products and bits come out right by wrapping.
+    /// For the operators whose result depends on the sign. Sums, products and bits come out right
+    /// by wrapping.
     pub(super) fn refuse_negative_operands(
         &mut self,
         op: Op,
@@ -29,7 +30,8 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// For the end of a range, or what becomes a float. There, negating an unsigned variable is a mistake too.
+    /// For the end of a range, or what becomes a float. There, negating an unsigned variable is a
+    /// mistake too.
     pub(super) fn refuse_negative(&mut self, expr: ExprId, id: Id) -> Check<()> {
         let program = self.frame.program;
         let is_negated = program[expr].kind == ExprKind::Op(Op::Negate)
@@ -53,7 +55,8 @@ impl Checker<'_> {
             "this goes below zero, but is a {} here, so it would be huge",
             scalar.name()
         );
-        let hint = "convert the unsigned value, as in `i32(n)`; if it is meant to wrap, write `-1u` or `0u - n`";
+        let hint = "convert the unsigned value, as in `i32(n)`; \
+            if it is meant to wrap, write `-1u` or `0u - n`";
         Err(self.report(
             Diagnostic::error(Code::TypeMismatch, message).hint(hint),
             self.span(expr),

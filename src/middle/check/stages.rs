@@ -1,4 +1,5 @@
-//! Checks vertex and fragment stages: their inputs and outputs, that they only read, and that a pair fits together.
+//! Checks vertex and fragment stages: their inputs and outputs, that they only read, and that a
+//! pair fits together.
 
 use super::scope::Meaning;
 use super::{Check, Checker};

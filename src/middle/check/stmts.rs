@@ -133,7 +133,8 @@ impl Checker<'_> {
         var.map(drop)
     }
 
-    /// Takes back the last statement if all it did was to name `value`, which the user is about to name or discard.
+    /// Takes back the last statement if all it did was to name `value`, which the user is about to
+    /// name or discard.
     fn take_last_temporary(&mut self, value: Id) -> Option<(VarId, Id)> {
         let StmtKind::Let(var, effect) = self.frame.out.last()?.kind else {
             return None;

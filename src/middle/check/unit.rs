@@ -1,4 +1,5 @@
-//! One use of one file: the program itself, or an op as one call needs it. Its names and its types resolve here.
+//! One use of one file: the program itself, or an op as one call needs it. Its names and its types
+//! resolve here.
 
 use std::sync::Arc;
 
@@ -16,7 +17,8 @@ use crate::middle::typed::*;
 /// Also the unit's file number in an [`Origin`].
 pub(super) type UnitId = usize;
 
-/// Constants and params that may wait on one another, before the rest of their chain is checked from its far end.
+/// Constants and params that may wait on one another, before the rest of their chain is checked
+/// from its far end.
 pub(super) const CHAIN: usize = 8;
 
 pub(super) struct Unit<'p> {
@@ -58,7 +60,8 @@ pub(super) enum Global {
 }
 
 impl Unit<'_> {
-    /// The unchecked constants and params that an item's value needs, each after those that it needs itself.
+    /// The unchecked constants and params that an item's value needs, each after those that it
+    /// needs itself.
     fn values_needed_by(&self, number: usize) -> Vec<usize> {
         let named_by = |number: usize| {
             let (ItemKind::Const { value, .. }
@@ -102,7 +105,8 @@ impl Unit<'_> {
 }
 
 impl<'p> Checker<'p> {
-    /// Adds a unit. Each generic type takes the scalar that `choose` gives for its name, or else its default.
+    /// Adds a unit. Each generic type takes the scalar that `choose` gives for its name, or else
+    /// its default.
     pub(super) fn add_unit(
         &mut self,
         program: &'p Program,

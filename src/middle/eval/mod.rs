@@ -1,7 +1,7 @@
 //! What each operator means, written once for the constant folder, the host and the CPU engine.
 //!
-//! [`expand`] breaks a typed operation into [`Prim`]s on single words. Run on numbers, that evaluates it; run on
-//! registers, that compiles it.
+//! [`expand`] breaks a typed operation into [`Prim`]s on single words. Run on numbers, that
+//! evaluates it; run on registers, that compiles it.
 
 mod expand;
 mod prim;

@@ -1,4 +1,5 @@
-//! Makes barriers order only workgroup memory where no written buffer is reached on both sides of one.
+//! Makes barriers order only workgroup memory where no written buffer is reached on both sides of
+//! one.
 
 use crate::ir::Op;
 use crate::middle::typed::*;

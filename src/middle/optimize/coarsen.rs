@@ -1,8 +1,9 @@
-//! Gives each invocation of an element-wise kernel several neighbouring elements, in workgroups of 256.
+//! Gives each invocation of an element-wise kernel several neighbouring elements, in workgroups of
+//! 256.
 //!
-//! It can then load and store 16 bytes at a time. Where it owns a stretch of a buffer, because every access to that
-//! buffer falls within the accessing invocation's own part, it keeps the stretch in variables and writes whole words:
-//! so bytes need no atomics.
+//! It can then load and store 16 bytes at a time. Where it owns a stretch of a buffer, because
+//! every access to that buffer falls within the accessing invocation's own part, it keeps the
+//! stretch in variables and writes whole words: so bytes need no atomics.
 
 use rustc_hash::FxHashSet;
 
@@ -41,7 +42,8 @@ struct Stretch {
     scale: u32,
     breadth: u32,
     is_written: bool,
-    /// A variable for each word or vector of a buffer that is only read, and for each element of one that is written.
+    /// A variable for each word or vector of a buffer that is only read, and for each element of
+    /// one that is written.
     vars: Vec<VarId>,
 }
 
@@ -96,7 +98,8 @@ fn reshape(module: &mut Module, id: KernelId, own: &Elementwise) {
         .iter()
         .filter_map(|&used| Stretch::find(module, own, used))
         .collect();
-    // Enough for 16 bytes of the widest buffer, and for whole words of bytes. A kernel that loops is not waiting on memory.
+    // Enough for 16 bytes of the widest buffer, and for whole words of bytes. A kernel that loops
+    // is not waiting on memory.
     let widest = stretches
         .iter()
         .map(|stretch| stretch.bytes(module))
@@ -296,7 +299,8 @@ impl Rewrite {
         c.with(Op::Add, first, part)
     }
 
-    /// Declares a stretch's variables. One that is wholly overwritten is loaded only under a condition.
+    /// Declares a stretch's variables. One that is wholly overwritten is loaded only under a
+    /// condition.
     fn load(&mut self, c: &mut Copier, at: usize, only_if: Option<Id>, body: &mut Vec<Stmt>) {
         let stretch = &self.stretches[at];
         let name = c.module[stretch.memory].name.clone();
@@ -450,7 +454,8 @@ struct Limit {
     is_below: bool,
 }
 
-/// Follows the path that nearly every invocation takes, away from both ends of the data, to find what it surely stores.
+/// Follows the path that nearly every invocation takes, away from both ends of the data, to find
+/// what it surely stores.
 struct Usual<'m> {
     module: &'m Module,
     /// What that path assumes.

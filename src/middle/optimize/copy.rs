@@ -1,4 +1,5 @@
-//! Copies code, giving the copy variables of its own. Unrolling, fusing and coarsening are each a copy with changes.
+//! Copies code, giving the copy variables of its own. Unrolling, fusing and coarsening are each a
+//! copy with changes.
 
 use rustc_hash::FxHashMap;
 

@@ -1,4 +1,5 @@
-//! What fusing and coarsening must know of a kernel: that it sees only `gid.x`, and where each access lands.
+//! What fusing and coarsening must know of a kernel: that it sees only `gid.x`, and where each
+//! access lands.
 
 use crate::ir::{Builtin, Op, Type};
 use crate::middle::typed::*;
@@ -10,7 +11,8 @@ pub(super) struct Affine {
     pub offset: i64,
 }
 
-/// Coefficients stay below this, so that only a grid of millions of workgroups could make an index wrap.
+/// Coefficients stay below this, so that only a grid of millions of workgroups could make an index
+/// wrap.
 const LARGEST: i64 = 1 << 12;
 /// How deep the search for an index's form goes.
 const REACH: u32 = 8;
@@ -138,7 +140,8 @@ impl Elementwise {
     }
 }
 
-/// Turns `if c { return; } rest` into `if c {} else { rest }`. Gives nothing where a return has no such form.
+/// Turns `if c { return; } rest` into `if c {} else { rest }`. Gives nothing where a return has no
+/// such form.
 fn without_returns(block: &[Stmt], depth: usize) -> Option<Vec<Stmt>> {
     let returns = |stmt: &Stmt| {
         let mut found = false;

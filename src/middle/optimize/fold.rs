@@ -11,7 +11,8 @@ pub(super) fn fold(module: &mut Module) {
     rewrite(module, false);
 }
 
-/// Also drops operations that change nothing, such as `x + 0`, and divides by powers of two with shifts.
+/// Also drops operations that change nothing, such as `x + 0`, and divides by powers of two with
+/// shifts.
 pub(super) fn simplify(module: &mut Module) {
     rewrite(module, true);
 }

@@ -1,5 +1,5 @@
-//! Joins consecutive passes in which each invocation needs only its own element of what the other writes, and keeps a
-//! `temp` that only joined them in a variable.
+//! Joins consecutive passes in which each invocation needs only its own element of what the other
+//! writes, and keeps a `temp` that only joined them in a variable.
 
 use super::copy::{Changes, Copier};
 use super::elementwise::{Affine, Elementwise};
@@ -128,8 +128,8 @@ fn join(module: &mut Module, first: KernelId, second: KernelId) -> Option<()> {
     Some(())
 }
 
-/// Whether invocations past a kernel's grid would do nothing, since each writes only its own element of buffers that
-/// end there. Such a kernel can take a larger grid.
+/// Whether invocations past a kernel's grid would do nothing, since each writes only its own
+/// element of buffers that end there. Such a kernel can take a larger grid.
 fn is_confined(module: &Module, kernel: &Kernel, parts: &Elementwise) -> bool {
     fn covers(module: &Module, count: Id, memory: MemoryId) -> bool {
         match (module[count].kind, module.operands(count)) {
@@ -163,7 +163,8 @@ fn is_confined(module: &Module, kernel: &Kernel, parts: &Elementwise) -> bool {
 
 /// Whether two grids are surely of one size, whatever data the host gives.
 fn is_one_count(module: &Module, a: Id, b: Id) -> bool {
-    // The host cannot size a `temp`, so one that nothing shortens or swaps has the length that it declares.
+    // The host cannot size a `temp`, so one that nothing shortens or swaps has the length that it
+    // declares.
     let declared = |id: Id| match module[id].kind {
         Kind::Len(memory) if module.keeps_declared_length(memory) => {
             module[memory].buffer()?.length

@@ -1,7 +1,7 @@
 //! Makes a kernel fail if its driver has been ending loops early.
 //!
-//! Mesa's lavapipe gives an invocation 65,535 passes over all its loops, and after those ends each loop at its first.
-//! So a short loop, run last, shows whether that has happened.
+//! Mesa's lavapipe gives an invocation 65,535 passes over all its loops, and after those ends each
+//! loop at its first. So a short loop, run last, shows whether that has happened.
 
 use super::copy::Copier;
 use crate::ir::{Builtin, Op, Type};

@@ -71,7 +71,8 @@ pub const BINDINGS: usize = 8;
 /// The variables that every device gives an invocation. No pass copies arrays beyond that.
 const VARIABLE_BYTES: u64 = 8 << 10;
 
-/// In order. WGSL would work out constant expressions by its own rules, some of which are errors, so every level folds.
+/// In order. WGSL would work out constant expressions by its own rules, some of which are errors,
+/// so every level folds.
 pub const PASSES: &[Pass] = {
     const fn pass(
         name: &'static str,
@@ -172,7 +173,8 @@ fn each_body(
     }
 }
 
-/// Works out anew what each function and kernel uses. Until then that may be more than the truth, which is safe.
+/// Works out anew what each function and kernel uses. Until then that may be more than the truth,
+/// which is safe.
 fn renew_usage(module: &mut Module) {
     for at in 0..module.functions.len() {
         module.functions[at].usage = Usage::of(module, &module.functions[at].body);

@@ -14,7 +14,8 @@ pub(super) fn prune(module: &mut Module) {
 
 fn prune_body(module: &Module, body: &mut Vec<Stmt>, read: &mut [bool], assigns: bool) {
     take_known_branches(module, body);
-    // A variable that is assigned lives if anything reads it, since the read may come on a later pass of a loop.
+    // A variable that is assigned lives if anything reads it, since the read may come on a later
+    // pass of a loop.
     each_stmt(if assigns { body } else { &[] }, &mut |stmt| {
         let own = stmt.assigned();
         mark_reads(module, stmt, read, |var| {

@@ -1,4 +1,5 @@
-//! Common subexpressions: what is worked out again, where its first value is still in view, reads that value.
+//! Common subexpressions: what is worked out again, where its first value is still in view, reads
+//! that value.
 
 use rustc_hash::FxHashMap;
 
@@ -64,7 +65,8 @@ struct Sharer<'m> {
 }
 
 impl Sharer<'_> {
-    /// A `let` cannot go between `else` and `if`, so the condition of a chained `if` offers nothing to later code.
+    /// A `let` cannot go between `else` and `if`, so the condition of a chained `if` offers nothing
+    /// to later code.
     fn block(&mut self, block: &[Stmt], is_chained: bool) {
         let outer = self.in_view.len();
         for stmt in block {

@@ -1,4 +1,5 @@
-//! Makes a module run on a device without subgroups, by giving each invocation a subgroup of its own.
+//! Makes a module run on a device without subgroups, by giving each invocation a subgroup of its
+//! own.
 
 use crate::ir::{Builtin, Op, Rule, Scalar};
 use crate::middle::typed::*;

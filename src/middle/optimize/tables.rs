@@ -1,4 +1,5 @@
-//! Turns costly pure functions of one byte into tables, and puts large tables where a GPU reads them quickly.
+//! Turns costly pure functions of one byte into tables, and puts large tables where a GPU reads
+//! them quickly.
 
 use super::copy::size;
 use crate::base::limits;
@@ -198,8 +199,8 @@ impl Known for Given<'_> {
     }
 }
 
-/// A driver copies a constant array for each invocation that indexes it, or serves one index at a time. A buffer is
-/// served from the cache.
+/// A driver copies a constant array for each invocation that indexes it, or serves one index at a
+/// time. A buffer is served from the cache.
 pub(super) fn move_tables_to_buffers(module: &mut Module) {
     for id in (0..module.memories.len() as u32).map(MemoryId) {
         let Space::Table {

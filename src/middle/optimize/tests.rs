@@ -1,4 +1,5 @@
-//! What each pass does to a small program, as a diff of its WGSL, and what the verifier says when a pass goes wrong.
+//! What each pass does to a small program, as a diff of its WGSL, and what the verifier says when a
+//! pass goes wrong.
 //!
 //! `UPDATE_EXPECT=1` rewrites the expected text.
 
@@ -32,7 +33,8 @@ fn before(name: &str, source: &str) -> (&'static Pass, Module) {
     (&PASSES[position], module)
 }
 
-/// The kernels of a module's WGSL, and the memory that they use. The functions that guard accesses would only be noise.
+/// The kernels of a module's WGSL, and the memory that they use. The functions that guard accesses
+/// would only be noise.
 fn kernels(module: &Module) -> String {
     let (mut text, mut is_in_kernel) = (String::new(), false);
     for line in lower(module).code.lines() {
@@ -117,7 +119,8 @@ fn simplifying_drops_and_weakens_integer_operations() {
 
 #[test]
 fn pruning_drops_what_is_dead_but_keeps_its_effects() {
-    let body = "let unused = xs[i] * 3; let old = atomic_add(ys[0], 1); if 1 > 2 { atomic_add(ys[1], i); }";
+    let body = "let unused = xs[i] * 3; let old = atomic_add(ys[0], 1); \
+        if 1 > 2 { atomic_add(ys[1], i); }";
     changes(
         "remove dead",
         &kernel(body),
@@ -229,7 +232,8 @@ fn sharing_reuses_a_value_that_is_in_view_and_cannot_have_changed() {
 fn tabulating_replaces_a_costly_function_of_a_byte() {
     let of_byte = |value: &str| {
         format!(
-            "in text: bytes; out ys: u32[len(text)]; kernel k over len(text) {{ let c = text[gid.x]; ys[gid.x] = {value}; }}"
+            "in text: bytes; out ys: u32[len(text)]; kernel k over len(text) {{ let c = \
+             text[gid.x]; ys[gid.x] = {value}; }}"
         )
     };
     let costly = "(((((c * 3 + 1) * 5 + 2) * 7 + 3) * 9 + 4) * 11 + 5) * 13 + 6";
@@ -364,7 +368,8 @@ fn only_a_large_table_moves_to_a_buffer() {
     leaves_alone("move large", &table(64));
 }
 
-/// What the verifier says once a fault is planted in the output of a pass, which was sound until then.
+/// What the verifier says once a fault is planted in the output of a pass, which was sound until
+/// then.
 #[track_caller]
 fn caught(name: &str, source: &str, plant: impl FnOnce(&mut Module), expected: Expect) {
     let (pass, mut module) = before(name, source);

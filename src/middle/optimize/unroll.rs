@@ -1,4 +1,5 @@
-//! Writes short loops out, so that their counters become constants and local arrays can stay in registers.
+//! Writes short loops out, so that their counters become constants and local arrays can stay in
+//! registers.
 
 use super::copy::{Copier, size};
 use crate::ir::value::number;
@@ -13,7 +14,8 @@ const GROWTH: usize = 20_000;
 /// Nodes in one loop written out, once a driver has inlined its calls.
 const INLINED_SIZE: usize = 3000;
 
-/// Branches in one pass of a loop. SwiftShader's compiler takes twice as long for each, and seconds past 20.
+/// Branches in one pass of a loop. SwiftShader's compiler takes twice as long for each, and seconds
+/// past 20.
 const BRANCHES: usize = 16;
 
 pub(super) fn unroll(module: &mut Module) {
@@ -71,7 +73,8 @@ fn called_in_loops(module: &Module) -> Vec<bool> {
     is_called
 }
 
-/// The `if`s of a block and of all it calls, with those that guard memory. With `unrolled`, short loops count in full.
+/// The `if`s of a block and of all it calls, with those that guard memory. With `unrolled`, short
+/// loops count in full.
 fn branches(module: &Module, block: &[Stmt], unrolled: bool) -> usize {
     let mut count = 0;
     for stmt in block {

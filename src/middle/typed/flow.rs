@@ -1,7 +1,8 @@
 //! What each value and each point of control may depend on, as a graph.
 //!
-//! It answers two questions: whether a barrier is reached by a whole workgroup, and whether a buffer's contents could
-//! rightly differ between devices. It is at least as cautious as the uniformity analysis of Chrome's compiler.
+//! It answers two questions: whether a barrier is reached by a whole workgroup, and whether a
+//! buffer's contents could rightly differ between devices. It is at least as cautious as the
+//! uniformity analysis of Chrome's compiler.
 
 use rustc_hash::FxHashMap;
 

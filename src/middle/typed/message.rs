@@ -134,7 +134,8 @@ impl Log {
         }
     }
 
-    /// How many records the device can hold. The spare room lets the host find the earliest after an overflow.
+    /// How many records the device can hold. The spare room lets the host find the earliest after
+    /// an overflow.
     pub fn capacity(self) -> usize {
         if self == Log::Failures {
             1024

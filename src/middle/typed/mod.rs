@@ -1,6 +1,7 @@
 //! A checked program: names resolved, library ops linked in, every conversion spelled out.
 //!
-//! The optimiser, the WGSL writer and the CPU engine rely on the invariants that [`verify`](super::verify) lists.
+//! The optimiser, the WGSL writer and the CPU engine rely on the invariants that
+//! [`verify`](super::verify) lists.
 
 pub(crate) mod flow;
 mod message;
@@ -28,7 +29,8 @@ handle!(KernelId => Module.kernels: Kernel);
 handle!(MessageId => Module.messages: Message);
 handle!(InitId => Module.inits: Init);
 
-/// A checked program. It is opaque, since a shader runs without bounds checks on the strength of what it says.
+/// A checked program. It is opaque, since a shader runs without bounds checks on the strength of
+/// what it says.
 ///
 /// ```compile_fail,E0616
 /// warpline::compile("").unwrap().checked.nodes.clear();
@@ -105,7 +107,8 @@ pub enum Kind {
     Param(ParamId),
     Builtin(Builtin),
     Len(MemoryId),
-    /// Operands have the types that the operator's rule asks for. Every choice is `Choose` or `Pick`, condition first.
+    /// Operands have the types that the operator's rule asks for. Every choice is `Choose` or
+    /// `Pick`, condition first.
     Op(Op),
     /// To another scalar type, component by component.
     Convert,
@@ -119,7 +122,8 @@ pub enum Kind {
     /// Like each node that reaches memory, it has the index as its first operand.
     Load(MemoryId),
     Store(MemoryId),
-    /// A word of `bytes`, or 16 bytes of any buffer, as the type of the value says. The index counts such parts.
+    /// A word of `bytes`, or 16 bytes of any buffer, as the type of the value says. The index
+    /// counts such parts.
     LoadWide(MemoryId),
     StoreWide(MemoryId),
     UniformLoad(MemoryId),

@@ -1,4 +1,5 @@
-//! Proves indices to be in range, divisors not to be zero, and shift counts to be small, so that they need no guard.
+//! Proves indices to be in range, divisors not to be zero, and shift counts to be small, so that
+//! they need no guard.
 
 use super::range::Range;
 use super::*;

@@ -156,7 +156,8 @@ impl Module {
         values
     }
 
-    /// Whether a buffer surely has the length that it declares: a `temp` in a run that shortens, swaps and resets nothing.
+    /// Whether a buffer surely has the length that it declares: a `temp` in a run that shortens,
+    /// swaps and resets nothing.
     pub(crate) fn keeps_declared_length(&self, memory: MemoryId) -> bool {
         let changes_lengths = |node: &Node| {
             matches!(
@@ -200,7 +201,8 @@ impl Module {
         })
     }
 
-    /// Each fragment stage, after the vertex stage that feeds it: the last one declared before it, if there is one.
+    /// Each fragment stage, after the vertex stage that feeds it: the last one declared before it,
+    /// if there is one.
     pub(crate) fn stage_pairs(&self) -> impl Iterator<Item = (Option<KernelId>, KernelId)> {
         let mut vertex = None;
         (0..)
@@ -218,7 +220,8 @@ impl Module {
             .any(|(_, fragment)| *self[fragment].name == *name)
     }
 
-    /// The workgroup memory that a kernel needs, counted as WebGPU does: each variable in steps of 16 bytes.
+    /// The workgroup memory that a kernel needs, counted as WebGPU does: each variable in steps of
+    /// 16 bytes.
     pub(crate) fn shared_bytes(&self, kernel: &Kernel) -> u64 {
         let bytes = |memory: &Memory| match (memory.element, &memory.space) {
             (Element::Value(ty @ Type { rows: 3, .. }), &Space::Shared { length }) => {
@@ -235,7 +238,8 @@ impl Module {
             .sum()
     }
 
-    /// Where the user's own text leads to `origin`: the place itself, or the call of the op that holds it.
+    /// Where the user's own text leads to `origin`: the place itself, or the call of the op that
+    /// holds it.
     pub(crate) fn user_span(&self, mut origin: Origin) -> Span {
         while let Some(linked) = self.linked_op(origin) {
             origin = linked.called_at;

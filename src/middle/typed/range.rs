@@ -39,7 +39,8 @@ impl Range {
             .map_or(Range::ANY, |(low, high)| Range { low, high })
     }
 
-    /// The range of a node, from those of its operands. Leaves other than constants are the caller's to know.
+    /// The range of a node, from those of its operands. Leaves other than constants are the
+    /// caller's to know.
     pub fn of(module: &Module, id: Id, operand: impl Fn(usize) -> Range) -> Range {
         let node = &module[id];
         if node.ty == Type::BOOL {
@@ -110,7 +111,8 @@ impl Range {
 }
 
 impl Module {
-    /// Whether two pure nodes that read no memory have one value wherever both are in scope and evaluated together.
+    /// Whether two pure nodes that read no memory have one value wherever both are in scope and
+    /// evaluated together.
     pub(crate) fn same(&self, a: Id, b: Id) -> bool {
         match (self[a].kind, self[b].kind) {
             (Kind::Const(x), Kind::Const(y)) => self[a].ty == self[b].ty && self[x] == self[y],

@@ -24,7 +24,8 @@ pub enum StmtKind {
         then: Vec<Stmt>,
         otherwise: Vec<Stmt>,
     },
-    /// Runs `failure`, which logs a message, unless the condition holds. Outside `run`, folding makes it an `If`.
+    /// Runs `failure`, which logs a message, unless the condition holds. Outside `run`, folding
+    /// makes it an `If`.
     Assert {
         condition: Id,
         failure: Vec<Stmt>,

@@ -49,7 +49,8 @@ pub struct Usage {
     pub loops: bool,
     /// The bytes of its arrays, with calls inlined.
     pub variable_bytes: u64,
-    /// The bytes of the constant tables that it indexes. A driver may copy one at each place that does.
+    /// The bytes of the constant tables that it indexes. A driver may copy one at each place that
+    /// does.
     pub table_bytes: u64,
     /// It loops, assigns to a part of a variable, or reads what only the device has.
     needs_device: bool,

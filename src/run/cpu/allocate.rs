@@ -14,7 +14,8 @@ pub(super) fn allocate(mut instructions: Vec<Instruction>, inputs: &[Option<Inpu
             loops.push((head as usize, at));
         }
     }
-    // What a loop uses from before it must last until the loop ends. Loops nest, so the outermost such one decides.
+    // What a loop uses from before it must last until the loop ends. Loops nest, so the outermost
+    // such one decides.
     loops.sort_unstable();
     let mut by_last_use: Vec<usize> = (0..lives.len()).collect();
     by_last_use.sort_by_key(|&register| lives[register].1);

@@ -1,7 +1,7 @@
 //! The register form. A register holds one word for each lane, and a lane is an invocation.
 //!
-//! Control flow is by masks: registers that hold 1 for the lanes that are running. Only what has an effect heeds its
-//! mask, and jumps only skip code that no lane needs.
+//! Control flow is by masks: registers that hold 1 for the lanes that are running. Only what has an
+//! effect heeds its mask, and jumps only skip code that no lane needs.
 
 use smallvec::SmallVec;
 

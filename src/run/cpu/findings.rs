@@ -70,23 +70,39 @@ impl Reporter {
         if !self.found.raced.contains(&memory) {
             self.found.raced.push(memory);
         }
-        self.record(Place::Race(here.node.min(there.node), here.node.max(there.node)), 1, || {
-            let module = now.module;
-            let name = &module[memory].name;
-            let (me, other) = (now.invocation(here), now.invocation(there));
-            let (mine, theirs) = (Verb::of(module, here.node), Verb::of(module, there.node));
-            let element = quoted(&format!("{name}[{index}]"));
-            let whose = if now.is_one_group(here, there) { "the same" } else { "another" };
-            let message = format!(
-                "data race on {element}: invocation {me} {mine} it while invocation {other}, of {whose} workgroup, \
-                 {theirs} it"
-            );
-            let diagnostic = Diagnostic::error(Code::Race, message)
-                .at(module.user_span(module[here.node].origin))
-                .hint(remedy(now, here, there))
-                .related(module.user_span(module[there.node].origin), format!("invocation {other} {theirs} it here"));
-            Finding { diagnostic, invocations: vec![me, other], element: Some((name.to_string(), index)), count: 0 }
-        });
+        self.record(
+            Place::Race(here.node.min(there.node), here.node.max(there.node)),
+            1,
+            || {
+                let module = now.module;
+                let name = &module[memory].name;
+                let (me, other) = (now.invocation(here), now.invocation(there));
+                let (mine, theirs) = (Verb::of(module, here.node), Verb::of(module, there.node));
+                let element = quoted(&format!("{name}[{index}]"));
+                let whose = if now.is_one_group(here, there) {
+                    "the same"
+                } else {
+                    "another"
+                };
+                let message = format!(
+                    "data race on {element}: invocation {me} {mine} \
+                     it while invocation {other}, of {whose} workgroup, {theirs} it"
+                );
+                let diagnostic = Diagnostic::error(Code::Race, message)
+                    .at(module.user_span(module[here.node].origin))
+                    .hint(remedy(now, here, there))
+                    .related(
+                        module.user_span(module[there.node].origin),
+                        format!("invocation {other} {theirs} it here"),
+                    );
+                Finding {
+                    diagnostic,
+                    invocations: vec![me, other],
+                    element: Some((name.to_string(), index)),
+                    count: 0,
+                }
+            },
+        );
     }
 
     pub fn contended(&mut self, memory: MemoryId) {
@@ -134,12 +150,20 @@ impl Reporter {
             node,
             invocation: now.first + lane as u32,
         };
-        self.note(now, actor, now.mask.iter().sum(), None, |me| match now.module[node].kind {
-            Kind::Index => Diagnostic::note(
-                Code::OutOfBounds,
-                format!("out of bounds: invocation {me} has an index past the end, so it reads 0 or writes nothing"),
-            ),
-            _ => Diagnostic::note(Code::DivisionByZero, format!("division by zero: invocation {me} gets 0")),
+        self.note(now, actor, now.mask.iter().sum(), None, |me| {
+            match now.module[node].kind {
+                Kind::Index => Diagnostic::note(
+                    Code::OutOfBounds,
+                    format!(
+                        "out of bounds: invocation {me} has an index past the end, so it reads 0 \
+                         or writes nothing"
+                    ),
+                ),
+                _ => Diagnostic::note(
+                    Code::DivisionByZero,
+                    format!("division by zero: invocation {me} gets 0"),
+                ),
+            }
         });
     }
 
@@ -173,7 +197,8 @@ impl Reporter {
         self.found
     }
 
-    /// Ops lean on the rules for bounds and division on purpose, so notes are for the user's own code only.
+    /// Ops lean on the rules for bounds and division on purpose, so notes are for the user's own
+    /// code only.
     fn note(
         &mut self,
         now: &Moment,
@@ -274,7 +299,8 @@ fn remedy(now: &Moment, here: Actor, there: Actor) -> &'static str {
             "read it with `atomic_load`, or in a separate kernel"
         }
         _ => {
-            "a barrier does not reach across workgroups, so do the second access in a separate kernel"
+            "a barrier does not reach across workgroups, so do the second access in a separate \
+             kernel"
         }
     }
 }

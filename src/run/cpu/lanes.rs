@@ -1,4 +1,5 @@
-//! The registers, and the loops over their lanes. Each works on whole chunks by value, so that it vectorises.
+//! The registers, and the loops over their lanes. Each works on whole chunks by value, so that it
+//! vectorises.
 
 use super::code::Register;
 use crate::base::diagnostic::Result;
@@ -39,7 +40,8 @@ impl Registers {
         self.chunks[register as usize * self.width..][..self.width].as_flattened_mut()
     }
 
-    /// A register to read and another to write. The allocator never gives an instruction's result to an argument.
+    /// A register to read and another to write. The allocator never gives an instruction's result
+    /// to an argument.
     pub fn pair(&mut self, read: Register, written: Register) -> (&[u32], &mut [u32]) {
         let range = |register: Register| {
             register as usize * self.width..(register as usize + 1) * self.width

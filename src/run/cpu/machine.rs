@@ -57,8 +57,9 @@ impl<'r> Machine<'r> {
             let storage = &mut world.storage[slot];
             storage.fill(storage.length, &Fill::Zero)?;
         }
-        // Workgroups whose invocations never meet can share a batch. Lanes wait on each other's loops, so those get fewer.
-        // With checks the code has no say, so that the debugger's batches are those of the race finder.
+        // Workgroups whose invocations never meet can share a batch. Lanes wait on each other's
+        // loops, so those get fewer. With checks the code has no say, so that the debugger's
+        // batches are those of the race finder.
         let cooperates =
             kernel.usage.barriers || kernel.usage.uses_subgroups() || !shared.is_empty();
         let wanted = if cooperates {

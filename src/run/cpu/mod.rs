@@ -1,4 +1,5 @@
-//! The CPU engine. A kernel is compiled to a register form, and each instruction runs over many invocations at once.
+//! The CPU engine. A kernel is compiled to a register form, and each instruction runs over many
+//! invocations at once.
 
 mod allocate;
 mod code;
@@ -88,7 +89,8 @@ impl<'r> Run<'r> {
         }
     }
 
-    /// Runs for about `fuel` operations, which take under a nanosecond each. Breaks when the run has ended.
+    /// Runs for about `fuel` operations, which take under a nanosecond each. Breaks when the run
+    /// has ended.
     pub fn advance(&mut self, fuel: u64) -> Result<ControlFlow<()>> {
         let mut fuel = i64::try_from(fuel).unwrap_or(i64::MAX);
         while fuel > 0 {

@@ -1,4 +1,5 @@
-//! The places at which code for the debugger pauses, and what can be seen from each. Other code has none.
+//! The places at which code for the debugger pauses, and what can be seen from each. Other code has
+//! none.
 
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ pub(crate) struct Points {
     pub declarations: Vec<Declaration>,
     /// The kernel, and then each call in it. A function is compiled anew for each.
     pub frames: Vec<Frame>,
-    /// The registers that must hold their values to the end: the kernel's mask, and then each declaration's.
+    /// The registers that must hold their values to the end: the kernel's mask, and then each
+    /// declaration's.
     pub(super) kept: Vec<Register>,
     /// Where the compiler is.
     pub(super) frame: usize,

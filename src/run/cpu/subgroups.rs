@@ -85,8 +85,8 @@ impl Membership {
         })
     }
 
-    /// One word of an operation, for a whole workgroup. A shuffle reads the lanes in `sources`, and a ballot gives
-    /// its `word`.
+    /// One word of an operation, for a whole workgroup. A shuffle reads the lanes in `sources`, and
+    /// a ballot gives its `word`.
     pub fn apply(
         &self,
         op: Op,

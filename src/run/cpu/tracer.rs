@@ -1,4 +1,5 @@
-//! A run that pauses, for the debugger. It goes from batch to batch at full speed, and in detail through those asked for.
+//! A run that pauses, for the debugger. It goes from batch to batch at full speed, and in detail
+//! through those asked for.
 
 use std::rc::Rc;
 
@@ -221,7 +222,8 @@ impl<'r> Tracer<'r> {
         if let Some(machine) = &mut self.run.machine {
             (machine.registers, machine.counter) = (saved.registers.clone(), saved.counter);
         }
-        // Lengths that were shortened and records that were logged may stay, since the batch will do the same again.
+        // Lengths that were shortened and records that were logged may stay, since the batch will
+        // do the same again.
         for (slot, storage) in &saved.storage {
             self.run.world.storage[*slot]
                 .bytes

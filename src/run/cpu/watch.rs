@@ -1,8 +1,10 @@
-//! The race finder. It remembers who last touched each element, and judges every access against that.
+//! The race finder. It remembers who last touched each element, and judges every access against
+//! that.
 //!
-//! Two accesses are ordered if one invocation makes both, or if a barrier lies between them in one workgroup. Two that
-//! are not ordered race, unless both only read or both are atomic. That does not depend on the order in which the
-//! engine happens to run invocations, so one run finds every race that its data leads to.
+//! Two accesses are ordered if one invocation makes both, or if a barrier lies between them in one
+//! workgroup. Two that are not ordered race, unless both only read or both are atomic. That does
+//! not depend on the order in which the engine happens to run invocations, so one run finds every
+//! race that its data leads to.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -32,8 +34,8 @@ enum Touch {
     AtomicWrite,
 }
 
-/// What is remembered of each element. Of touches that may meet, two from unordered invocations are enough to clash
-/// with any later one.
+/// What is remembered of each element. Of touches that may meet, two from unordered invocations are
+/// enough to clash with any later one.
 const PLANES: [Touch; 7] = {
     use Touch::*;
     [

@@ -1,4 +1,5 @@
-//! Runs a stage on the interpreter, as a kernel that loads its inputs from buffers and stores its outputs in others.
+//! Runs a stage on the interpreter, as a kernel that loads its inputs from buffers and stores its
+//! outputs in others.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -53,7 +54,8 @@ impl<'s> Evaluator<'s> {
         })
     }
 
-    /// `inputs` holds `count` values of each input, in order. The outcome has a buffer for each output.
+    /// `inputs` holds `count` values of each input, in order. The outcome has a buffer for each
+    /// output.
     pub async fn run(
         &self,
         count: u32,
@@ -201,8 +203,9 @@ fn store_outputs(module: &mut Module, block: &mut Vec<Stmt>, index: Id, outputs:
 }
 
 impl Compiled {
-    /// Evaluates a vertex or a fragment stage on the CPU, after the kernels. `values` holds as many values for each of
-    /// its inputs, in order, and the outcome has a buffer for each of its outputs.
+    /// Evaluates a vertex or a fragment stage on the CPU, after the kernels. `values` holds as many
+    /// values for each of its inputs, in order, and the outcome has a buffer for each of its
+    /// outputs.
     pub fn evaluate_stage(&self, name: &str, values: &[&[u8]], inputs: &Inputs) -> Result<Outcome> {
         let module = &self.checked;
         let found = module

@@ -1,6 +1,8 @@
-//! Draws a program's stages once its kernels have run. Each fragment stage gives a picture, named after it.
+//! Draws a program's stages once its kernels have run. Each fragment stage gives a picture, named
+//! after it.
 //!
-//! The CPU evaluates the stages on the interpreter and has a rasteriser of its own; a GPU uses a render pipeline.
+//! The CPU evaluates the stages on the interpreter and has a rasteriser of its own; a GPU uses a
+//! render pipeline.
 
 mod evaluate;
 pub(crate) mod mesh;
@@ -160,7 +162,8 @@ impl<'s> Scene<'s> {
         if let Some((vertex, (io, ty))) =
             vertex.and_then(|vertex| Some((vertex, located(vertex).find(lacks)?)))
         {
-            let hint = "without `over`, the mesh gives a position, a normal and a uv at locations 0, 1 and 2";
+            let hint = "without `over`, the mesh gives a position, a normal and a uv at locations \
+                0, 1 and 2";
             return Err(refusal(
                 vertex,
                 Diagnostic::error(

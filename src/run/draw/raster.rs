@@ -1,4 +1,5 @@
-//! The CPU's rasteriser. It works in homogeneous coordinates, so a triangle that passes behind the eye needs no clipping.
+//! The CPU's rasteriser. It works in homogeneous coordinates, so a triangle that passes behind the
+//! eye needs no clipping.
 
 use std::array::from_fn;
 
@@ -165,7 +166,8 @@ async fn vertices(
 }
 
 impl Varying {
-    /// Its value within the triangle that begins at vertex `first`. An integer is that of the first corner.
+    /// Its value within the triangle that begins at vertex `first`. An integer is that of the first
+    /// corner.
     fn between(&self, ty: Type, first: usize, weights: [f64; 3]) -> impl Iterator<Item = u32> {
         (0..self.rows).map(move |row| {
             let corner = |corner: usize| self.words[(first + corner) * self.rows + row];
@@ -230,7 +232,8 @@ impl Triangle {
         a.min(b).min(c) as u32..a.max(b).max(c).ceil().min(side) as u32
     }
 
-    /// Visits the pixels whose centres it covers, with their depths. One on an edge counts if that is a top or a left edge.
+    /// Visits the pixels whose centres it covers, with their depths. One on an edge counts if that
+    /// is a top or a left edge.
     fn cover(&self, mut visit: impl FnMut(usize, f32)) {
         let owns = self
             .edges

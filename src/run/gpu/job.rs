@@ -22,7 +22,8 @@ use crate::run::outcome::Outcome;
 /// Dispatches in one submission, each with its own part of the launch buffer.
 const DISPATCHES: usize = 512;
 
-/// A program and its data on a device. Inputs that nothing writes stay there from one run to the next.
+/// A program and its data on a device. Inputs that nothing writes stay there from one run to the
+/// next.
 pub struct Job<'j> {
     pub(super) gpu: &'j Gpu,
     pub(super) lowered: &'j Lowered,

@@ -25,7 +25,8 @@ use crate::run::outcome::Outcome;
 
 const RUN_ELSEWHERE: &str = "run it on the CPU, or on another driver";
 
-/// A device. Methods that wait on it are `async`, since a browser cannot block; natively, [`block_on`] drives them.
+/// A device. Methods that wait on it are `async`, since a browser cannot block; natively,
+/// [`block_on`] drives them.
 pub struct Gpu {
     device: wgpu::Device,
     queue: wgpu::Queue,
@@ -55,7 +56,8 @@ impl Gpu {
         } else {
             wanted.with_env()
         };
-        // Debug builds would otherwise ask for validation layers and debug information in every shader.
+        // Debug builds would otherwise ask for validation layers and debug information in every
+        // shader.
         let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
             flags: wgpu::InstanceFlags::empty(),
             ..wanted
@@ -84,7 +86,8 @@ impl Gpu {
         let lost = Arc::new(OnceLock::new());
         let note = lost.clone();
         device.set_device_lost_callback(move |_, reason| drop(note.set(reason)));
-        // Every run is inside error scopes. This only keeps a stray error after a loss from being a panic.
+        // Every run is inside error scopes. This only keeps a stray error after a loss from being a
+        // panic.
         device.on_uncaptured_error(Arc::new(drop));
         Ok(Gpu {
             has_subgroups: device.features().contains(wgpu::Features::SUBGROUP),
@@ -161,7 +164,8 @@ impl Gpu {
             .long_loops()
             .find(|&kernel| module[kernel].interface.is_some())
         {
-            let message = "this driver ends an invocation's loops after 65,535 passes, and this stage may make more";
+            let message = "this driver ends an invocation's loops after 65,535 passes, and this \
+                stage may make more";
             return Err(Diagnostic::error(Code::CutShort, message)
                 .at(module[stage].origin.span)
                 .hint(RUN_ELSEWHERE)
@@ -171,7 +175,8 @@ impl Gpu {
         Job::new(self, lowered.with_loop_watch(), inputs).await
     }
 
-    /// WebGPU reports errors late, and leaves zeros behind. So no result counts until every scope has come back clean.
+    /// WebGPU reports errors late, and leaves zeros behind. So no result counts until every scope
+    /// has come back clean.
     async fn scoped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         use wgpu::ErrorFilter::*;
         let scopes =

@@ -1,4 +1,5 @@
-//! Decides how much work one submission holds: enough to keep the device busy, and little enough to stop between.
+//! Decides how much work one submission holds: enough to keep the device busy, and little enough to
+//! stop between.
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
-//! Compiles a shader for a device, with explicit layouts, after checking that the device can run it.
+//! Compiles a shader for a device, with explicit layouts, after checking that the device can run
+//! it.
 
 use std::sync::{Arc, OnceLock};
 
@@ -18,7 +19,8 @@ pub(super) struct Pipelines {
     pub module: wgpu::ShaderModule,
     /// By kernel. A stage has none.
     kernels: Vec<Option<(wgpu::ComputePipeline, wgpu::BindGroupLayout)>>,
-    /// By kernel, for each fragment stage that has been drawn: without a mesh, and with one. The code does not say which.
+    /// By kernel, for each fragment stage that has been drawn: without a mesh, and with one. The
+    /// code does not say which.
     pub drawings: Vec<[OnceLock<wgpu::RenderPipeline>; 2]>,
 }
 
@@ -104,7 +106,8 @@ impl Gpu {
                 .saturating_add(kernel.usage.table_bytes);
             if self.is_software() && copied > SOFTWARE_STACK_BYTES {
                 let what = format!(
-                    "with a copy of a table at each use, the size of this kernel's variables, {copied} bytes,"
+                    "with a copy of a table at each use, the size of this kernel's variables, \
+                     {copied} bytes,"
                 );
                 let error = Diagnostic::past_limit(&what, SOFTWARE_STACK_BYTES)
                     .at(module.user_span(kernel.origin));
@@ -178,8 +181,9 @@ impl Gpu {
             force_loop_bounding: is_foreign,
             ..wgpu::ShaderRuntimeChecks::checked()
         };
-        // SAFETY: the lowering guards every access that it has not proved in range, and every loop is bounded. Only
-        // the WGSL of an extension is not ours, and a shader with any keeps wgpu's checks.
+        // SAFETY: the lowering guards every access that it has not proved in range, and every loop
+        // is bounded. Only the WGSL of an extension is not ours, and a shader with any keeps wgpu's
+        // checks.
         unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
     }
 

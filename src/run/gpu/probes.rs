@@ -22,13 +22,15 @@ impl Gpu {
         Ok(*self.subgroup_size.get_or_init(|| size))
     }
 
-    /// Whether the driver silently ends long loops, as Mesa's lavapipe does. A browser hides the driver's name.
+    /// Whether the driver silently ends long loops, as Mesa's lavapipe does. A browser hides the
+    /// driver's name.
     pub(super) async fn cuts_loops(&self) -> Result<bool> {
         if let Some(&cuts) = self.cuts_loops.get() {
             return Ok(cuts);
         }
         let source = "param passes: u32 = 70000; out answer: u32[1];
-            @workgroup(1) kernel probe over 1 { var made = 0; for _ in 0..passes { made += 1; } answer[0] = passes - made; }";
+            @workgroup(1) kernel probe over 1 { var made = 0; for _ in 0..passes { made += 1; } \
+                answer[0] = passes - made; }";
         let missed = self.probe(source).await?;
         Ok(*self.cuts_loops.get_or_init(|| missed != 0))
     }

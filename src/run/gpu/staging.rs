@@ -13,7 +13,8 @@ pub const CHUNK: usize = 16 << 20;
 /// The bytes that a thread copies at a time.
 const PART: usize = 1 << 20;
 
-/// Unmapped buffers of one chunk each. A transfer takes one out, so that threads which share a device never share one.
+/// Unmapped buffers of one chunk each. A transfer takes one out, so that threads which share a
+/// device never share one.
 #[derive(Default)]
 pub struct Spares(Mutex<Vec<wgpu::Buffer>>);
 

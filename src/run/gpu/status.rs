@@ -1,11 +1,12 @@
-//! Reads logs from the status buffer, so that the earliest records are reported even when the device's room ran out.
+//! Reads logs from the status buffer, so that the earliest records are reported even when the
+//! device's room ran out.
 
 use crate::back::wgsl::Status;
 use crate::middle::typed::{Log, MessageId, Module};
 use crate::run::outcome::Record;
 
-/// Invocations race for room in a log, so one that overflowed holds an arbitrary sample. That sample still bounds the
-/// earliest records, and a further run takes only those below the bound.
+/// Invocations race for room in a log, so one that overflowed holds an arbitrary sample. That
+/// sample still bounds the earliest records, and a further run takes only those below the bound.
 #[derive(Default)]
 pub(super) struct Logs {
     /// For each log, records are taken below this pass and invocation.

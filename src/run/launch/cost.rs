@@ -91,7 +91,8 @@ impl Cost {
         self.total <= 2e9 && self.is_stoppable() && self.passes <= 2000 && self.bytes <= 64 << 20
     }
 
-    /// The kernels and stages whose loops may come near the 65,535 passes after which lavapipe ends them.
+    /// The kernels and stages whose loops may come near the 65,535 passes after which lavapipe ends
+    /// them.
     pub(crate) fn long_loops(&self) -> impl Iterator<Item = KernelId> {
         (0..)
             .zip(&self.loop_passes)
@@ -226,7 +227,8 @@ impl<'m> Estimator<'m> {
             .sum::<f64>()
     }
 
-    /// How far `to` can be above `from`, where it is written in terms of it: `start..min(start + 16, n)`.
+    /// How far `to` can be above `from`, where it is written in terms of it:
+    /// `start..min(start + 16, n)`.
     fn distance(&mut self, from: Id, to: Id) -> Option<u32> {
         let (module, to) = (self.module, self.module.resolve(to));
         // A variable that changes may have had another value when `to` was worked out.

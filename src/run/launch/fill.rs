@@ -16,7 +16,8 @@ pub enum Fill<'i> {
         from: u32,
         count: u32,
     },
-    /// From `min` to below `max`. Without a `max`, integers go to their greatest value, and floats to 1.
+    /// From `min` to below `max`. Without a `max`, integers go to their greatest value, and floats
+    /// to 1.
     Random {
         seed: u32,
         min: Option<Words>,

@@ -22,7 +22,8 @@ use crate::middle::typed::*;
 /// The grid of the mesh that a vertex stage without `over` takes. A cell has two triangles.
 pub(crate) const TORUS_CELLS: [u16; 2] = [64, 32];
 
-/// Device storage. Slot `n` starts as the storage of memory `n`, and `swap` exchanges the slots of two buffers.
+/// Device storage. Slot `n` starts as the storage of memory `n`, and `swap` exchanges the slots of
+/// two buffers.
 pub type Slot = usize;
 
 #[derive(Clone, Debug, Default)]
@@ -114,8 +115,8 @@ impl Dispatch {
         self.groups.iter().map(|&count| u64::from(count)).product()
     }
 
-    /// The largest box that one dispatch can run from workgroup number `first`, with at most `most` workgroups: its
-    /// position and its size.
+    /// The largest box that one dispatch can run from workgroup number `first`, with at most `most`
+    /// workgroups: its position and its size.
     pub fn slice(&self, first: u64, most: u64) -> ([u32; 3], [u32; 3]) {
         const WIDEST: u32 = 65_535;
         let at = position(first as u32, self.groups);

@@ -1,14 +1,15 @@
 //! Builds the table that `match.dfa_scan` runs.
 //!
-//! It holds two machines. The forward one is the patterns' anchored DFA. The backward one reads the text from its end,
-//! and knows at each byte which forward states can take that byte and still match. With that knowledge the forward
-//! machine never starts in vain or runs too far, so neither reads a byte twice.
+//! It holds two machines. The forward one is the patterns' anchored DFA. The backward one reads the
+//! text from its end, and knows at each byte which forward states can take that byte and still
+//! match. With that knowledge the forward machine never starts in vain or runs too far, so neither
+//! reads a byte twice.
 //!
-//! The table is the length of a row, the start state after each of the 257 symbols, and then a row for each state
-//! number. A symbol is a byte, or 256 for the edge of the text. A row has:
+//! The table is the length of a row, the start state after each of the 257 symbols, and then a row
+//! for each state number. A symbol is a byte, or 256 for the edge of the text. A row has:
 //!
-//! - for each symbol, the next forward state in the high half, and the next backward state in the low half, with
-//!   `MAY_START` if a match may start there;
+//! - for each symbol, the next forward state in the high half, and the next backward state in the
+//!   low half, with `MAY_START` if a match may start there;
 //! - the pattern that the forward state matched, one symbol ago;
 //! - a bit for each forward state that the backward state lets go on.
 
@@ -203,7 +204,8 @@ struct Backward {
 }
 
 impl Backward {
-    /// A state is two sets of forward states: those that go on, and those whose match may end before the symbol.
+    /// A state is two sets of forward states: those that go on, and those whose match may end
+    /// before the symbol.
     fn new(forward: &Forward) -> Option<Backward> {
         let (classes, none) = (
             forward.next[0].len(),

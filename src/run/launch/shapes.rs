@@ -93,7 +93,8 @@ impl Shapes {
         self.0[memory.index()].clear();
     }
 
-    /// The shape of an output: its own, or else one that the inputs lead to and that has as many elements.
+    /// The shape of an output: its own, or else one that the inputs lead to and that has as many
+    /// elements.
     pub fn of_output(
         &self,
         module: &Module,

@@ -4,8 +4,8 @@ use super::{Dispatch, Slot};
 use crate::back::wgsl::{Field, Layout, Member, column_stride};
 
 impl Dispatch {
-    /// The launch uniform for the part of a pass that begins at `first_group`. A shortened length is the host's bound,
-    /// over which the device's own must be copied.
+    /// The launch uniform for the part of a pass that begins at `first_group`. A shortened length
+    /// is the host's bound, over which the device's own must be copied.
     pub fn uniform(&self, layout: &Layout, pass: u32, first_group: [u32; 3]) -> Vec<u32> {
         let mut words = vec![0; layout.launch_words()];
         for &Member { field, offset, ty } in &layout.fields {
@@ -31,7 +31,8 @@ impl Dispatch {
         words
     }
 
-    /// The lengths that only the device knows, each as its slot and its offset in the launch uniform.
+    /// The lengths that only the device knows, each as its slot and its offset in the launch
+    /// uniform.
     pub fn device_lengths(&self, layout: &Layout) -> impl Iterator<Item = (Slot, usize)> {
         layout
             .fields

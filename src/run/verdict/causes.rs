@@ -115,8 +115,8 @@ impl<'m> Causes<'m> {
     }
 }
 
-/// What the order of one kernel's atomics on some memory decides: the old values that they give and, unless they are all
-/// of one kind that commutes, the memory itself.
+/// What the order of one kernel's atomics on some memory decides: the old values that they give
+/// and, unless they are all of one kind that commutes, the memory itself.
 fn order_sources(
     module: &Module,
     kernel: &Kernel,

@@ -1,4 +1,5 @@
-//! Compares a GPU's result with the CPU's, and says whether each difference is one that a correct program may have.
+//! Compares a GPU's result with the CPU's, and says whether each difference is one that a correct
+//! program may have.
 
 mod causes;
 
@@ -13,7 +14,8 @@ use crate::middle::typed::Module;
 use crate::run::cpu::Findings;
 use crate::run::outcome::{Outcome, Output};
 
-/// Two floats match if they differ by at most this share of the larger, plus [`ABSOLUTE_TOLERANCE`].
+/// Two floats match if they differ by at most this share of the larger, plus
+/// [`ABSOLUTE_TOLERANCE`].
 pub const RELATIVE_TOLERANCE: f32 = 1e-5;
 pub const ABSOLUTE_TOLERANCE: f32 = 1e-6;
 

@@ -1,7 +1,7 @@
 //! Buffers to and from the files that people have. The command line and the page share this.
 //!
-//! A file is read if exactly one reading fits. Otherwise the [`Refusal`] names the cause, and the [`Choice`]s that
-//! settle it.
+//! A file is read if exactly one reading fits. Otherwise the [`Refusal`] names the cause, and the
+//! [`Choice`]s that settle it.
 
 #[cfg(feature = "formats")]
 mod files;

@@ -1,4 +1,5 @@
-//! What it takes to show a buffer. Each view costs a window's worth of data to pass on, however long the buffer is.
+//! What it takes to show a buffer. Each view costs a window's worth of data to pass on, however
+//! long the buffer is.
 
 use std::ops::Range;
 
@@ -19,7 +20,8 @@ pub struct Rows {
     pub cell: usize,
 }
 
-/// For each component, the least and the greatest value in each of some equal stretches. NaN marks one without any.
+/// For each component, the least and the greatest value in each of some equal stretches. NaN marks
+/// one without any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Chart {
     pub series: Vec<Vec<(f64, f64)>>,
@@ -105,7 +107,8 @@ impl Output {
         }
     }
 
-    /// Calls `visit` with each finite number of some elements, and its position among all the buffer's numbers.
+    /// Calls `visit` with each finite number of some elements, and its position among all the
+    /// buffer's numbers.
     fn each_number(&self, elements: Range<usize>, mut visit: impl FnMut(usize, f64)) {
         let (bytes, first) = (
             &self.bytes[elements.start * self.element.bytes()..elements.end * self.element.bytes()],
@@ -170,7 +173,8 @@ impl Output {
         }
     }
 
-    /// How many numbers fall in each of at most `most` equal bins. Those of integers have whole edges.
+    /// How many numbers fall in each of at most `most` equal bins. Those of integers have whole
+    /// edges.
     pub fn histogram(&self, most: usize) -> Chart {
         let ((low, high), is_float) = (self.extent(), self.element.ty().scalar == Scalar::F32);
         let size = if is_float && high > low {
@@ -196,7 +200,8 @@ impl Output {
         }
     }
 
-    /// The buffer as an image or a heat map, with no side longer than `longest`. Without a width, it is square.
+    /// The buffer as an image or a heat map, with no side longer than `longest`. Without a width,
+    /// it is square.
     pub fn picture(&self, as_heat: bool, width: Option<usize>, longest: usize) -> Picture {
         let length = self.length();
         let row = width

@@ -1,4 +1,5 @@
-//! Works out a breakpoint's condition. It is compiled as one more function of the program, over the locals in view.
+//! Works out a breakpoint's condition. It is compiled as one more function of the program, over the
+//! locals in view.
 
 use std::collections::hash_map::Entry;
 
@@ -17,7 +18,8 @@ use crate::run::launch::position;
 
 const NAME: &str = "the breakpoint";
 
-/// By kernel, point and text: a call of the condition's function, whose arguments stand for the locals.
+/// By kernel, point and text: a call of the condition's function, whose arguments stand for the
+/// locals.
 #[derive(Default)]
 pub(super) struct Conditions(FxHashMap<(KernelId, usize, String), (Module, Id)>);
 
@@ -115,7 +117,8 @@ fn compile(program: &Program, cursor: &Cursor, condition: &str) -> Result<(Modul
     Ok((module, call))
 }
 
-/// What the invocation sees now. The two modules number things differently, so they are matched by name.
+/// What the invocation sees now. The two modules number things differently, so they are matched by
+/// name.
 struct Moment<'m> {
     program: &'m Program<'m>,
     cursor: &'m Cursor<'m>,

@@ -75,7 +75,8 @@ impl<'r> Cursor<'r> {
         self.tracer.points().frames[self.tracer.point().frame].depth
     }
 
-    /// Runs the statement, and shows `see` each event on the way. Says whether another statement follows.
+    /// Runs the statement, and shows `see` each event on the way. Says whether another statement
+    /// follows.
     pub fn advance(&mut self, mut see: impl FnMut(&Cursor)) -> Result<bool> {
         if self.has_ended() {
             return Ok(false);
@@ -125,7 +126,8 @@ impl<'r> Cursor<'r> {
         self.go_to(found.unwrap_or(0))
     }
 
-    /// The variables in view, oldest first, each with its declaration and its place among the kept registers.
+    /// The variables in view, oldest first, each with its declaration and its place among the kept
+    /// registers.
     pub fn declarations(&self) -> Vec<(VarId, Origin, usize)> {
         let (declarations, mut found) = (
             &self.tracer.points().declarations,

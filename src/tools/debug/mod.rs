@@ -1,4 +1,5 @@
-//! A debugger on the CPU engine. A run always does the same, so going back is running again from a checkpoint.
+//! A debugger on the CPU engine. A run always does the same, so going back is running again from a
+//! checkpoint.
 //!
 //! ```
 //! use warpline::debug::{Debugger, Motion, Program};
@@ -178,7 +179,8 @@ impl<'r> Debugger<'r> {
         Ok(())
     }
 
-    /// Moves among the statements that the invocation itself runs. A breakpoint ends any motion forward.
+    /// Moves among the statements that the invocation itself runs. A breakpoint ends any motion
+    /// forward.
     pub fn step(&mut self, motion: Motion, breakpoints: &[Breakpoint]) -> Result<()> {
         self.cursor.go_to(self.position.tick)?;
         let program = self.program;
@@ -237,7 +239,8 @@ impl<'r> Debugger<'r> {
         Ok(())
     }
 
-    /// The write that one of the step's loads reads: the last before it, in this pass or an earlier one.
+    /// The write that one of the step's loads reads: the last before it, in this pass or an earlier
+    /// one.
     pub fn writer_of(&mut self, element: Element) -> Result<Position> {
         self.program.writer(
             element,

@@ -23,7 +23,8 @@ pub struct LineProfile {
     pub runs: u64,
     /// The share of lanes that idle, in the subgroups that run it.
     pub divergence: f32,
-    /// Sectors of buffers that its accesses touch, over the fewest that could hold as much. 1 is ideal.
+    /// Sectors of buffers that its accesses touch, over the fewest that could hold as much. 1 is
+    /// ideal.
     pub scatter: Option<f32>,
 }
 

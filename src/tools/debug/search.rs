@@ -1,4 +1,5 @@
-//! Finds a position by what happened there: the last write to an element, or the cause of a finding.
+//! Finds a position by what happened there: the last write to an element, or the cause of a
+//! finding.
 
 use std::ops::ControlFlow;
 
@@ -21,7 +22,8 @@ pub(super) struct Seen<'s, 'r> {
 }
 
 impl Program<'_> {
-    /// Runs the program, and shows `see` every event of the batches that are `wanted`. Either may end the run.
+    /// Runs the program, and shows `see` every event of the batches that are `wanted`. Either may
+    /// end the run.
     pub(super) fn scan(
         &self,
         mut wanted: impl FnMut(&Tracer) -> ControlFlow<(), bool>,
@@ -164,7 +166,8 @@ impl Program<'_> {
         })?)
     }
 
-    /// Where each invocation of a finding does what was found. A race has two, the reported access first.
+    /// Where each invocation of a finding does what was found. A race has two, the reported access
+    /// first.
     pub fn causes_of(&self, finding: &Finding) -> Result<Vec<Position>> {
         if let ([], Some((buffer, index))) = (&finding.invocations[..], &finding.element) {
             return self
@@ -192,7 +195,8 @@ impl Program<'_> {
         )
     }
 
-    /// The first moment by which each invocation has been at its place, with no barrier that orders them in between.
+    /// The first moment by which each invocation has been at its place, with no barrier that orders
+    /// them in between.
     fn causes(&self, sought: &[(&Invocation, Span)], index: Option<u32>) -> Result<Vec<Position>> {
         let (module, pass) = (self.module, sought[0].0.pass);
         let number = |by: &Invocation| {

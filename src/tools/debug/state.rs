@@ -12,7 +12,8 @@ use crate::ir::{Op, Span, Type};
 use crate::middle::typed::*;
 use crate::run::cpu::points::Event;
 
-/// How many statements ahead the debugger looks, for what the current one does and for where other invocations wait.
+/// How many statements ahead the debugger looks, for what the current one does and for where other
+/// invocations wait.
 const HORIZON: u64 = 4096;
 /// The most elements of one piece of workgroup memory that are shown.
 const SHOWN: usize = 1024;
@@ -84,7 +85,8 @@ pub enum Activity {
 }
 
 impl Debugger<'_> {
-    /// `watched` names the local whose value is given for the whole workgroup. By default that is the newest.
+    /// `watched` names the local whose value is given for the whole workgroup. By default that is
+    /// the newest.
     pub fn state(&mut self, watched: Option<&str>) -> Result<State> {
         self.cursor.go_to(self.position.tick)?;
         let (cursor, module) = (&self.cursor, self.program.module);
@@ -202,8 +204,8 @@ impl Debugger<'_> {
         Ok(())
     }
 
-    /// Runs the invocation to its end, and gives each statement with what it did. One that calls a function is given
-    /// before that, and again after it.
+    /// Runs the invocation to its end, and gives each statement with what it did. One that calls a
+    /// function is given before that, and again after it.
     pub fn trace<B>(
         &mut self,
         mut give: impl FnMut(Step) -> ControlFlow<B>,

@@ -1,4 +1,5 @@
-//! What can be added to a diagram. Operators come from the operator table, and ops from the library.
+//! What can be added to a diagram. Operators come from the operator table, and ops from the
+//! library.
 
 use super::*;
 use crate::base::diagnostic::Code;
@@ -9,7 +10,8 @@ use crate::tools::editor::{self, Edit};
 pub struct Entry {
     pub label: String,
     pub help: String,
-    /// The text that it adds. `$name` is a new name, `$buffer` one of the program's buffers, and `$element` its element.
+    /// The text that it adds. `$name` is a new name, `$buffer` one of the program's buffers, and
+    /// `$element` its element.
     #[serde(skip)]
     text: String,
 }
@@ -29,7 +31,9 @@ const DECLARATIONS: [(&str, &str, &str); 7] = [
     (
         "kernel",
         "Works on each element of the last buffer.",
-        "out $mapped: $element[len($buffer)];\n\nkernel $map over len($buffer) {\n    let i = gid.x;\n    if i >= len($buffer) {\n        return;\n    }\n    $mapped[i] = $buffer[i];\n}",
+        "out $mapped: $element[len($buffer)];\n\n\
+         kernel $map over len($buffer) {\n    let i = gid.x;\n    if i >= len($buffer) {\n        \
+         return;\n    }\n    $mapped[i] = $buffer[i];\n}",
     ),
     (
         "function",
@@ -39,12 +43,15 @@ const DECLARATIONS: [(&str, &str, &str); 7] = [
     (
         "fragment",
         "Gives the colour of each pixel of a picture.",
-        "\nfragment $picture(uv: vec2f) -> (colour: vec4f) {\n    colour = vec4f(0.5, 0.5, 0.5, 1.0);\n}",
+        "\nfragment $picture(uv: vec2f) -> (colour: vec4f) {\n    colour = vec4f(0.5, 0.5, 0.5, \
+         1.0);\n}",
     ),
     (
         "vertex",
         "Places the corners of a mesh, for the fragment stages after it.",
-        "\nvertex $place(position: vec3f, normal: vec3f, uv: vec2f)\n    -> (@builtin(position) clip: vec4f, at: vec2f) {\n    clip = vec4f(position.xy, 0.5 - position.z, 1.0);\n    at = uv;\n}",
+        "\nvertex $place(position: vec3f, normal: vec3f, uv: vec2f)\n    -> (@builtin(position) \
+         clip: vec4f, at: vec2f) {\n    clip = vec4f(position.xy, 0.5 - position.z, 1.0);\n    at \
+         = uv;\n}",
     ),
 ];
 
@@ -330,7 +337,8 @@ fn spell(read: &Read, text: &str, buffer: Option<(&Item, &Buffer)>) -> Option<St
     })
 }
 
-/// Puts what comes before an empty line with the other declarations, and the rest at the end. `run` calls a new kernel.
+/// Puts what comes before an empty line with the other declarations, and the rest at the end. `run`
+/// calls a new kernel.
 fn declare(read: &Read, text: &str) -> Vec<Edit> {
     let (source, program) = (read.source, &read.program);
     let (declaration, rest) = text

@@ -1,5 +1,5 @@
-//! Turns what a person does to a diagram into new text. Each change is a few small rewrites, with the diagram read
-//! again between them.
+//! Turns what a person does to a diagram into new text. Each change is a few small rewrites, with
+//! the diagram read again between them.
 
 use super::*;
 use crate::base::diagnostic::Code;
@@ -13,7 +13,8 @@ pub enum Change {
     Add(String),
     /// From an output to an input. What fed the input stays, unconnected.
     Connect(Port, Port),
-    /// Gives an input a constant in place of its wire or its constant. Without any text, that is zero.
+    /// Gives an input a constant in place of its wire or its constant. Without any text, that is
+    /// zero.
     Set(Port, Option<String>),
     Delete(usize),
 }
@@ -88,7 +89,8 @@ impl<'t> Text<'t> {
         input.ok_or_else(|| refusal("this port can be changed only in the text"))
     }
 
-    /// Gives an inline node a `let`, so that it can have another user, or none. Gives its key from then on.
+    /// Gives an inline node a `let`, so that it can have another user, or none. Gives its key from
+    /// then on.
     fn name(&mut self, number: usize) -> Result<String> {
         self.check_naming(number, &self.diagram.parts_of(number))?;
         self.extract(number)

@@ -2,7 +2,8 @@
 
 use super::{Kind, Node, Port};
 
-/// In pixels: a node's width, the height of its title, that of a port or a line of code, and that of a preview.
+/// In pixels: a node's width, the height of its title, that of a port or a line of code, and that
+/// of a preview.
 pub const WIDTH: i32 = 168;
 pub const HEAD: i32 = 28;
 pub const ROW: i32 = 22;
@@ -10,7 +11,8 @@ pub const PREVIEW: i32 = 4 * ROW;
 const GAP: [i32; 2] = [48, 18];
 
 impl Node {
-    /// A node's only output is beside its title. Several have a row each, and the inputs follow them.
+    /// A node's only output is beside its title. Several have a row each, and the inputs follow
+    /// them.
     pub fn output_rows(&self) -> usize {
         if self.outputs.len() > 1 || matches!(self.kind, Kind::Step | Kind::Code) {
             self.outputs.len()

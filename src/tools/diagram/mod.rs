@@ -1,4 +1,5 @@
-//! A program's text as nodes and wires, for a graph editor. The text stays the only store: a [`Change`] gives new text.
+//! A program's text as nodes and wires, for a graph editor. The text stays the only store: a
+//! [`Change`] gives new text.
 
 mod catalog;
 mod change;
@@ -33,13 +34,15 @@ const NODES: usize = 2000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     pub item: Option<String>,
-    /// The way down to an inner block. Each number counts the blocks directly inside the one before.
+    /// The way down to an inner block. Each number counts the blocks directly inside the one
+    /// before.
     pub blocks: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagram {
-    /// The scopes from the pipeline down to this one, with their titles. It ends early if the rest is gone.
+    /// The scopes from the pipeline down to this one, with their titles. It ends early if the rest
+    /// is gone.
     pub trail: Trail,
     pub nodes: Vec<Node>,
     /// The statements that the nodes come from, in order, each with whether it can move up.

@@ -11,7 +11,8 @@ impl Read<'_> {
         let ExprKind::Name(name) = program[expr].kind else {
             return None;
         };
-        // An error can keep the checker from a name. Then it stands for what the editor would offer there.
+        // An error can keep the checker from a name. Then it stands for what the editor would offer
+        // there.
         self.declarations.get(&span).copied().or_else(|| {
             let buffers = program.default_bindings().map(|(item, ..)| item.name);
             let mut in_view = locals(program, span.start).into_iter().rev().chain(buffers);

@@ -18,7 +18,8 @@ impl Touch {
         has_effect: true,
     };
 
-    /// That of an expression, apart from its operands'. `first` is the operand that may name a buffer.
+    /// That of an expression, apart from its operands'. `first` is the operand that may name a
+    /// buffer.
     pub fn of(read: &Read, expr: ExprId, first: Option<ExprId>) -> Option<Touch> {
         match read.program[expr].kind {
             ExprKind::Call(_) => {
@@ -59,7 +60,8 @@ impl Touch {
 }
 
 impl Diagram {
-    /// Refuses to run the `moved` nodes before the others from statement `first` on. Nodes are in the order of running.
+    /// Refuses to run the `moved` nodes before the others from statement `first` on. Nodes are in
+    /// the order of running.
     pub(super) fn check_move(&self, moved: &[bool], first: usize) -> Result<()> {
         let mut passed: Vec<(&Node, &Touch)> = Vec::new();
         for (node, &is_moved) in self
@@ -83,7 +85,8 @@ impl Diagram {
         Ok(())
     }
 
-    /// Refuses to take the `moved` nodes out of the expression that `root` is in, if it may skip an effect among them.
+    /// Refuses to take the `moved` nodes out of the expression that `root` is in, if it may skip an
+    /// effect among them.
     pub(super) fn check_skips(&self, moved: &[bool], mut root: usize) -> Result<()> {
         let has_effect = |node: &Node| node.touch.as_ref().is_some_and(|touch| touch.has_effect);
         let effect = self

@@ -1,4 +1,5 @@
-//! The diagram of a whole program: its buffers and params, and the kernels, ops and stages between them.
+//! The diagram of a whole program: its buffers and params, and the kernels, ops and stages between
+//! them.
 
 use super::*;
 use crate::front::library::Operation;
@@ -74,7 +75,8 @@ impl Drawer<'_> {
         self.add(node, Some(span), Vec::new());
     }
 
-    /// A kernel, a stage or a function. `stmt` is what starts it, if it has a place in the order of the run.
+    /// A kernel, a stage or a function. `stmt` is what starts it, if it has a place in the order of
+    /// the run.
     fn step(&mut self, item: &Item, stmt: Option<Span>) {
         let (read, name) = (self.read, self.read.name(item));
         let keyword = match &item.kind {

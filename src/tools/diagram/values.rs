@@ -179,7 +179,8 @@ impl Drawer<'_> {
         at
     }
 
-    /// Its inputs are the values that it reads, and its outputs are the variables that it changes or declares.
+    /// Its inputs are the values that it reads, and its outputs are the variables that it changes
+    /// or declares.
     fn code(&mut self, id: StmtId) -> usize {
         let (read, program) = (self.read, &self.read.program);
         let span = program[id].span;

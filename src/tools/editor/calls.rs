@@ -9,8 +9,8 @@ use crate::ir::*;
 use crate::middle::check::analyze;
 use crate::run::launch::{Inputs, Plan};
 
-/// Adds a call of an op: at the cursor if it gives a value and one fits there, and otherwise at the end of `run`, with
-/// the buffers that it needs.
+/// Adds a call of an op: at the cursor if it gives a value and one fits there, and otherwise at the
+/// end of `run`, with the buffers that it needs.
 pub fn insert_call(
     source: &str,
     cursor: u32,
@@ -105,8 +105,8 @@ pub(crate) fn run_op(
     Ok(fitting_call(source, &program, op, library, feeds).edits(source, &program))
 }
 
-/// The op's first input is one of the program's buffers whose role `feeds`, if one fits and the op's other inputs can
-/// follow it. Otherwise all of them are the op's sample data.
+/// The op's first input is one of the program's buffers whose role `feeds`, if one fits and the
+/// op's other inputs can follow it. Otherwise all of them are the op's sample data.
 fn fitting_call(
     source: &str,
     program: &Program,
@@ -173,7 +173,8 @@ fn find_feed(program: &Program, op: &Operation, feeds: fn(Role) -> bool) -> Opti
         .next()
         .filter(|(_, buffer)| !buffer.role.is_writable())?;
     let wanted = &own[first.element.name];
-    // Keys and tables suit any text. Numbers beside numbers, such as a graph's edges, go only with their own sample.
+    // Keys and tables suit any text. Numbers beside numbers, such as a graph's edges, go only with
+    // their own sample.
     let follows = |(item, _): (&Item, &Buffer)| {
         names_in(own, item).any(|(_, name)| *name == own[first_item.name.name])
     };

@@ -8,7 +8,8 @@ use crate::front::syntax::{self};
 use crate::ir::value::{self, Radix};
 use crate::ir::*;
 
-/// Edits that come together are in order, do not overlap, and are all in the terms of the text before them.
+/// Edits that come together are in order, do not overlap, and are all in the terms of the text
+/// before them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
     pub span: Span,

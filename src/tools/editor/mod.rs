@@ -1,4 +1,5 @@
-//! What an editor asks of the compiler, as plain data. Spans are bytes; [`Positions`] turns them into an editor's own.
+//! What an editor asks of the compiler, as plain data. Spans are bytes; [`Positions`] turns them
+//! into an editor's own.
 
 mod assist;
 mod calls;

@@ -1,7 +1,8 @@
 use crate::base::diagnostic::Diagnostic;
 use crate::ir::Span;
 
-/// Converts byte offsets in a text to lines, and to and from the UTF-16 units in which browsers count.
+/// Converts byte offsets in a text to lines, and to and from the UTF-16 units in which browsers
+/// count.
 pub struct Positions {
     line_starts: Vec<u32>,
     /// The offset after each character that is not ASCII, in bytes and in units.

@@ -1,4 +1,5 @@
-//! One HTML file that runs a program with plain WebGPU: the shader, the plan as data, and a short script.
+//! One HTML file that runs a program with plain WebGPU: the shader, the plan as data, and a short
+//! script.
 
 use base64::Engine;
 use serde_json::{Value, json};
@@ -15,7 +16,8 @@ use crate::run::launch::{Command, Cost, Dispatch, Fill, Plan};
 const DATA_BYTES: u64 = 64 << 20;
 
 pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
-    // The page may be opened on a driver that ends long loops early. Reporting that takes a binding.
+    // The page may be opened on a driver that ends long loops early. Reporting that takes a
+    // binding.
     let module = &lowered.module;
     let loops_long = Cost::of(module, &Plan::new(module, inputs)?)
         .long_loops()

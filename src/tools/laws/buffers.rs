@@ -39,7 +39,8 @@ pub(super) fn test(subject: &Subject) -> Result<Trial> {
     ) {
         return Err(Diagnostic::error(
             Code::InvalidLaw,
-            "an op on buffers can be idempotent, an involution, the inverse of another, or bounded by two numbers",
+            "an op on buffers can be idempotent, an involution, the inverse of another, or bounded \
+             by two numbers",
         )
         .into());
     }

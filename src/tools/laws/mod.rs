@@ -1,4 +1,5 @@
-//! Tests the laws that a program declares, on edge cases and random values, and shrinks what refutes one.
+//! Tests the laws that a program declares, on edge cases and random values, and shrinks what
+//! refutes one.
 
 mod buffers;
 mod samples;
@@ -105,7 +106,8 @@ impl Subject<'_> {
             .map_or(self.program, |op| op.program())
     }
 
-    /// The function that a subject names, with its program and its name there, unless it is an op on buffers.
+    /// The function that a subject names, with its program and its name there, unless it is an op
+    /// on buffers.
     fn function(&self, subject: ExprId) -> Option<(&Program, &str, &Function)> {
         let (home, path) = (self.home(subject), self.program.path(subject)?);
         let (item, function) = home.function(|name, function| {

@@ -60,7 +60,8 @@ pub(super) fn edges(ty: Type) -> Vec<Words> {
     bits.into_iter().map(words).collect()
 }
 
-/// The bytes of some random elements. Floats are of moderate size, and `small` keeps integers below 100.
+/// The bytes of some random elements. Floats are of moderate size, and `small` keeps integers below
+/// 100.
 pub(super) fn random(element: Element, count: usize, seed: u32, small: bool) -> Vec<u8> {
     let scalar = element.ty().scalar;
     let end = |value: f32| {

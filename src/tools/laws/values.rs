@@ -263,7 +263,8 @@ fn harness(subject: &Subject, types: &[Type], claims: &str) -> Result<Compiled> 
         });
         params.push(format!("law_{number}: {ty}"));
     }
-    // The claims join the program's own text, so that they see its names. A last parameter chooses its generic type.
+    // The claims join the program's own text, so that they see its names. A last parameter chooses
+    // its generic type.
     if let Some((name, scalar)) = subject.generic {
         args.push(format!("{}()", scalar.name()));
         params.push(format!("law_type: {name}"));
@@ -279,7 +280,8 @@ fn harness(subject: &Subject, types: &[Type], claims: &str) -> Result<Compiled> 
     );
     let count = format!("len(cases) / {}", size.max(1));
     Compiler::new(&library).compile(&format!(
-        "in cases: u32[]; kernel try over {count} {{ if gid.x < {count} {{ law.under_test.law_claims({}); }} }}",
+        "in cases: u32[]; kernel try over {count} {{ if gid.x < {count} \
+         {{ law.under_test.law_claims({}); }} }}",
         args.join(", ")
     ))
 }

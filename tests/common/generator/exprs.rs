@@ -3,7 +3,8 @@
 use super::*;
 
 impl Generator {
-    /// Fills a template, in which `$u`, `$i` and so on are expressions of a type, and `$t` one of `ty`.
+    /// Fills a template, in which `$u`, `$i` and so on are expressions of a type, and `$t` one of
+    /// `ty`.
     pub(super) fn fill(&mut self, template: &str, ty: Ty, depth: u32) -> String {
         let mut parts = template.split('$');
         let first = parts.next().unwrap().to_string();

@@ -1,4 +1,5 @@
-//! Programs that carry values of every type through every kind of memory, since a driver lays each out in its own way.
+//! Programs that carry values of every type through every kind of memory, since a driver lays each
+//! out in its own way.
 
 use warpline::ir::{Element, Scalar, Type};
 
@@ -131,7 +132,10 @@ impl Generator {
                 "{role} {name}: {element}[{length}] = random({range});"
             ));
         }
-        self.line(format!("out result: {result}[COUNT]; temp scratch: {scratch}[COUNT]; out checksums: u32[COUNT];"));
+        self.line(format!(
+            "out result: {result}[COUNT]; temp scratch: {scratch}[COUNT]; \
+             out checksums: u32[COUNT];"
+        ));
         for (name, element) in tiles {
             self.line(format!("shared {name}: {element}[SIZE];"));
         }

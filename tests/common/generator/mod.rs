@@ -1,7 +1,9 @@
-//! Random programs that are well typed and free of races, and whose results no device may round differently.
+//! Random programs that are well typed and free of races, and whose results no device may round
+//! differently.
 //!
-//! Every invocation folds all that it computes into a checksum. It writes only its own elements, but for atomics that
-//! commute and workgroup memory between barriers. Floats stay small multiples of a quarter.
+//! Every invocation folds all that it computes into a checksum. It writes only its own elements,
+//! but for atomics that commute and workgroup memory between barriers. Floats stay small multiples
+//! of a quarter.
 
 mod exprs;
 pub mod memory;
@@ -190,40 +192,86 @@ impl Generator {
                 return;
             }
             10..20 if depth > 0 => {
-                let (range, ty) = self.pick(&[("0..3", U), ("1..12", U), ("$u % 3..$u % 5", U), ("-2i..$i % 3", I), ("5..2", U), ("0xfffffffd..0xffffffff", U)]);
+                let (range, ty) = self.pick(&[
+                    ("0..3", U),
+                    ("1..12", U),
+                    ("$u % 3..$u % 5", U),
+                    ("-2i..$i % 3", I),
+                    ("5..2", U),
+                    ("0xfffffffd..0xffffffff", U),
+                ]);
                 let (name, is_uniform) = (self.name(0), place.is_uniform && !range.contains('$'));
                 let head = format!("for {name} in {}", self.fill(range, U, 1));
                 self.vars.push((name, ty, false));
                 // A loop is either left early or has barriers.
                 let leaves = !is_uniform || self.chance(50);
-                self.block(head, Place { in_loop: leaves, is_uniform: !leaves, ..place }, depth - 1);
+                self.block(
+                    head,
+                    Place {
+                        in_loop: leaves,
+                        is_uniform: !leaves,
+                        ..place
+                    },
+                    depth - 1,
+                );
                 self.vars.pop();
                 return;
             }
-            20..26 if place.in_loop => self.pick(&["if $b { break; }", "if $b { sum += 1; continue; }"]).into(),
-            26..30 if let Some(result) = place.returns => format!("if $b {{ return {}; }}", self.expr(result, 1)),
+            20..26 if place.in_loop => self
+                .pick(&["if $b { break; }", "if $b { sum += 1; continue; }"])
+                .into(),
+            26..30 if let Some(result) = place.returns => {
+                format!("if $b {{ return {}; }}", self.expr(result, 1))
+            }
             26..38 if place.is_uniform => self
                 .pick(&[
                     "tile[local] = $u; barrier(); sum += tile[$u % (len(tile) + 1)]; barrier();",
                     "tile[local] = $u; sum ^= workgroup_uniform_load(tile[scale]);",
                     "mail[me] = $u; barrier(); sum += mail[me - local + $u % SIZE]; barrier();",
-                    "atomic_add(tally[$u % 3], $u); workgroup_barrier(); sum += atomic_load(tally[1]); workgroup_barrier();",
+                    "atomic_add(tally[$u % 3], $u); workgroup_barrier(); \
+                     sum += atomic_load(tally[1]); workgroup_barrier();",
                     "crumbs[local] = $u; barrier(); sum += crumbs[$u % SIZE]; barrier();",
-                    "if wid.x % 2 == 0 { tile[local] = sum; barrier(); sum += tile[0]; barrier(); }",
+                    "if wid.x % 2 == 0 { tile[local] = sum; barrier(); sum += tile[0]; \
+                     barrier(); }",
                 ])
                 .into(),
             38..50 if place.has_memory => self
-                .pick(&["own[me] = $u;", "own[me] += $u;", "letters[me] = $u;", "signed[me] ^= $i;", "atomic_add(sums[$u % 5], $u);", "atomic_or(masks[$u % 3], $u);",
-                    "own[me + 0x40000000] = $u;", "truths[me] = $u;", "pairs[me] = $2;", "pairs[me].y += $u;", "store4(quads, me, $4);", "touch($u);",
-                    "if me % 5 == 1 { print(\"{} {x} {}\", $i, $w, $4); }", "truncate(sums, 3 + $u % 4);"])
+                .pick(&[
+                    "own[me] = $u;",
+                    "own[me] += $u;",
+                    "letters[me] = $u;",
+                    "signed[me] ^= $i;",
+                    "atomic_add(sums[$u % 5], $u);",
+                    "atomic_or(masks[$u % 3], $u);",
+                    "own[me + 0x40000000] = $u;",
+                    "truths[me] = $u;",
+                    "pairs[me] = $2;",
+                    "pairs[me].y += $u;",
+                    "store4(quads, me, $4);",
+                    "touch($u);",
+                    "if me % 5 == 1 { print(\"{} {x} {}\", $i, $w, $4); }",
+                    "truncate(sums, 3 + $u % 4);",
+                ])
                 .into(),
-            50..56 => self.pick(&["stack[$u % 5] = $u; sum += stack[$u % 5];", "stack[2] -= $u; sum += stack[2] + stack[7];", "{ var v = $4; v[$u % 5] = 9; v.xy = v.yx; sum += v.x ^ v.w; }"]).into(),
+            50..56 => self
+                .pick(&[
+                    "stack[$u % 5] = $u; sum += stack[$u % 5];",
+                    "stack[2] -= $u; sum += stack[2] + stack[7];",
+                    "{ var v = $4; v[$u % 5] = 9; v.xy = v.yx; sum += v.x ^ v.w; }",
+                ])
+                .into(),
             // Deeper than WGSL's parsers go.
             56..57 => format!("sum += {}sum{};", "(3u * ".repeat(70), " + 1u)".repeat(70)),
-            57..70 if let Some((name, ty, _)) = self.vars.last().filter(|var| var.2).cloned() => format!("{name} = {};", self.expr(ty, 3)),
+            57..70 if let Some((name, ty, _)) = self.vars.last().filter(|var| var.2).cloned() => {
+                format!("{name} = {};", self.expr(ty, 3))
+            }
             _ => {
                 let (value, name, mutable) = (self.expr(ty, 3), self.name(scope), self.chance(40));
-                self.line(format!("{} {name} = {value}; sum = sum * 31 + {};", if mutable { "var" } else { "let" }, Self::digest(&name, ty)));
+                self.line(format!(
+                    "{} {name} = {value}; sum = sum * 31 + {};",
+                    if mutable { "var" } else { "let" },
+                    Self::digest(&name, ty)
+                ));
                 return self.vars.push((name, ty, mutable));
             }
         };
@@ -261,7 +309,8 @@ impl Generator {
         }
     }
 
-    /// One kernel that may use the whole language. A device binds only so many buffers, so each program reaches a few.
+    /// One kernel that may use the whole language. A device binds only so many buffers, so each
+    /// program reaches a few.
     fn general(&mut self) {
         let (size, over) = self.pick(&[
             ([1, 1], "5"),
@@ -330,11 +379,16 @@ impl Generator {
         let (xs, text) = (self.pick(&[0, 1, 37, 41]), self.pick(&[0, 3, 21, 38]));
         self.line(format!(
             "const SIZE = {}; param scale: u32 = {}; param is_on: bool = true;
-            in xs: u32[{xs}] = random(); in text: bytes[{text}] = random(); in floats: f32[8] = random(min: -99, max: 99);
-            in flags: bool[8] = random(); uniform longs: u64[5] = random(); inout own: u32[128] = random(); inout letters: bytes[61] = random();
-            inout signed: i32[60] = random(); out sums: u32[4]; out masks: u32[2]; out truths: bool[128]; out pairs: vec2u[20]; out quads: u32[77];
-            temp mail: u32[128]; out out: u32[128]; shared tile: u32[SIZE]; shared tally: u32[2]; shared crumbs: bytes[SIZE];
-            fn touch(by: u32) -> u32 {{ own[invocation] = own[invocation] * 3 + by; return own[invocation]; }}",
+            in xs: u32[{xs}] = random(); in text: bytes[{text}] = random(); \
+                in floats: f32[8] = random(min: -99, max: 99);
+            in flags: bool[8] = random(); uniform longs: u64[5] = random(); \
+                inout own: u32[128] = random(); inout letters: bytes[61] = random();
+            inout signed: i32[60] = random(); out sums: u32[4]; out masks: u32[2]; \
+                out truths: bool[128]; out pairs: vec2u[20]; out quads: u32[77];
+            temp mail: u32[128]; out out: u32[128]; shared tile: u32[SIZE]; shared tally: u32[2]; \
+                shared crumbs: bytes[SIZE];
+            fn touch(by: u32) -> u32 {{ own[invocation] = own[invocation] * 3 + by; \
+                return own[invocation]; }}",
             size[0] * size[1],
             xs % 3,
         ));
@@ -381,7 +435,8 @@ impl Generator {
                 self.pick(&["n", "n", "n", "n", "n / 2"])
             };
             self.line(format!(
-                "{workgroup}kernel k{stage} over {over} {{ let at = gid.x; var sum = 0; var stack: u32[4];"
+                "{workgroup}kernel k{stage} over {over} {{ let at = gid.x; var sum = 0; \
+                 var stack: u32[4];"
             ));
             let guard = self.pick(&[
                 "{",

@@ -19,7 +19,8 @@ fn tables_are_read_as_people_save_them() {
         "day\tcost\rmon\t1.5\rtue\t-2\r",
         "when,cost\n2026-01-02 10:00,1.5\n2026-01-03 11:30,-2\n",
         "cost\n\"1,5\"\n-2\n",
-        // pandas: a frame, a series, a frame that was read back and saved again, and one with years for names.
+        // pandas: a frame, a series, a frame that was read back and saved again, and one with years
+        // for names.
         ",cost\n0,1.5\n1,-2.0\n",
         ",0\n7,1.5\n3,-2.0\n",
         ",Unnamed: 0,cost\n0,0,1.5\n1,1,-2.0\n",
@@ -66,13 +67,15 @@ fn a_table_with_several_readings_is_refused_until_one_is_chosen() {
         ),
         (
             "id,cost\n101,$1.50\n",
-            "the table has several columns of numbers: `id`, `cost` | column=id | column=cost | column=all",
+            "the table has several columns of numbers: `id`, `cost` | column=id | column=cost | \
+             column=all",
             "column=id",
             &[101.0],
         ),
         (
             "id,cost\n101,\n",
-            "the table has several columns of numbers: `id`, `cost` | column=id | column=cost | column=all",
+            "the table has several columns of numbers: `id`, `cost` | column=id | column=cost | \
+             column=all",
             "column=1",
             &[101.0],
         ),
@@ -108,19 +111,22 @@ fn a_table_with_several_readings_is_refused_until_one_is_chosen() {
         ),
         (
             "0,5\n1,7\n2,9\n",
-            "column 1 counts the rows, so it may be an index, or data | column=1 | column=2 | column=all",
+            "column 1 counts the rows, so it may be an index, or data | column=1 | column=2 | \
+             column=all",
             "column=2",
             &[5.0, 7.0, 9.0],
         ),
         (
             "Preis\n1.234,56\n2.000,00\n",
-            "row 2 is either one number, or a number for each of 2 columns | separator=none | separator=comma",
+            "row 2 is either one number, or a number for each of 2 columns | separator=none | \
+             separator=comma",
             "separator=none",
             &[1234.56, 2000.0],
         ),
         (
             "3,05\n4,25\n",
-            "row 1 is either one number, or a number for each of 2 columns | separator=none | separator=comma",
+            "row 1 is either one number, or a number for each of 2 columns | separator=none | \
+             separator=comma",
             "separator=none",
             &[3.05, 4.25],
         ),
@@ -132,13 +138,15 @@ fn a_table_with_several_readings_is_refused_until_one_is_chosen() {
         ),
         (
             "day;cost\nmon;1,234\n",
-            "row 2, column 2: `1,234` has either a decimal mark, or a mark between thousands | decimal=point | decimal=comma",
+            "row 2, column 2: `1,234` has either a decimal mark, or a mark between thousands | \
+             decimal=point | decimal=comma",
             "decimal=comma",
             &[1.234],
         ),
         (
             "day;cost\nmon;1.234\n",
-            "row 2, column 2: `1.234` has either a decimal mark, or a mark between thousands | decimal=point | decimal=comma",
+            "row 2, column 2: `1.234` has either a decimal mark, or a mark between thousands | \
+             decimal=point | decimal=comma",
             "decimal=comma",
             &[1234.0],
         ),
@@ -201,7 +209,8 @@ fn what_was_read_is_said() {
     );
     assert_eq!(
         summary("a.csv", b"Sales\nx,y\n1,2\n,\n3,4\n", VEC2),
-        "2 elements of vec2f, from columns `x`, `y`, below 1 row of title, passing over empty rows or comments before row 5"
+        "2 elements of vec2f, from columns `x`, `y`, below 1 row of title, passing over empty rows \
+         or comments before row 5"
     );
     assert_eq!(
         summary("a.bin", &[0; 8], Type::U32),

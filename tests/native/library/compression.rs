@@ -103,7 +103,8 @@ impl Format {
         status.into_iter().zip(outputs).collect()
     }
 
-    /// Compresses some texts, checks that each comes back whole or not at all, and gives the statuses.
+    /// Compresses some texts, checks that each comes back whole or not at all, and gives the
+    /// statuses.
     #[track_caller]
     fn round_trip(self, texts: &[Vec<u8>], settings: Inputs) -> Vec<u32> {
         let records: Vec<_> = texts.iter().map(|text| self.compress(text, 9)).collect();
@@ -252,7 +253,8 @@ fn the_limit_is_exact() {
 #[test]
 fn records_need_no_limit() {
     for format in FORMATS {
-        // The zeros come close to the most that a format can shrink, and have only their own length to thank.
+        // The zeros come close to the most that a format can shrink, and have only their own length
+        // to thank.
         let mut texts = vec![vec![]; 20];
         texts.insert(7, vec![0; 300_001]);
         assert_eq!(
@@ -596,7 +598,8 @@ fn every_flipped_bit_of_an_lz4_frame_fails_alone() {
         sample(200),
     ])));
     assert!(!status.contains(&0));
-    // A dictionary, a reserved bit and the version; then the content size and the header's checksum; then the content's.
+    // A dictionary, a reserved bit and the version; then the content size and the header's
+    // checksum; then the content's.
     assert_eq!(
         [0, 1, 6, 7, 8, 9, 10, 11, 14, 15].map(|bit| status[bit]),
         [CORRUPT; 10]
@@ -634,7 +637,8 @@ fn bad_offsets_fail_the_run() {
 #[test]
 fn inputs_may_be_shortened() {
     let source = "
-        inout data: bytes; inout offsets: u32[]; out output: bytes; out starts: u32[]; out status: u32[];
+        inout data: bytes; inout offsets: u32[]; out output: bytes; out starts: u32[]; \
+            out status: u32[];
         kernel cut over 1 { truncate(offsets, 2); truncate(data, offsets[1]); }
         run { cut(); compression.zlib_decompress(data, offsets, output, starts, status); }";
     let record = Zlib.compress(b"text", 6);

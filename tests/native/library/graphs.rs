@@ -187,10 +187,12 @@ fn bad_graphs_fail_by_name() {
 #[test]
 fn inputs_may_be_shortened() {
     let source = "
-        inout offsets: u32[] = [0, 1, 2, 2, 3]; inout targets: u32[] = [1, 2, 0]; inout sources: u32[] = [1, 0, 3];
+        inout offsets: u32[] = [0, 1, 2, 2, 3]; inout targets: u32[] = [1, 2, 0]; \
+            inout sources: u32[] = [1, 0, 3];
         out depths: u32[]; out labels: u32[];
         kernel cut over 1 { truncate(offsets, 4); truncate(targets, 2); truncate(sources, 2); }
-        run { cut(); graph.bfs(offsets, targets, sources, depths); graph.components(offsets, targets, labels); }";
+        run { cut(); graph.bfs(offsets, targets, sources, depths); \
+            graph.components(offsets, targets, labels); }";
     let outcome = block_on(gpu().run(&warpline::compile(source).unwrap(), &Inputs::new())).unwrap();
     assert_eq!(
         outcome.get::<u32>("depths").unwrap(),

@@ -49,7 +49,8 @@ fn compiled(id: &'static str, scalar: Option<Scalar>) -> Op {
 }
 
 impl Op {
-    /// Runs on the GPU, with subgroups and without, and on the CPU with the race finder, in each layout of lanes.
+    /// Runs on the GPU, with subgroups and without, and on the CPU with the race finder, in each
+    /// layout of lanes.
     pub fn run(&self, inputs: &Inputs) -> Outcome {
         if !self.0.uses_subgroups() {
             return self.run_large(inputs);
@@ -70,7 +71,8 @@ impl Op {
         self.run_with(inputs, [Subgroups::default()])
     }
 
-    /// Only floats may differ, and only by rounding. The tests bound that against their own references.
+    /// Only floats may differ, and only by rounding. The tests bound that against their own
+    /// references.
     fn run_with(&self, inputs: &Inputs, layouts: impl IntoIterator<Item = Subgroups>) -> Outcome {
         let outcome = block_on(gpu().run(&self.0, inputs))
             .unwrap_or_else(|error| panic!("{}: {error}", self.1));

@@ -74,7 +74,8 @@ impl Batch {
         }
     }
 
-    /// Every length past two of the largest blocks, a short and a long one at every alignment, and a few longer still.
+    /// Every length past two of the largest blocks, a short and a long one at every alignment, and
+    /// a few longer still.
     fn edges() -> Batch {
         Batch::of(
             (0..=290)
@@ -279,7 +280,8 @@ fn hmac_matches_rust_crypto() {
 #[test]
 fn hkdf_matches_rust_crypto() {
     let batch = Batch::of([0, 22, 55, 56, 64, 80]);
-    // The counter and the padding follow `info`, which starts a block at first and later its second half.
+    // The counter and the padding follow `info`, which starts a block at first and later its second
+    // half.
     let infos = [22, 23, 30, 31, 32, 54, 55, 62, 63, 64, 150].map(|info| (13, info, 65));
     for (salt, info, size) in [(0, 0, 1), (64, 1, 32), (65, 10, 42), (1, 0, 8160)]
         .into_iter()

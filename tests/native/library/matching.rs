@@ -1,4 +1,5 @@
-//! `match.dfa_scan` against `regex`, edit distance against `strsim`, and the lexer and escapes against plain Rust.
+//! `match.dfa_scan` against `regex`, edit distance against `strsim`, and the lexer and escapes
+//! against plain Rust.
 
 use fastrand::Rng;
 use regex::bytes::{Regex, RegexBuilder};

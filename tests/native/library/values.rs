@@ -220,9 +220,11 @@ impl Row {
             .collect()
     }
 
-    /// Every combination of edge values, one case after another. An op with many inputs gets fewer values.
+    /// Every combination of edge values, one case after another. An op with many inputs gets fewer
+    /// values.
     fn edges(&self) -> Vec<u32> {
-        // Zero, the largest, the sign's edge, shift counts, the slowest for Euclid, and an infinity and a NaN.
+        // Zero, the largest, the sign's edge, shift counts, the slowest for Euclid, and an infinity
+        // and a NaN.
         let words = [
             0,
             1,
@@ -262,13 +264,15 @@ impl Row {
         let mut rng = Rng::with_seed(length as u64);
         let mut word = || match self.kind {
             Kind::Bits => rng.u32(..) >> (rng.u32(..64).saturating_sub(32)),
-            // WGSL bounds the error of a sine only up to pi. With so few digits, a product is exact.
+            // WGSL bounds the error of a sine only up to pi. With so few digits, a product is
+            // exact.
             _ => (rng.i32(-3216..=3216) as f32 / 1024.0).to_bits(),
         };
         (0..length * self.names().len()).map(|_| word()).collect()
     }
 
-    /// Whether a device may give anything: where the result is not finite, or a rounded quotient decides it.
+    /// Whether a device may give anything: where the result is not finite, or a rounded quotient
+    /// decides it.
     fn is_open(&self, case: &[u32]) -> bool {
         let result = f32::from_bits((self.reference)(case));
         matches!(self.kind, Kind::Float(_))
@@ -373,7 +377,8 @@ fn extreme_floats_on_the_cpu() {
         f32::NEG_INFINITY,
         f32::NAN,
     ];
-    // The remainder is exact only for small quotients, `fma` may round twice, and WGSL gives a NaN no sign.
+    // The remainder is exact only for small quotients, `fma` may round twice, and WGSL gives a NaN
+    // no sign.
     let is_ieee = |row: &Row| {
         row.kind != Kind::Bits
             && !["rem", "fma", "sign"]

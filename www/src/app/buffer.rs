@@ -33,7 +33,8 @@ const DOWNLOADS: [(&str, &str); 7] = [
     ("Text", "txt"),
     ("Raw bytes", "bin"),
 ];
-/// The style sheet's row height and character width, and the tallest element that every browser can scroll.
+/// The style sheet's row height and character width, and the tallest element that every browser can
+/// scroll.
 const ROW: usize = 20;
 const CHARACTER: f64 = 7.6;
 const TALLEST: usize = 4_000_000;

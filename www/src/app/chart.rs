@@ -1,4 +1,5 @@
-//! Line plots and histograms, as SVG. Dragging across a plot zooms in, and a double click zooms out.
+//! Line plots and histograms, as SVG. Dragging across a plot zooms in, and a double click zooms
+//! out.
 
 use std::fmt::Write;
 

@@ -1,4 +1,5 @@
-//! Opening and saving. What is opened becomes a draft of its own at its first edit, so it never replaces another.
+//! Opening and saving. What is opened becomes a draft of its own at its first edit, so it never
+//! replaces another.
 
 use js_sys::Uint8Array;
 use leptos::prelude::*;
@@ -53,7 +54,8 @@ pub const PANES: [PaneEntry; 8] = [
 ];
 pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
-/// Puts a program on the page, with nothing left of the one before. `fragment` is the address that stands for it.
+/// Puts a program on the page, with nothing left of the one before. `fragment` is the address that
+/// stands for it.
 pub fn open(title: &str, source: &str, fragment: &str) {
     let app = app();
     let kept = || {
@@ -106,7 +108,8 @@ pub fn import(title: String, file: Uint8Array) {
     });
 }
 
-/// Opens what the address names. Without anything there, or if that fails, a page that is still empty gets the draft.
+/// Opens what the address names. Without anything there, or if that fails, a page that is still
+/// empty gets the draft.
 pub fn follow_address() {
     attempt(async {
         let followed = follow(window().location().hash().unwrap_or_default()).await;
@@ -164,26 +167,35 @@ fn decoded(text: &str) -> String {
     js_sys::decode_uri_component(text).map_or_else(|_| text.into(), String::from)
 }
 
-/// Applies one setting of a link. Those that it does not know are from a newer page, and are passed over.
+/// Applies one setting of a link. Those that it does not know are from a newer page, and are passed
+/// over.
 fn restore(key: &str, value: String) {
     let app = app();
     let is_named = |&level: &warpline::Level| (level as u8).to_string() == value;
     match key.split_once('.').unwrap_or((key, "")) {
         ("title", _) if !value.is_empty() => app.title.set(value),
         ("embed", _) => app.is_embedded.set(true),
-        ("O", _) if let Some(level) = LEVELS.into_iter().find(is_named) => {
-            app.level.set(level)
+        ("O", _) if let Some(level) = LEVELS.into_iter().find(is_named) => app.level.set(level),
+        ("tab", _) if let Some(entry) = PANES.iter().find(|entry| entry.key == value) => {
+            app.pane.set(entry.pane)
         }
-        ("tab", _) if let Some(entry) = PANES.iter().find(|entry| entry.key == value) => app.pane.set(entry.pane),
         // A link may not turn the check off: that is what keeps an endless program off the GPU.
         ("on", _) if value == "cpu" => app.mode.set(Mode::Cpu),
-        ("set", name) => app.params.update(|params| _ = params.insert(name.into(), value)),
+        ("set", name) => app
+            .params
+            .update(|params| _ = params.insert(name.into(), value)),
         ("view", name) => app.views.update(|views| {
-            views.extend(View::ALL.into_iter().filter(|view| view.name() == value).map(|view| (name.into(), view)))
+            views.extend(
+                View::ALL
+                    .into_iter()
+                    .filter(|view| view.name() == value)
+                    .map(|view| (name.into(), view)),
+            )
         }),
         ("debug", _) => glue::studio("position", &value.into()),
         ("without", _) => app.notice.set(Some(format!(
-            "This program was shared without the files that were loaded into `{value}`, so it runs on its sample data."
+            "This program was shared without the files that were loaded into `{value}`, so it runs \
+             on its sample data."
         ))),
         _ => {}
     }

@@ -1,9 +1,11 @@
-//! Drafts in the browser's storage. Each has a key of its own, so that tabs never write over one another.
+//! Drafts in the browser's storage. Each has a key of its own, so that tabs never write over one
+//! another.
 
 use leptos::prelude::window;
 use web_sys::Storage;
 
-/// The version of the stored form is part of the key: a line with the time of saving, a line with the name, the source.
+/// The version of the stored form is part of the key: a line with the time of saving, a line with
+/// the name, the source.
 const PREFIX: &str = "warpline.draft.1.";
 /// In the tab's own storage: the draft that it has open.
 const OPEN: &str = "warpline.open";

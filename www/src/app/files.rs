@@ -1,4 +1,5 @@
-//! The user's files: into buffers, and out of them. The tools read and write them as the command does.
+//! The user's files: into buffers, and out of them. The tools read and write them as the command
+//! does.
 
 use js_sys::Uint8Array;
 use leptos::prelude::*;
@@ -35,7 +36,8 @@ pub fn open(file: File) {
     });
 }
 
-/// For a file dropped on no buffer in particular: a program is opened, and data goes to the first input.
+/// For a file dropped on no buffer in particular: a program is opened, and data goes to the first
+/// input.
 pub fn open_or_load(file: File) {
     attempt(async move {
         let (name, bytes) = (file.name().to_ascii_lowercase(), bytes_of(&file).await?);

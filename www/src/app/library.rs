@@ -22,8 +22,8 @@ pub fn library(first: String) -> AnyView {
         };
         let mut found = ops.get();
         found.retain(|op| holds(&format!("{} {} {}", op.id, op.signature, op.description)));
-        // Those named so come first, and vyre's many small ops last. Of those that a search names, the plainest
-        // op on buffers is most likely the one that is meant.
+        // Those named so come first, and vyre's many small ops last. Of those that a search names,
+        // the plainest op on buffers is most likely the one that is meant.
         found.sort_by_key(|op| {
             let is_vyres = op.id.starts_with("primitive.") || op.id.starts_with("rule.");
             let effort = (!op.takes_buffers, op.signature.matches(':').count());

@@ -1,4 +1,5 @@
-//! The page. It holds no compiler logic: `session` asks the workers, and the other modules show what they said.
+//! The page. It holds no compiler logic: `session` asks the workers, and the other modules show
+//! what they said.
 
 mod buffer;
 mod chart;
@@ -110,7 +111,8 @@ fn listen() {
 }
 
 fn notices() -> AnyView {
-    const UNSAVED: &str = "The browser's storage is full or turned off, so this program is not being saved. Download it, or delete old drafts.";
+    const UNSAVED: &str = "The browser's storage is full or turned off, so this program is not \
+        being saved. Download it, or delete old drafts.";
     let app = app();
     let notice =
         |class, message: &str, action| row(class, vec![prose("sentence", message), action]);

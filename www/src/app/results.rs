@@ -14,8 +14,9 @@ use crate::widgets::*;
 
 const NO_ADAPTER: &str = "This browser gave no WebGPU adapter";
 const ON_CPU: &str = "so programs run on the CPU and nothing is checked against a GPU.";
-const HOW_TO_ENABLE: &str = "WebGPU needs https or localhost, and a current Chrome, Edge, Safari or Firefox. \
-    On Linux, turn on `chrome://flags/#enable-unsafe-webgpu`, or `dom.webgpu.enabled` in Firefox's `about:config`.";
+const HOW_TO_ENABLE: &str = "WebGPU needs https or localhost, and a current Chrome, Edge, Safari \
+    or Firefox. On Linux, turn on `chrome://flags/#enable-unsafe-webgpu`, or `dom.webgpu.enabled` \
+    in Firefox's `about:config`.";
 
 pub fn results() -> AnyView {
     let app = app();

@@ -1,4 +1,5 @@
-//! An output buffer that is on show. Its data stays in the worker, which sends only what a view needs.
+//! An output buffer that is on show. Its data stays in the worker, which sends only what a view
+//! needs.
 
 use std::rc::Rc;
 

@@ -91,7 +91,8 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// Takes what the latest reading offers. Earlier questions stay, so that an answer can be changed.
+    /// Takes what the latest reading offers. Earlier questions stay, so that an answer can be
+    /// changed.
     pub fn ask(&mut self, offers: Vec<Choice>) {
         for question in offers.chunk_by(|one, other| one.option() == other.option()) {
             match self

@@ -1,4 +1,5 @@
-//! What `www/js/host.ts` gives the studio: the page's text, its workers, and marks on its panes of code.
+//! What `www/js/host.ts` gives the studio: the page's text, its workers, and marks on its panes of
+//! code.
 
 use js_sys::Promise;
 use serde::de::DeserializeOwned;
@@ -20,7 +21,8 @@ extern "C" {
     /// The page's `Case` as it stands.
     pub fn job() -> Promise;
     fn ask(request: &JsValue) -> Promise;
-    /// The debugger's line, its notes beside lines, and its position for a link. Without a position, it is closed.
+    /// The debugger's line, its notes beside lines, and its position for a link. Without a
+    /// position, it is closed.
     pub fn mark(line: u32, notes: &JsValue, position: Option<String>);
     pub fn profile(lines: &JsValue);
     /// Each one's line and condition.

@@ -1,4 +1,5 @@
-//! The graph editor, the debugger and the lessons: a module of its own, which the page loads when one is first wanted.
+//! The graph editor, the debugger and the lessons: a module of its own, which the page loads when
+//! one is first wanted.
 
 mod debugger;
 mod graph;

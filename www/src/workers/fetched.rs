@@ -1,4 +1,5 @@
-//! The library and the gallery, which are fetched when they are first needed. A form feed ends each file.
+//! The library and the gallery, which are fetched when they are first needed. A form feed ends each
+//! file.
 
 use std::cell::RefCell;
 use std::rc::Rc;

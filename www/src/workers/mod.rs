@@ -1,4 +1,5 @@
-//! The workers. They only carry requests to the `warpline` crate, and put its places in the editor's terms.
+//! The workers. They only carry requests to the `warpline` crate, and put its places in the
+//! editor's terms.
 
 pub mod engine;
 mod fetched;

@@ -1,4 +1,5 @@
-//! Keeps the outputs of the latest run and of the pinned one. The page asks only for the part that it shows.
+//! Keeps the outputs of the latest run and of the pinned one. The page asks only for the part that
+//! it shows.
 
 use std::cell::RefCell;
 use std::sync::Arc;

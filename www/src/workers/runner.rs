@@ -22,7 +22,8 @@ use crate::rpc::emit;
 const CHECK_TIME: Duration = Duration::from_secs(5);
 /// How long the CPU works before it lets messages in.
 const STRETCH: Duration = Duration::from_millis(30);
-/// The most nodes, some 2,000 lines, that go to the GPU unasked. The browser cannot draw while it compiles shaders.
+/// The most nodes, some 2,000 lines, that go to the GPU unasked. The browser cannot draw while it
+/// compiles shaders.
 const SMALL_PROGRAM: usize = 20_000;
 const FINDINGS_SHOWN: usize = 100;
 

@@ -1,4 +1,5 @@
-//! The worker for all that a first result does not need: naga, completion, file formats, laws, edits, and the studio's work.
+//! The worker for all that a first result does not need: naga, completion, file formats, laws,
+//! edits, and the studio's work.
 
 use warpline::data;
 use warpline::editor::{self, Definition, Edit, Hover, Listing, Positions};

@@ -16,7 +16,8 @@ use crate::measure::median;
 
 pub fn report(size: usize) {
     println!(
-        "\n| {size} bytes | On the device, ms | End to end, ms | CPU on all cores, ms | Ratio on the device | End to end |\n|---|---|---|---|---|---|"
+        "\n| {size} bytes | On the device, ms | End to end, ms | CPU on all cores, ms | Ratio on \
+         the device | End to end |\n|---|---|---|---|---|---|"
     );
     [
         hashes::report,

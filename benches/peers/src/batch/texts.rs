@@ -12,7 +12,8 @@ pub fn report(size: usize) {
     unescape(size / 4);
 }
 
-/// Parts that end with a line. The CPU may split the text so only because nothing here crosses a line.
+/// Parts that end with a line. The CPU may split the text so only because nothing here crosses a
+/// line.
 fn parts(source: &[u8]) -> Vec<&[u8]> {
     let cut =
         |part| memchr::memrchr(b'\n', &source[..source.len() / 64 * part]).map_or(0, |at| at + 1);
@@ -28,7 +29,8 @@ fn scan(source: &[u8]) {
     const PATTERN: &str = r"[a-z]+_[a-z]+\([a-z0-9, ]*\)";
     let (regex, parts) = (regex::bytes::Regex::new(PATTERN).unwrap(), parts(source));
     let program = format!(
-        "in text: bytes; in table: u32[] = patterns({PATTERN:?}); out matches: u32[]; run {{ match.dfa_scan(text, table, matches); }}"
+        "in text: bytes; in table: u32[] = patterns({PATTERN:?}); out matches: u32[]; \
+         run {{ match.dfa_scan(text, table, matches); }}"
     );
     compare(
         "match.dfa_scan",
@@ -105,7 +107,8 @@ fn edit_distance(source: &[u8]) {
 
 fn unescape(size: usize) {
     let source = lines(
-        "\"caf\\u00e9 in \\u65e5\\u672c, \\ud83e\\udd80 and a stretch of plain words between them\"\n",
+        "\"caf\\u00e9 in \\u65e5\\u672c, \\ud83e\\udd80 and a stretch of plain words between \
+         them\"\n",
         size,
     );
     let parts = parts(&source);

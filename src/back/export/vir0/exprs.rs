@@ -14,13 +14,14 @@ const HEADROOM: usize = 16;
 const CALLABLE: [(&str, &str); 5] = [
     (
         "primitive.bitwise.",
-        "and clz ctz extract_bits insert_bits not or popcount popcount_sw reverse_bits rotl rotr shl shr xor",
+        "and clz ctz extract_bits insert_bits not or popcount popcount_sw reverse_bits rotl rotr \
+         shl shr xor",
     ),
     ("primitive.compare.", "eq ge gt le logical_not lt ne select"),
     (
         "primitive.float.f32_",
-        "abs add ceil clamp cmp cos div eq floor fma is_finite is_inf is_nan le lt max min mul neg rem round \
-        sign sin sqrt sub trunc",
+        "abs add ceil clamp cmp cos div eq floor fma is_finite is_inf is_nan le lt max min mul neg \
+         rem round sign sin sqrt sub trunc",
     ),
     (
         "primitive.math.",
@@ -28,8 +29,8 @@ const CALLABLE: [(&str, &str); 5] = [
     ),
     (
         "rule.",
-        "file_size_eq file_size_gt file_size_gte file_size_lt file_size_lte file_size_ne literal_false \
-        literal_true pattern_count_gt pattern_count_gte pattern_exists",
+        "file_size_eq file_size_gt file_size_gte file_size_lt file_size_lte file_size_ne \
+         literal_false literal_true pattern_count_gt pattern_count_gte pattern_exists",
     ),
 ];
 
@@ -75,7 +76,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Takes a load or an atomic out of a statement where order matters, since vyre's WGSL may skip, repeat or move it.
+    /// Takes a load or an atomic out of a statement where order matters, since vyre's WGSL may
+    /// skip, repeat or move it.
     pub(super) fn in_order(&mut self, access: Value) -> Write<Value> {
         if self.place.is_ordered && !self.is_verbatim {
             self.hoist(access)

@@ -1,8 +1,8 @@
 //! Writes a program as a VIR0 file that vyre accepts, and reads as we do.
 //!
-//! vyre's validator is stricter than our checker, and its interpreter and its WGSL disagree on some valid files. What
-//! either would refuse or misread is put another way, or refused here. A `@verbatim` kernel came from a file, and keeps
-//! its expressions and its loop bounds.
+//! vyre's validator is stricter than our checker, and its interpreter and its WGSL disagree on some
+//! valid files. What either would refuse or misread is put another way, or refused here. A
+//! `@verbatim` kernel came from a file, and keeps its expressions and its loop bounds.
 
 mod exprs;
 mod operators;
@@ -29,7 +29,8 @@ pub struct Written {
     pub file: Vec<u8>,
     /// What was left out, and what vyre may object to.
     pub notes: Vec<Diagnostic>,
-    /// Where each field of the header and each statement begins in the file, and its place in the source.
+    /// Where each field of the header and each statement begins in the file, and its place in the
+    /// source.
     pub landmarks: Vec<(usize, Span, &'static str)>,
 }
 
@@ -249,7 +250,8 @@ impl Writer<'_> {
         }
         // Not an error, since vyre's own library is written this way.
         if let Some(span) = self.byte_access {
-            let message = "vyre's validator refuses loads and stores of `bytes`, and its WGSL gives each byte a word";
+            let message = "vyre's validator refuses loads and stores of `bytes`, and its WGSL \
+                gives each byte a word";
             notes.push(
                 Diagnostic::note(Code::Unsupported, message)
                     .at(span)

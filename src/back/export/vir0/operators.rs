@@ -167,7 +167,8 @@ impl Writer<'_> {
         })
     }
 
-    /// vyre's interpreter gives 0 for a count of 32 or more, and no count of an `i32` suits both it and the WGSL.
+    /// vyre's interpreter gives 0 for a count of 32 or more, and no count of an `i32` suits both it
+    /// and the WGSL.
     fn shift(&mut self, op: Op, value: Value, count: Value) -> Write<Value> {
         let count = match count.known {
             Some(0..32) => count,

@@ -81,7 +81,8 @@ impl Writer<'_> {
         } else if value.ty != Type::F32 {
             return value.cast(value.ty);
         }
-        // A variable keeps the type of its first value. vyre's interpreter has no casts to `f32`, nor literals of it.
+        // A variable keeps the type of its first value. vyre's interpreter has no casts to `f32`,
+        // nor literals of it.
         let is_float = |buffer: &Buffer| &self.program[buffer.element.name] == "f32";
         let first = match self
             .program

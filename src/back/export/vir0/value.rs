@@ -12,7 +12,8 @@ pub(super) struct Value {
     pub height: usize,
     /// The number, if it is a `u32` that is always the same.
     pub known: Option<u32>,
-    /// An `i32` or an `f32` that vyre's WGSL takes for a `u32`, as it does the result of any binary operator.
+    /// An `i32` or an `f32` that vyre's WGSL takes for a `u32`, as it does the result of any binary
+    /// operator.
     pub is_mistyped: bool,
     /// Made of literals alone.
     pub is_constant: bool,

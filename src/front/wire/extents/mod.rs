@@ -1,7 +1,8 @@
 //! Works out the grid and the lengths of the outputs from a kernel's guards and indices.
 //!
-//! A grid is certain if a larger one would write nothing more, or if it covers exactly the one input that the kernel
-//! walks through. A length is certain if it ends where the stores to the buffer end.
+//! A grid is certain if a larger one would write nothing more, or if it covers exactly the one
+//! input that the kernel walks through. A length is certain if it ends where the stores to the
+//! buffer end.
 
 mod count;
 mod survey;

@@ -43,7 +43,8 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         }
     }
 
-    /// With checks, an operand that is skipped must raise no finding, so it runs under a mask of its own.
+    /// With checks, an operand that is skipped must raise no finding, so it runs under a mask of
+    /// its own.
     pub(super) fn watched_choice(&mut self, id: Id, op: Op) -> Value {
         let operands = self.module.operands(id);
         let mut args = vec![self.value(operands[0])];

@@ -25,7 +25,8 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         }
     }
 
-    /// Pauses before the next statement of the source, and gives how many of `stmts` the checker made of that.
+    /// Pauses before the next statement of the source, and gives how many of `stmts` the checker
+    /// made of that.
     pub(super) fn announce(&mut self, stmts: &[Stmt]) -> usize {
         if !DETAILED {
             return 1;

@@ -9,7 +9,8 @@ use crate::middle::typed::*;
 use crate::run::cpu::code::*;
 
 impl<const DETAILED: bool> Compiler<'_, DETAILED> {
-    /// Compiles a kernel's or a function's body under the current mask, and gives the mask that `return` clears.
+    /// Compiles a kernel's or a function's body under the current mask, and gives the mask that
+    /// `return` clears.
     pub(super) fn body(&mut self, body: &[Stmt]) -> Register {
         let mask = self.copy(&[self.mask()], true)[0];
         self.block(body, mask, Region::Function);

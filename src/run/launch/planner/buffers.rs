@@ -45,7 +45,8 @@ impl<'i> Planner<'_, 'i> {
                     Some(values.len() as u64),
                 )
             }
-            // A page loads the crate that builds these only when it meets one, and passes the table as data.
+            // A page loads the crate that builds these only when it meets one, and passes the table
+            // as data.
             #[cfg(any(not(feature = "formats"), target_arch = "wasm32"))]
             Init::Patterns(_) => {
                 return Err(self.error(

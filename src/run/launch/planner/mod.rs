@@ -77,7 +77,8 @@ pub(super) fn plan<'i>(module: &Module, inputs: &'i Inputs) -> Result<Plan<'i>> 
         ))
     };
     planner.plan.shapes = planner.plan.outputs(module).filter_map(shape_of).collect();
-    // Nor need those that no kernel reaches and the host never reads, such as a `temp` that was fused away.
+    // Nor need those that no kernel reaches and the host never reads, such as a `temp` that was
+    // fused away.
     let outputs: Vec<Slot> = planner
         .plan
         .outputs(module)
@@ -113,7 +114,8 @@ struct Planner<'m, 'i> {
     shapes: Shapes,
     /// The length that the program or the host gave each buffer, which an op may not exceed.
     rooms: Vec<Option<u32>>,
-    /// By slot, the `Fill` since which no kernel has had it; and those that another `Fill` then followed.
+    /// By slot, the `Fill` since which no kernel has had it; and those that another `Fill` then
+    /// followed.
     unseen: FxHashMap<Slot, usize>,
     overwritten: FxHashSet<usize>,
     steps: usize,

@@ -15,7 +15,8 @@ impl Planner<'_, '_> {
                 .zip(&module.params)
                 .filter(|(_, param)| param.is_public)
         };
-        // A default may name a param or a length that is declared after it, so go round while there is progress.
+        // A default may name a param or a length that is declared after it, so go round while there
+        // is progress.
         let mut waiting: Vec<Kind> = public().map(|(id, _)| Kind::Param(id)).collect();
         waiting.extend(
             module

@@ -8,8 +8,8 @@ use crate::base::diagnostic::{Code, Diagnostic, quoted};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Choice {
     Format(Format),
-    /// A column of a table, by its header, by its number from 1 or as `#2`; several, with commas between; or `all`.
-    /// Also an array of an `.npz` file, or a key of a JSON object.
+    /// A column of a table, by its header, by its number from 1 or as `#2`; several, with commas
+    /// between; or `all`. Also an array of an `.npz` file, or a key of a JSON object.
     Column(String),
     /// Whether a table's first row is a header.
     Header(bool),
@@ -154,7 +154,8 @@ impl Choices {
         )))
     }
 
-    /// The one of a file's named parts to read: the chosen one, the one named like the buffer, or the only one.
+    /// The one of a file's named parts to read: the chosen one, the one named like the buffer, or
+    /// the only one.
     pub(super) fn pick(
         &self,
         names: &[String],

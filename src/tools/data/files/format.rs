@@ -199,7 +199,8 @@ impl Format {
         element: Element,
     ) -> Result<Format, Refusal> {
         let named = Known::by_name(file_name);
-        // Hashing and decoding take any file as it is. Only an array of bytes holds other bytes than its own.
+        // Hashing and decoding take any file as it is. Only an array of bytes holds other bytes
+        // than its own.
         if element == Element::Byte {
             let format = named.and_then(|known| known.read_as);
             return Ok(format

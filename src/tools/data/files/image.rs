@@ -1,4 +1,5 @@
-//! Images. Samples are taken as they are stored: no colour profile is applied, and alpha is not multiplied in.
+//! Images. Samples are taken as they are stored: no colour profile is applied, and alpha is not
+//! multiplied in.
 
 use std::io::Cursor;
 

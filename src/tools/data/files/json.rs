@@ -1,4 +1,5 @@
-//! JSON: an array of numbers, which may be nested; an object of such arrays; or an array of records.
+//! JSON: an array of numbers, which may be nested; an object of such arrays; or an array of
+//! records.
 
 use serde_json::Value;
 

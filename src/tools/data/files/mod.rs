@@ -74,7 +74,8 @@ pub fn natural_scalar(file: &[u8], buffer: &str, choices: &Choices) -> Option<Sc
     npy::scalar(file).or_else(|| npy::scalar(&npy::member(file, buffer, choices).ok()?.file))
 }
 
-/// Refuses a file's name that no contents of a buffer would suit, which is worth knowing before a run.
+/// Refuses a file's name that no contents of a buffer would suit, which is worth knowing before a
+/// run.
 pub fn can_write(buffer: &str, element: Element, file_name: &str) -> Result<()> {
     match element {
         Element::Byte => Ok(()),

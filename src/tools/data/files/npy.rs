@@ -1,4 +1,5 @@
-//! NumPy's `.npy` and `.npz` files. Any type of number is taken, as long as each value fits the buffer.
+//! NumPy's `.npy` and `.npz` files. Any type of number is taken, as long as each value fits the
+//! buffer.
 
 use std::io::{Cursor, Read, Write};
 

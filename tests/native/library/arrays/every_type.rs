@@ -1,5 +1,7 @@
 //! The generic ops, on each type of number.
 
+use warpline::ir::Scalar;
+
 use super::*;
 
 macro_rules! for_each_type {

@@ -51,7 +51,8 @@ fn run_for<T: Number>(id: &'static str, inputs: &Inputs) -> Outcome {
     run(&generic_op(id, T::SCALAR), inputs)
 }
 
-/// A software adapter takes seconds to compile or run some ops, so cases that add little get only the CPU.
+/// A software adapter takes seconds to compile or run some ops, so cases that add little get only
+/// the CPU.
 fn run_sparingly<T: Number>(id: &'static str, inputs: &Inputs, everywhere: bool) -> Outcome {
     if everywhere {
         generic_op(id, T::SCALAR).run_large(inputs)

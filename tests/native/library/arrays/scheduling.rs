@@ -47,8 +47,10 @@ fn ops_follow_a_shortened_input_at_every_subgroup_size() {
     let source = "
         in xs: u32[]; in keep: u32[];
         temp kept: u32[];
-        out totals: u32[]; out sorted: u32[]; out carried: u32[]; out picked: u32[]; out placed: u32[];
-        out again: u32[]; out ranked: u32[]; out sum: u32[1]; out least: u32[1]; out greatest_at: u32[1]; out all_set: u32[1];
+        out totals: u32[]; out sorted: u32[]; out carried: u32[]; out picked: u32[]; \
+            out placed: u32[];
+        out again: u32[]; out ranked: u32[]; out sum: u32[1]; out least: u32[1]; \
+            out greatest_at: u32[1]; out all_set: u32[1];
         run {
             data.compact(xs, keep, kept);
             scan.inclusive(kept, totals);

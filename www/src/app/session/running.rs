@@ -15,7 +15,8 @@ use crate::protocol::*;
 use crate::rpc::to_js;
 use crate::widgets::rounded;
 
-/// Holds a mark of the program that is on the GPU. One that is found there on loading took the device with it.
+/// Holds a mark of the program that is on the GPU. One that is found there on loading took the
+/// device with it.
 const SUSPECT: &str = "warpline.suspect";
 
 /// A param, a file or the mode has changed.
@@ -116,7 +117,8 @@ pub(super) fn run(demand: Demand) {
             on_cpu: false,
             done: 0.0,
         });
-        // Only a run that lasts is marked, so that a reload in the midst of a quick one blames nothing.
+        // Only a run that lasts is marked, so that a reload in the midst of a quick one blames
+        // nothing.
         let marked = std::rc::Rc::new(std::cell::Cell::new(is_suspect));
         let (flag, own) = (marked.clone(), mark.clone());
         let timer = set_timeout_with_handle(

@@ -1,4 +1,5 @@
-//! Finds the element of an output that lies under a click, from what the page's tables and pictures say of themselves.
+//! Finds the element of an output that lies under a click, from what the page's tables and pictures
+//! say of themselves.
 
 use web_sys::{Element, MouseEvent};
 

@@ -198,7 +198,8 @@ impl Debugging {
                  }| button(label, title, move || self.step(motion)),
             )
             .collect();
-        let about_profile = "For each line: how often it runs, how many lanes idle, and how scattered its accesses are";
+        let about_profile = "For each line: how often it runs, how many lanes idle, and how \
+            scattered its accesses are";
         let profile = view! {
             <button
                 type="button"

@@ -224,7 +224,8 @@ impl Debugging {
         self.count().await
     }
 
-    /// Gives a new worker the program, unless the one there is has it as it stands. Says whether it did.
+    /// Gives a new worker the program, unless the one there is has it as it stands. Says whether it
+    /// did.
     async fn renew(self) -> Result<bool> {
         let case: Case = from_js(JsFuture::from(host::job()).await.unwrap_or_default())
             .map_err(|_| Diagnostic::error(Code::Host, "the program's data is not ready"))?;

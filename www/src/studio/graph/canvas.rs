@@ -178,7 +178,8 @@ impl Editor {
         move || [place.get()[0] + offset[0], place.get()[1] + offset[1]]
     }
 
-    /// Those of the selected node have a layer of their own, so that dragging it does not draw all the others again.
+    /// Those of the selected node have a layer of their own, so that dragging it does not draw all
+    /// the others again.
     fn wires(self, of_selected: bool) -> Vec<impl IntoView> {
         let diagram = self.diagram.read();
         let key = self.selected.get();

@@ -1,4 +1,5 @@
-//! The graph editor. It keeps no program: it draws the page's text, and each change goes back into that text.
+//! The graph editor. It keeps no program: it draws the page's text, and each change goes back into
+//! that text.
 
 mod canvas;
 mod finder;
@@ -136,7 +137,8 @@ impl Editor {
         });
     }
 
-    /// Puts the keyboard on the search field if that is open, or else on the selected node, or else on the canvas.
+    /// Puts the keyboard on the search field if that is open, or else on the selected node, or else
+    /// on the canvas.
     fn focus(self) {
         let selector = if self.is_finding.get_untracked() {
             ".board .finder input"

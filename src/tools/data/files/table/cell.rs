@@ -13,7 +13,8 @@ pub(super) enum Kind {
     Label,
     /// With either decimal mark.
     Number,
-    /// Close to a number, such as `$1.50` or `3 kg`. Its column counts as data, and so is never passed over.
+    /// Close to a number, such as `$1.50` or `3 kg`. Its column counts as data, and so is never
+    /// passed over.
     Amount,
 }
 

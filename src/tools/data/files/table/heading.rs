@@ -83,7 +83,8 @@ pub(super) fn find(
     })
 }
 
-/// Whether what looks like a title could also be a row like the `next`, whose other cells are empty.
+/// Whether what looks like a title could also be a row like the `next`, whose other cells are
+/// empty.
 fn may_lack_numbers(title: &Row, next: &Row) -> bool {
     title.len() == next.len()
         && next.kind(title.width() - 1) == Kind::Label
@@ -96,7 +97,8 @@ fn cells(row: &Row) -> Vec<String> {
         .collect()
 }
 
-/// A title is a lone cell of text above a wider table, or a line of text with an empty line and a header below it.
+/// A title is a lone cell of text above a wider table, or a line of text with an empty line and a
+/// header below it.
 fn is_title(rows: &[Row]) -> bool {
     let [row, below @ ..] = rows else {
         return false;
@@ -112,7 +114,8 @@ fn is_title(rows: &[Row]) -> bool {
     begins_with_text && (is_above_wider || (next.follows_empty_line() && is_names))
 }
 
-/// R's `write.table` begins each row with a name in quotes, and gives that column no cell in the header.
+/// R's `write.table` begins each row with a name in quotes, and gives that column no cell in the
+/// header.
 fn has_row_names(header: &Row, below: &[Row]) -> bool {
     let is_named = |row: &Row| row.len() == header.len() + 1 && row.text.starts_with(b"\"");
     header.text.starts_with(b"\"") && !below.is_empty() && below.iter().all(is_named)
@@ -184,7 +187,8 @@ fn is_header(first: &Row, below: &[Row], choices: &Choices) -> Result<bool, Refu
     Ok(false)
 }
 
-/// Whether a row's cells from some column on are whole numbers that go up by one, from one of `starts`.
+/// Whether a row's cells from some column on are whole numbers that go up by one, from one of
+/// `starts`.
 fn counts_up(row: &Row, from: usize, starts: std::ops::RangeInclusive<usize>) -> bool {
     let start = row
         .cell(from)
@@ -196,7 +200,8 @@ fn counts_up(row: &Row, from: usize, starts: std::ops::RangeInclusive<usize>) ->
     })
 }
 
-/// Whether each line could be one number, whose marks were taken for separators. `1,2` alone is two.
+/// Whether each line could be one number, whose marks were taken for separators. `1,2` alone is
+/// two.
 fn may_be_one_column(rows: &[Row], is_under_one_name: bool) -> bool {
     let is_padded = |cell: &str| cell.len() > 1 && cell.starts_with('0') && !cell.starts_with("0.");
     let is_odd = |row: &Row| {

@@ -1,4 +1,5 @@
-//! CSV and TSV, as people save them: any common separator, a title, a header, an index, comments and empty rows.
+//! CSV and TSV, as people save them: any common separator, a title, a header, an index, comments
+//! and empty rows.
 
 mod cell;
 mod columns;
@@ -185,7 +186,8 @@ impl Table<'_> {
         }
         match (by_point, self.convert_with(Mark::Comma, columns, request)) {
             (Ok(by_point), Ok(by_comma)) if by_point.is_same(&by_comma) => Ok(by_point),
-            // That one reading gives numbers that do not fit the buffer is no reason to think that the other was meant.
+            // That one reading gives numbers that do not fit the buffer is no reason to think that
+            // the other was meant.
             (by_point, by_comma) => match self.readings(columns)? {
                 Readings::Differ(place) => {
                     let message =

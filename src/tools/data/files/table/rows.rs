@@ -149,8 +149,8 @@ pub(super) fn sample(file: &[u8], separator: Option<u8>) -> Vec<Row<'_>> {
         .collect()
 }
 
-/// The separator that splits numbers off most rows, and that gives the most rows one width. Text has spaces too, so
-/// they come last.
+/// The separator that splits numbers off most rows, and that gives the most rows one width. Text
+/// has spaces too, so they come last.
 pub(super) fn find_separator(file: &[u8]) -> u8 {
     if let [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] = *file {
         return separator;
