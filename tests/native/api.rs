@@ -267,7 +267,10 @@ fn each_kind_of_false_law_gets_a_small_counterexample() {
     .assert_eq(
         &tested
             .iter()
-            .map(|law| format!("{}: {}\n", law.law, law.counterexample.as_deref().unwrap_or("holds")))
+            .map(|law| {
+                let found = law.counterexample.as_deref().unwrap_or("holds");
+                format!("{}: {found}\n", law.law)
+            })
             .collect::<String>(),
     );
 }

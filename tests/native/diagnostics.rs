@@ -49,8 +49,8 @@ fn the_parser_recovers_and_the_checker_goes_on() {
 
 #[test]
 fn types_do_not_mix() {
-    let body = "let a = 1u + 1i; ys[0] = 1.5; xs[0] = 1; let b = 1; b = 2; let c = sqrt(2u); \
-        if 1.5 {} let d: i32 = 3000000000; let e = vec2f(1, 2).z; ys[1.5] = 1; atomic_add(b, 1); \
+    let body = "let a = 1u + 1i; ys[0] = 1.5; xs[0] = 1; let b = 1; b = 2; let c = sqrt(2u); if \
+        1.5 {} let d: i32 = 3000000000; let e = vec2f(1, 2).z; ys[1.5] = 1; atomic_add(b, 1); \
         min(1, 2); let f = mni(1, 2); let g = vec3u(1, 2); break; print(\"{}\");";
     expect![[r#"
         [1u + 1i] the operands of `+` must have one type, but are u32 and i32 (convert one, as in `u32(…)`)

@@ -346,7 +346,12 @@ fn no_nodes_of_the_gallery_overlap_and_no_change_spoils_the_syntax() {
                         Change::Delete(from.0),
                     ])
                     .unwrap();
-                let takes_code = matches!(wanted, Change::Delete(at) if nodes.get(at).is_some_and(|node| matches!(node.kind, Kind::Code | Kind::Step | Kind::Buffer)));
+                let takes_code = match wanted {
+                    Change::Delete(at) => nodes.get(at).is_some_and(|node| {
+                        matches!(node.kind, Kind::Code | Kind::Step | Kind::Buffer)
+                    }),
+                    _ => false,
+                };
                 let comments = sheet.text.matches("//").count();
                 let _ = sheet.make(wanted.clone());
                 assert!(

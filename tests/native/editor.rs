@@ -23,9 +23,8 @@ fn hover_and_definition_know_names_builtins_and_ops() {
     assert_eq!(hover("xs[near"), "in xs: f32[] / The prices.");
     assert_eq!(hover("sqrt"), "sqrt(x) -> f32 / The square root.");
     assert!(hover("gcd").starts_with("gcd(a: u32, b: u32) -> u32 / The greatest common divisor"));
-    assert!(
-        matches!(editor::definition(SOURCE, at("near]"), Library::standard()), Some(Definition::Here(span)) if span.start == at("near ="))
-    );
+    let near = editor::definition(SOURCE, at("near]"), Library::standard());
+    assert!(matches!(near, Some(Definition::Here(span)) if span.start == at("near =")));
     assert_eq!(
         editor::definition(SOURCE, at("gcd"), Library::standard()),
         Some(Definition::Op("primitive.math.gcd".into()))

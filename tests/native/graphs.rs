@@ -286,7 +286,8 @@ fn all_faults_come_at_once_with_their_nodes_and_ports() {
         in `shade`, node 6 (`p`): only a stage has inputs and outputs, and only a function has parameters and one return
         in `shade`, node 3 (`*`), port `a` (vec2f), port `b` (u32): the operands of `*` must have one type, but are vec2f and u32
         in `shade`, node 5 (`nowhere`): no function, kernel or op is named `nowhere`
-        in `shade`, node 7 (`colour`), port `value` (vec2f): expected vec4f, found vec2f"#]].assert_eq(&graphs.compile().unwrap_err().to_string());
+        in `shade`, node 7 (`colour`), port `value` (vec2f): expected vec4f, found vec2f"#]]
+    .assert_eq(&graphs.compile().unwrap_err().to_string());
     let places: Vec<_> = graphs
         .faults(Library::standard())
         .into_iter()

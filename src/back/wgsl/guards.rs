@@ -66,26 +66,17 @@ impl Writer<'_> {
             ));
         }
         let at = if is_steady { &safe } else { &index };
+        let wide = |words| Wide {
+            view: &view,
+            mode,
+            index: at,
+            length: &length,
+            element,
+            words,
+        };
         let mut steps = match action {
-            Action::LoadWide(words) => self.wide_load(&Wide {
-                view: &view,
-                mode,
-                index: at,
-                length: &length,
-                element,
-                words,
-            }),
-            Action::StoreWide(words) => wide_store(
-                &Wide {
-                    view: &view,
-                    mode,
-                    index: at,
-                    length: &length,
-                    element,
-                    words,
-                },
-                value,
-            ),
+            Action::LoadWide(words) => self.wide_load(&wide(words)),
+            Action::StoreWide(words) => wide_store(&wide(words), value),
             _ => self.element_access(memory, mode, action, at, &parameters),
         };
         match steps.pop_if(|_| result != Type::NONE) {

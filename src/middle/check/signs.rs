@@ -55,8 +55,8 @@ impl Checker<'_> {
             "this goes below zero, but is a {} here, so it would be huge",
             scalar.name()
         );
-        let hint = "convert the unsigned value, as in `i32(n)`; \
-            if it is meant to wrap, write `-1u` or `0u - n`";
+        let hint = "convert the unsigned value, as in `i32(n)`; if it is meant to wrap, write \
+            `-1u` or `0u - n`";
         Err(self.report(
             Diagnostic::error(Code::TypeMismatch, message).hint(hint),
             self.span(expr),

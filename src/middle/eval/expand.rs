@@ -193,8 +193,10 @@ fn direct(op: Op, scalar: Scalar) -> Option<Prim> {
         Op::ReverseBits => Reverse,
         Op::InsertBits => Insert,
         _ => {
-            same_name!(Shl MulHigh Floor Ceil Round Trunc Fma Sqrt Pow Exp Exp2 Ldexp Log Log2 Sin Cos Tan Asin Acos Atan
-            Atan2 Sinh Cosh Tanh Asinh Acosh Atanh IsNan IsInf IsFinite)
+            same_name!(
+                Shl MulHigh Floor Ceil Round Trunc Fma Sqrt Pow Exp Exp2 Ldexp Log Log2 Sin Cos Tan
+                Asin Acos Atan Atan2 Sinh Cosh Tanh Asinh Acosh Atanh IsNan IsInf IsFinite
+            )
         }
     })
 }

@@ -70,39 +70,36 @@ impl Reporter {
         if !self.found.raced.contains(&memory) {
             self.found.raced.push(memory);
         }
-        self.record(
-            Place::Race(here.node.min(there.node), here.node.max(there.node)),
-            1,
-            || {
-                let module = now.module;
-                let name = &module[memory].name;
-                let (me, other) = (now.invocation(here), now.invocation(there));
-                let (mine, theirs) = (Verb::of(module, here.node), Verb::of(module, there.node));
-                let element = quoted(&format!("{name}[{index}]"));
-                let whose = if now.is_one_group(here, there) {
-                    "the same"
-                } else {
-                    "another"
-                };
-                let message = format!(
-                    "data race on {element}: invocation {me} {mine} \
-                     it while invocation {other}, of {whose} workgroup, {theirs} it"
+        let place = Place::Race(here.node.min(there.node), here.node.max(there.node));
+        self.record(place, 1, || {
+            let module = now.module;
+            let name = &module[memory].name;
+            let (me, other) = (now.invocation(here), now.invocation(there));
+            let (mine, theirs) = (Verb::of(module, here.node), Verb::of(module, there.node));
+            let element = quoted(&format!("{name}[{index}]"));
+            let whose = if now.is_one_group(here, there) {
+                "the same"
+            } else {
+                "another"
+            };
+            let message = format!(
+                "data race on {element}: invocation {me} {mine} it while invocation {other}, of \
+                 {whose} workgroup, {theirs} it"
+            );
+            let diagnostic = Diagnostic::error(Code::Race, message)
+                .at(module.user_span(module[here.node].origin))
+                .hint(remedy(now, here, there))
+                .related(
+                    module.user_span(module[there.node].origin),
+                    format!("invocation {other} {theirs} it here"),
                 );
-                let diagnostic = Diagnostic::error(Code::Race, message)
-                    .at(module.user_span(module[here.node].origin))
-                    .hint(remedy(now, here, there))
-                    .related(
-                        module.user_span(module[there.node].origin),
-                        format!("invocation {other} {theirs} it here"),
-                    );
-                Finding {
-                    diagnostic,
-                    invocations: vec![me, other],
-                    element: Some((name.to_string(), index)),
-                    count: 0,
-                }
-            },
-        );
+            Finding {
+                diagnostic,
+                invocations: vec![me, other],
+                element: Some((name.to_string(), index)),
+                count: 0,
+            }
+        });
     }
 
     pub fn contended(&mut self, memory: MemoryId) {

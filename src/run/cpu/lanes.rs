@@ -92,13 +92,7 @@ impl Registers {
 
     pub fn pick(&mut self, result: Register, index: Register, choices: &[Register]) {
         let first = self.get(index)[0];
-        if self
-            .get(index)
-            .iter()
-            .fold(0, |differs, lane| differs | (lane ^ first))
-            == 0
-            && (first as usize) < choices.len()
-        {
+        if all_equal(self.get(index), first) && (first as usize) < choices.len() {
             return self.prim(Prim::Copy, result, &choices[first as usize..]);
         }
         for lane in 0..self.lanes() {
@@ -110,12 +104,7 @@ impl Registers {
 
     pub fn put(&mut self, [mask, index, value]: [Register; 3], targets: &[Register]) {
         let first = self.get(index)[0];
-        if self
-            .get(index)
-            .iter()
-            .fold(0, |differs, lane| differs | (lane ^ first))
-            == 0
-        {
+        if all_equal(self.get(index), first) {
             if let Some(&target) = targets.get(first as usize) {
                 self.prim(Prim::Select, target, &[mask, value, target]);
             }
@@ -155,4 +144,13 @@ impl Apply for EachLane<'_> {
             chunks[self.result as usize * width + chunk] = results;
         }
     }
+}
+
+/// With no early exit, so that the loop vectorises.
+#[inline]
+fn all_equal(lanes: &[u32], word: u32) -> bool {
+    lanes
+        .iter()
+        .fold(0, |differs, lane| differs | (lane ^ word))
+        == 0
 }

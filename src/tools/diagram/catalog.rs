@@ -31,9 +31,15 @@ const DECLARATIONS: [(&str, &str, &str); 7] = [
     (
         "kernel",
         "Works on each element of the last buffer.",
-        "out $mapped: $element[len($buffer)];\n\n\
-         kernel $map over len($buffer) {\n    let i = gid.x;\n    if i >= len($buffer) {\n        \
-         return;\n    }\n    $mapped[i] = $buffer[i];\n}",
+        "out $mapped: $element[len($buffer)];
+
+kernel $map over len($buffer) {
+    let i = gid.x;
+    if i >= len($buffer) {
+        return;
+    }
+    $mapped[i] = $buffer[i];
+}",
     ),
     (
         "function",
@@ -43,15 +49,20 @@ const DECLARATIONS: [(&str, &str, &str); 7] = [
     (
         "fragment",
         "Gives the colour of each pixel of a picture.",
-        "\nfragment $picture(uv: vec2f) -> (colour: vec4f) {\n    colour = vec4f(0.5, 0.5, 0.5, \
-         1.0);\n}",
+        "
+fragment $picture(uv: vec2f) -> (colour: vec4f) {
+    colour = vec4f(0.5, 0.5, 0.5, 1.0);
+}",
     ),
     (
         "vertex",
         "Places the corners of a mesh, for the fragment stages after it.",
-        "\nvertex $place(position: vec3f, normal: vec3f, uv: vec2f)\n    -> (@builtin(position) \
-         clip: vec4f, at: vec2f) {\n    clip = vec4f(position.xy, 0.5 - position.z, 1.0);\n    at \
-         = uv;\n}",
+        "
+vertex $place(position: vec3f, normal: vec3f, uv: vec2f)
+    -> (@builtin(position) clip: vec4f, at: vec2f) {
+    clip = vec4f(position.xy, 0.5 - position.z, 1.0);
+    at = uv;
+}",
     ),
 ];
 

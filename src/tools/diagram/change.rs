@@ -231,15 +231,7 @@ impl<'t> Text<'t> {
             end as u32
         };
         let ends: Vec<u32> = slot.spans.iter().map(&mut moved).collect();
-        self.apply(
-            slot.spans
-                .iter()
-                .map(|&span| Edit {
-                    span,
-                    text: text.clone(),
-                })
-                .collect(),
-        )?;
+        self.overwrite(&slot.spans, &text)?;
         let is_new = |error: &Diagnostic| known.iter().all(|old| old.message != error.message);
         let is_there = |error: &Diagnostic| {
             error
@@ -281,15 +273,15 @@ impl<'t> Text<'t> {
         } else {
             slot.lead + &value
         };
-        self.apply(
-            slot.spans
-                .iter()
-                .map(|&span| Edit {
-                    span,
-                    text: text.clone(),
-                })
-                .collect(),
-        )
+        self.overwrite(&slot.spans, &text)
+    }
+
+    fn overwrite(&mut self, spans: &[Span], text: &str) -> Result<()> {
+        let edit = |&span: &Span| Edit {
+            span,
+            text: text.into(),
+        };
+        self.apply(spans.iter().map(edit).collect())
     }
 
     fn delete(&mut self, number: usize) -> Result<()> {

@@ -133,8 +133,8 @@ impl Generator {
             ));
         }
         self.line(format!(
-            "out result: {result}[COUNT]; temp scratch: {scratch}[COUNT]; \
-             out checksums: u32[COUNT];"
+            "out result: {result}[COUNT]; temp scratch: {scratch}[COUNT]; out checksums: \
+             u32[COUNT];"
         ));
         for (name, element) in tiles {
             self.line(format!("shared {name}: {element}[SIZE];"));

@@ -228,8 +228,8 @@ impl Generator {
                     "tile[local] = $u; barrier(); sum += tile[$u % (len(tile) + 1)]; barrier();",
                     "tile[local] = $u; sum ^= workgroup_uniform_load(tile[scale]);",
                     "mail[me] = $u; barrier(); sum += mail[me - local + $u % SIZE]; barrier();",
-                    "atomic_add(tally[$u % 3], $u); workgroup_barrier(); \
-                     sum += atomic_load(tally[1]); workgroup_barrier();",
+                    "atomic_add(tally[$u % 3], $u); workgroup_barrier(); sum += \
+                     atomic_load(tally[1]); workgroup_barrier();",
                     "crumbs[local] = $u; barrier(); sum += crumbs[$u % SIZE]; barrier();",
                     "if wid.x % 2 == 0 { tile[local] = sum; barrier(); sum += tile[0]; \
                      barrier(); }",

@@ -24,8 +24,8 @@ fn shapes_reach_params_ops_and_outputs() {
             .contains("`a` is 1 × 4 and `b` is 2 × 2")
     );
 
-    let sizes = "param rows: u32; param width: u32 = 9; in a: f32[]; in b: f32[] = [0]; \
-        out like: f32[len(a)]; inout sizes: u32[] = [rows, width];";
+    let sizes = "param rows: u32; param width: u32 = 9; in a: f32[]; in b: f32[] = [0]; out like: \
+        f32[len(a)]; inout sizes: u32[] = [rows, width];";
     let wide = Inputs::new().with("a", &[0f32; 6]).shaped("a", &[2, 3]);
     let outcome = run(sizes, &wide).unwrap();
     assert_eq!(

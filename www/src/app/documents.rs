@@ -171,7 +171,7 @@ fn decoded(text: &str) -> String {
 /// over.
 fn restore(key: &str, value: String) {
     let app = app();
-    let is_named = |&level: &warpline::Level| (level as u8).to_string() == value;
+    let is_named = |&level: &Level| (level as u8).to_string() == value;
     match key.split_once('.').unwrap_or((key, "")) {
         ("title", _) if !value.is_empty() => app.title.set(value),
         ("embed", _) => app.is_embedded.set(true),

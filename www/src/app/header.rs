@@ -112,10 +112,9 @@ fn share() -> AnyView {
     });
     let panel = move || {
         let link = address.get()?;
-        let frame = format!(
-            r#"<iframe src="{}&amp;embed=1" title="Warpline" width="100%" height="560" style="border: 0"></iframe>"#,
-            link.replace('&', "&amp;")
-        );
+        let source = link.replace('&', "&amp;") + "&amp;embed=1";
+        let layout = r#"width="100%" height="560" style="border: 0""#;
+        let frame = format!(r#"<iframe src="{source}" title="Warpline" {layout}></iframe>"#);
         let files: Vec<String> = session::data()
             .into_iter()
             .map(|file| file.buffer)

@@ -95,7 +95,7 @@ impl Editor {
     fn pan(self, [right, down]: Point) {
         self.framing.set_value(Framing::Steered);
         self.camera
-            .update(|([x, y], _)| (*x, *y) = (*x + right, *y + down));
+            .update(|Camera { shift: [x, y], .. }| (*x, *y) = (*x + right, *y + down));
     }
 
     /// The top left corner of the canvas on the screen, and its size.

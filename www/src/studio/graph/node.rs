@@ -89,7 +89,7 @@ impl Editor {
                 );
             }
         };
-        let opened = node.opens.first().map(|opened| opened.1.clone());
+        let opened = node.opens.first().map(|(_, scope)| scope.clone());
         let style = move || {
             place.with(|[x, y]| {
                 format!(
