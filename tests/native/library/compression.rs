@@ -489,7 +489,7 @@ fn lz4_frames_of_every_kind() {
 fn lz4_frames_follow_one_another() {
     let (text, note) = (sample(301), skippable_frame(4, b"note"));
     let (modern, legacy) = (
-        checked_frame(&[text.clone()]),
+        checked_frame(std::slice::from_ref(&text)),
         legacy_frame(&[&text[..200], &text[200..]]),
     );
     assert_eq!(read(FrameDecoder::new(&legacy[..])).unwrap(), text);
