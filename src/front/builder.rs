@@ -29,14 +29,16 @@ pub struct Builder {
     blocks: RefCell<Vec<Vec<StmtId>>>,
 }
 
-/// An expression, a variable or a buffer. One that is used twice is worked out twice; [`Builder::let_`] names it.
+/// An expression, a variable or a buffer. One that is used twice is worked out twice;
+/// [`Builder::let_`] names it.
 #[derive(Clone, Copy)]
 pub struct Value<'b> {
     builder: &'b Builder,
     id: ExprId,
 }
 
-/// What can stand as an operand: a [`Value`], a number or a `bool`. A plain integer takes its type from its context.
+/// What can stand as an operand: a [`Value`], a number or a `bool`. A plain integer takes its type
+/// from its context.
 pub trait Operand {
     fn value(self, builder: &Builder) -> Value<'_>;
 }
@@ -51,7 +53,8 @@ impl Builder {
         self.program.borrow().clone()
     }
 
-    /// Makes the program an op, for [`Library::add_program`](crate::front::library::Library::add_program).
+    /// Makes the program an op, for
+    /// [`Library::add_program`](crate::front::library::Library::add_program).
     pub fn op_id(&self, id: &str) {
         self.item(id, ItemKind::Op { short: None });
     }
@@ -409,7 +412,8 @@ impl<'b> Value<'b> {
         });
     }
 
-    /// An atomic on an element of this buffer, such as [`Op::AtomicAdd`]. It runs where its value is used.
+    /// An atomic on an element of this buffer, such as [`Op::AtomicAdd`]. It runs where its value
+    /// is used.
     pub fn atomic(self, op: Op, index: impl Operand, value: impl Operand) -> Value<'b> {
         self.load(index).binary(op, value)
     }
@@ -490,7 +494,10 @@ macro_rules! operators {
     };
 }
 
-operators!(Add add, Sub sub, Mul mul, Div div, Rem rem, BitAnd bitand, BitOr bitor, BitXor bitxor, Shl shl, Shr shr);
+operators!(
+    Add add, Sub sub, Mul mul, Div div, Rem rem,
+    BitAnd bitand, BitOr bitor, BitXor bitxor, Shl shl, Shr shr
+);
 
 impl<'b> std::ops::Neg for Value<'b> {
     type Output = Value<'b>;
@@ -530,7 +537,12 @@ macro_rules! literals {
     )*};
 }
 
-literals!(u32 => Literal::U32, u64 => Literal::U64, bool => Literal::Bool, f32 => |value: f32| Literal::F32(value.to_bits()));
+literals!(
+    u32 => Literal::U32,
+    u64 => Literal::U64,
+    bool => Literal::Bool,
+    f32 => |value: f32| Literal::F32(value.to_bits())
+);
 
 // Rust gives a plain integer this type.
 impl Operand for i32 {

@@ -4,7 +4,9 @@ use warpline::Library;
 use warpline::editor::{self, Definition, Edit, Filling, Positions};
 use warpline::ir::Type;
 
-const SOURCE: &str = "// The prices.\nin xs: f32[] = [1, 2];\nkernel k over 1 {\n    let near = gcd(4, 6);\n    if near > 0 { let hidden = 1; }\n    let last = sqrt(xs[near]);\n}\n";
+const SOURCE: &str = "// The prices.\nin xs: f32[] = [1, 2];\n\
+    kernel k over 1 {\n    let near = gcd(4, 6);\n    if near > 0 { let hidden = 1; }\n    let \
+    last = sqrt(xs[near]);\n}\n";
 
 fn at(text: &str) -> u32 {
     SOURCE.rfind(text).unwrap() as u32
@@ -21,9 +23,8 @@ fn hover_and_definition_know_names_builtins_and_ops() {
     assert_eq!(hover("xs[near"), "in xs: f32[] / The prices.");
     assert_eq!(hover("sqrt"), "sqrt(x) -> f32 / The square root.");
     assert!(hover("gcd").starts_with("gcd(a: u32, b: u32) -> u32 / The greatest common divisor"));
-    assert!(
-        matches!(editor::definition(SOURCE, at("near]"), Library::standard()), Some(Definition::Here(span)) if span.start == at("near ="))
-    );
+    let near = editor::definition(SOURCE, at("near]"), Library::standard());
+    assert!(matches!(near, Some(Definition::Here(span)) if span.start == at("near =")));
     assert_eq!(
         editor::definition(SOURCE, at("gcd"), Library::standard()),
         Some(Definition::Op("primitive.math.gcd".into()))

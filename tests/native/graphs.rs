@@ -1,4 +1,5 @@
-//! Programs built as graphs, against values worked out by hand, and against the same programs in the gallery.
+//! Programs built as graphs, against values worked out by hand, and against the same programs in
+//! the gallery.
 
 use std::process::Command;
 
@@ -122,7 +123,8 @@ fn a_fragment_stage_lights_a_texture() {
         .with("skin", &[0xff0000ffu32, 0xff00ff00, 0xffff0000, 0xffffffff])
         .set("light", "0, 3, 4");
     let expected = |x: usize, y: usize| {
-        // The share of the second pixel rises from its neighbour's centre to its own, and falls again as the texture repeats.
+        // The share of the second pixel rises from its neighbour's centre to its own, and falls
+        // again as the texture repeats.
         let [right, lower] =
             [x, y].map(|at| 1.0 - 2.0 * (((at as f64 + 0.5) / 512.0 + 0.75).fract() - 0.5).abs());
         let red = (1.0 - right) * (1.0 - lower) + right * lower;
@@ -284,7 +286,8 @@ fn all_faults_come_at_once_with_their_nodes_and_ports() {
         in `shade`, node 6 (`p`): only a stage has inputs and outputs, and only a function has parameters and one return
         in `shade`, node 3 (`*`), port `a` (vec2f), port `b` (u32): the operands of `*` must have one type, but are vec2f and u32
         in `shade`, node 5 (`nowhere`): no function, kernel or op is named `nowhere`
-        in `shade`, node 7 (`colour`), port `value` (vec2f): expected vec4f, found vec2f"#]].assert_eq(&graphs.compile().unwrap_err().to_string());
+        in `shade`, node 7 (`colour`), port `value` (vec2f): expected vec4f, found vec2f"#]]
+    .assert_eq(&graphs.compile().unwrap_err().to_string());
     let places: Vec<_> = graphs
         .faults(Library::standard())
         .into_iter()

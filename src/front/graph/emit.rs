@@ -18,7 +18,8 @@ const PORTS: usize = crate::base::limits::ARGUMENTS;
 pub(super) enum Style {
     /// A value that is used once is written where it is used.
     Compact,
-    /// Every value has a `let`, so that each port has an expression of its own for the checker to blame.
+    /// Every value has a `let`, so that each port has an expression of its own for the checker to
+    /// blame.
     SpelledOut,
 }
 
@@ -207,7 +208,8 @@ impl<'g> Emitter<'_, 'g> {
             self.fault(
                 at,
                 None,
-                "only a stage has inputs and outputs, and only a function has parameters and one return",
+                "only a stage has inputs and outputs, and only a function has parameters and one \
+                 return",
             );
             return Value::Faulty;
         }
@@ -281,9 +283,12 @@ impl<'g> Emitter<'_, 'g> {
         let acts = matches!(node, Node::Op(op) if op.has_effect());
         let must_keep_place =
             acts || matches!(node, Node::Call(_)) || (writes && matches!(node, Node::Load));
+        let can_stand_alone = |op: &Op| {
+            matches!(op.rule(), Rule::Atomic | Rule::Command)
+                || matches!(op, Op::StoreWord | Op::Store4)
+        };
         match users[..] {
-            [] if matches!(node, Node::Op(op) if matches!(op.rule(), Rule::Atomic | Rule::Command) || matches!(op, Op::StoreWord | Op::Store4)) =>
-            {
+            [] if matches!(node, Node::Op(op) if can_stand_alone(op)) => {
                 self.stmts
                     .push(self.out.program.add_stmt(StmtKind::Eval(value), span));
                 Value::Nothing

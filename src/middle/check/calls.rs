@@ -200,7 +200,8 @@ impl<'p> Checker<'p> {
         })
     }
 
-    /// A new unit of an op. `given` pairs the types in its signature with the scalars of the arguments.
+    /// A new unit of an op. `given` pairs the types in its signature with the scalars of the
+    /// arguments.
     pub(super) fn op_unit(
         &mut self,
         op: &'p Operation,
@@ -249,14 +250,20 @@ impl<'p> Checker<'p> {
         Ok(())
     }
 
-    /// Checks that a law is well formed and names what exists. Whether it holds is for `laws` to find.
+    /// Checks that a law is well formed and names what exists. Whether it holds is for `laws` to
+    /// find.
     pub(super) fn law(&mut self, expr: ExprId) -> Check<()> {
         let program = self.frame.program;
         self.module.has_laws = true;
         let law = Law::read(program, expr).map_err(|error| self.report(error, self.span(expr)))?;
         for &subject in law.subjects {
             let path = program.path(subject).unwrap_or_default();
-            let is_own = matches!(program[subject].kind, ExprKind::Name(name) if self.unit().items.contains_key(&(Namespace::Callable, name)));
+            let is_own = match program[subject].kind {
+                ExprKind::Name(name) => {
+                    self.unit().items.contains_key(&(Namespace::Callable, name))
+                }
+                _ => false,
+            };
             if !is_own
                 && !program.is_named(&path)
                 && self.library.get(&path).is_none()
@@ -269,7 +276,8 @@ impl<'p> Checker<'p> {
     }
 }
 
-/// The scalar of the first argument whose type is `generic`, or a vector of it. A `bool` stands for a `u32`.
+/// The scalar of the first argument whose type is `generic`, or a vector of it. A `bool` stands for
+/// a `u32`.
 fn infer(given: &[(&str, Scalar)], generic: &str) -> Option<Scalar> {
     let mentions = |ty: &str| ty.split(['<', '>']).any(|part| part == generic);
     given.iter().find(|arg| mentions(arg.0)).map(|arg| {

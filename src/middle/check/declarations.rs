@@ -29,7 +29,8 @@ impl<'p> Checker<'p> {
                 ));
             }
         }
-        // The signature comes first, so that buffers and params keep the order of their declarations.
+        // The signature comes first, so that buffers and params keep the order of their
+        // declarations.
         let items = || program.items.iter().enumerate();
         let signature = items()
             .filter(|(_, item)| matches!(item.kind, ItemKind::Buffer(_) | ItemKind::Param { .. }));
@@ -65,8 +66,11 @@ impl<'p> Checker<'p> {
     }
 
     pub(super) fn declaration(&mut self, item: &'p Item) -> Check<Global> {
-        let is_signature = matches!(&item.kind, ItemKind::Buffer(buffer) if buffer.role != Role::Shared)
-            || matches!(item.kind, ItemKind::Param { .. });
+        let is_signature = match &item.kind {
+            ItemKind::Buffer(buffer) => buffer.role != Role::Shared,
+            ItemKind::Param { .. } => true,
+            _ => false,
+        };
         if is_signature && self.unit().is_value {
             let name = quoted(self.text(item.name.name));
             return self.fail(
@@ -440,7 +444,8 @@ impl<'p> Checker<'p> {
         }
     }
 
-    /// Buffers of the program keep the numbers that they name or that their order gives. Those of ops take free ones.
+    /// Buffers of the program keep the numbers that they name or that their order gives. Those of
+    /// ops take free ones.
     fn number_bindings(&mut self) {
         let declared = self
             .frame

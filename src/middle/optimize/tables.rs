@@ -1,4 +1,5 @@
-//! Turns costly pure functions of one byte into tables, and puts large tables where a GPU reads them quickly.
+//! Turns costly pure functions of one byte into tables, and puts large tables where a GPU reads
+//! them quickly.
 
 use super::copy::size;
 use crate::base::limits;
@@ -55,7 +56,10 @@ fn analyze(module: &Module, id: Id, known: &mut [Option<(Depends, usize)>]) -> (
         .iter()
         .map(|&operand| analyze(module, operand, known))
         .collect();
-    let is_byte = |id: Id| matches!(module[id].kind, Kind::Load(memory) if module[memory].element == Element::Byte);
+    let is_byte = |id: Id| match module[id].kind {
+        Kind::Load(memory) => module[memory].element == Element::Byte,
+        _ => false,
+    };
     let own = match module[id].kind {
         _ if module.constant(id).is_some() => (Depends::Nothing, 0),
         _ if is_byte(id) => (Depends::Byte(id), 0),
@@ -195,8 +199,8 @@ impl Known for Given<'_> {
     }
 }
 
-/// A driver copies a constant array for each invocation that indexes it, or serves one index at a time. A buffer is
-/// served from the cache.
+/// A driver copies a constant array for each invocation that indexes it, or serves one index at a
+/// time. A buffer is served from the cache.
 pub(super) fn move_tables_to_buffers(module: &mut Module) {
     for id in (0..module.memories.len() as u32).map(MemoryId) {
         let Space::Table {

@@ -1,5 +1,5 @@
-//! Turns what a person does to a diagram into new text. Each change is a few small rewrites, with the diagram read
-//! again between them.
+//! Turns what a person does to a diagram into new text. Each change is a few small rewrites, with
+//! the diagram read again between them.
 
 use super::*;
 use crate::base::diagnostic::Code;
@@ -13,7 +13,8 @@ pub enum Change {
     Add(String),
     /// From an output to an input. What fed the input stays, unconnected.
     Connect(Port, Port),
-    /// Gives an input a constant in place of its wire or its constant. Without any text, that is zero.
+    /// Gives an input a constant in place of its wire or its constant. Without any text, that is
+    /// zero.
     Set(Port, Option<String>),
     Delete(usize),
 }
@@ -88,7 +89,8 @@ impl<'t> Text<'t> {
         input.ok_or_else(|| refusal("this port can be changed only in the text"))
     }
 
-    /// Gives an inline node a `let`, so that it can have another user, or none. Gives its key from then on.
+    /// Gives an inline node a `let`, so that it can have another user, or none. Gives its key from
+    /// then on.
     fn name(&mut self, number: usize) -> Result<String> {
         self.check_naming(number, &self.diagram.parts_of(number))?;
         self.extract(number)
@@ -229,15 +231,7 @@ impl<'t> Text<'t> {
             end as u32
         };
         let ends: Vec<u32> = slot.spans.iter().map(&mut moved).collect();
-        self.apply(
-            slot.spans
-                .iter()
-                .map(|&span| Edit {
-                    span,
-                    text: text.clone(),
-                })
-                .collect(),
-        )?;
+        self.overwrite(&slot.spans, &text)?;
         let is_new = |error: &Diagnostic| known.iter().all(|old| old.message != error.message);
         let is_there = |error: &Diagnostic| {
             error
@@ -270,21 +264,24 @@ impl<'t> Text<'t> {
             _ => None,
         };
         let top = top.ok_or_else(|| refusal(format!("{} is not a value", quoted(&value))))?;
-        let is_loose = matches!(parsed.program[top].kind, ExprKind::Op(op) if !matches!(op.form(), Form::Call(_)));
+        let is_loose = match parsed.program[top].kind {
+            ExprKind::Op(op) => !matches!(op.form(), Form::Call(_)),
+            _ => false,
+        };
         let text = if slot.is_tight && is_loose {
             format!("({value})")
         } else {
             slot.lead + &value
         };
-        self.apply(
-            slot.spans
-                .iter()
-                .map(|&span| Edit {
-                    span,
-                    text: text.clone(),
-                })
-                .collect(),
-        )
+        self.overwrite(&slot.spans, &text)
+    }
+
+    fn overwrite(&mut self, spans: &[Span], text: &str) -> Result<()> {
+        let edit = |&span: &Span| Edit {
+            span,
+            text: text.into(),
+        };
+        self.apply(spans.iter().map(edit).collect())
     }
 
     fn delete(&mut self, number: usize) -> Result<()> {

@@ -1,4 +1,5 @@
-//! The page. It holds no compiler logic: `session` asks the workers, and the other modules show what they said.
+//! The page. It holds no compiler logic: `session` asks the workers, and the other modules show
+//! what they said.
 
 mod buffer;
 mod chart;
@@ -63,12 +64,23 @@ fn page() -> impl IntoView {
                 {splitter("Height of the code", false, rows)}
                 <section class="lower" aria-label="Results">
                     {status::status()}
-                    {row("bench", vec![inputs::inputs(), results::results(), row("debugger", Vec::new())])}
+                    {bench()}
                 </section>
             </main>
             {dialogs::dialog()}
         </div>
     }
+}
+
+fn bench() -> AnyView {
+    row(
+        "bench",
+        vec![
+            inputs::inputs(),
+            results::results(),
+            row("debugger", Vec::new()),
+        ],
+    )
 }
 
 fn listen() {
@@ -99,7 +111,8 @@ fn listen() {
 }
 
 fn notices() -> AnyView {
-    const UNSAVED: &str = "The browser's storage is full or turned off, so this program is not being saved. Download it, or delete old drafts.";
+    const UNSAVED: &str = "The browser's storage is full or turned off, so this program is not \
+        being saved. Download it, or delete old drafts.";
     let app = app();
     let notice =
         |class, message: &str, action| row(class, vec![prose("sentence", message), action]);

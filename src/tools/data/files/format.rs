@@ -52,11 +52,8 @@ const fn image(
     signatures: &'static [(usize, &'static [u8])],
 ) -> Known {
     Known {
-        title,
-        endings,
-        signatures,
         read_as: Some(Format::Png),
-        is_written: false,
+        ..foreign(title, endings, signatures)
     }
 }
 
@@ -202,7 +199,8 @@ impl Format {
         element: Element,
     ) -> Result<Format, Refusal> {
         let named = Known::by_name(file_name);
-        // Hashing and decoding take any file as it is. Only an array of bytes holds other bytes than its own.
+        // Hashing and decoding take any file as it is. Only an array of bytes holds other bytes
+        // than its own.
         if element == Element::Byte {
             let format = named.and_then(|known| known.read_as);
             return Ok(format

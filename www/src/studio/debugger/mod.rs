@@ -25,6 +25,7 @@ use crate::rpc::{Remote, Script, from_js, to_js};
 pub struct Debugging {
     is_open: RwSignal<bool>,
     /// Each pass's kernel and grid.
+    /// The kernel and the grid of each.
     passes: RwSignal<Vec<(String, [u64; 3])>>,
     stop: RwSignal<Option<Stop>>,
     /// Both accesses of the race that was last opened.
@@ -223,7 +224,8 @@ impl Debugging {
         self.count().await
     }
 
-    /// Gives a new worker the program, unless the one there is has it as it stands. Says whether it did.
+    /// Gives a new worker the program, unless the one there is has it as it stands. Says whether it
+    /// did.
     async fn renew(self) -> Result<bool> {
         let case: Case = from_js(JsFuture::from(host::job()).await.unwrap_or_default())
             .map_err(|_| Diagnostic::error(Code::Host, "the program's data is not ready"))?;
