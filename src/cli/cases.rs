@@ -189,6 +189,16 @@ fn refuse_misnamed_keys(written: &BTreeMap<String, Value>, signature: &Signature
             !written.contains_key(*known)
                 && ((resembles && has_its_form) || (*known == "expect" && names_outputs))
         };
+        let is_param = |name: &String| signature.params.iter().any(|param| param.name == *name);
+        if value
+            .as_object()
+            .is_some_and(|object| !object.is_empty() && object.keys().all(is_param))
+        {
+            bail!(
+                "a case file sets no params, so `{}` would do nothing; use `--set`",
+                key.escape_debug()
+            );
+        }
         if let Some(known) = KEYS.into_iter().find(is_meant) {
             bail!(
                 "a case file has no key `{}`; did you mean `{known}`?",

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use warpline::ir::value::shape_text;
 use warpline::ir::{Element, View};
 use warpline::library::Operation;
 use warpline::{Code, Compiled, Diagnostic, Inputs, Level, Library, data, laws, limits};
@@ -54,6 +55,9 @@ pub fn apply(
         Script::named(path).or_report(data::can_write(&first.name, first.element, path))?;
     }
     let mut inputs = settings.inputs(&compiled)?;
+    if op.is_value() {
+        refuse_unlike_shapes(&inputs)?;
+    }
     for (offsets, data) in cuts {
         let length = inputs.data.get(&data).map_or(0, Vec::len);
         inputs = inputs.with(&offsets, &[0, length as u32]);
@@ -87,6 +91,22 @@ pub fn apply(
         bail!("{failed} of the records failed");
     }
     Ok(())
+}
+
+/// An op on values pairs the elements of its inputs, and would drop or make up the odd ones.
+fn refuse_unlike_shapes(inputs: &Inputs) -> Result<()> {
+    let mut shapes = inputs.shapes.iter();
+    let Some((name, shape)) = shapes.next() else {
+        return Ok(());
+    };
+    match shapes.find(|(_, other)| *other != shape) {
+        Some((other, unlike)) => bail!(
+            "`{name}` has {} elements and `{other}` has {}, but this op pairs them",
+            shape_text(shape),
+            shape_text(unlike)
+        ),
+        None => Ok(()),
+    }
 }
 
 /// Pairs the op's inputs with the paths. Where those leave out a batch op's offsets, each file is

@@ -25,7 +25,7 @@ pub fn run(
 ) -> Result<()> {
     let runner = Runner::new(device);
     let first = files::program(&paths[0])?;
-    if cases::is_case(&first) {
+    if cases::is_case(&first) || paths[0].ends_with(".json") {
         if !outputs.is_empty() {
             return Err(usage(
                 "a case file is compared with its expected bytes, and takes no `--out`",

@@ -29,7 +29,7 @@ pub fn save_outputs(outputs: &[(&str, &Output)], is_good: bool) -> Result<()> {
     let mut encoded = Vec::new();
     for &(path, output) in outputs {
         let script = Script::named(path);
-        if !is_good && path != "-" && Path::new(path).is_file() {
+        if !is_good && !is_stream(path) && Path::new(path).is_file() {
             script.report(&[Diagnostic::note(
                 Code::Summary,
                 "this file is kept as it was, since the result is not good",
@@ -53,11 +53,18 @@ pub fn save_outputs(outputs: &[(&str, &Output)], is_good: bool) -> Result<()> {
     )
 }
 
+/// A pipe or a device cannot be replaced, nor can the file that a descriptor stands for.
+fn is_stream(path: &str) -> bool {
+    let is_descriptor = ["/dev/std", "/dev/fd/", "/proc/"]
+        .iter()
+        .any(|start| path.starts_with(start));
+    path == "-"
+        || is_descriptor
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
 /// No file is replaced until all have been written.
 fn save_all(files: &[(&str, &[u8])]) -> Result<()> {
-    // A pipe or a device cannot be replaced.
-    let is_stream =
-        |path: &str| path == "-" || fs::metadata(path).is_ok_and(|found| !found.is_file());
     let mut staged: Vec<Staged> = Vec::new();
     for &(path, bytes) in files.iter().filter(|(path, _)| !is_stream(path)) {
         let next = stage(path, bytes).with_context(|| path.to_string())?;
@@ -73,16 +80,35 @@ fn save_all(files: &[(&str, &[u8])]) -> Result<()> {
     }
     for &(path, bytes) in files.iter().filter(|(path, _)| is_stream(path)) {
         match path {
-            "-" => files::print(bytes)?,
-            _ => fs::write(path, bytes).with_context(|| path.to_string())?,
+            "-" | "/dev/stdout" => files::print(bytes)?,
+            _ => fs::File::options()
+                .append(true)
+                .open(path)
+                .and_then(|mut stream| stream.write_all(bytes))
+                .with_context(|| path.to_string())?,
         }
     }
     Ok(())
 }
 
+/// The one name of the file that a path leads to, which need not exist yet. A link stays a link.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    match (fs::canonicalize(path), path.parent(), path.file_name()) {
+        (Err(error), Some(folder), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
+            match fs::read_link(path) {
+                Ok(link) => resolve(&folder.join(link)),
+                Err(_) => Ok(fs::canonicalize(folder)?.join(name)),
+            }
+        }
+        (found, ..) => found,
+    }
+}
+
 fn stage<'p>(path: &'p str, bytes: &[u8]) -> io::Result<Staged<'p>> {
-    // A link stays a link.
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let target = resolve(&std::path::absolute(path)?)?;
+    if target.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
     let before = fs::metadata(&target).ok().map(|found| found.permissions());
     if before.as_ref().is_some_and(fs::Permissions::readonly) {
         return Err(io::Error::new(

@@ -109,6 +109,7 @@ impl Settings {
                 file_name: path,
                 buffer: name,
                 element: buffer.element,
+                is_matrix: buffer.is_matrix,
                 choices: &self.choices(name),
             };
             let script = Script::named(path);

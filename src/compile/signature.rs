@@ -23,6 +23,8 @@ pub struct BufferInfo {
     pub name: String,
     pub role: Role,
     pub element: Element,
+    /// `@shape` gives it two axes, which params take from its data.
+    pub is_matrix: bool,
     /// It starts as the table for these.
     pub patterns: Option<Patterns>,
 }
@@ -55,7 +57,9 @@ impl Compiled {
         let public = module
             .buffers()
             .filter(|(_, _, buffer)| buffer.role.is_public());
-        let buffers = public.map(|(_, memory, buffer)| BufferInfo {
+        let axes = || module.params.iter().flat_map(|param| &param.axes);
+        let buffers = public.map(|(id, memory, buffer)| BufferInfo {
+            is_matrix: axes().any(|axis| axis.memory == id && axis.rank == 2 && axis.is_declared),
             name: memory.name.to_string(),
             role: buffer.role,
             element: memory.element,
@@ -68,6 +72,7 @@ impl Compiled {
             name: module[fragment].name.to_string(),
             role: Role::Out,
             element: Type::U32.into(),
+            is_matrix: false,
             patterns: None,
         });
         Signature {

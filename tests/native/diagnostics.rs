@@ -148,10 +148,26 @@ fn a_negative_literal_never_turns_huge_unseen() {
         "let m = max(n, -1);",
         "y[0] = f32(-n);",
         "let q = n / -2;",
+        "let lo = -n; for d in lo..2 {}",
+        "y[0] = f32(n * -2);",
+        "y[0] = f32(-n + 1);",
+        "let g = gcd(-4, 6);",
+        "if n < 1 << 32 {}",
+        "if n < 100000 * 100000 {}",
+        "let m = n & ((1 << 32) - 1);",
     ] {
         assert_eq!(codes(&kernel(body)), [Code::TypeMismatch], "{body}");
     }
-    for body in ["let m = n + -1;", "if n == -1u {}", "if i32(n) > -1 {}"] {
+    for body in [
+        "let m = n + -1;",
+        "if n == -1u {}",
+        "if i32(n) > -1 {}",
+        "let none: u32 = -1; let m = min(n, none);",
+        "y[0] = f32(n & -n);",
+        "y[0] = f32(u32(-n)) + f32(-n % 16);",
+        "y[0] = f32(-n + gid.x);",
+        "if u64(n) < 1 << 32 {}",
+    ] {
         assert_eq!(codes(&kernel(body)), [], "{body}");
     }
 }

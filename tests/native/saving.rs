@@ -145,9 +145,13 @@ fn what_was_read_is_said_and_a_choice_settles_a_doubt() {
         "{}",
         refused.err
     );
-    let ran = shell.run("op scan.inclusive p.csv --set T=f32 --column xs=price", "");
+    let ran = shell.run(
+        "op scan.inclusive p.csv --set T=f32 --column xs=price -o s.csv",
+        "",
+    );
     assert!(
-        ran.out == "1.5\n3.5\n" && ran.err.contains("2 elements of f32, from column `price`"),
+        shell.read("s.csv") == b"1.5\n3.5\n"
+            && ran.err.contains("2 elements of f32, from column `price`"),
         "{}",
         ran.err
     );
@@ -173,4 +177,61 @@ fn a_guess_is_named_until_the_user_replaces_it() {
             .err
             .contains("is a guess")
     );
+}
+
+#[test]
+fn shapes_that_an_op_cannot_pair_are_refused() {
+    let shell = Shell::with(&[
+        ("row.csv", b"1,2,3,4\n"),
+        ("column.csv", b"1\n2\n3\n4\n"),
+        ("short.csv", b"1\n2\n"),
+    ]);
+    assert_eq!(
+        shell
+            .run("op matrix.multiply row.csv column.csv -o dot.csv", "")
+            .status,
+        0
+    );
+    assert_eq!(shell.read("dot.csv"), b"30.0\n");
+    let ran = shell.run("op primitive.math.add short.csv column.csv", "");
+    assert!(
+        ran.status == 1 && ran.err.contains("`a` has 2 elements and `b` has 4"),
+        "{}",
+        ran.err
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn each_path_gets_what_was_meant_for_it() {
+    const TWO: &str = "out a: u32[] = [1]; out b: u32[] = [2];";
+    let shell = Shell::with(&[("kept.csv", b"old\n"), ("two.warp", TWO.as_bytes())]);
+    std::fs::create_dir(shell.0.path().join("sub")).unwrap();
+    assert_eq!(
+        shell
+            .run("run - --out a=v.csv --out b=sub/../v.csv", TWO)
+            .status,
+        1
+    );
+    assert_eq!(
+        shell.run("run - --out a=kept.csv --out b=sub", TWO).status,
+        1
+    );
+    std::os::unix::fs::symlink("new.csv", shell.0.path().join("link.csv")).unwrap();
+    assert_eq!(shell.run("run - --out a=link.csv", TWO).status, 0);
+    assert_eq!(shell.read("new.csv"), b"1\n");
+    let log = std::fs::File::options()
+        .append(true)
+        .open(shell.0.path().join("kept.csv"))
+        .unwrap();
+    assert!(
+        shell
+            .command("run two.warp --out a=/dev/stdout")
+            .stdout(log)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert!(shell.read("kept.csv").starts_with(b"old\n\x01\0\0\0"));
 }

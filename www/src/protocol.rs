@@ -93,6 +93,7 @@ pub enum Tools {
         name: String,
         buffer: String,
         element: Element,
+        is_matrix: bool,
         choices: Choices,
     },
     Write {

@@ -33,6 +33,7 @@ impl Checker<'_> {
                         memory,
                         axis,
                         rank: buffer.shape.len(),
+                        is_declared: true,
                     });
                 }
                 lengths.push(length);
@@ -67,6 +68,7 @@ impl Checker<'_> {
                         memory,
                         axis,
                         rank: 2,
+                        is_declared: false,
                     }));
                 }
             }

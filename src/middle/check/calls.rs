@@ -169,6 +169,7 @@ impl<'p> Checker<'p> {
         let mut ids = self.operands(args, hint, |position| {
             concrete(position).unwrap_or(Want::Alike)
         })?;
+        self.refuse_changed_literals(args, &ids)?;
         let given: Vec<_> = (0..ids.len())
             .map(|position| (type_of(position), self.ty(ids[position]).scalar))
             .collect();

@@ -193,7 +193,7 @@ impl Checker<'_> {
                     && program.operands(unsigned).is_empty();
                 let id = self.expr(arg, is_plain.then_some(ty.scalar))?;
                 if ty.scalar == Scalar::F32 {
-                    self.refuse_negative(arg, id)?;
+                    self.refuse_changed(arg, id)?;
                 }
                 self.compose(ty, &[id], span)
             }

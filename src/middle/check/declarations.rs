@@ -344,8 +344,8 @@ impl<'p> Checker<'p> {
                     self.host_value(operands[0], ty, WHAT)?,
                     self.host_value(operands[1], ty, WHAT)?,
                 );
-                self.refuse_negative(operands[0], from)?;
-                self.refuse_negative(operands[1], to)?;
+                self.refuse_changed(operands[0], from)?;
+                self.refuse_changed(operands[1], to)?;
                 Ok(Init::Range {
                     from,
                     to,

@@ -40,6 +40,7 @@ impl Checker<'_> {
             );
         }
         let id = self.value_or_none(expr, hint.or(shape.default_scalar()))?;
+        self.note_sign(expr, id, shape.is_negative);
         if self.ty(id) == Type::NONE {
             self.fail(Code::TypeMismatch, "this gives no value", self.span(expr))
         } else {

@@ -116,6 +116,7 @@ struct Checker<'p> {
     total: Cost,
     frame: Frame<'p>,
     scope: Scope,
+    negatives: signs::Negatives,
     /// How many frames wait on this one, and how many levels they have open.
     waiting: usize,
     outer_levels: usize,
@@ -194,6 +195,7 @@ impl<'p> Checker<'p> {
             total: Cost::default(),
             frame: Frame::new(0, program, Context::Run),
             scope: Scope::default(),
+            negatives: signs::Negatives::default(),
             waiting: 0,
             outer_levels: 0,
             stopped: false,

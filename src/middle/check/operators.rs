@@ -79,7 +79,7 @@ impl Checker<'_> {
                 rest
             }
         })?;
-        self.refuse_negative_operands(op, args, &ids)?;
+        self.refuse_changed_operands(op, args, &ids)?;
         self.operator(op, &mut ids, span)
     }
 

@@ -75,6 +75,15 @@ pub(super) fn shapes(program: &Program) -> Vec<Shape> {
                         values.extend(value.map(|value| (at, value)));
                     }
                 }
+                ExprKind::Construct(name)
+                    if matches!(&program[name], "vec2" | "vec3" | "vec4")
+                        && !operands.is_empty()
+                        && operands.iter().all(|part| shapes[part.index()].flexible) =>
+                {
+                    shape.flexible = true;
+                    shape.is_negative =
+                        operands.iter().any(|part| shapes[part.index()].is_negative);
+                }
                 ExprKind::Call(_) | ExprKind::Opaque(_) => shape.acts = true,
                 _ => {}
             }

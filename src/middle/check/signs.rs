@@ -1,14 +1,71 @@
-//! Refuses a number below zero where it would silently become a huge unsigned one.
+//! Refuses a whole number where its type would silently change it: one below zero that would be
+//! huge, or one past 32 bits that would be small.
+
+use rustc_hash::FxHashSet;
 
 use super::{Check, Checker};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::ir::{ExprId, ExprKind, Op, Rule, Scalar};
-use crate::middle::typed::Id;
+use crate::ir::{ExprId, ExprKind, Literal, Op, Rule, Scalar};
+use crate::middle::typed::{Id, Kind, VarId};
+
+/// The unsigned values that were written as if they were below zero.
+#[derive(Default)]
+pub(super) struct Negatives {
+    values: FxHashSet<Id>,
+    vars: FxHashSet<VarId>,
+}
 
 impl Checker<'_> {
-    /// For the operators whose result depends on the sign. Sums, products and bits come out right
-    /// by wrapping.
-    pub(super) fn refuse_negative_operands(
+    /// Follows a minus sign through products, variables and the parts of vectors and arrays. A sum
+    /// with another unsigned value ends that, since it comes out right by wrapping.
+    #[inline]
+    pub(super) fn note_sign(&mut self, expr: ExprId, id: Id, is_negative_literal: bool) {
+        let program = self.frame.program;
+        let is_negated = program[expr].kind == ExprKind::Op(Op::Negate)
+            && !matches!(
+                program[program.operands(expr)[0]].kind,
+                ExprKind::Literal(_)
+            );
+        if is_negative_literal || is_negated {
+            if matches!(self.ty(id).scalar, Scalar::U32 | Scalar::U64) {
+                self.negatives.values.insert(id);
+            }
+        } else if !self.negatives.values.is_empty() {
+            // To write the type, as in `u32(-n)`, is to ask for wrapping.
+            if matches!(program[expr].kind, ExprKind::Construct(_)) {
+                self.negatives.values.remove(&id);
+            } else if self.inherits_sign(id) {
+                self.negatives.values.insert(id);
+            }
+        }
+    }
+
+    fn inherits_sign(&self, id: Id) -> bool {
+        let module = &self.module;
+        let is_negative = |&part: &Id| {
+            self.negatives.values.contains(&part)
+                || (module[part].kind == Kind::Construct && self.inherits_sign(part))
+        };
+        let is_constant = |part: Id| module.constant(part).is_some();
+        match (module[id].kind, module.operands(id)) {
+            (Kind::Var(var), _) => self.negatives.vars.contains(&var),
+            (Kind::Op(Op::Mul) | Kind::Construct, parts) => parts.iter().any(is_negative),
+            (Kind::Op(Op::Sub) | Kind::Index | Kind::Swizzle(_), [first, ..]) => is_negative(first),
+            (Kind::Op(Op::Add), [first, second]) => is_negative(first) && is_constant(*second),
+            _ => false,
+        }
+    }
+
+    /// For a variable that takes its type from its value.
+    pub(super) fn note_sign_of_var(&mut self, var: VarId, value: Id) {
+        if self.negatives.values.contains(&value) {
+            self.negatives.vars.insert(var);
+        }
+    }
+
+    /// For the operators whose result depends on the whole number. Sums, products and bits come
+    /// out right by wrapping.
+    pub(super) fn refuse_changed_operands(
         &mut self,
         op: Op,
         exprs: &[ExprId],
@@ -21,42 +78,56 @@ impl Checker<'_> {
                 Op::Min | Op::Max | Op::Clamp | Op::Div | Op::Rem | Op::Abs | Op::AbsDiff
             )
         {
-            for (&expr, &id) in exprs.iter().zip(ids) {
-                if self.unit().shapes[expr.index()].is_negative {
-                    self.require_signed(expr, id)?;
-                }
+            self.refuse_changed_literals(exprs, ids)?;
+        }
+        // The count would wrap too, so that `(1 << 32) - 1` would be 0.
+        if op == Op::Shl
+            && let ExprKind::Literal(Literal::Integer(32..)) = self.frame.program[exprs[1]].kind
+            && self.unit().shapes[exprs[0].index()].flexible
+        {
+            self.require_wide(exprs[1], ids[0])?;
+        }
+        Ok(())
+    }
+
+    /// `-n % 16` of an unsigned `n` is meant to wrap, so among operands only literals count.
+    pub(super) fn refuse_changed_literals(&mut self, exprs: &[ExprId], ids: &[Id]) -> Check<()> {
+        for (&expr, &id) in exprs.iter().zip(ids) {
+            if self.unit().shapes[expr.index()].default_scalar().is_some() {
+                self.refuse_changed(expr, id)?;
             }
         }
         Ok(())
     }
 
-    /// For the end of a range, or what becomes a float. There, negating an unsigned variable is a
-    /// mistake too.
-    pub(super) fn refuse_negative(&mut self, expr: ExprId, id: Id) -> Check<()> {
-        let program = self.frame.program;
-        let is_negated = program[expr].kind == ExprKind::Op(Op::Negate)
-            && !matches!(
-                program[program.operands(expr)[0]].kind,
-                ExprKind::Literal(_)
-            );
-        if is_negated || self.unit().shapes[expr.index()].is_negative {
-            self.require_signed(expr, id)
-        } else {
-            Ok(())
+    /// For the end of a range, and what becomes a float.
+    pub(super) fn refuse_changed(&mut self, expr: ExprId, id: Id) -> Check<()> {
+        if self.negatives.values.contains(&id) {
+            let scalar = self.ty(id).scalar.name();
+            let message =
+                format!("this goes below zero, but is a {scalar} here, so it would be huge");
+            let hint = "convert the unsigned value, as in `i32(n)`; if it is meant to wrap, write \
+                `-1u` or `0u - n`";
+            let error = Diagnostic::error(Code::TypeMismatch, message).hint(hint);
+            return Err(self.report(error, self.span(expr)));
         }
+        if self.unit().shapes[expr.index()].is_wide {
+            self.require_wide(expr, id)?;
+        }
+        Ok(())
     }
 
-    fn require_signed(&mut self, expr: ExprId, id: Id) -> Check<()> {
+    fn require_wide(&mut self, expr: ExprId, id: Id) -> Check<()> {
         let scalar = self.ty(id).scalar;
-        if !matches!(scalar, Scalar::U32 | Scalar::U64) {
+        if !matches!(scalar, Scalar::U32 | Scalar::I32) {
             return Ok(());
         }
         let message = format!(
-            "this goes below zero, but is a {} here, so it would be huge",
+            "this goes past 32 bits, but is a {} here, so it would wrap",
             scalar.name()
         );
-        let hint = "convert the unsigned value, as in `i32(n)`; if it is meant to wrap, write \
-            `-1u` or `0u - n`";
+        let hint = "convert the other value, as in `u64(n)`; if it is meant to wrap, give a \
+            literal the suffix `u`";
         Err(self.report(
             Diagnostic::error(Code::TypeMismatch, message).hint(hint),
             self.span(expr),

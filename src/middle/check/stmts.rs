@@ -120,6 +120,9 @@ impl Checker<'_> {
             });
             (self.module[var].name, self.module[var].is_hidden) = (text, false);
             self.emit(StmtKind::Let(var, value), span);
+            if ty.is_none() {
+                self.note_sign_of_var(var, value);
+            }
             var
         });
         let meaning = |var| {
@@ -220,8 +223,8 @@ impl Checker<'_> {
                 }
                 match (self.ty(ids[0]), self.ty(ids[1])) {
                     (Type::U32, Type::U32) | (Type::I32, Type::I32) => {
-                        self.refuse_negative(bounds[0], ids[0])?;
-                        self.refuse_negative(bounds[1], ids[1])?;
+                        self.refuse_changed(bounds[0], ids[0])?;
+                        self.refuse_changed(bounds[1], ids[1])?;
                         Ok(ids)
                     }
                     (from, to) => self.fail(

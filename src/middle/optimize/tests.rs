@@ -76,7 +76,7 @@ fn leaves_alone(name: &str, source: &str) {
 
 #[test]
 fn folding_works_out_constants_by_our_rules() {
-    let body = "ys[i] = i + (2 + 3 * 4); ys[i] ^= 7 / 0 + (1 << 33); ys[i] |= true ? i : 9;";
+    let body = "ys[i] = i + (2 + 3 * 4); ys[i] ^= 7 / 0 + (1u << 33); ys[i] |= true ? i : 9;";
     changes(
         "fold",
         &kernel(body),

@@ -246,6 +246,8 @@ pub struct Axis {
     pub memory: MemoryId,
     pub axis: usize,
     pub rank: usize,
+    /// By `@shape`, and not by a param's name.
+    pub is_declared: bool,
 }
 
 impl Axis {

@@ -221,3 +221,32 @@ fn a_name_gives_its_format_or_an_error() {
         .is_err())
     );
 }
+
+#[test]
+fn part_of_a_file_is_never_taken_for_the_whole() {
+    let array = npy("<f4", "1,", &[0; 4]);
+    assert!(refusal("a.npy", array.repeat(2), Type::F32, "").contains("after its first array"));
+    let noise: Vec<u8> = (0..64 * 64u32).map(|at| (at * at / 7) as u8).collect();
+    let mut jpeg = Vec::new();
+    image::codecs::jpeg::JpegEncoder::new(&mut jpeg)
+        .encode(&noise, 64, 64, image::ExtendedColorType::L8)
+        .unwrap();
+    assert!(refusal("a.jpg", &jpeg[..jpeg.len() / 2], Type::F32, "").contains("cut off"));
+    let mut gif = Vec::new();
+    let frames = [0, 255].map(|level| {
+        image::Frame::new(image::RgbaImage::from_pixel(
+            1,
+            1,
+            [level, 0, 0, 255].into(),
+        ))
+    });
+    image::codecs::gif::GifEncoder::new(&mut gif)
+        .encode_frames(frames)
+        .unwrap();
+    assert!(
+        read("a.gif", gif, Type::U32, "")
+            .unwrap()
+            .summary
+            .contains("the first frame")
+    );
+}

@@ -33,6 +33,7 @@ fn read(
             file_name: name,
             buffer: "price",
             element: element.into(),
+            is_matrix: false,
             choices: &choices,
         },
     )

@@ -233,3 +233,54 @@ fn what_was_read_is_said() {
     );
     assert_eq!(loss("a.csv", b"0.1\n1e-30\n16777216\n"), None);
 }
+
+#[test]
+fn a_row_or_a_cell_in_doubt_is_never_taken_for_data() {
+    for (name, file, wanted) in [
+        ("a.csv", "0,1,2\n1,2,3\n4,5,6\n", "row 1 may be a header"),
+        ("a.txt", "v\n1 1.5\n2 2.5\n", "row 2 is either one cell"),
+        ("a.csv", "4 kg\n500 g\n", "row 1 is either one cell"),
+        ("a.tsv", "1,5\n2,5\n", "row 1 is either one number"),
+        (
+            "a.csv",
+            ",s,t\n,2020,\n0,1.5,a\n1,3.5,b\n",
+            "row 2 has no label",
+        ),
+        (
+            "a.csv",
+            "g,v\na,1\nb,2\nAll,3\n",
+            "row 4 looks like a total",
+        ),
+        ("a.csv", "g,v\na,1\nb,2\n,3\n", "row 4 looks like a total"),
+        (
+            "a.csv",
+            "g,v\na,1\nb,2\nSumme,3\n",
+            "row 4 looks like a total",
+        ),
+        (
+            "a.csv",
+            "g,v\na,1\nb,2\nTOTAL (EUR),3\n",
+            "row 4 looks like a total",
+        ),
+        ("a.json", r#"[{"id": 1, "v": "2.5"}]"#, "several keys"),
+        (
+            "a.json",
+            r#"{"ids": [1], "data": {"v": [5]}}"#,
+            "several keys",
+        ),
+    ] {
+        let found = refusal(name, file, Type::F32, "");
+        assert!(found.contains(wanted), "{file:?}: {found}");
+    }
+    assert!(refusal("a.dat", b"\xff\xfe1\0\n\x002\0\n\x003\0", Type::U32, "").contains("UTF-8"));
+    assert_eq!(
+        floats("a.csv", "0,1,2\n3,4,5\n", ""),
+        [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]
+    );
+    assert_eq!(
+        floats("a.csv", "g,v\nAll,1\n,2\nb,3\n", ""),
+        [1.0, 2.0, 3.0]
+    );
+    let long = read("a.csv", "9007199254740993.0\n", Type::U64, "").unwrap();
+    assert_eq!(long.bytes, 9007199254740993u64.to_le_bytes());
+}

@@ -85,7 +85,11 @@ pub fn choose(buffer: String, choice: Choice) {
 }
 
 async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
+    let signature = app().signature.get_untracked();
     let request = Tools::Read {
+        is_matrix: signature
+            .inputs()
+            .any(|input| input.name == buffer && input.is_matrix),
         file: Bytes(bytes_of(&loaded.file).await?),
         name: loaded.file.name(),
         buffer: buffer.clone(),

@@ -110,12 +110,14 @@ fn answer(request: Tools) -> Result<JsValue> {
             name,
             buffer,
             element,
+            is_matrix,
             choices,
         } => {
             let request = data::Request {
                 file_name: &name,
                 buffer: &buffer,
                 element,
+                is_matrix,
                 choices: &choices,
             };
             to_js(&data::read(file.0.to_vec(), request).map(|loaded| Read {

@@ -48,13 +48,11 @@ impl Planner<'_, '_> {
                     self.run_value(self.module.operands(part)[1])?[0],
                     self.run_value(value)?,
                 );
-                let whole = self
-                    .state
-                    .vars
-                    .get_mut(&var)
-                    .and_then(|whole| whole.0.chunks_mut(value.len()).nth(index as usize));
-                if let Some(part) = whole {
+                if let Some((whole, is_estimated)) = self.state.vars.get_mut(&var)
+                    && let Some(part) = whole.chunks_mut(value.len()).nth(index as usize)
+                {
                     part.copy_from_slice(&value);
+                    *is_estimated |= self.state.estimated;
                 }
             }
             &StmtKind::Eval(action) => self.action(action)?,

@@ -3,9 +3,13 @@
 
 use std::io::Cursor;
 
+use image::codecs::gif::GifDecoder;
+use image::codecs::png::PngDecoder;
+use image::codecs::webp::WebPDecoder;
 use image::metadata::Orientation;
 use image::{
-    DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader, ImageResult,
+    AnimationDecoder, DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat,
+    ImageReader, ImageResult,
 };
 
 use super::{Encoded, Loaded, Refusal, invalid};
@@ -21,6 +25,9 @@ pub(super) fn read(file: &[u8], element: Element) -> Result<Loaded, Refusal> {
         return Err(invalid(format!(
             "an image fills a buffer of u32, vec4f or f32, not one of {element}"
         )));
+    }
+    if is_cut_jpeg(file) {
+        return Err(invalid("this JPEG is cut off"));
     }
     let (image, is_turned) = decode(file, element)
         .map_err(|error| invalid(format!("this image cannot be read: {error}")))?;
@@ -52,11 +59,34 @@ pub(super) fn read(file: &[u8], element: Element) -> Result<Loaded, Refusal> {
     } else {
         ""
     };
+    let origin = if is_animated(file).unwrap_or(false) {
+        "the first frame of an animation"
+    } else {
+        "an image"
+    };
     let turned = if is_turned { ", turned upright" } else { "" };
     let loss = "a u32 keeps 8 of each channel's 16 bits, where an f32 or a vec4f keeps them all";
     Ok(Loaded {
         loss: (is_deep && element.ty() == Type::U32).then(|| loss.into()),
-        ..Loaded::new(bytes, shape, element, &format!("an image{as_grey}{turned}"))
+        ..Loaded::new(bytes, shape, element, &format!("{origin}{as_grey}{turned}"))
+    })
+}
+
+/// The decoder would fill the rest with grey. The marker of the end follows that of the last scan.
+fn is_cut_jpeg(file: &[u8]) -> bool {
+    let last = |marker: u8| file.windows(2).rposition(|pair| pair == [0xff, marker]);
+    // A phone may put a video after the end, in which any bytes can stand.
+    let (scan, end) = (last(0xda), last(0xd9));
+    file.starts_with(b"\xff\xd8") && end < scan && !file.windows(4).any(|word| word == b"ftyp")
+}
+
+fn is_animated(file: &[u8]) -> ImageResult<bool> {
+    let reader = Cursor::new(file);
+    Ok(match image::guess_format(file)? {
+        ImageFormat::Gif => GifDecoder::new(reader)?.into_frames().nth(1).is_some(),
+        ImageFormat::Png => PngDecoder::new(reader)?.is_apng()?,
+        ImageFormat::WebP => WebPDecoder::new(reader)?.has_animation(),
+        _ => false,
     })
 }
 

@@ -10,8 +10,15 @@ use crate::base::diagnostic::{Code, Diagnostic, quoted};
 use crate::run::outcome::Output;
 
 pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
-    let value = serde_json::from_slice(without_mark(file))
-        .map_err(|error| invalid(format!("this is not valid JSON: {error}")))?;
+    let value = serde_json::from_slice(without_mark(file)).map_err(|error| {
+        let has_nan = file.windows(3).any(|word| word == b"NaN" || word == b"Inf");
+        let cause = if has_nan {
+            ", which has no NaN or Infinity"
+        } else {
+            ""
+        };
+        invalid(format!("this is not valid JSON{cause}: {error}"))
+    })?;
     let pick = |keys: &[String]| {
         request
             .choices
@@ -20,19 +27,20 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
     };
     let (array, keys, key) = match value {
         Value::Object(mut object) => {
-            let keys: Vec<String> = object
-                .iter()
-                .filter(|(_, value)| value.is_array())
-                .map(|(key, _)| key.clone())
-                .collect();
-            if keys.is_empty() {
-                return Err(invalid("this JSON object holds no array"));
+            if !object.values().any(Value::is_array) {
+                let error = Diagnostic::error(Code::InvalidData, "this JSON object holds no array");
+                return Err(error
+                    .hint("from pandas, use `to_json(orient=\"records\")`")
+                    .into());
             }
+            // An object within is offered too, since the data that is meant may be there.
+            let parts = object.iter().filter(|(_, value)| holds_array(value));
+            let keys: Vec<String> = parts.map(|(key, _)| key.clone()).collect();
             let key = pick(&keys)?;
             (object.remove(&key).unwrap_or_default(), keys, Some(key))
         }
         Value::Array(ref records) if let Some(Value::Object(first)) = records.first() => {
-            let is_text = |key: &&String| records.iter().all(|record| record[key].is_string());
+            let is_text = |key: &&String| records.iter().all(|record| is_label(&record[key]));
             let keys: Vec<String> = first.keys().filter(|key| !is_text(key)).cloned().collect();
             let key = pick(&keys)?;
             (
@@ -58,6 +66,20 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
         offers: keys.into_iter().map(Choice::Column).collect(),
         ..loaded
     })
+}
+
+fn holds_array(value: &Value) -> bool {
+    value.is_array()
+        || value
+            .as_object()
+            .is_some_and(|object| object.values().any(holds_array))
+}
+
+/// A number in quotes is not one, so that its key is never passed over.
+fn is_label(value: &Value) -> bool {
+    value
+        .as_str()
+        .is_some_and(|text| text.parse::<f64>().is_err())
 }
 
 /// A fault begins with its place, as in `[2][0]: …`.

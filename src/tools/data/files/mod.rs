@@ -24,6 +24,8 @@ pub struct Request<'r> {
     /// A column or an array with the buffer's name is taken, unless another is chosen.
     pub buffer: &'r str,
     pub element: Element,
+    /// The buffer has two axes, so a table of one row or one column keeps both.
+    pub is_matrix: bool,
     pub choices: &'r Choices,
 }
 

@@ -59,6 +59,15 @@ fn open(file: &[u8]) -> Result<Array<'_>, Refusal> {
     })
 }
 
+/// A line ends the header. Its first 10 bytes are binary.
+fn header_length(file: &[u8]) -> usize {
+    11 + file
+        .iter()
+        .skip(10)
+        .take_while(|&&byte| byte != b'\n')
+        .count()
+}
+
 pub(super) fn scalar(file: &[u8]) -> Option<Scalar> {
     open(file).ok().map(|array| match array.kind {
         TypeChar::Float => Scalar::F32,
@@ -70,8 +79,13 @@ pub(super) fn scalar(file: &[u8]) -> Option<Scalar> {
 pub(super) fn read(file: &[u8], request: Request, origin: &str) -> Result<Loaded, Refusal> {
     let Array { npy, kind, size } = open(file)?;
     let (shape, described) = (npy.shape().to_vec(), npy.dtype().descr());
-    if npy.len().saturating_mul(size) > file.len() as u64 {
+    let data = file.len().saturating_sub(header_length(file)) as u64;
+    if npy.len().saturating_mul(size) > data {
         return Err(cut_off());
+    } else if npy.len() * size < data {
+        return Err(invalid(
+            "the .npy file goes on after its first array; save several as .npz",
+        ));
     } else if request.element == Element::Byte && size != 1 {
         let message = format!("its numbers, of type {described}, are not bytes");
         return Err(Refusal::ambiguous(message, [Choice::Format(Format::Raw)]));

@@ -107,7 +107,12 @@ fn plain(text: &str) -> Option<Number> {
     }
     if let Ok(float) = text.parse::<f64>() {
         let overflows = float.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
-        return match text.parse() {
+        // An f64 would round a long one.
+        let whole = text
+            .trim_end_matches('0')
+            .strip_suffix('.')
+            .filter(|_| float.abs() >= 1e15);
+        return match whole.unwrap_or(text).parse() {
             Ok(integer) => Some(Number::Integer(integer)),
             Err(_) => (!overflows).then_some(Number::Double(float)),
         };

@@ -3,7 +3,7 @@
 use super::cell::{Kind, number};
 use super::rows::{Row, Rows, sample};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::tools::data::{Choice, Choices, Mark, Refusal};
+use crate::tools::data::{Choice, Choices, Mark, Refusal, Request};
 
 pub(super) struct Heading {
     /// By column, if there is a header. A column without a name has an empty one.
@@ -18,8 +18,9 @@ pub(super) struct Heading {
 pub(super) fn find(
     file: &[u8],
     separator: Option<u8>,
-    choices: &Choices,
+    request: Request,
 ) -> Result<Heading, Refusal> {
+    let choices = request.choices;
     let rows = sample(file, separator);
     let titles = (0..rows.len())
         .take_while(|&at| is_title(&rows[at..]))
@@ -49,8 +50,23 @@ pub(super) fn find(
             start,
         });
     }
+    let is_under_one_name = titles > 0 && !first.follows_empty_line();
+    let has_unit = (1..first.width())
+        .any(|column| first.kind(column - 1) == Kind::Number && first.kind(column) == Kind::Label);
+    if choices.separator.is_none() && separator == Some(b' ') && (is_under_one_name || has_unit) {
+        let message = format!(
+            "row {} is either one cell, or {} with spaces between them",
+            first.line(),
+            first.width()
+        );
+        return Err(Refusal::ambiguous(
+            message,
+            [None, separator].map(Choice::Separator),
+        ));
+    }
+    let is_named_tsv = request.file_name.to_ascii_lowercase().ends_with(".tsv");
     if choices.separator.is_none()
-        && may_be_one_column(&rows[titles..], titles > 0 && !first.follows_empty_line())
+        && may_be_one_column(&rows[titles..], is_under_one_name || is_named_tsv)
     {
         let message = format!(
             "row {} is either one number, or a number for each of {} columns",
@@ -174,7 +190,11 @@ fn is_header(first: &Row, below: &[Row], choices: &Choices) -> Result<bool, Refu
         })
     };
     // pandas numbers the columns that have no names.
-    let is_numbering = counts_up(first, 0, 0..=0) && has_no_count(0..=u32::MAX);
+    let goes_on = below
+        .first()
+        .is_some_and(|next| counts_up(next, 0, first.width()..=first.width()));
+    let is_numbering = counts_up(first, 0, 0..=0)
+        && (has_no_count(0..=u32::MAX) || (first.width() > 2 && !goes_on));
     let is_years =
         first.width() > 1 && counts_up(first, 0, 1900..=2100) && has_no_count(1900..=2100);
     if !below.is_empty() && (is_words_and_counts || is_numbering || is_years) {
@@ -202,7 +222,7 @@ fn counts_up(row: &Row, from: usize, starts: std::ops::RangeInclusive<usize>) ->
 
 /// Whether each line could be one number, whose marks were taken for separators. `1,2` alone is
 /// two.
-fn may_be_one_column(rows: &[Row], is_under_one_name: bool) -> bool {
+fn may_be_one_column(rows: &[Row], is_one_expected: bool) -> bool {
     let is_padded = |cell: &str| cell.len() > 1 && cell.starts_with('0') && !cell.starts_with("0.");
     let is_odd = |row: &Row| {
         let is_spaced = row.text.contains(&b' ') && row.text.contains(&b',');
@@ -211,7 +231,7 @@ fn may_be_one_column(rows: &[Row], is_under_one_name: bool) -> bool {
             || (1..row.width()).any(|column| is_padded(&row.cell(column)))
     };
     let mut split = rows.iter().filter(|row| row.width() > 1);
-    are_single_numbers(rows) && split.any(|row| is_under_one_name || is_odd(row))
+    are_single_numbers(rows) && split.any(|row| is_one_expected || is_odd(row))
 }
 
 pub(super) fn are_single_numbers(rows: &[Row]) -> bool {

@@ -5,19 +5,19 @@ mod cell;
 mod columns;
 mod heading;
 mod rows;
+mod totals;
 
 use self::cell::Kind;
 use self::columns::Columns;
 use self::heading::Heading;
 use self::rows::{Row, Rows};
+use self::totals::Labels;
 use super::choices::Separator;
 use super::format::without_mark;
 use super::numbers::{Numbers, components, full_shape, texts};
 use super::{Choice, Loaded, Mark, Refusal, Request, invalid};
 use crate::base::diagnostic::{Code, Diagnostic, counted, quoted};
 use crate::run::outcome::Output;
-
-const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grand total", "sum"];
 
 struct Table<'f> {
     file: &'f [u8],
@@ -47,15 +47,20 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
     let table = Table {
         file,
         separator,
-        heading: heading::find(file, separator, request.choices)?,
+        heading: heading::find(file, separator, request)?,
     };
     let mut columns = Columns::new(&table.heading);
+    let mut labels = Labels::default();
     let gaps = table.each_row(|row| {
         table.check(row)?;
+        labels.see(row)?;
         columns.see(row);
         Ok(())
     })?;
     let chosen = columns.choose(request)?;
+    if !chosen.contains(&0) {
+        labels.refuse_odd_ends()?;
+    }
     let numbers = table
         .convert(&chosen, request)
         .map_err(|refusal| match refusal.offers[..] {
@@ -66,8 +71,10 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
     let (rows, count) = (columns.rows() as u64, chosen.len() as u64);
     // A single row or column is a plain list, unless that would cut a named column into vectors.
     let is_named = table.heading.names.is_some() || request.choices.column.is_some();
-    let is_list =
-        rows == 0 || ((rows == 1 || count == 1) && (components(request.element) == 1 || !is_named));
+    let is_list = rows == 0
+        || ((rows == 1 || count == 1)
+            && !request.is_matrix
+            && (components(request.element) == 1 || !is_named));
     let shape = if is_list {
         vec![rows * count]
     } else {
@@ -94,11 +101,11 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
     })
 }
 
-impl Table<'_> {
+impl<'f> Table<'f> {
     /// Calls `visit` with each row of data.
     fn each_row(
         &self,
-        mut visit: impl FnMut(&Row) -> Result<(), Refusal>,
+        mut visit: impl FnMut(&Row<'f>) -> Result<(), Refusal>,
     ) -> Result<Option<Gaps>, Refusal> {
         let (mut rows, mut row) = (Rows::new(self.file, self.separator), Row::default());
         let (mut gaps, mut is_after_gap) = (None, false);
@@ -146,19 +153,6 @@ impl Table<'_> {
             let data = rows::sample(&self.file[self.heading.start..], self.separator);
             return Err(refusal
                 .offering(heading::are_single_numbers(&data).then_some(Choice::Separator(None))));
-        }
-        let label = row.cell(0);
-        if TOTALS
-            .iter()
-            .any(|word| label.trim_end_matches(':').eq_ignore_ascii_case(word))
-        {
-            let error = Diagnostic::error(
-                Code::AmbiguousData,
-                format!("row {} looks like a total of other rows", row.line()),
-            );
-            return Err(error
-                .hint("remove it, or give it another label if it is data")
-                .into());
         }
         Ok(())
     }
@@ -282,7 +276,12 @@ fn place(row: &Row, column: usize) -> String {
 
 /// Whether a file is text that is largely numbers. Raw data is all but never that.
 pub(super) fn is_plainly_numbers(file: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(without_mark(&file[..file.len().min(4096)]));
+    let mut start = without_mark(&file[..file.len().min(4096)]).to_vec();
+    // UTF-16, which is then refused by name.
+    if let [0xff, 0xfe, rest @ ..] = &start[..] {
+        start = rest.iter().copied().filter(|&byte| byte != 0).collect();
+    }
+    let start = String::from_utf8_lossy(&start);
     let is_gap = |c: char| c.is_whitespace() || ",;|[]{}\"".contains(c);
     let words: Vec<&str> = start
         .split(is_gap)
