@@ -33,6 +33,8 @@ pub struct Compiled {
     pub(crate) level: Level,
     /// For devices without subgroups, and with them.
     lowered: [OnceLock<Lowered>; 2],
+    #[cfg(feature = "gpu")]
+    for_hardware: [OnceLock<Lowered>; 2],
     for_cpu: OnceLock<Module>,
 }
 
@@ -77,6 +79,8 @@ impl<'l> Compiler<'l> {
             checked: check::check(program, self.library, &self.types)?,
             level: self.level,
             lowered: Default::default(),
+            #[cfg(feature = "gpu")]
+            for_hardware: Default::default(),
             for_cpu: OnceLock::new(),
         })
     }
@@ -91,6 +95,19 @@ impl Compiled {
     pub fn lowered(&self, has_subgroups: bool) -> &Lowered {
         self.lowered[usize::from(has_subgroups)]
             .get_or_init(|| Lowered::new(self.checked.clone(), self.level, has_subgroups))
+    }
+
+    /// With loops written out further than a software GPU could compile.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn lowered_for_hardware(&self, has_subgroups: bool) -> &Lowered {
+        self.for_hardware[usize::from(has_subgroups)]
+            .get_or_init(|| Lowered::new(self.taking_any_loop(), self.level, has_subgroups))
+    }
+
+    fn taking_any_loop(&self) -> Module {
+        let mut module = self.checked.clone();
+        module.takes_any_loop = true;
+        module
     }
 
     /// Like [`Compiled::lowered`], without a copy of the module.
@@ -112,7 +129,7 @@ impl Compiled {
 
     pub(crate) fn optimised_for_cpu(&self) -> &Module {
         self.for_cpu.get_or_init(|| {
-            let mut module = self.checked.clone();
+            let mut module = self.taking_any_loop();
             optimize(&mut module, self.level, Device::Cpu);
             module
         })

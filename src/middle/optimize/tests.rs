@@ -148,6 +148,17 @@ fn pruning_drops_what_is_dead_but_keeps_its_effects() {
 }
 
 #[test]
+fn only_hardware_gets_many_branches_in_one_loop() {
+    let body = "for a in 0..xs[0] { for k in 0..8 { if xs[k] > a { ys[i] += k; } } }";
+    let (pass, mut module) = before("unroll", &kernel(body));
+    for (takes_any_loop, loops) in [(false, 2), (true, 1)] {
+        module.takes_any_loop = takes_any_loop;
+        pass.apply(&mut module);
+        assert_eq!(kernels(&module).matches("for (").count(), loops);
+    }
+}
+
+#[test]
 fn unrolling_writes_out_a_short_loop() {
     changes(
         "unroll",

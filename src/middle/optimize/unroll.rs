@@ -159,7 +159,7 @@ fn counters(module: &Module, stmt: &Stmt, room: &mut Room) -> Option<std::ops::R
     };
     let counters = short_range(module, stmt)?;
     let passes = counters.end - counters.start;
-    if !room.may_add_branches && branches(module, body, false) > 0 {
+    if !room.may_add_branches && !module.takes_any_loop && branches(module, body, false) > 0 {
         return None;
     }
     let mut indexes_parts = false;

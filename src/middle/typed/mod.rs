@@ -52,6 +52,8 @@ pub struct Module {
     pub(crate) linked: Vec<Linked>,
     pub(crate) guesses: Vec<Guess>,
     pub(crate) has_laws: bool,
+    /// What runs it is known not to be a software GPU, whose compiler some loops would stall.
+    pub(crate) takes_any_loop: bool,
     operands: Vec<Id>,
     words: Vec<u32>,
 }

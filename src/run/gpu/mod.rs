@@ -152,7 +152,10 @@ impl Gpu {
         compiled: &'j Compiled,
         inputs: &'j Inputs,
     ) -> Result<Job<'j>> {
-        let lowered = compiled.lowered(self.has_subgroups());
+        let lowered = match self.is_software() {
+            true => compiled.lowered(self.has_subgroups()),
+            false => compiled.lowered_for_hardware(self.has_subgroups()),
+        };
         let module = &lowered.module;
         let job = Job::new(self, lowered, inputs).await?;
         if job.cost.long_loops().next().is_none() || !self.cuts_loops().await? {
