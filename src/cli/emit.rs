@@ -1,5 +1,8 @@
 //! The `emit` command.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use anyhow::Result;
 use warpline::export::{self, Target};
 use warpline::{Compiler, Level, Library, Source, wire};
@@ -57,4 +60,29 @@ pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> 
         Emitted::Glsl => Target::Glsl,
     };
     script.or_report(compiled.into_lowered().translate(target))
+}
+
+/// A name that promises another format is a slip, which could also replace a file of data.
+pub fn refuse_other_ending(to: Emitted, path: &str) -> Result<()> {
+    let Some(ending) = Path::new(path).extension().and_then(OsStr::to_str) else {
+        return Ok(());
+    };
+    let named = match &*ending.to_ascii_lowercase() {
+        "wgsl" => Some(Emitted::Wgsl),
+        "vir" => Some(Emitted::Vir0),
+        "spv" => Some(Emitted::Spirv),
+        "metal" | "msl" => Some(Emitted::Msl),
+        "hlsl" => Some(Emitted::Hlsl),
+        "glsl" | "comp" => Some(Emitted::Glsl),
+        "html" => Some(Emitted::Html),
+        "warp" | "csv" | "tsv" | "json" | "npy" | "npz" | "png" => None,
+        _ => return Ok(()),
+    };
+    if named == Some(to) {
+        Ok(())
+    } else {
+        Err(usage(format!(
+            "{path}: `.{ending}` names another format than `--to` does"
+        )))
+    }
 }

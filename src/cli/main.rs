@@ -50,10 +50,13 @@ fn execute(command: Command, library: &Library) -> Result<()> {
             to,
             output,
             settings,
-        } => saving::save(
-            output.as_deref(),
-            &emit::emit(&file, to, &settings, library)?,
-        ),
+        } => {
+            emit::refuse_other_ending(to, output.as_deref().unwrap_or_default())?;
+            saving::save(
+                output.as_deref(),
+                &emit::emit(&file, to, &settings, library)?,
+            )
+        }
         Command::Run {
             files,
             outputs,

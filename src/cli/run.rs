@@ -24,6 +24,15 @@ pub fn run(
     library: &Library,
 ) -> Result<()> {
     let runner = Runner::new(device);
+    // What goes to standard output as a file must stand alone there.
+    let is_piped = outputs
+        .iter()
+        .any(|(_, path)| saving::is_standard_output(path));
+    if is_piped && json {
+        return Err(usage(
+            "`--json` and `--out` cannot both go to standard output",
+        ));
+    }
     let first = files::program(&paths[0])?;
     if cases::is_case(&first) || paths[0].ends_with(".json") {
         if !outputs.is_empty() {
@@ -66,8 +75,6 @@ pub fn run(
         .map(|(path, buffer)| (*path, &**buffer))
         .collect();
     let saved = saving::save_outputs(&to_save, ran.is_good());
-    // What goes to standard output as a file must stand alone there.
-    let is_piped = outputs.iter().any(|(_, path)| path == "-");
     if json {
         outln!("{}", ran.json())?;
     } else {

@@ -143,7 +143,9 @@ impl Ran {
     /// left out.
     pub fn judge(&self, script: &Script, verbose: bool) -> Result<()> {
         let mut diagnostics = self.diagnostics();
-        diagnostics.retain(|diagnostic| verbose || is_error(diagnostic));
+        diagnostics.retain(|diagnostic| {
+            verbose || is_error(diagnostic) || diagnostic.code == Code::Guessed
+        });
         // Without the text, an invocation would tell the user nothing.
         for diagnostic in diagnostics
             .iter_mut()

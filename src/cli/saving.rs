@@ -53,6 +53,10 @@ pub fn save_outputs(outputs: &[(&str, &Output)], is_good: bool) -> Result<()> {
     )
 }
 
+pub fn is_standard_output(path: &str) -> bool {
+    matches!(path, "-" | "/dev/stdout" | "/dev/fd/1")
+}
+
 /// A pipe or a device cannot be replaced, nor can the file that a descriptor stands for.
 fn is_stream(path: &str) -> bool {
     let is_descriptor = ["/dev/std", "/dev/fd/", "/proc/"]
@@ -79,13 +83,13 @@ fn save_all(files: &[(&str, &[u8])]) -> Result<()> {
             .with_context(|| path.to_string())?;
     }
     for &(path, bytes) in files.iter().filter(|(path, _)| is_stream(path)) {
-        match path {
-            "-" | "/dev/stdout" => files::print(bytes)?,
-            _ => fs::File::options()
-                .append(true)
-                .open(path)
+        if is_standard_output(path) {
+            files::print(bytes)?;
+        } else {
+            let stream = fs::File::options().append(true).open(path);
+            stream
                 .and_then(|mut stream| stream.write_all(bytes))
-                .with_context(|| path.to_string())?,
+                .with_context(|| path.to_string())?;
         }
     }
     Ok(())

@@ -161,6 +161,24 @@ test("a table with several readings is not read until the user chooses, who may 
   await app.verdict("match");
 });
 
+test("a file that is removed, replaced or left behind while it is read stays away", async ({ app, page, site }) => {
+  const isHeld = `await new Promise((resolve) => setTimeout(resolve, this.name === "slow.csv" ? 1500 : 0))`;
+  site.prepend("glue.js", `{ const read = Blob.prototype.arrayBuffer; Blob.prototype.arrayBuffer = async function () { ${isHeld}; return read.call(this); }; }`);
+  await app.open(scale(2));
+  const changes: [() => Promise<void>, number[]][] = [
+    [() => app.press("Remove"), scaled(2)],
+    [() => app.drop("quick.csv", "7\n8\n"), [14, 16]],
+    [() => app.visit(fragment(scale(3))), scaled(3)],
+  ];
+  for (const [change, expected] of changes) {
+    await app.drop("slow.csv", "100\n200\n");
+    await expect(page.locator(".file")).toContainText("reading…");
+    await change();
+    await page.waitForTimeout(2500);
+    await app.shows("ys", expected);
+  }
+});
+
 test("translucent pixels come in and go out unchanged", async ({ app }) => {
   const pixels = Buffer.from(Array.from({ length: 600 * 4 }, (_, at) => (at * at + 7 * (at >> 2)) % 251));
   await app.open("param width: u32 = 1; in xs: u32[] = [0]; @view(image(width)) out ys: u32[len(xs)]; kernel k over len(xs) { ys[gid.x] = xs[gid.x]; }");

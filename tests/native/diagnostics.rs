@@ -148,6 +148,11 @@ fn a_negative_literal_never_turns_huge_unseen() {
         "let m = max(n, -1);",
         "y[0] = f32(-n);",
         "let q = n / -2;",
+        "var best = 0; best = -1;",
+        "y[0] = f32(n > 1 ? -1 : n);",
+        "for d in -n / 2..2 {}",
+        "y[0] = f32(max(-n, 0));",
+        "y[0] = f32(1 + -n);",
         "let lo = -n; for d in lo..2 {}",
         "y[0] = f32(n * -2);",
         "y[0] = f32(-n + 1);",
@@ -160,6 +165,8 @@ fn a_negative_literal_never_turns_huge_unseen() {
     }
     for body in [
         "let m = n + -1;",
+        "var best: u32 = 0; best = -1;",
+        "var sum = 0; sum += -1;",
         "if n == -1u {}",
         "if i32(n) > -1 {}",
         "let none: u32 = -1; let m = min(n, none);",

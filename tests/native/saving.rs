@@ -235,3 +235,18 @@ fn each_path_gets_what_was_meant_for_it() {
     );
     assert!(shell.read("kept.csv").starts_with(b"old\n\x01\0\0\0"));
 }
+
+#[test]
+fn a_stream_or_a_name_gets_only_what_it_promises() {
+    let shell = Shell::with(&[("kept.csv", b"old")]);
+    assert_eq!(shell.run("emit - --to wgsl -o kept.csv", SUM).status, 2);
+    assert_eq!(shell.run("emit - --to wgsl -o sum.spv", SUM).status, 2);
+    assert_eq!(shell.run("emit - --to spirv -o sum.spv", SUM).status, 0);
+    assert_eq!(shell.read("kept.csv"), b"old");
+    let talking = "out y: u32[1]; @workgroup(1) kernel k over 1 { y[0] = 7; print(1); }";
+    assert_eq!(
+        shell.run("run - --out y=/dev/stdout", talking).bytes,
+        [7, 0, 0, 0]
+    );
+    assert_eq!(shell.run("run - --out y=- --json", talking).status, 2);
+}

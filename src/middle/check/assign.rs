@@ -28,8 +28,14 @@ impl Checker<'_> {
             }
         });
         let is_count = matches!(op, Some(Op::Shl | Op::Shr));
+        let written = value;
         let mut value = self.expr(value, hint.filter(|_| !is_count))?;
         let place = place?;
+        if op.is_none()
+            && let Some(declaration) = self.untyped_variable(target)
+        {
+            self.refuse_negative_for_default(declaration, written, value)?;
+        }
         if let Some(op) = op {
             value = self.operator(op, &mut [old?, value], span)?;
         }
@@ -43,12 +49,21 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// The declaration of the `var` that a place names, if that states no type.
+    fn untyped_variable(&self, target: ExprId) -> Option<crate::ir::StmtId> {
+        let ExprKind::Name(name) = self.frame.program[target].kind else {
+            return None;
+        };
+        match self.scope.get(name)?.meaning {
+            Ok(Meaning::Mutable(_, declaration)) => declaration,
+            _ => None,
+        }
+    }
+
     /// Whether a `bool` place accepts a `u32`: an element does, and a variable of no stated type
     /// becomes a `u32`.
     fn takes_word(&mut self, target: ExprId, place: Id) -> bool {
-        if let ExprKind::Name(name) = self.frame.program[target].kind
-            && let Some(Ok(Meaning::Mutable(_, Some(declaration)))) =
-                self.scope.get(name).map(|local| local.meaning)
+        if let Some(declaration) = self.untyped_variable(target)
             && self.frame.context != Context::Run
         {
             self.frame.widened.insert(declaration);

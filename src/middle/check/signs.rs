@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Check, Checker};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::ir::{ExprId, ExprKind, Literal, Op, Rule, Scalar};
+use crate::ir::{ExprId, ExprKind, Literal, Op, Rule, Scalar, StmtId, StmtKind};
 use crate::middle::typed::{Id, Kind, VarId};
 
 /// The unsigned values that were written as if they were below zero.
@@ -16,7 +16,7 @@ pub(super) struct Negatives {
 }
 
 impl Checker<'_> {
-    /// Follows a minus sign through products, variables and the parts of vectors and arrays. A sum
+    /// Follows a minus sign through products, choices, variables and the parts of vectors and arrays. A sum
     /// with another unsigned value ends that, since it comes out right by wrapping.
     #[inline]
     pub(super) fn note_sign(&mut self, expr: ExprId, id: Id, is_negative_literal: bool) {
@@ -49,9 +49,16 @@ impl Checker<'_> {
         let is_constant = |part: Id| module.constant(part).is_some();
         match (module[id].kind, module.operands(id)) {
             (Kind::Var(var), _) => self.negatives.vars.contains(&var),
-            (Kind::Op(Op::Mul) | Kind::Construct, parts) => parts.iter().any(is_negative),
+            (
+                Kind::Op(Op::Mul | Op::Div | Op::Min | Op::Max | Op::Abs) | Kind::Construct,
+                parts,
+            ) => parts.iter().any(is_negative),
+            (Kind::Op(Op::Choose | Op::Pick), [_, arms @ ..]) => arms.iter().any(is_negative),
             (Kind::Op(Op::Sub) | Kind::Index | Kind::Swizzle(_), [first, ..]) => is_negative(first),
-            (Kind::Op(Op::Add), [first, second]) => is_negative(first) && is_constant(*second),
+            (Kind::Op(Op::Add), [first, second]) => {
+                (is_negative(first) && is_constant(*second))
+                    || (is_constant(*first) && is_negative(second))
+            }
             _ => false,
         }
     }
@@ -61,6 +68,23 @@ impl Checker<'_> {
         if self.negatives.values.contains(&value) {
             self.negatives.vars.insert(var);
         }
+    }
+
+    /// `var best = 0;` is a `u32` only by default, so it is not meant to wrap what it is given.
+    pub(super) fn refuse_negative_for_default(
+        &mut self,
+        declaration: StmtId,
+        value: ExprId,
+        id: Id,
+    ) -> Check<()> {
+        let shapes = &self.unit().shapes;
+        let is_default = matches!(self.frame.program[declaration].kind, StmtKind::Let { value: Some(first), .. } if shapes[first.index()].flexible);
+        if is_default && shapes[value.index()].is_negative && self.ty(id).scalar == Scalar::U32 {
+            let message = "this goes below zero, but the variable is a u32, so it would be huge";
+            let hint = "declare it with `: i32`, or with `: u32` if it is meant to wrap";
+            return self.fail_with(Code::TypeMismatch, message, hint, self.span(value));
+        }
+        Ok(())
     }
 
     /// For the operators whose result depends on the whole number. Sums, products and bits come

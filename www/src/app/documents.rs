@@ -66,6 +66,7 @@ pub fn open(title: &str, source: &str, fragment: &str) {
         return;
     }
     internals().draft.take();
+    internals().is_run_of_another.set(true);
     set_fragment(fragment);
     app.source.set(panes().open(source));
     app.title.set(title.into());

@@ -5,7 +5,7 @@ use js_sys::Uint8Array;
 use leptos::prelude::*;
 use warpline::data::{Choice, Choices, Refusal};
 use warpline::ir::{Element, Type};
-use warpline::{Code, Diagnostic, Result};
+use warpline::{Code, Diagnostic, Error, Result};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
@@ -61,6 +61,7 @@ pub fn load(buffer: String, element: Element, file: File) {
         element,
         choices: Choices::default(),
         questions: Vec::new(),
+        reading: None,
         data: None,
         summary: String::new(),
         loss: None,
@@ -84,19 +85,30 @@ pub fn choose(buffer: String, choice: Choice) {
     }
 }
 
+/// The buffer shows the file at once, so that the user can remove or replace it while it is read.
 async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
-    let signature = app().signature.get_untracked();
-    let request = Tools::Read {
-        is_matrix: signature
-            .inputs()
-            .any(|input| input.name == buffer && input.is_matrix),
-        file: Bytes(bytes_of(&loaded.file).await?),
-        name: loaded.file.name(),
-        buffer: buffer.clone(),
-        element: loaded.element,
-        choices: loaded.choices.clone(),
+    let readings = &internals().readings;
+    let reading = Some(readings.replace(readings.get() + 1));
+    let waiting = Loaded {
+        reading,
+        data: None,
+        summary: "reading…".into(),
+        loss: None,
+        ..loaded.clone()
     };
-    match tools::<Result<Read, Refusal>>(request).await? {
+    let before = app()
+        .files
+        .try_update(|files| files.insert(buffer.clone(), waiting))
+        .flatten();
+    let answer = ask_tools(&buffer, &loaded).await;
+    if !app()
+        .files
+        .with_untracked(|files| files.get(&buffer).is_some_and(|now| now.reading == reading))
+    {
+        return Ok(());
+    }
+    loaded.reading = None;
+    match answer {
         Ok(Read {
             bytes,
             shape,
@@ -114,13 +126,13 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
                 shape,
             });
             keep(
-                buffer,
-                Loaded {
+                &buffer,
+                Some(Loaded {
                     data,
                     summary,
                     loss,
                     ..loaded
-                },
+                }),
             );
             Ok(())
         }
@@ -131,19 +143,21 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
             let message = format!("`{}`: {}", loaded.file.name(), diagnostic.message);
             loaded.ask(offers);
             // The file is kept if some choice may yet make it readable.
-            if !loaded.questions.is_empty() {
+            if loaded.questions.is_empty() {
+                keep(&buffer, before.filter(|before| before.reading.is_none()));
+            } else {
                 diagnostic
                     .hint
                     .get_or_insert_with(|| format!("choose under `{buffer}`, beside the results"));
                 let summary = format!("not read, so `{buffer}` has its sample data");
                 keep(
-                    buffer,
-                    Loaded {
+                    &buffer,
+                    Some(Loaded {
                         data: None,
                         summary,
                         loss: None,
                         ..loaded
-                    },
+                    }),
                 );
             }
             Err(Diagnostic {
@@ -153,6 +167,22 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
             .into())
         }
     }
+}
+
+async fn ask_tools(buffer: &str, loaded: &Loaded) -> Result<Read, Refusal> {
+    let signature = app().signature.get_untracked();
+    let refused = |mut error: Error| Refusal::from(error.0.remove(0));
+    let request = Tools::Read {
+        file: Bytes(bytes_of(&loaded.file).await.map_err(refused)?),
+        name: loaded.file.name(),
+        buffer: buffer.into(),
+        element: loaded.element,
+        is_matrix: signature
+            .inputs()
+            .any(|input| input.name == buffer && input.is_matrix),
+        choices: loaded.choices.clone(),
+    };
+    tools(request).await.map_err(refused)?
 }
 
 /// Lets the params that stand for axes follow the data again.
@@ -169,16 +199,17 @@ fn release_axes() {
         .update(|params| params.retain(|name, _| !is_axis(name)));
 }
 
-fn keep(buffer: String, loaded: Loaded) {
-    app().files.update(|files| _ = files.insert(buffer, loaded));
+fn keep(buffer: &str, loaded: Option<Loaded>) {
+    app().files.update(|files| match loaded {
+        Some(loaded) => _ = files.insert(buffer.into(), loaded),
+        None => _ = files.remove(buffer),
+    });
     app().notice.set(None);
     session::rerun();
 }
 
 pub fn unload(buffer: &str) {
-    app().files.update(|files| _ = files.remove(buffer));
-    app().notice.set(None);
-    session::rerun();
+    keep(buffer, None);
 }
 
 /// Downloads an output in the format that an ending names. `picture` is how the page would draw it.

@@ -84,7 +84,9 @@ pub struct Loaded {
     pub choices: Choices,
     /// What there is to choose from, in a list for each kind of choice.
     pub questions: Vec<Vec<Choice>>,
-    /// Absent while the file has several readings.
+    /// The number of the reading that is under way.
+    pub reading: Option<u32>,
+    /// Absent until it is read, and while it has several readings.
     pub data: Option<Data>,
     pub summary: String,
     pub loss: Option<String>,
@@ -117,6 +119,10 @@ pub struct Internals {
     pub draft: RefCell<Option<Draft>>,
     /// Counts the changes that outdate a run.
     pub revision: Cell<u32>,
+    /// Another program has been opened since the latest run began.
+    pub is_run_of_another: Cell<bool>,
+    /// Counts the readings of files that have begun.
+    pub readings: Cell<u32>,
     pub compiling: Turn<()>,
     pub listing: Turn<()>,
     pub runs: Turn<Demand>,
@@ -142,6 +148,8 @@ thread_local! {
         panes: OnceCell::new(),
         draft: RefCell::default(),
         revision: Cell::default(),
+        is_run_of_another: Cell::default(),
+        readings: Cell::default(),
         compiling: Turn::default(),
         listing: Turn::default(),
         runs: Turn::default(),
@@ -199,7 +207,7 @@ fn on_event(event: JsValue) {
     let app = app();
     match serde_wasm_bindgen::from_value(event.clone()) {
         Ok(Event::Device(device)) => refresh(app.device, Some(device)),
-        Ok(Event::Results(results)) => {
+        Ok(Event::Results(results)) if !internals().is_run_of_another.get() => {
             app.results.set(results);
             glue::notify("results", &event);
         }

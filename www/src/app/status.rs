@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use warpline::verify::{ABSOLUTE_TOLERANCE, Cause, RELATIVE_TOLERANCE};
-use warpline::{Code, Severity};
+use warpline::{BufferInfo, Code, Severity};
 
 use super::session;
 use super::state::*;
@@ -174,9 +174,14 @@ fn doubt(report: &Report) -> Option<&'static str> {
         .findings
         .iter()
         .any(|finding| finding.code == Code::Guessed);
-    let is_unread = app()
-        .files
-        .with(|files| files.values().any(|file| file.data.is_none()));
+    let is_unread = |input: &BufferInfo| {
+        app().files.with(|files| {
+            files
+                .get(&input.name)
+                .is_some_and(|file| file.element == input.element && file.data.is_none())
+        })
+    };
+    let is_unread = app().signature.get().inputs().any(is_unread);
     is_guessed
         .then_some("its grid or a size is a guess")
         .or(is_unread.then_some("your file is not read yet"))

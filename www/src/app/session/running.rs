@@ -109,7 +109,12 @@ pub(super) fn run(demand: Demand) {
                 "This program lost the GPU device when it last ran, so it waits for Run.",
             ));
         }
-        match all_data().await {
+        let data = all_data().await;
+        // Whatever changed meanwhile has asked for a run of its own, if it wants one.
+        if internals().revision.get() != revision {
+            return;
+        }
+        match data {
             Ok(data) => send(data),
             Err(error) => return finish(Err(error)),
         }
@@ -117,6 +122,7 @@ pub(super) fn run(demand: Demand) {
             on_cpu: false,
             done: 0.0,
         });
+        internals().is_run_of_another.set(false);
         // Only a run that lasts is marked, so that a reload in the midst of a quick one blames
         // nothing.
         let marked = std::rc::Rc::new(std::cell::Cell::new(is_suspect));
