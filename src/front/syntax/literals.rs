@@ -10,6 +10,10 @@ use crate::ir::Literal;
 /// literals allow.
 pub(super) fn number(spelling: &str, negative: bool) -> Result<Literal, &'static str> {
     const INVALID: &str = "this is not a valid number";
+    // Most numbers are plain.
+    if let Ok(value) = spelling.parse() {
+        return Ok(Literal::Integer(value));
+    }
     let text = if spelling.contains('_') {
         Cow::Owned(spelling.replace('_', ""))
     } else {

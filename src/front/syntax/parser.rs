@@ -189,8 +189,9 @@ impl<'s> Parser<'s> {
     }
 
     /// Takes the next token if it is spelled so.
+    #[inline(always)]
     pub fn eat(&mut self, spelling: &str) -> bool {
-        let found = self.text() == spelling;
+        let found = self.source.as_bytes()[self.span().range()] == *spelling.as_bytes();
         self.at += usize::from(found);
         found
     }

@@ -18,8 +18,15 @@ pub(super) struct Negatives {
 impl Checker<'_> {
     /// Follows a minus sign through products, choices, variables and the parts of vectors and arrays. A sum
     /// with another unsigned value ends that, since it comes out right by wrapping.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_sign(&mut self, expr: ExprId, id: Id, is_negative_literal: bool) {
+        let has_minus = matches!(self.frame.program[expr].kind, ExprKind::Op(Op::Negate));
+        if is_negative_literal || has_minus || !self.negatives.values.is_empty() {
+            self.follow_sign(expr, id, is_negative_literal);
+        }
+    }
+
+    fn follow_sign(&mut self, expr: ExprId, id: Id, is_negative_literal: bool) {
         let program = self.frame.program;
         let is_negated = program[expr].kind == ExprKind::Op(Op::Negate)
             && !matches!(
