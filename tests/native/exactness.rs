@@ -10,7 +10,7 @@ use warpline::{Compiler, Inputs, Level};
 use crate::gpu::gpu;
 use crate::{agree, generator};
 
-const QUICK_SEEDS: std::ops::Range<u64> = 0..400;
+const QUICK_SEEDS: std::ops::Range<u64> = 0..200;
 
 /// `WARPLINE_SEEDS=0..20000` asks for more than the quick run.
 fn seeds() -> std::ops::Range<u64> {

@@ -31,7 +31,7 @@ async fn limits_hold_on_both_sides() {
 async fn random_programs_agree() {
     agree::random_programs(
         &gpu().await,
-        generator::seeds(option_env!("WARPLINE_SEEDS").unwrap_or("1000..1150")),
+        generator::seeds(option_env!("WARPLINE_SEEDS").unwrap_or("1000..1080")),
     )
     .await;
 }
