@@ -116,6 +116,7 @@ test("each lesson fails as given, and passes with its solution", async ({ app, p
 
 test("a lesson's solution leaves the attempt in the drafts", async ({ app, page }) => {
   await app.visit("#example=1_map");
+  await app.done();
   await app.write(`${readFileSync(`${ROOT}/examples/lessons/1_map.warp`, "utf8")}// my attempt`);
   await app.press("Show the solution");
   await expect(page.getByTestId("lesson")).toHaveAttribute("data-state", "met");
