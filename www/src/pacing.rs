@@ -11,6 +11,22 @@ pub fn refresh<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value:
     }
 }
 
+/// Gives a function that asks for `act`, which waits until `list` has been fetched. Enter may come
+/// before the entries that it chooses from.
+pub fn once_filled<T: Send + Sync + 'static>(
+    list: RwSignal<Vec<T>>,
+    act: impl Fn() + 'static,
+) -> impl Fn() + Copy {
+    let is_wanted = RwSignal::new(false);
+    Effect::new(move || {
+        if is_wanted.get() && !list.with(Vec::is_empty) {
+            is_wanted.set(false);
+            act();
+        }
+    });
+    move || is_wanted.set(true)
+}
+
 /// One job under way, and only the newest waiting, so that requests never build a queue.
 pub struct Turn<T> {
     is_busy: Cell<bool>,

@@ -16,8 +16,8 @@ pub(super) struct Negatives {
 }
 
 impl Checker<'_> {
-    /// Follows a minus sign through products, choices, variables and the parts of vectors and arrays. A sum
-    /// with another unsigned value ends that, since it comes out right by wrapping.
+    /// Follows a minus sign through products, choices, variables and the parts of vectors and
+    /// arrays. A sum with another unsigned value ends that, since it comes out right by wrapping.
     #[inline(always)]
     pub(super) fn note_sign(&mut self, expr: ExprId, id: Id, is_negative_literal: bool) {
         let has_minus = matches!(self.frame.program[expr].kind, ExprKind::Op(Op::Negate));
@@ -85,7 +85,12 @@ impl Checker<'_> {
         id: Id,
     ) -> Check<()> {
         let shapes = &self.unit().shapes;
-        let is_default = matches!(self.frame.program[declaration].kind, StmtKind::Let { value: Some(first), .. } if shapes[first.index()].flexible);
+        let is_default = match self.frame.program[declaration].kind {
+            StmtKind::Let { value, .. } => {
+                value.is_some_and(|first| shapes[first.index()].flexible)
+            }
+            _ => false,
+        };
         if is_default && shapes[value.index()].is_negative && self.ty(id).scalar == Scalar::U32 {
             let message = "this goes below zero, but the variable is a u32, so it would be huge";
             let hint = "declare it with `: i32`, or with `: u32` if it is meant to wrap";

@@ -5,6 +5,7 @@ use warpline::laws::Tested;
 
 use super::state::*;
 use super::{documents, editor};
+use crate::pacing::once_filled;
 use crate::protocol::{OpEntry, Tools};
 use crate::widgets::*;
 
@@ -45,14 +46,9 @@ pub fn library(first: String) -> AnyView {
                 .cloned()
         })
     });
-    // Enter may come before the ops do.
-    let is_entered = RwSignal::new(false);
-    Effect::new(move || {
-        if is_entered.get() && !ops.with(Vec::is_empty) {
-            is_entered.set(false);
-            if let Some(op) = shown.get_untracked() {
-                insert(op.id);
-            }
+    let enter = once_filled(ops, move || {
+        if let Some(op) = shown.get_untracked() {
+            insert(op.id);
         }
     });
     let on_key = move |event: leptos::ev::KeyboardEvent| {
@@ -73,7 +69,7 @@ pub fn library(first: String) -> AnyView {
                     chosen.set(op.id.clone());
                 }
             }
-            "Enter" => is_entered.set(true),
+            "Enter" => enter(),
             _ => return,
         }
         event.prevent_default();

@@ -12,9 +12,8 @@ use image::{
     ImageReader, ImageResult,
 };
 
-use super::{Encoded, Loaded, Refusal, invalid};
+use super::{Encoded, Loaded, Refusal, UNPACKED_BYTES, invalid};
 use crate::base::diagnostic::{Code, Diagnostic, Result, quoted};
-use crate::base::limits;
 use crate::ir::{Element, Scalar, Type};
 use crate::run::outcome::Output;
 
@@ -96,16 +95,10 @@ fn decode(file: &[u8], element: Element) -> ImageResult<(DynamicImage, bool)> {
         .with_guessed_format()?
         .into_decoder()?;
     let (width, height) = decoder.dimensions();
-    // A browser has 4 GiB to address.
-    let most = if cfg!(target_arch = "wasm32") {
-        512 << 20
-    } else {
-        limits::BUFFER_BYTES
-    };
-    if u64::from(width) * u64::from(height) > most / element.bytes() as u64 {
+    if u64::from(width) * u64::from(height) > UNPACKED_BYTES / element.bytes() as u64 {
         return Err(std::io::Error::other(format!(
             "{width} × {height} pixels are past the limit of {} MiB",
-            most.div_ceil(1 << 20)
+            UNPACKED_BYTES.div_ceil(1 << 20)
         ))
         .into());
     }

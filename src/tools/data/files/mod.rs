@@ -13,9 +13,19 @@ use std::borrow::Cow;
 pub use self::choices::{Choice, Choices, Mark, Refusal};
 pub use self::format::Format;
 use crate::base::diagnostic::{Code, Diagnostic, Result, counted};
+use crate::base::limits;
 use crate::ir::value::shape_text;
 use crate::ir::{Element, Scalar};
 use crate::run::outcome::Output;
+
+const IS_WASM: bool = cfg!(target_arch = "wasm32");
+/// The most that an image or an archive may unpack to. A browser has 4 GiB to address.
+const UNPACKED_BYTES: u64 = if IS_WASM {
+    512 << 20
+} else {
+    limits::BUFFER_BYTES
+};
+const UNPACKED_TEXT: &str = if IS_WASM { "512 MiB" } else { "4 GiB" };
 
 /// A file that is to fill a buffer.
 #[derive(Clone, Copy)]

@@ -8,9 +8,10 @@ use npyz::{DType, NpyFile, Order, TypeChar, WriterBuilder};
 use zip::{ZipArchive, ZipWriter};
 
 use super::numbers::{Number, Numbers, full_shape, row_major};
-use super::{Choice, Choices, Format, Loaded, Refusal, Request, invalid};
+use super::{
+    Choice, Choices, Format, Loaded, Refusal, Request, UNPACKED_BYTES, UNPACKED_TEXT, invalid,
+};
 use crate::base::diagnostic::{Code, Diagnostic, quoted};
-use crate::base::limits;
 use crate::ir::{Element, Scalar};
 use crate::run::outcome::Output;
 
@@ -165,18 +166,12 @@ pub(super) fn member(file: &[u8], buffer: &str, choices: &Choices) -> Result<Mem
     let entry = archive
         .by_name(&format!("{}.npy", names[position]))
         .map_err(|error| damaged(&error))?;
-    // A browser has 4 GiB to address.
-    let (most, limit) = if cfg!(target_arch = "wasm32") {
-        (512 << 20, "512 MiB")
-    } else {
-        (limits::BUFFER_BYTES, "4 GiB")
-    };
-    if entry.size() > most {
-        return Err(Diagnostic::past_limit("the size of its array", limit).into());
+    if entry.size() > UNPACKED_BYTES {
+        return Err(Diagnostic::past_limit("the size of its array", UNPACKED_TEXT).into());
     }
     let mut file = Vec::new();
     entry
-        .take(most)
+        .take(UNPACKED_BYTES)
         .read_to_end(&mut file)
         .map_err(|error| damaged(&error))?;
     Ok(Member {

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use warpline::diagram::{Change, Entry};
 
 use super::{Editor, host};
+use crate::pacing::once_filled;
 use crate::protocol::Studio;
 use crate::widgets::*;
 
@@ -46,14 +47,9 @@ impl Editor {
             self.change(Change::Add(label));
             close();
         };
-        // Enter may come before the entries do.
-        let is_entered = RwSignal::new(false);
-        Effect::new(move || {
-            if is_entered.get() && !entries.with(Vec::is_empty) {
-                is_entered.set(false);
-                if let Some(entry) = found.get_untracked().get(chosen.get_untracked()) {
-                    add(entry.label.clone());
-                }
+        let enter = once_filled(entries, move || {
+            if let Some(entry) = found.get_untracked().get(chosen.get_untracked()) {
+                add(entry.label.clone());
             }
         });
         let on_key = move |event: leptos::ev::KeyboardEvent| {
@@ -63,7 +59,7 @@ impl Editor {
                 }
                 "ArrowUp" => chosen.update(|at| *at = at.saturating_sub(1)),
                 "Enter" if event_target::<web_sys::Element>(&event).tag_name() == "INPUT" => {
-                    is_entered.set(true)
+                    enter()
                 }
                 "Escape" => close(),
                 _ => return,

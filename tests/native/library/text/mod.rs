@@ -1,5 +1,8 @@
 //! The `encode`, `decode` and `string` ops, against std, `data_encoding` and `percent_encoding`.
 
+mod radix;
+mod structure;
+
 use data_encoding::{
     BASE32, BASE32_DNSSEC, BASE64, BASE64URL, BASE64URL_NOPAD, Encoding, HEXLOWER,
 };
@@ -7,6 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encod
 use warpline::gpu::block_on;
 use warpline::{Compiler, Inputs, Library, Outcome};
 
+use self::structure::{classes, depths, line_offsets};
 use super::harness::{Op, failure, op};
 use crate::gpu::gpu;
 
@@ -118,107 +122,6 @@ fn assert_output(outcome: &Outcome, expected: &[u8], what: &str) {
         None,
         "the first difference, for {what}"
     );
-}
-
-#[test]
-fn radix_encoders_match_data_encoding() {
-    for (_, id, _, encoding, tile) in RADIXES {
-        let encoder = filter(id);
-        for data in sizes(tile).chain([MILLION]).map(random) {
-            encoder.gives(&data, encoding.encode(&data).as_bytes());
-        }
-    }
-}
-
-#[test]
-fn base64url_can_leave_its_padding_out() {
-    let encoder = op("encode.base64url");
-    for data in sizes(3072).map(random) {
-        let outcome = encoder.run(&Inputs::new().with("data", &data).set("pad", false));
-        assert_output(
-            &outcome,
-            BASE64URL_NOPAD.encode(&data).as_bytes(),
-            "no padding",
-        );
-    }
-}
-
-#[test]
-fn any_alphabet_of_the_right_size_serves() {
-    let (data, alphabet) = (random(103), BASE32_DNSSEC.specification().symbols);
-    let text = BASE32_DNSSEC.encode(&data).into_bytes();
-    let inputs = || Inputs::new().with("alphabet", alphabet.as_bytes());
-    assert_output(
-        &op("encode.radix").run(&inputs().with("data", &data).set("pad", false)),
-        &text,
-        "encoding",
-    );
-    assert_output(
-        &op("decode.radix").run(&inputs().with("text", &text)),
-        &data,
-        "decoding",
-    );
-    for id in ["encode.radix", "decode.radix"] {
-        let compiled = Compiler::default()
-            .compile(&Library::standard().get(id).unwrap().source)
-            .unwrap();
-        let error = compiled
-            .run_on_cpu(&Inputs::new().with("alphabet", b"0123456789"))
-            .unwrap_err();
-        assert!(
-            error
-                .to_string()
-                .contains("an alphabet has 16, 32 or 64 letters, not 10"),
-            "{error}"
-        );
-    }
-}
-
-#[test]
-fn radix_decoders_take_padding_or_none() {
-    for (_, _, id, encoding, tile) in RADIXES {
-        let decoder = filter(id);
-        for data in sizes(tile).map(random) {
-            let text = encoding.encode(&data);
-            decoder.gives(text.as_bytes(), &data);
-            if text.ends_with('=') && !(6..=18).contains(&data.len()) {
-                decoder.gives(text.trim_end_matches('=').as_bytes(), &data);
-            }
-        }
-    }
-}
-
-#[test]
-fn radix_decoders_take_real_files() {
-    for (name, _, id, encoding, tile) in RADIXES {
-        let (decoder, data) = (filter(id), random(tile + 101));
-        let text = encoding.encode(&data).into_bytes();
-        decoder.gives(&wrapped(&text, 76, "\n"), &data);
-        decoder.gives(&[BOM, &wrapped(&text, 1, "\r\n")].concat(), &data);
-        decoder.gives(&[BOM, b"\r\n"].concat(), b"");
-        if !name.starts_with("base64") {
-            decoder.gives(&text.to_ascii_lowercase(), &data);
-            decoder.gives(&text.to_ascii_uppercase(), &data);
-        }
-        // One word of output comes from many tiles, and some tiles are blank.
-        let sparse = wrapped(
-            encoding.encode(&data[..4]).as_bytes(),
-            1,
-            &"\n".repeat(TILE + TILE / 2),
-        );
-        decoder.gives(&sparse, &data[..4]);
-    }
-}
-
-#[test]
-fn radix_decoders_take_a_million_bytes() {
-    for ((_, _, id, encoding, tile), width) in RADIXES.into_iter().zip([76, usize::MAX, 64, 61]) {
-        let data = random(MILLION * tile / TILE + 1);
-        filter(id).gives(
-            &wrapped(encoding.encode(&data).as_bytes(), width, "\r\n"),
-            &data,
-        );
-    }
 }
 
 #[test]
@@ -459,109 +362,6 @@ fn utf8_validate_knows_each_first_byte() {
                 );
             }
         }
-    }
-}
-
-fn classes(source: &[u8]) -> Vec<u8> {
-    words(source.iter().map(|byte| match byte {
-        b'"' | b'\'' | b'`' => 0,
-        b'a'..=b'z' | b'A'..=b'Z' | b'_' => 1,
-        b'0'..=b'9' => 2,
-        _ if b"+-*/%=!<>|&^~?:;,.(){}[]".contains(byte) => 5,
-        b' ' | b'\t' | b'\n' | b'\r' => 6,
-        _ => 7,
-    }))
-}
-
-fn depths(text: &[u8]) -> Vec<u8> {
-    words(text.iter().scan(0u32, |depth, &byte| {
-        let next = (*depth + u32::from(byte == b'{')).saturating_sub(u32::from(byte == b'}'));
-        Some(std::mem::replace(depth, next))
-    }))
-}
-
-fn line_offsets(text: &[u8]) -> Vec<u8> {
-    let text = str::from_utf8(text).unwrap();
-    let starts = text
-        .lines()
-        .map(|line| line.as_ptr().addr() - text.as_ptr().addr());
-    words(starts.chain([text.len()]).map(|offset| offset as u32))
-}
-
-#[test]
-fn tokenize_gives_each_byte_its_class() {
-    let tokenizer = filter("string.tokenize_gpu");
-    for source in sizes(TILE)
-        .chain([MILLION])
-        .map(random)
-        .chain([(0..=255).collect()])
-    {
-        tokenizer.gives(&source, &classes(&source));
-    }
-}
-
-#[test]
-fn prefix_brace_matches_a_walk() {
-    let scanner = filter("string.prefix_brace");
-    let floored = [vec![b'{'; TILE + 5], vec![b'}'; 2 * TILE], vec![b'{'; TILE]].concat();
-    for text in sizes(TILE)
-        .chain([MILLION])
-        .map(|size| drawn(b"{}{}x\xfb\xfd(", size))
-        .chain([floored])
-    {
-        scanner.gives(&text, &depths(&text));
-    }
-}
-
-#[test]
-fn prefix_brace_carries_depth_past_1024_tiles() {
-    let compiled = Compiler::default().compile(
-        &Library::standard()
-            .get("string.prefix_brace")
-            .unwrap()
-            .source,
-    );
-    let text = drawn(b"{{}x", 1026 * TILE);
-    let outcome =
-        block_on(gpu().run(&compiled.unwrap(), &Inputs::new().with("text", &text))).unwrap();
-    assert_output(&outcome, &depths(&text), "1,026 tiles");
-}
-
-#[test]
-fn lines_match_std() {
-    let splitter = filter("string.lines");
-    let ends = ["\n", "a\n", "a\r", "a\r\n\n", "\u{28a}\n\u{b}"]
-        .map(Vec::from)
-        .into_iter();
-    let random = sizes(TILE)
-        .chain([MILLION])
-        .map(|size| drawn(b"abc\r\n", size));
-    for text in random.chain(ends).chain([
-        vec![b'\n'; TILE],
-        vec![b'\n'; TILE + 1],
-        vec![b'a'; 2 * TILE],
-    ]) {
-        splitter.gives(&text, &line_offsets(&text));
-    }
-}
-
-#[test]
-fn lines_are_the_records_of_a_batch_op() {
-    let program = "in text: bytes; out checksums: u32[]; temp offsets: u32[];
-        run { string.lines(text, offsets); hash.crc32(text, offsets, checksums); }";
-    let compiled = Compiler::default().compile(program).unwrap();
-    for text in ["one\r\n\nthree\n", "one\r\n\nthree", "a", "\n", ""] {
-        let inputs = Inputs::new().with("text", text.as_bytes());
-        let expected = words(
-            text.split_inclusive('\n')
-                .map(|line| crc32fast::hash(line.as_bytes())),
-        );
-        assert_output(
-            &block_on(gpu().run(&compiled, &inputs)).unwrap(),
-            &expected,
-            text,
-        );
-        assert_output(&compiled.run_on_cpu(&inputs).unwrap(), &expected, text);
     }
 }
 
