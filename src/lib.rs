@@ -48,7 +48,7 @@ pub use front::graph;
 pub use front::library::{self, Library};
 pub use front::syntax::parse_program as parse;
 pub use front::{link, syntax};
-pub use middle::optimize::Level;
+pub use middle::optimize::{Features, Level};
 pub use middle::typed::Module;
 pub use run::cpu::{Finding, Findings, Lanes, Subgroups};
 #[cfg(feature = "gpu")]

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use self::wgsl::Shader;
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::middle::optimize::{Device, Level, optimize, watch_loops};
+use crate::middle::optimize::{Device, Features, Level, optimize, watch_loops};
 use crate::middle::typed::Module;
 
 /// An optimised module, and its WGSL.
@@ -19,10 +19,16 @@ pub struct Lowered {
 }
 
 impl Lowered {
-    pub(crate) fn new(mut module: Module, level: Level, has_subgroups: bool) -> Lowered {
-        optimize(&mut module, level, Device::Gpu { has_subgroups });
+    pub(crate) fn new(mut module: Module, level: Level, features: Features) -> Lowered {
+        optimize(
+            &mut module,
+            level,
+            Device::Gpu {
+                has_subgroups: features.subgroups,
+            },
+        );
         Lowered {
-            shader: wgsl::lower(&module),
+            shader: wgsl::lower(&module, features.f16),
             module,
             watched: OnceLock::new(),
         }
@@ -34,7 +40,7 @@ impl Lowered {
             let mut module = self.module.clone();
             watch_loops(&mut module);
             Box::new(Lowered {
-                shader: wgsl::lower(&module),
+                shader: wgsl::lower(&module, self.shader.has_f16),
                 module,
                 watched: OnceLock::new(),
             })

@@ -51,6 +51,10 @@ pub enum Code {
     // In a run.
     /// `fail`, or an `assert` that does not hold.
     Failed,
+    /// A `while` made more passes than any may.
+    EndlessLoop,
+    /// A run that nobody asked for has turned out to be long.
+    OverBudget,
     Stopped,
     OutOfMemory,
     NoAdapter,

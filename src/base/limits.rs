@@ -24,7 +24,18 @@ pub const CALL_DEPTH: usize = 64;
 pub const ARGUMENTS: usize = 64;
 /// Elements of an array value, the most that WGSL promises to construct.
 pub const ARRAY_LENGTH: u32 = 2047;
-/// Bytes in the arrays of one invocation, counting those of a function once for each call. A
+/// Fields of one struct.
+pub const FIELDS: usize = 255;
+/// Arrays and structs inside one another. WGSL promises 15, with the buffer and a matrix's two.
+pub const TYPE_DEPTH: usize = 12;
+/// Bytes in one array or struct, and in one that is a param.
+pub const TYPE_BYTES: usize = 64 << 10;
+pub const PARAM_BYTES: usize = 4 << 10;
+/// Values in the cases of one `switch`.
+pub const CASES: usize = 1022;
+/// Passes of one `while`, each time that it is entered.
+pub const WHILE_PASSES: u32 = 1_000_000;
+/// Bytes in the arrays and structs of one invocation, counting those of a function once for each call. A
 /// software driver keeps them on a small stack, and ends the process past about twice this.
 pub const VARIABLE_BYTES: u64 = 64 << 10;
 /// Buffers, and also params, counting those of the ops called. One WGSL struct of 1,023 members

@@ -5,24 +5,20 @@ use std::path::Path;
 
 use anyhow::Result;
 use warpline::export::{self, Target};
-use warpline::{Compiler, Level, Library, Source, wire};
+use warpline::{Compiler, Features, Level, Library, Source, wire};
 
 use crate::args::{Emitted, Settings, usage};
 use crate::files;
 use crate::script::Script;
 
 pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> Result<Vec<u8>> {
-    if to != Emitted::Html && settings.has_inputs() {
-        return Err(usage(
-            "data, sizes and params are given at run time, so only `--to html` takes them",
-        ));
-    }
     let unread = Script::named(file);
     let source = unread.or_report(Source::read(&files::program(file)?, library))?;
     let level = settings.level(Level::O1);
     // A sound wire file need not become text. A faulty one does, so that its errors have lines to
     // point at.
     if let (Source::Wire(program), Emitted::Wgsl) = (&source, to)
+        && !settings.has_inputs(&[])
         && let Ok(compiled) = Compiler::new(library).level(level).compile_program(program)
     {
         return Ok(compiled.into_lowered().wgsl().into());
@@ -38,13 +34,26 @@ pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> 
         ..unread
     };
     let compiled = settings.compile(&script, level, library)?;
+    let constants = if to == Emitted::Vir0 {
+        Vec::new()
+    } else {
+        compiled.signature().constants
+    };
+    if to != Emitted::Html && settings.has_inputs(&constants) {
+        return Err(usage(
+            "data, sizes and params are given at run time, so only `--to html` takes them",
+        ));
+    }
     let target = match to {
         Emitted::Wgsl => return Ok(compiled.into_lowered().wgsl().into()),
         Emitted::Html => {
             let inputs = settings.inputs(&compiled)?;
             script.report(&compiled.guesses(&inputs));
             return Ok(script
-                .or_report(export::html(compiled.lowered(true), &inputs))?
+                .or_report(export::html(
+                    compiled.lowered_for(Features::OF_PAGES),
+                    &inputs,
+                ))?
                 .into_bytes());
         }
         Emitted::Vir0 => {

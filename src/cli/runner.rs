@@ -23,7 +23,6 @@ pub struct Runner<'a> {
 
 pub struct Ran {
     pub report: Report,
-    is_on_gpu: bool,
 }
 
 impl<'a> Runner<'a> {
@@ -72,7 +71,6 @@ impl<'a> Runner<'a> {
         };
         Ok(Ran {
             report: script.or_report(report)?,
-            is_on_gpu: gpu.is_some(),
         })
     }
 }
@@ -93,8 +91,7 @@ impl Ran {
             .iter()
             .map(|buffer| (buffer.name.clone(), hex::encode(&buffer.bytes).into()))
             .collect();
-        let mut line =
-            json!({ "buffers": buffers, "device": if self.is_on_gpu { "gpu" } else { "cpu" } });
+        let mut line = json!({ "buffers": buffers, "device": if self.report.is_from_gpu { "gpu" } else { "cpu" } });
         if !log.is_empty() {
             line["log"] = log.iter().map(|line| &*line.text).collect();
         }

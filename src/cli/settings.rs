@@ -24,10 +24,20 @@ impl Settings {
     }
 
     pub fn compile(&self, script: &Script, level: Level, library: &Library) -> Result<Compiled> {
-        script.or_report(self.compiler(level, library).compile(&script.text))
+        script.or_report(self.compiler(script, level, library).compile(&script.text))
     }
 
-    pub fn compiler<'l>(&self, level: Level, library: &'l Library) -> Compiler<'l> {
+    pub fn compiler<'l>(
+        &self,
+        script: &Script,
+        level: Level,
+        library: &'l Library,
+    ) -> Compiler<'l> {
+        let mut constants: Vec<_> = self.values().collect();
+        if !constants.is_empty() {
+            let program = warpline::syntax::parse(&script.text).program;
+            constants.retain(|(name, _)| program.constants().any(|constant| constant == name));
+        }
         let types = self
             .params
             .iter()
@@ -36,7 +46,20 @@ impl Settings {
             library,
             level,
             types: types.collect(),
+            constants,
         }
+    }
+
+    /// What `--set` gives that is not a type.
+    fn values(&self) -> impl Iterator<Item = (String, String)> {
+        self.params
+            .iter()
+            .filter(|(_, value)| scalar_named(value).is_none())
+            .cloned()
+    }
+
+    fn param_values(&self, constants: &[String]) -> impl Iterator<Item = (String, String)> {
+        self.values().filter(|(name, _)| !constants.contains(name))
     }
 
     pub fn sets(&self, param: &str) -> bool {
@@ -44,11 +67,8 @@ impl Settings {
     }
 
     /// Whether anything is set that does not change the code.
-    pub fn has_inputs(&self) -> bool {
-        let has_param = self
-            .params
-            .iter()
-            .any(|(_, value)| scalar_named(value).is_none());
+    pub fn has_inputs(&self, constants: &[String]) -> bool {
+        let has_param = self.param_values(constants).next().is_some();
         let has_data = !self.inputs.is_empty()
             || !self.sizes.is_empty()
             || self.all_choices().next().is_some();
@@ -83,18 +103,13 @@ impl Settings {
                 choice.option()
             );
         }
+        let signature = compiled.signature();
         let mut inputs = Inputs {
-            params: self
-                .params
-                .iter()
-                .filter(|(_, value)| scalar_named(value).is_none())
-                .cloned()
-                .collect(),
+            params: self.param_values(&signature.constants).collect(),
             sizes: self.sizes.iter().cloned().collect(),
             groups: self.groups,
             ..Inputs::new()
         };
-        let signature = compiled.signature();
         for (name, path) in &self.inputs {
             if inputs.data.contains_key(name) {
                 bail!("--in: `{name}` is given two files");

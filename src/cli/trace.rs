@@ -27,10 +27,11 @@ pub fn trace(
     settings: &Settings,
     library: &Library,
 ) -> Result<()> {
-    let compiler = settings.compiler(Level::O0, library);
+    let compiler = settings.compiler(script, Level::O0, library);
     let compiled = script.or_report(compiler.compile(&script.text))?;
     let inputs = settings.inputs(&compiled)?;
-    let plan = script.or_report(Plan::new(&compiled.checked, &inputs))?;
+    let plan = Plan::new(&compiled.checked, &inputs);
+    let plan = script.or_report(plan.and_then(|plan| plan.settled(&compiled.checked, 32)))?;
     let program = Program {
         source: &script.text,
         compiler: &compiler,

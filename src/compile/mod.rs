@@ -13,7 +13,7 @@ use crate::front::library::Library;
 use crate::front::syntax;
 use crate::ir::{Program, Scalar};
 use crate::middle::check;
-use crate::middle::optimize::{Device, Level, optimize};
+use crate::middle::optimize::{Device, Features, Level, optimize};
 use crate::middle::typed::Module;
 
 /// The choices that compiling takes.
@@ -23,6 +23,8 @@ pub struct Compiler<'l> {
     pub level: Level,
     /// Choices for the program's generic types, by name.
     pub types: Vec<(String, Scalar)>,
+    /// Other values for the program's constants, by name, as text.
+    pub constants: Vec<(String, String)>,
 }
 
 /// A program that has passed the checker.
@@ -31,11 +33,21 @@ pub struct Compiled {
     /// As it was written. Checks run on this, so they also test the optimiser.
     pub checked: Module,
     pub(crate) level: Level,
-    /// For devices without subgroups, and with them.
-    lowered: [OnceLock<Lowered>; 2],
+    constants: Vec<String>,
+    lowered: ByFeatures,
     #[cfg(feature = "gpu")]
-    for_hardware: [OnceLock<Lowered>; 2],
+    for_hardware: ByFeatures,
     for_cpu: OnceLock<Module>,
+}
+
+#[derive(Debug, Default)]
+struct ByFeatures([[OnceLock<Lowered>; 2]; 2]);
+
+impl ByFeatures {
+    fn get(&self, features: Features, level: Level, module: impl FnOnce() -> Module) -> &Lowered {
+        self.0[usize::from(features.subgroups)][usize::from(features.f16)]
+            .get_or_init(|| Lowered::new(module(), level, features))
+    }
 }
 
 impl Default for Compiler<'static> {
@@ -50,6 +62,7 @@ impl<'l> Compiler<'l> {
             library,
             level: Level::O2,
             types: Vec::new(),
+            constants: Vec::new(),
         }
     }
 
@@ -59,6 +72,12 @@ impl<'l> Compiler<'l> {
 
     pub fn with_type(mut self, generic: &str, scalar: Scalar) -> Compiler<'l> {
         self.types.push((generic.into(), scalar));
+        self
+    }
+
+    /// Gives a `const` another value, of the type that it has.
+    pub fn with_constant(mut self, name: &str, value: impl ToString) -> Compiler<'l> {
+        self.constants.push((name.into(), value.to_string()));
         self
     }
 
@@ -75,9 +94,14 @@ impl<'l> Compiler<'l> {
     }
 
     pub fn compile_program(&self, program: &Program) -> Result<Compiled> {
+        let choices = check::Choices {
+            types: &self.types,
+            constants: &self.constants,
+        };
         Ok(Compiled {
-            checked: check::check(program, self.library, &self.types)?,
+            checked: check::check(program, self.library, choices)?,
             level: self.level,
+            constants: program.constants().map(String::from).collect(),
             lowered: Default::default(),
             #[cfg(feature = "gpu")]
             for_hardware: Default::default(),
@@ -92,16 +116,24 @@ impl Compiled {
         &self.lowered(true).shader.code
     }
 
+    /// For a device that has `f16`.
     pub fn lowered(&self, has_subgroups: bool) -> &Lowered {
-        self.lowered[usize::from(has_subgroups)]
-            .get_or_init(|| Lowered::new(self.checked.clone(), self.level, has_subgroups))
+        self.lowered_for(Features {
+            subgroups: has_subgroups,
+            f16: true,
+        })
+    }
+
+    pub fn lowered_for(&self, features: Features) -> &Lowered {
+        self.lowered
+            .get(features, self.level, || self.checked.clone())
     }
 
     /// With loops written out further than a software GPU could compile.
     #[cfg(feature = "gpu")]
-    pub(crate) fn lowered_for_hardware(&self, has_subgroups: bool) -> &Lowered {
-        self.for_hardware[usize::from(has_subgroups)]
-            .get_or_init(|| Lowered::new(self.taking_any_loop(), self.level, has_subgroups))
+    pub(crate) fn lowered_for_hardware(&self, features: Features) -> &Lowered {
+        self.for_hardware
+            .get(features, self.level, || self.taking_any_loop())
     }
 
     fn taking_any_loop(&self) -> Module {
@@ -112,7 +144,7 @@ impl Compiled {
 
     /// Like [`Compiled::lowered`], without a copy of the module.
     pub fn into_lowered(self) -> Lowered {
-        Lowered::new(self.checked, self.level, true)
+        Lowered::new(self.checked, self.level, Features::ALL)
     }
 
     /// The operations in it, with those of the ops that it calls.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Compiled;
-use crate::ir::value::{Radix, number, show};
-use crate::ir::{Element, Role, Scalar, Type};
+use crate::ir::value::{Radix, fields, number, show};
+use crate::ir::{Element, Part, Role, Scalar, Type};
 use crate::middle::eval::evaluate;
 use crate::middle::typed::{self, Init, Module, ParamRange, Patterns};
 
@@ -13,6 +13,8 @@ pub struct Signature {
     pub params: Vec<ParamInfo>,
     /// Those that the host can reach, and then the pictures, as outputs.
     pub buffers: Vec<BufferInfo>,
+    /// The names that [`Compiler::with_constant`](super::Compiler::with_constant) takes.
+    pub constants: Vec<String>,
     pub has_laws: bool,
     /// Whether it has any that is not a stage.
     pub has_kernels: bool,
@@ -80,9 +82,10 @@ impl Compiled {
                 .params
                 .iter()
                 .filter(|param| param.is_public)
-                .map(|param| describe(module, param))
+                .flat_map(|param| describe(module, param))
                 .collect(),
             buffers: buffers.chain(pictures).collect(),
+            constants: self.constants.clone(),
             has_laws: module.has_laws,
             has_kernels: module
                 .kernels
@@ -92,7 +95,8 @@ impl Compiled {
     }
 }
 
-fn describe(module: &Module, param: &typed::Param) -> ParamInfo {
+/// A struct is described field by field.
+fn describe(module: &Module, param: &typed::Param) -> Vec<ParamInfo> {
     let scalar = param.ty.scalar;
     let constant = |id| evaluate(module, id, &mut ());
     // As they were written: the f32 nearest to 0.1 is not the f64 nearest to it.
@@ -110,7 +114,7 @@ fn describe(module: &Module, param: &typed::Param) -> ParamInfo {
              inclusive,
          }| {
             let (low, high): (f64, f64) = (end(low)?, end(high)?);
-            let step = if scalar == Scalar::F32 {
+            let step = if scalar.is_float() {
                 (high - low) / 1000.0
             } else {
                 1.0
@@ -118,15 +122,18 @@ fn describe(module: &Module, param: &typed::Param) -> ParamInfo {
             Some((low, if inclusive { high } else { high - step }))
         },
     );
-    let default = param
-        .default
-        .and_then(constant)
-        .map(|words| show(param.ty, &words, Radix::Decimal));
-    ParamInfo {
-        name: param.name.to_string(),
-        scalar,
-        default,
+    let default = param.default.and_then(constant);
+    let of_field = |(name, part): (String, Part)| ParamInfo {
+        name,
+        scalar: part.ty.scalar,
+        default: default
+            .as_ref()
+            .map(|words| show(part.ty, &words[part.word..], Radix::Decimal)),
         range,
         is_axis: !param.axes.is_empty(),
-    }
+    };
+    fields(&param.name, param.ty)
+        .into_iter()
+        .map(of_field)
+        .collect()
 }

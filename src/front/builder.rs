@@ -200,6 +200,7 @@ impl Builder {
             name: self.ident(name),
             from,
             to,
+            step: None,
             body: self.block(|| body(self.name(name))),
         });
     }
@@ -319,10 +320,15 @@ impl Builder {
     }
 
     fn type_name(&self, ty: Type) -> TypeName {
-        let length = ty.is_array().then(|| u32::from(ty.length).value(self).id);
+        let (base, lengths) = ty.dimensions();
+        let lengths: Vec<ExprId> = lengths
+            .into_iter()
+            .map(|length| length.value(self).id)
+            .collect();
+        let lengths = self.program.borrow_mut().add_exprs(&lengths);
         TypeName {
-            base: self.ident(&Type { length: 0, ..ty }.to_string()),
-            length,
+            lengths,
+            ..self.ident(&base.to_string()).into()
         }
     }
 

@@ -192,7 +192,8 @@ impl Operation {
                     .length
                     .filter(|_| buffer.role == Role::Out)
                     .map_or("", |length| text(program[length].span));
-                let brackets = if &program[buffer.element.name] == "bytes" && length.is_empty() {
+                let brackets = if &program[buffer.element.base.name] == "bytes" && length.is_empty()
+                {
                     String::new()
                 } else {
                     format!("[{length}]")
@@ -201,7 +202,7 @@ impl Operation {
                     "{} {}: {}{brackets}",
                     buffer.role.keyword(),
                     &program[item.name.name],
-                    &program[buffer.element.name]
+                    &program[buffer.element.base.name]
                 ))
             }
             ItemKind::Param { ty, default, .. } => {

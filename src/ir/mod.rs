@@ -4,10 +4,14 @@
 //! that is the checker's job. An operand is always older than its user, so facts about expressions
 //! take one forward loop.
 
+mod aggregate;
+mod builtin;
 mod extension;
 mod law;
+mod layout;
 mod names;
 mod ops;
+mod scalar;
 mod stage;
 mod types;
 pub mod value;
@@ -18,13 +22,16 @@ use std::marker::PhantomData;
 use std::ops::Index;
 use std::sync::Arc;
 
+pub use aggregate::Part;
+pub use builtin::Builtin;
 pub use extension::{Effect, Extension};
 pub use law::LAWS;
 pub(crate) use law::Law;
 pub use names::{Name, Names};
-pub use ops::{Builtin, Family, Form, Op, Rule};
+pub use ops::{Family, Form, Op, Rule};
+pub use scalar::{Domain, Scalar};
 pub use stage::{Interface, Io, Stage};
-pub use types::{Domain, Element, Scalar, Type};
+pub use types::{Element, Type};
 pub use view::View;
 
 pub use crate::base::span::Span;
@@ -98,6 +105,9 @@ pub enum ItemKind {
     Generic {
         choices: Vec<Ident>,
     },
+    Struct {
+        fields: Vec<(Ident, TypeName)>,
+    },
     Const {
         ty: Option<TypeName>,
         value: ExprId,
@@ -118,7 +128,7 @@ pub enum ItemKind {
 #[derive(Clone, Debug)]
 pub struct Buffer {
     pub role: Role,
-    pub element: Ident,
+    pub element: TypeName,
     pub length: Option<ExprId>,
     pub init: Option<ExprId>,
     /// Absent where it is [`Program::default_bindings`]' choice.
@@ -166,11 +176,14 @@ pub struct Kernel {
     pub is_verbatim: bool,
 }
 
-/// `u32`, or `u32[8]`.
+/// `u32`, `Particle`, or `u32[2][3]`.
 #[derive(Clone, Copy, Debug)]
 pub struct TypeName {
     pub base: Ident,
-    pub length: Option<ExprId>,
+    /// Outermost first.
+    pub lengths: List<ExprId>,
+    /// `&u32[]`: a parameter that stands for a buffer or a workgroup array of such elements.
+    pub is_reference: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -209,6 +222,21 @@ pub enum StmtKind {
         name: Ident,
         from: ExprId,
         to: ExprId,
+        step: Option<ExprId>,
+        body: Block,
+    },
+    While {
+        condition: ExprId,
+        body: Block,
+    },
+    /// Each statement of `cases` is a `Case`.
+    Switch {
+        selector: ExprId,
+        cases: Block,
+    },
+    /// Without values, it is the `default`.
+    Case {
+        values: List<ExprId>,
         body: Block,
     },
     Block(Block),
@@ -233,7 +261,7 @@ pub enum ExprKind {
     String(u32),
     Name(Name),
     Builtin(Builtin),
-    /// `operand.xy`
+    /// `operand.xy`, or a field of a struct.
     Field(Name),
     /// `base[index]`: a load, where the base names a buffer.
     Index,
@@ -265,6 +293,8 @@ pub enum Literal {
     U64(u64),
     /// The bits, so that a NaN keeps its payload.
     F32(u32),
+    /// The bits of the equal `f32`.
+    F16(u32),
     Bool(bool),
 }
 
@@ -377,6 +407,22 @@ impl Program {
         })
     }
 
+    pub(crate) fn has_struct(&self, name: &str) -> bool {
+        let mut structs = self
+            .items
+            .iter()
+            .filter(|item| matches!(item.kind, ItemKind::Struct { .. }));
+        structs.any(|item| &self[item.name.name] == name)
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = &str> + Clone {
+        let constants = self
+            .items
+            .iter()
+            .filter(|item| matches!(item.kind, ItemKind::Const { .. }));
+        constants.map(|item| &self[item.name.name])
+    }
+
     /// Each buffer with the binding it has unless it names one: its position, not counting
     /// workgroup memory.
     pub fn default_bindings(&self) -> impl Iterator<Item = (&Item, &Buffer, u32)> {
@@ -428,11 +474,21 @@ impl Index<Block> for Program {
     }
 }
 
+impl From<Ident> for TypeName {
+    fn from(base: Ident) -> TypeName {
+        TypeName {
+            base,
+            lengths: List::EMPTY,
+            is_reference: false,
+        }
+    }
+}
+
 impl Buffer {
-    pub fn new(role: Role, element: Ident) -> Buffer {
+    pub fn new(role: Role, element: impl Into<TypeName>) -> Buffer {
         Buffer {
             role,
-            element,
+            element: element.into(),
             length: None,
             init: None,
             binding: None,

@@ -29,6 +29,8 @@ pub enum Rule {
     Choice(usize),
     /// Vectors of one type, giving a scalar.
     Reduce(Domain),
+    /// Operands of the first type, giving the second.
+    Exact(Type, Type),
     /// A rule of its own, without an effect.
     Special,
     /// Works on the buffer element that is its first operand.
@@ -90,6 +92,12 @@ const fn arity(form: Form) -> usize {
         }
     }
 }
+
+const WORD: Type = Type::U32;
+const VEC2F: Type = Type::vector(Scalar::F32, 2);
+const VEC4F: Type = Type::vector(Scalar::F32, 4);
+const VEC4I: Type = Type::vector(Scalar::I32, 4);
+const VEC4U: Type = Type::vector(Scalar::U32, 4);
 
 macro_rules! operators {
     (@wire) => { None };
@@ -176,8 +184,44 @@ operators! {
     ReverseBits "reverse_bits" Call("x"), Same(Word), Value, [Unary 6 0x07] "The bits in reverse order.";
     ExtractBits "extract_bits" Call("x, offset, count"), Counted(Word, 2), Value, [] "A field of bits, cut off at bit 31. Sign-extended on `i32`.";
     InsertBits "insert_bits" Call("x, bits, offset, count"), Counted(Word, 2), Value, [] "Replaces a field of bits, cut off at bit 31.";
-    Pack4x8Unorm "pack4x8unorm" Call("v"), Special, Value, [] "Packs a `vec4f` from 0 to 1 into four bytes, `x` lowest: an RGBA pixel.";
-    Unpack4x8Unorm "unpack4x8unorm" Call("x"), Special, Value, [] "Unpacks four bytes into a `vec4f` from 0 to 1.";
+    Pack4x8Unorm "pack4x8unorm" Call("v"), Exact(VEC4F, WORD), Value, []
+        "Packs a `vec4f` from 0 to 1 into four bytes, `x` lowest: an RGBA pixel.";
+    Unpack4x8Unorm "unpack4x8unorm" Call("x"), Exact(WORD, VEC4F), Value, []
+        "Unpacks four bytes into a `vec4f` from 0 to 1.";
+    Pack4x8Snorm "pack4x8snorm" Call("v"), Exact(VEC4F, WORD), Value, []
+        "Packs a `vec4f` from -1 to 1 into four signed bytes, `x` lowest.";
+    Unpack4x8Snorm "unpack4x8snorm" Call("x"), Exact(WORD, VEC4F), Value, []
+        "Unpacks four signed bytes into a `vec4f` from -1 to 1.";
+    Pack2x16Unorm "pack2x16unorm" Call("v"), Exact(VEC2F, WORD), Value, []
+        "Packs a `vec2f` from 0 to 1 into 16 bits each, `x` lowest.";
+    Unpack2x16Unorm "unpack2x16unorm" Call("x"), Exact(WORD, VEC2F), Value, []
+        "Unpacks two numbers of 16 bits into a `vec2f` from 0 to 1.";
+    Pack2x16Snorm "pack2x16snorm" Call("v"), Exact(VEC2F, WORD), Value, []
+        "Packs a `vec2f` from -1 to 1 into 16 signed bits each, `x` lowest.";
+    Unpack2x16Snorm "unpack2x16snorm" Call("x"), Exact(WORD, VEC2F), Value, []
+        "Unpacks two signed numbers of 16 bits into a `vec2f` from -1 to 1.";
+    Pack2x16Float "pack2x16float" Call("v"), Exact(VEC2F, WORD), Value, []
+        "Packs a `vec2f` into the bits of two `f16`, `x` lowest.";
+    Unpack2x16Float "unpack2x16float" Call("x"), Exact(WORD, VEC2F), Value, []
+        "Unpacks the bits of two `f16` into a `vec2f`.";
+    Pack4xU8 "pack4x_u8" Call("v"), Exact(VEC4U, WORD), Value, []
+        "Packs the low bytes of a `vec4u`, `x` lowest.";
+    Pack4xU8Clamp "pack4x_u8_clamp" Call("v"), Exact(VEC4U, WORD), Value, []
+        "Packs a `vec4u` into four bytes, each at most 255.";
+    Unpack4xU8 "unpack4x_u8" Call("x"), Exact(WORD, VEC4U), Value, []
+        "Unpacks four bytes into a `vec4u`.";
+    Pack4xI8 "pack4x_i8" Call("v"), Exact(VEC4I, WORD), Value, []
+        "Packs the low bytes of a `vec4i`, `x` lowest.";
+    Pack4xI8Clamp "pack4x_i8_clamp" Call("v"), Exact(VEC4I, WORD), Value, []
+        "Packs a `vec4i` into four signed bytes, each from -128 to 127.";
+    Unpack4xI8 "unpack4x_i8" Call("x"), Exact(WORD, VEC4I), Value, []
+        "Unpacks four signed bytes into a `vec4i`.";
+    Dot4U8Packed "dot4_u8_packed" Call("a, b"), Exact(WORD, WORD), Value, []
+        "The dot product of two words, each as four bytes.";
+    Dot4I8Packed "dot4_i8_packed" Call("a, b"), Exact(WORD, Type::I32), Value, []
+        "The dot product of two words, each as four signed bytes.";
+    QuantizeToF16 "quantize_to_f16" Call("x"), Same(Float), Value, []
+        "Rounds to the precision of an `f16`, and keeps the type.";
 
     Floor "floor" Call("x"), Same(Float), Value, [Unary 11 0x0c] "Rounds down.";
     Ceil "ceil" Call("x"), Same(Float), Value, [Unary 12 0x0d] "Rounds up.";
@@ -268,6 +312,8 @@ operators! {
     WorkgroupUniformLoad "workgroup_uniform_load" Call("shared[i]"), Memory, Value, [] "Loads between two `workgroup_barrier`s, giving a value on which barriers may depend.";
 
     WorkgroupBarrier "workgroup_barrier" Call(""), Command, Nothing, [] "Like `barrier`, but orders only workgroup memory, which is quicker.";
+    StorageBarrier "storage_barrier" Call(""), Command, Nothing, []
+        "Like `barrier`, but orders only buffers.";
     Barrier "barrier" Call(""), Command, Nothing, [] "Waits for the whole workgroup, and orders its workgroup and buffer memory.";
     Truncate "truncate" Call("buffer, length"), Command, Nothing, [] "Shortens a buffer, for later passes and the host. The least length wins.";
     Print "print" Call("\"x = {}\", x"), Command, Nothing, [] "Adds a line to the log. `{}` shows a value, `{x}` shows it in hex and `{c}` as a character.";
@@ -382,6 +428,13 @@ impl Op {
         self.rule() == Rule::Memory && self.gives_value() && !self.takes_element()
     }
 
+    pub(crate) fn is_barrier(self) -> bool {
+        matches!(
+            self,
+            Op::Barrier | Op::WorkgroupBarrier | Op::StorageBarrier
+        )
+    }
+
     /// Whether running it can be told from not running it.
     pub fn has_effect(self) -> bool {
         matches!(
@@ -411,73 +464,5 @@ impl Op {
 
     fn row(self) -> &'static Row {
         &ROWS[self as usize]
-    }
-}
-
-/// A value that tells an invocation where it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Builtin {
-    Gid,
-    Wid,
-    Lid,
-    Groups,
-    Lane,
-    SubgroupSize,
-    /// The invocation's number within its pass, workgroup by workgroup.
-    Invocation,
-}
-
-impl Builtin {
-    pub const ALL: [Builtin; 7] = {
-        use Builtin::*;
-        [Gid, Wid, Lid, Groups, Lane, SubgroupSize, Invocation]
-    };
-
-    pub fn named(name: &str) -> Option<Builtin> {
-        Builtin::ALL
-            .into_iter()
-            .find(|builtin| builtin.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        [
-            "gid",
-            "wid",
-            "lid",
-            "groups",
-            "lane",
-            "subgroup_size",
-            "invocation",
-        ][self as usize]
-    }
-
-    pub fn help(self) -> &'static str {
-        match self {
-            Builtin::Gid => "This invocation's position in the whole grid.",
-            Builtin::Wid => "This workgroup's position in the grid.",
-            Builtin::Lid => "This invocation's position in its workgroup.",
-            Builtin::Groups => "How many workgroups the grid has.",
-            Builtin::Lane => "This invocation's position in its subgroup.",
-            Builtin::SubgroupSize => {
-                "Lanes in a subgroup: a power of two up to 128, and 1 on a device without subgroups."
-            }
-            Builtin::Invocation => {
-                "This invocation's number in its pass, counted workgroup by workgroup."
-            }
-        }
-    }
-
-    pub fn ty(self) -> Type {
-        match self {
-            Builtin::Gid | Builtin::Wid | Builtin::Lid | Builtin::Groups => {
-                Type::vector(Scalar::U32, 3)
-            }
-            Builtin::Lane | Builtin::SubgroupSize | Builtin::Invocation => Type::U32,
-        }
-    }
-
-    /// Whether it is the same throughout a workgroup.
-    pub fn is_uniform(self) -> bool {
-        matches!(self, Builtin::Wid | Builtin::Groups | Builtin::SubgroupSize)
     }
 }

@@ -1,26 +1,23 @@
+//! The types of values, and of the elements of buffers.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Scalar {
-    Bool,
-    U32,
-    I32,
-    F32,
-    U64,
-}
+use super::Scalar;
+use super::aggregate::{Aggregate, Definition, Interned, Part};
 
-/// The type of a value: a scalar, a vector, a matrix, or an array of scalars or vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// The type of a value: a scalar, a vector, a matrix, an array or a struct.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "Definition", into = "Definition")]
 pub struct Type {
+    /// An array has that of its elements. A struct's says nothing: ask [`Type::holds`].
     pub scalar: Scalar,
-    /// 1 for a scalar, and 0 for [`Type::NONE`].
+    /// 1 unless it is a vector or a matrix, and 0 for [`Type::NONE`].
     pub rows: u8,
     /// 1 unless it is a matrix.
     pub columns: u8,
-    /// 0 unless it is an array.
-    pub length: u16,
+    aggregate: Option<Interned>,
 }
 
 /// What a buffer holds.
@@ -31,57 +28,18 @@ pub enum Element {
     Value(Type),
 }
 
-/// The scalars that an operator accepts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Domain {
-    Any,
-    /// Integers and `bool`.
-    Bits,
-    Number,
-    /// Numbers of 32 bits.
-    Number32,
-    Integer,
-    /// Integers of 32 bits.
-    Word,
-    Signed,
-    Float,
-    U32,
-}
-
-impl Scalar {
-    pub const ALL: [Scalar; 5] = [
-        Scalar::Bool,
-        Scalar::U32,
-        Scalar::I32,
-        Scalar::F32,
-        Scalar::U64,
-    ];
-
-    pub fn name(self) -> &'static str {
-        ["bool", "u32", "i32", "f32", "u64"][self as usize]
-    }
-
-    /// How many 32-bit words hold one.
-    pub fn words(self) -> usize {
-        if self == Scalar::U64 { 2 } else { 1 }
-    }
-
-    pub fn is_integer(self) -> bool {
-        Domain::Integer.contains(self)
-    }
-}
-
 impl Type {
     /// The names worth suggesting.
-    pub const COMMON: [&str; 17] = [
-        "u32", "i32", "f32", "u64", "bool", "bytes", "vec2u", "vec3u", "vec4u", "vec2i", "vec3i",
-        "vec4i", "vec2f", "vec3f", "vec4f", "mat3x3f", "mat4x4f",
+    pub const COMMON: [&str; 21] = [
+        "u32", "i32", "f32", "f16", "u64", "bool", "bytes", "vec2u", "vec3u", "vec4u", "vec2i",
+        "vec3i", "vec4i", "vec2f", "vec3f", "vec4f", "vec2h", "vec3h", "vec4h", "mat3x3f",
+        "mat4x4f",
     ];
-
     pub const BOOL: Type = Type::scalar(Scalar::Bool);
     pub const U32: Type = Type::scalar(Scalar::U32);
     pub const I32: Type = Type::scalar(Scalar::I32);
     pub const F32: Type = Type::scalar(Scalar::F32);
+    pub const F16: Type = Type::scalar(Scalar::F16);
     pub const U64: Type = Type::scalar(Scalar::U64);
     /// The type of a call that gives no value.
     pub const NONE: Type = Type::vector(Scalar::U32, 0);
@@ -95,7 +53,7 @@ impl Type {
             scalar,
             rows,
             columns: 1,
-            length: 0,
+            aggregate: None,
         }
     }
 
@@ -104,8 +62,28 @@ impl Type {
             scalar: Scalar::F32,
             rows,
             columns,
-            length: 0,
+            aggregate: None,
         }
+    }
+
+    pub fn array(element: Type, length: u32) -> Type {
+        Definition::Array { element, length }.into()
+    }
+
+    /// Two structs are one type if they have the same name and the same fields.
+    pub fn structure<N: Into<String>>(
+        name: &str,
+        fields: impl IntoIterator<Item = (N, Type)>,
+    ) -> Type {
+        let fields = fields
+            .into_iter()
+            .map(|(name, ty)| (name.into(), ty))
+            .collect();
+        Definition::Struct {
+            name: name.into(),
+            fields,
+        }
+        .into()
     }
 
     /// Reads `u32`, `vec3f`, `vec2<bool>` or `mat4x4f`. `alias` resolves other scalars, such as `T`
@@ -121,6 +99,7 @@ impl Type {
             b"u" => Some(Scalar::U32),
             b"i" => Some(Scalar::I32),
             b"f" => Some(Scalar::F32),
+            b"h" => Some(Scalar::F16),
             [b'<', inner @ .., b'>'] => {
                 named(str::from_utf8(inner).ok()?).filter(|&scalar| scalar != Scalar::U64)
             }
@@ -138,18 +117,26 @@ impl Type {
                 b'x',
                 rows @ b'2'..=b'4',
                 rest @ ..,
-            ] => (rest.is_empty() || component(rest)? == Scalar::F32)
-                .then(|| Type::matrix(columns - b'0', rows - b'0')),
+            ] => {
+                let scalar = if rest.is_empty() {
+                    Scalar::F32
+                } else {
+                    component(rest)?
+                };
+                scalar
+                    .is_float()
+                    .then(|| Type::matrix(columns - b'0', rows - b'0').of(scalar))
+            }
             _ => named(text).map(Type::scalar),
         }
     }
 
     pub fn is_scalar(self) -> bool {
-        self.rows == 1 && !self.is_array()
+        self.rows == 1 && !self.is_aggregate()
     }
 
     pub fn is_vector(self) -> bool {
-        self.rows > 1 && self.columns == 1 && !self.is_array()
+        self.rows > 1 && self.columns == 1
     }
 
     pub fn is_matrix(self) -> bool {
@@ -157,37 +144,179 @@ impl Type {
     }
 
     pub fn is_array(self) -> bool {
-        self.length > 0
+        self.as_array().is_some()
+    }
+
+    pub fn is_struct(self) -> bool {
+        self.as_struct().is_some()
+    }
+
+    /// An array or a struct.
+    pub fn is_aggregate(self) -> bool {
+        self.aggregate.is_some()
     }
 
     /// A scalar or a vector: what operators work on, component by component.
     pub fn is_plain(self) -> bool {
-        self.rows > 0 && !self.is_matrix() && !self.is_array()
+        self.rows > 0 && !self.is_matrix() && !self.is_aggregate()
+    }
+
+    /// An array's element and length.
+    pub fn as_array(self) -> Option<(Type, u32)> {
+        match self.aggregate()?.definition {
+            Definition::Array { element, length } => Some((element, length)),
+            _ => None,
+        }
+    }
+
+    /// What is left of it without its arrays, and their lengths, outermost first.
+    pub fn dimensions(mut self) -> (Type, Vec<u32>) {
+        let mut lengths = Vec::new();
+        while let Some((element, length)) = self.as_array() {
+            lengths.push(length);
+            self = element;
+        }
+        (self, lengths)
+    }
+
+    /// A struct's name and fields.
+    pub fn as_struct(self) -> Option<(&'static str, &'static [(String, Type)])> {
+        match &self.aggregate()?.definition {
+            Definition::Struct { name, fields } => Some((name, fields)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn aggregate(self) -> Option<&'static Aggregate> {
+        self.aggregate.map(Interned::get)
     }
 
     /// The same shape, of another scalar.
     pub fn of(self, scalar: Scalar) -> Type {
-        Type { scalar, ..self }
+        self.map(&|_| scalar)
     }
 
-    /// What indexing it gives, and how many of those there are.
-    pub fn parts(self) -> Option<(Type, u32)> {
-        if self.is_array() {
-            Some((Type { length: 0, ..self }, self.length.into()))
-        } else if self.is_matrix() {
-            Some((Type::vector(self.scalar, self.rows), self.columns.into()))
+    /// The same shape, with each scalar changed.
+    pub fn map(self, change: &impl Fn(Scalar) -> Scalar) -> Type {
+        if let Some((element, length)) = self.as_array() {
+            Type::array(element.map(change), length)
+        } else if let Some((name, fields)) = self.as_struct() {
+            Type::structure(name, fields.iter().map(|(name, ty)| (name, ty.map(change))))
         } else {
-            self.is_vector()
-                .then(|| (Type::scalar(self.scalar), self.rows.into()))
+            Type {
+                scalar: change(self.scalar),
+                ..self
+            }
         }
     }
 
+    /// Whether some number in it, at any depth, is such a scalar.
+    pub fn holds(self, scalar: Scalar) -> bool {
+        self.scalar_bits() & 1 << scalar as u8 != 0
+    }
+
+    /// Whether every number in it is of the type [`Type::scalar`].
+    pub fn has_one_scalar(self) -> bool {
+        self.scalar_bits() == 1 << self.scalar as u8
+    }
+
+    pub(super) fn scalar_bits(self) -> u8 {
+        self.aggregate()
+            .map_or(1 << self.scalar as u8, |aggregate| aggregate.scalars)
+    }
+
+    /// How many arrays and structs nest in it.
+    pub fn depth(self) -> usize {
+        self.aggregate().map_or(0, |aggregate| aggregate.depth)
+    }
+
+    /// What indexing it gives, and how many of those there are. A struct cannot be indexed.
+    pub fn parts(self) -> Option<(Type, u32)> {
+        if self.is_matrix() {
+            Some((Type::vector(self.scalar, self.rows), self.columns.into()))
+        } else if self.is_vector() {
+            Some((Type::scalar(self.scalar), self.rows.into()))
+        } else {
+            self.as_array()
+        }
+    }
+
+    /// Its fields, elements, columns or components. A scalar has none.
+    pub fn part_count(self) -> u32 {
+        match self.as_struct() {
+            Some((_, fields)) => fields.len() as u32,
+            None => self.parts().map_or(0, |(_, count)| count),
+        }
+    }
+
+    pub fn part(self, index: u32) -> Option<Part> {
+        let at = index as usize;
+        match self.parts() {
+            Some((ty, count)) => (index < count).then(|| Part {
+                ty,
+                offset: at * ty.stride(),
+                word: at * ty.words(),
+            }),
+            None => self.aggregate()?.parts.get(at).copied(),
+        }
+    }
+
+    pub fn each_part(self) -> impl Iterator<Item = Part> {
+        (0..).map_while(move |index| self.part(index))
+    }
+
     /// How many 32-bit words hold one, without padding. Matrices go column by column.
+    #[inline]
     pub fn words(self) -> usize {
-        self.scalar.words()
-            * usize::from(self.rows)
-            * usize::from(self.columns)
-            * usize::from(self.length.max(1))
+        match self.aggregate() {
+            Some(aggregate) => aggregate.words,
+            None => self.scalar.words() * usize::from(self.rows) * usize::from(self.columns),
+        }
+    }
+}
+
+impl From<Definition> for Type {
+    fn from(definition: Definition) -> Type {
+        let scalar = match &definition {
+            &Definition::Plain {
+                scalar,
+                rows,
+                columns,
+            } => {
+                return Type {
+                    scalar,
+                    rows,
+                    columns,
+                    aggregate: None,
+                };
+            }
+            Definition::Array { element, .. } => element.scalar,
+            Definition::Struct { .. } => Scalar::U32,
+        };
+        Type {
+            aggregate: Some(Interned::new(definition)),
+            ..Type::scalar(scalar)
+        }
+    }
+}
+
+impl From<Type> for Definition {
+    fn from(
+        ty @ Type {
+            scalar,
+            rows,
+            columns,
+            ..
+        }: Type,
+    ) -> Definition {
+        ty.aggregate().map_or(
+            Definition::Plain {
+                scalar,
+                rows,
+                columns,
+            },
+            |it| it.definition.clone(),
+        )
     }
 }
 
@@ -200,10 +329,11 @@ impl Element {
         }
     }
 
+    /// From one element to the next, padding included.
     pub fn bytes(self) -> usize {
         match self {
             Element::Byte => 1,
-            Element::Value(ty) => ty.words() * 4,
+            Element::Value(ty) => ty.stride(),
         }
     }
 }
@@ -214,52 +344,32 @@ impl From<Type> for Element {
     }
 }
 
-impl Domain {
-    pub fn contains(self, scalar: Scalar) -> bool {
-        use Scalar::*;
-        match self {
-            Domain::Any => true,
-            Domain::Bits => scalar != F32,
-            Domain::Number => scalar != Bool,
-            Domain::Number32 => matches!(scalar, U32 | I32 | F32),
-            Domain::Integer => matches!(scalar, U32 | I32 | U64),
-            Domain::Word => matches!(scalar, U32 | I32),
-            Domain::Signed => matches!(scalar, I32 | F32),
-            Domain::Float => scalar == F32,
-            Domain::U32 => scalar == U32,
-        }
-    }
-}
-
-impl fmt::Display for Domain {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let names: Vec<&str> = Scalar::ALL
-            .into_iter()
-            .filter(|&s| self.contains(s))
-            .map(Scalar::name)
-            .collect();
-        match names.split_last() {
-            Some((last, rest)) if !rest.is_empty() => write!(f, "{} or {last}", rest.join(", ")),
-            _ => f.write_str(&names.concat()),
-        }
-    }
-}
-
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let scalar = self.scalar.name();
-        match (self.columns, self.rows) {
+        let (base, lengths) = self.dimensions();
+        let scalar = base.scalar.name();
+        let letter = if base.scalar == Scalar::F16 {
+            "h"
+        } else {
+            &scalar[..1]
+        };
+        match (base.columns, base.rows) {
+            _ if let Some((name, _)) = base.as_struct() => f.write_str(name)?,
             (_, 0) => f.write_str("nothing")?,
             (1, 1) => f.write_str(scalar)?,
-            (1, rows) if self.scalar == Scalar::Bool => write!(f, "vec{rows}<bool>")?,
-            (1, rows) => write!(f, "vec{rows}{}", &scalar[..1])?,
-            (columns, rows) => write!(f, "mat{columns}x{rows}f")?,
+            (1, rows) if base.scalar == Scalar::Bool => write!(f, "vec{rows}<bool>")?,
+            (1, rows) => write!(f, "vec{rows}{letter}")?,
+            (columns, rows) => write!(f, "mat{columns}x{rows}{letter}")?,
         }
-        if self.is_array() {
-            write!(f, "[{}]", self.length)
-        } else {
-            Ok(())
-        }
+        lengths
+            .iter()
+            .try_for_each(|length| write!(f, "[{length}]"))
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -1,8 +1,9 @@
 //! Values as people read and type them. Inside, every value is a run of 32-bit words.
 
+use half::f16;
 use smallvec::{SmallVec, smallvec};
 
-use crate::ir::{Element, Scalar, Type};
+use crate::ir::{Element, Part, Scalar, Type};
 
 pub type Words = SmallVec<[u32; 4]>;
 
@@ -13,21 +14,15 @@ pub enum Radix {
     Character,
 }
 
-/// `7`, `1.5`, `(1, 2)` for a vector, or `[1, 2]` for an array.
+/// `7`, `1.5`, `(1, 2)` for a vector, `[1, 2]` for an array, or `Pair(key: 1, value: 2)`.
 pub fn show(ty: Type, words: &[u32], radix: Radix) -> String {
-    if let Some((part, _)) = ty.parts() {
-        let parts: Vec<String> = words
-            .chunks(part.words())
-            .map(|words| show(part, words, radix))
-            .collect();
-        return if ty.is_array() {
-            format!("[{}]", parts.join(", "))
-        } else {
-            format!("({})", parts.join(", "))
-        };
+    if !ty.is_scalar() {
+        return show_parts(ty, words, radix);
     }
-    let bits = wide(words);
+    let half = || f16::from_f32(f32::from_bits(words[0]));
+    let bits = wide(&words[..ty.words()]);
     match (radix, ty.scalar) {
+        (Radix::Hex, Scalar::F16) => format!("{:#x}", half().to_bits()),
         (Radix::Hex, _) => format!("{bits:#x}"),
         (Radix::Character, _) => u8::try_from(bits).map_or_else(
             |_| format!("{bits:#x}"),
@@ -36,21 +31,59 @@ pub fn show(ty: Type, words: &[u32], radix: Radix) -> String {
         (_, Scalar::Bool) => (bits != 0).to_string(),
         (_, Scalar::I32) => (bits as i32).to_string(),
         (_, Scalar::F32) => format!("{:?}", f32::from_bits(words[0])),
+        (_, Scalar::F16) => format!("{:?}", shortest(half())),
         (_, Scalar::U32 | Scalar::U64) => bits.to_string(),
     }
 }
 
+fn show_parts(ty: Type, words: &[u32], radix: Radix) -> String {
+    let parts = ty
+        .each_part()
+        .map(|part| show(part.ty, &words[part.word..], radix));
+    if let Some((name, fields)) = ty.as_struct() {
+        let named: Vec<String> = fields
+            .iter()
+            .zip(parts)
+            .map(|((field, _), value)| format!("{field}: {value}"))
+            .collect();
+        return format!("{name}({})", named.join(", "));
+    }
+    let parts = parts.collect::<Vec<_>>().join(", ");
+    if ty.is_array() {
+        format!("[{parts}]")
+    } else {
+        format!("({parts})")
+    }
+}
+
+/// The number with the fewest decimal places that rounds to an `f16`. A whole one stays exact.
+fn shortest(half: f16) -> f32 {
+    let exact = half.to_f32();
+    let rounded = |digits: usize| format!("{exact:.digits$e}").parse::<f32>().ok();
+    let is_same = |&near: &f32| f16::from_f32(near) == half && exact.fract() != 0.0;
+    (0..5).filter_map(rounded).find(is_same).unwrap_or(exact)
+}
+
+/// The nearest `f16`, with ties to even.
+pub fn round_to_half(x: f32) -> f32 {
+    f16::from_f32(x).to_f32()
+}
+
+/// Whether no float in a value is a NaN or an infinity.
+pub fn is_finite(ty: Type, words: &[u32]) -> bool {
+    if ty.has_one_scalar() {
+        return !ty.scalar.is_float()
+            || words[..ty.words()]
+                .iter()
+                .all(|&bits| f32::from_bits(bits).is_finite());
+    }
+    ty.each_part()
+        .all(|part| is_finite(part.ty, &words[part.word..]))
+}
+
 /// The words of one element of a buffer.
 pub fn element_words(element: Element, bytes: &[u8], index: usize) -> Words {
-    match &bytes[index * element.bytes()..][..element.bytes()] {
-        &[byte] => smallvec![byte.into()],
-        bytes => bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word))
-            .collect(),
-    }
+    element.decode(&bytes[index * element.bytes()..])
 }
 
 pub fn show_element(element: Element, bytes: &[u8], index: usize) -> String {
@@ -74,7 +107,7 @@ pub fn shape_text(shape: &[u32]) -> String {
 pub fn number(scalar: Scalar, words: &[u32]) -> f64 {
     match scalar {
         Scalar::I32 => (words[0] as i32).into(),
-        Scalar::F32 => f32::from_bits(words[0]).into(),
+        Scalar::F32 | Scalar::F16 => f32::from_bits(words[0]).into(),
         _ => wide(words) as f64,
     }
 }
@@ -109,32 +142,43 @@ pub fn parse(scalar: Scalar, text: &str) -> Option<Words> {
         Scalar::U64 => u64::try_from(integer()?)
             .ok()
             .map(|value| smallvec![value as u32, (value >> 32) as u32])?,
-        Scalar::F32 => {
-            let overflows =
-                |x: &f32| x.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
-            smallvec![
-                text.parse::<f32>()
-                    .ok()
-                    .filter(|x| !overflows(x))?
-                    .to_bits()
-            ]
+        Scalar::F32 | Scalar::F16 => {
+            let x = text.parse::<f32>().ok()?;
+            let x = if scalar == Scalar::F16 {
+                round_to_half(x)
+            } else {
+                x
+            };
+            let overflows = x.is_infinite() && text.contains(|c: char| c.is_ascii_digit());
+            smallvec![(!overflows).then_some(x)?.to_bits()]
         }
     })
 }
 
-/// Reads a scalar, or the components of a vector or a matrix as [`show`] gives them, with or
-/// without the brackets.
+/// Reads the numbers of a value, in order, with or without the brackets that [`show`] gives them.
 pub fn parse_parts(ty: Type, text: &str) -> Option<Words> {
-    let cells = text
-        .split(|c: char| c.is_whitespace() || ",;[]()".contains(c))
-        .filter(|cell| !cell.is_empty());
-    let words: Words = cells
-        .map(|cell| parse(ty.scalar, cell))
-        .collect::<Option<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect();
-    (words.len() == ty.words()).then_some(words)
+    let is_separator = |c: char| c.is_whitespace() || ",;[]()".contains(c);
+    let mut cells = text.split(is_separator).filter(|cell| !cell.is_empty());
+    let mut words = Words::new();
+    for leaf in ty.leaves() {
+        words.extend(parse(leaf.ty.scalar, cells.next()?)?);
+    }
+    cells.next().is_none().then_some(words)
+}
+
+/// The fields of a struct, and theirs in turn, each with its path from `name`. Any other value is
+/// its own only field.
+pub fn fields(name: &str, ty: Type) -> Vec<(String, Part)> {
+    if !ty.is_struct() {
+        return vec![(name.into(), Part::whole(ty))];
+    }
+    let within = |(index, part): (u32, Part)| {
+        let inner = fields(&format!("{name}{}", ty.selector(index)), part.ty);
+        inner
+            .into_iter()
+            .map(move |(path, inner)| (path, part.then(inner)))
+    };
+    (0..).zip(ty.each_part()).flat_map(within).collect()
 }
 
 fn wide(words: &[u32]) -> u64 {

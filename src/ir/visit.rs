@@ -86,31 +86,44 @@ impl<'p> Walk<'p> {
         );
     }
 
+    fn push_types(&mut self, types: impl IntoIterator<Item = TypeName>) {
+        for ty in types {
+            self.push_list(ty.lengths);
+        }
+    }
+
     fn push_item(&mut self, item: &Item) {
         match &item.kind {
             ItemKind::Op { .. } | ItemKind::Generic { .. } => {}
+            ItemKind::Struct { fields } => self.push_types(fields.iter().map(|field| field.1)),
             ItemKind::Const { ty, value } => {
-                self.push_exprs([ty.and_then(|ty| ty.length), Some(*value)])
+                self.push_types(*ty);
+                self.push_exprs([Some(*value)]);
             }
-            ItemKind::Param { default, range, .. } => self.push_exprs([*default, *range]),
+            ItemKind::Param { ty, default, range } => {
+                self.push_types([*ty]);
+                self.push_exprs([*default, *range]);
+            }
             ItemKind::Buffer(buffer) => {
                 self.push_exprs([buffer.view]);
                 self.push_list(buffer.shape);
-                self.push_exprs([buffer.length, buffer.init]);
+                self.push_exprs([buffer.length]);
+                self.push_types([buffer.element]);
+                self.push_exprs([buffer.init]);
             }
             ItemKind::Function(function) => {
-                self.push_exprs(
+                self.push_types(
                     function
                         .params
                         .iter()
-                        .map(|(_, ty)| ty)
-                        .chain(&function.result)
-                        .map(|ty| ty.length),
+                        .map(|param| param.1)
+                        .chain(function.result),
                 );
                 self.push_block(function.body);
             }
             ItemKind::Kernel(kernel) => {
                 self.push_list(kernel.workgroup);
+                self.push_types(kernel.params.iter().map(|param| param.1));
                 self.push_list(kernel.over);
                 self.push_block(kernel.body);
             }
@@ -126,7 +139,8 @@ impl<'p> Walk<'p> {
         };
         match stmt {
             StmtKind::Let { ty, value, .. } => {
-                self.push_exprs([ty.and_then(|ty| ty.length), value])
+                self.push_types(ty);
+                self.push_exprs([value]);
             }
             StmtKind::Assign { target, value, .. } => self.push_exprs([Some(target), Some(value)]),
             StmtKind::If {
@@ -138,8 +152,29 @@ impl<'p> Walk<'p> {
                 self.push_block(then);
                 self.push_block(otherwise);
             }
-            StmtKind::For { from, to, body, .. } => {
-                self.push_exprs([Some(from), Some(to)]);
+            StmtKind::For {
+                from,
+                to,
+                step,
+                body,
+                ..
+            } => {
+                self.push_exprs([Some(from), Some(to), step]);
+                self.push_block(body);
+            }
+            StmtKind::While {
+                condition: head,
+                body,
+            }
+            | StmtKind::Switch {
+                selector: head,
+                cases: body,
+            } => {
+                self.push_exprs([Some(head)]);
+                self.push_block(body);
+            }
+            StmtKind::Case { values, body } => {
+                self.push_list(values);
                 self.push_block(body);
             }
             StmtKind::Block(body) => self.push_block(body),
@@ -208,6 +243,10 @@ pub trait Visitor {
         assign(_target: ExprId, _value: ExprId);
         branch(_condition: ExprId);
         repeat(_name: &str, _from: ExprId, _to: ExprId);
+        repeat_while(_condition: ExprId);
+        switch(_selector: ExprId);
+        /// The `default` has no values.
+        case(_values: &[ExprId]);
         block();
         /// `break`, `continue` or `return`.
         exit();
@@ -272,6 +311,9 @@ fn visit_stmt<V: Visitor>(program: &Program, id: StmtId, visitor: &mut V) -> Con
         StmtKind::For { name, from, to, .. } => {
             visitor.repeat(program, id, &program[name.name], from, to)
         }
+        StmtKind::While { condition, .. } => visitor.repeat_while(program, id, condition),
+        StmtKind::Switch { selector, .. } => visitor.switch(program, id, selector),
+        StmtKind::Case { values, .. } => visitor.case(program, id, &program[values]),
         StmtKind::Block(_) => visitor.block(program, id),
         StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => visitor.exit(program, id),
         StmtKind::Eval(value) => visitor.eval(program, id, value),

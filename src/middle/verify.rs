@@ -7,8 +7,10 @@
 //!   callers.
 //! - A variable has one declaration, is used only where that is in view, and changes only if it
 //!   says so.
-//! - `break` and `continue` are inside a loop, and no statement follows one that always leaves its
-//!   block.
+//! - `continue` is inside a loop, and `break` inside a loop or a switch. No statement follows one
+//!   that always leaves its block.
+//! - A switch has each value once, and ends with its default.
+//! - A field of a struct is picked by a constant.
 //! - Each value has the type of the place or operation that takes it, and nothing writes to
 //!   read-only memory.
 //! - A [`Usage`] covers its body.
@@ -47,7 +49,6 @@ pub fn verify(module: &Module, stage: Stage) -> Sound {
         marked: Vec::new(),
         callable: 0,
         result: Type::NONE,
-        loops: 0,
     };
     let mut prover = proof::Prover::new(module);
     for function in &module.functions {
@@ -70,7 +71,7 @@ pub fn verify(module: &Module, stage: Stage) -> Sound {
     }
     verifier.stage = Stage::Checked;
     verifier
-        .block(&module.run)
+        .whole_block(&module.run)
         .map_err(|fault| format!("in `run`, {fault}"))
 }
 
@@ -84,7 +85,6 @@ struct Verifier<'m> {
     /// How many functions come before the current one.
     callable: usize,
     result: Type,
-    loops: usize,
 }
 
 fn require(holds: bool, fault: &str) -> Sound {
@@ -97,12 +97,14 @@ fn is_well_typed(kind: Kind, operands: &[Type], result: Type) -> bool {
         (Kind::Op(op), [_, ..]) => is_well_typed_operator(op, operands, result),
         (Kind::Convert, &[from]) => from.of(result.scalar) == result,
         (Kind::Bitcast, &[from]) => from.words() == result.words(),
+        (Kind::Construct, _) if result.is_aggregate() => result
+            .each_part()
+            .map(|part| part.ty)
+            .eq(operands.iter().copied()),
         (Kind::Construct | Kind::Swizzle(_), _) => {
             operands.iter().all(|part| part.scalar == result.scalar)
         }
-        (Kind::Index, &[whole, index]) => {
-            index == Type::U32 && whole.parts().is_some_and(|(part, _)| part == result)
-        }
+
         _ => true,
     }
 }
@@ -138,6 +140,7 @@ fn is_well_typed_operator(op: Op, operands: &[Type], result: Type) -> bool {
                     result
                 }
         }
+        Rule::Exact(takes, gives) => all_are(operands, takes) && result == gives,
         Rule::Special | Rule::Atomic | Rule::Memory | Rule::Command => true,
     }
 }
@@ -153,7 +156,7 @@ impl Verifier<'_> {
         for &param in params {
             self.declare(param)?;
         }
-        self.block(body)?;
+        self.whole_block(body)?;
         self.in_view.clear();
         require(
             usage.covers(&Usage::of(self.module, body)),
@@ -180,6 +183,15 @@ impl Verifier<'_> {
             !std::mem::replace(&mut self.is_declared[var.index()], true),
             "a variable is declared twice",
         )
+    }
+
+    fn whole_block(&mut self, block: &[Stmt]) -> Sound {
+        let exits = Exits::of(block);
+        require(
+            !exits.breaks && !exits.continues,
+            "a `break` or `continue` has no loop",
+        )?;
+        self.block(block)
     }
 
     fn block(&mut self, block: &[Stmt]) -> Sound {
@@ -241,7 +253,7 @@ impl Verifier<'_> {
             StmtKind::Assign(var, value) => typed(value, module[var].ty),
             StmtKind::AssignPart { var, part, value } => {
                 let is_part = module[part].kind == Kind::Index
-                    && module[module.operands(part)[0]].kind == Kind::Var(var);
+                    && module[module.path_in_value(part).0].kind == Kind::Var(var);
                 require(is_part, "what is assigned is not a part of its variable")?;
                 typed(value, module[part].ty)
             }
@@ -253,10 +265,28 @@ impl Verifier<'_> {
                     "an assertion is left",
                 )?;
                 typed(condition, Type::BOOL)?;
-                stmt.blocks()
-                    .into_iter()
-                    .try_for_each(|block| self.block(block))
+                stmt.blocks().try_for_each(|block| self.block(block))
             }
+            StmtKind::Switch {
+                selector,
+                ref cases,
+            } => {
+                let is_word = matches!(module[selector].ty, Type::U32 | Type::I32);
+                require(is_word, "a switch is not on a u32 or an i32")?;
+                let default = cases.iter().position(|case| case.values.is_empty());
+                require(
+                    default.is_some_and(|at| at + 1 == cases.len()),
+                    "a default is not last",
+                )?;
+                let mut seen = FxHashSet::default();
+                let mut values = cases.iter().flat_map(|case| &case.values);
+                require(
+                    values.all(|value| seen.insert(value)),
+                    "a switch has a value twice",
+                )?;
+                stmt.blocks().try_for_each(|block| self.block(block))
+            }
+            StmtKind::Loop { .. } => stmt.blocks().try_for_each(|block| self.block(block)),
             StmtKind::For {
                 var,
                 from,
@@ -266,15 +296,11 @@ impl Verifier<'_> {
                 typed(from, module[var].ty)?;
                 typed(to, module[var].ty)?;
                 self.declare(var)?;
-                self.loops += 1;
                 self.block(body)?;
-                self.loops -= 1;
                 self.in_view.remove(&var);
                 Ok(())
             }
-            StmtKind::Break | StmtKind::Continue => {
-                require(self.loops > 0, "a `break` or `continue` has no loop")
-            }
+            StmtKind::Break | StmtKind::Continue => Ok(()),
             StmtKind::Return(Some(value)) if module[value].kind == Kind::Outputs => Ok(()),
             StmtKind::Return(Some(value)) => typed(value, self.result),
             StmtKind::Return(None) => require(self.result == Type::NONE, "a `return` has no value"),
@@ -308,6 +334,11 @@ impl Verifier<'_> {
             .filter(|(_, access)| access.any(Access::DATA))
         {
             self.access(id, memory, access)?;
+        }
+        if let (Kind::Index, &[whole, index]) = (node.kind, operands) {
+            let step = module.step(module[whole].ty, index);
+            self.step(&step)?;
+            require(step.part.ty == node.ty, "a part is read as another type")?;
         }
         let types: SmallVec<[Type; 4]> =
             operands.iter().map(|&operand| module[operand].ty).collect();
@@ -365,9 +396,24 @@ impl Verifier<'_> {
         }
     }
 
+    fn step(&self, step: &Step) -> Sound {
+        require(
+            self.module[step.index].ty == Type::U32,
+            "an index is not a u32",
+        )?;
+        require(
+            step.is_known || step.whole.parts().is_some(),
+            "a path leads nowhere",
+        )
+    }
+
     fn access(&self, id: Id, memory: MemoryId, access: Access) -> Sound {
         let module = self.module;
-        let (element, operands) = (module[memory].element, module.operands(id));
+        let (reached, operands) = (module.accessed_type(id, memory), module.operands(id));
+        module
+            .path_in_element(id, memory)
+            .iter()
+            .try_for_each(|step| self.step(step))?;
         require(
             module[memory].is_writable() || !access.any(Access::WRITE),
             "read-only memory is written",
@@ -375,13 +421,12 @@ impl Verifier<'_> {
         require(module[operands[0]].ty == Type::U32, "an index is not a u32")?;
         match module[id].kind {
             Kind::Load(_) => require(
-                module[id].ty == element.ty(),
+                module[id].ty == reached,
                 "a load has another type than its memory",
             ),
             Kind::Store(_) | Kind::Atomic(..) => {
-                let fits = operands[1..]
-                    .iter()
-                    .all(|&value| module[value].ty == element.ty());
+                let values = &operands[module.address_length(id)..];
+                let fits = values.iter().all(|&value| module[value].ty == reached);
                 require(fits, "what is written has another type than its memory")
             }
             _ => Ok(()),

@@ -90,19 +90,30 @@ impl Outcome {
                 span: module.user_span(message.origin),
             }
         };
-        let failure = failures
-            .first()
-            .map(line)
-            .map(|Printed { text, by, span }| Failure {
-                diagnostic: Diagnostic::error(Code::Failed, text).at(span),
+        let failure = failures.first().map(|record| {
+            let Printed { text, by, span } = line(record);
+            let is_endless = module[record.message].purpose == Purpose::Overrun;
+            let code = if is_endless {
+                Code::EndlessLoop
+            } else {
+                Code::Failed
+            };
+            Failure {
+                diagnostic: Diagnostic::error(code, text).at(span),
                 by,
-            });
-        // A GPU goes on after a failure, with data that means nothing.
-        prints.retain(|record| {
-            failure
-                .as_ref()
-                .is_none_or(|failure| record.key.0 <= failure.by.pass)
+            }
         });
+        // A GPU goes on after a failure, with data that means nothing. A kernel with a `while` is
+        // not run to its end.
+        if let Some(&Record {
+            key: (pass, invocation),
+            ..
+        }) = failures.first()
+        {
+            let is_cut = module[dispatches[pass as usize].kernel].usage.open_loops;
+            prints
+                .retain(|record| record.key <= (pass, if is_cut { invocation } else { u32::MAX }));
+        }
         let output = |bound: &Bound| {
             let memory = &module[bound.memory];
             let width = plan
@@ -114,7 +125,8 @@ impl Outcome {
                 .buffer()
                 .and_then(|buffer| buffer.view)
                 .map(|view| (view.0, width));
-            let bytes = read(bound);
+            let mut bytes = read(bound);
+            memory.element.clear_padding(&mut bytes);
             let is_whole = bytes.len() == bound.length as usize * memory.element.bytes();
             let shape = plan
                 .shapes
@@ -182,9 +194,12 @@ impl Outcome {
 impl Failure {
     /// Its diagnostic, with who failed as the hint.
     pub fn with_invocation(&self) -> Diagnostic {
+        let who = format!("in invocation {} of `{}`", self.by, self.by.kernel);
+        let advice = "; if it needs more, use `for` with `break`";
+        let is_endless = self.diagnostic.code == Code::EndlessLoop;
         self.diagnostic
             .clone()
-            .hint(format!("in invocation {} of `{}`", self.by, self.by.kernel))
+            .hint(if is_endless { who + advice } else { who })
     }
 }
 
@@ -208,11 +223,24 @@ impl Output {
         let words = element_words(self.element, &self.bytes, index);
         let level = |bits: u32| (f32::from_bits(bits) * 255.0).round() as u8;
         let grey = |level: u8| [level, level, level, 255];
-        match (self.element, self.element.ty().scalar, &words[..]) {
+        let mut first = self.element.ty();
+        while let Some(part) = first.part(0) {
+            first = part.ty;
+        }
+        let first = first.scalar;
+        match (
+            self.element,
+            if first.is_float() { Scalar::F32 } else { first },
+            &words[..],
+        ) {
             (Element::Byte, _, &[byte]) => grey(byte as u8),
             (_, Scalar::Bool, &[truth]) => grey(if truth != 0 { 255 } else { 0 }),
             (_, Scalar::F32, &[bits]) => grey(level(bits)),
             (_, Scalar::F32, &[red, green]) => [level(red), level(green), 0, 255],
+            (_, Scalar::F32, &[red, green, blue]) => [level(red), level(green), level(blue), 255],
+            (_, _, &[red, green, blue]) => {
+                [red, green, blue, 255].map(|channel| channel.min(255) as u8)
+            }
             (_, Scalar::F32, &[red, green, blue, alpha, ..]) => {
                 [red, green, blue, alpha].map(level)
             }

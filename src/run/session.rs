@@ -13,7 +13,7 @@ use super::outcome::Outcome;
 use super::verdict::Verdict;
 use crate::base::diagnostic::{Code, Diagnostic, Error, Result, quoted};
 use crate::compile::Compiled;
-use crate::ir::value::{Radix, show};
+use crate::ir::value::{Radix, fields, show};
 use crate::middle::typed::Guess;
 
 /// Operations between one look at the observer and the next, which take about a millisecond.
@@ -27,6 +27,9 @@ pub struct Session {
     params: Vec<(String, String)>,
     /// Whether a run looks for races, and compares a GPU's result with the CPU's. It starts on.
     pub checks: bool,
+    /// Nobody has asked for the run, so unless it is [small](Cost::is_small) it is tried on the CPU
+    /// first, and ends with [`Code::OverBudget`] if it grows long.
+    pub is_unasked: bool,
     /// For a run on the CPU alone. A check of a GPU's result takes that GPU's size.
     pub subgroups: Subgroups,
     /// Asks for a GPU's kernels to be timed too.
@@ -64,6 +67,8 @@ pub enum Step {
 pub struct Report {
     pub outcome: Arc<Outcome>,
     pub check: Check,
+    /// A GPU is not given a run in which the CPU has found an endless loop.
+    pub is_from_gpu: bool,
     /// A note for each size and grid that is only a guess.
     pub guesses: Vec<Diagnostic>,
     #[cfg(feature = "gpu")]
@@ -92,11 +97,9 @@ impl Session {
         let module = &compiled.checked;
         let plan = Plan::new(module, &inputs)?;
         let cost = Cost::of(module, &plan);
-        let shown = plan.params.iter().map(|(id, value)| {
-            (
-                module[*id].name.to_string(),
-                show(module[*id].ty, value, Radix::Decimal),
-            )
+        let shown = plan.params.iter().flat_map(|(id, value)| {
+            let fields = fields(&module[*id].name, module[*id].ty).into_iter();
+            fields.map(|(path, part)| (path, show(part.ty, &value[part.word..], Radix::Decimal)))
         });
         let params = shown.collect();
         drop(plan);
@@ -106,6 +109,7 @@ impl Session {
             cost,
             params,
             checks: true,
+            is_unasked: false,
             subgroups: Subgroups::default(),
             #[cfg(feature = "gpu")]
             timing: None,
@@ -135,40 +139,78 @@ impl Session {
             checks: self.checks,
             subgroups: self.subgroups,
         };
-        let (outcome, findings) =
-            on_cpu(&self.compiled, &self.inputs, options, Step::Cpu, observer).await?;
+        let ran = self.trial(options, observer).await?;
+        Ok(self.report_of_cpu(ran, observer))
+    }
+
+    fn needs_budget(&self) -> bool {
+        self.is_unasked && !self.cost.is_small()
+    }
+
+    async fn trial(
+        &self,
+        options: cpu::Options,
+        observer: &mut impl Observer,
+    ) -> Result<(Outcome, Findings)> {
+        on_cpu(
+            &self.compiled,
+            &self.inputs,
+            options,
+            Step::Cpu,
+            self.needs_budget(),
+            observer,
+        )
+        .await
+    }
+
+    fn report_of_cpu(
+        &self,
+        (outcome, findings): (Outcome, Findings),
+        observer: &mut impl Observer,
+    ) -> Report {
         let outcome = Arc::new(outcome);
         observer.results(&outcome);
-        Ok(self.report(
-            outcome,
-            if self.checks {
-                Check::Done {
-                    findings,
-                    verdict: None,
-                }
-            } else {
-                Check::Off
-            },
-        ))
+        let check = if self.checks {
+            Check::Done {
+                findings,
+                verdict: None,
+            }
+        } else {
+            Check::Off
+        };
+        Report {
+            is_from_gpu: false,
+            ..self.report(outcome, check)
+        }
     }
 
     #[cfg(feature = "gpu")]
     pub async fn run_on_gpu(&self, gpu: &Gpu, observer: &mut impl Observer) -> Result<Report> {
         let (compiled, inputs) = (&*self.compiled, &*self.inputs);
-        let size = if self.checks && compiled.uses_subgroups() {
+        let needs_trial = (self.checks && !self.cost.is_stoppable()) || self.needs_budget();
+        let size = if (self.checks || needs_trial) && compiled.uses_subgroups() {
             gpu.subgroup_size().await?
         } else {
             1
         };
         let options = cpu::Options {
-            checks: true,
+            checks: self.checks,
             subgroups: size.into(),
         };
         // Nothing can stop a workgroup on a GPU. So one that might never end goes to the CPU first,
         // which can be stopped.
         let mut expected = None;
-        if self.checks && !self.cost.is_stoppable() {
-            expected = Some(on_cpu(compiled, inputs, options, Step::Cpu, observer).await?);
+        if needs_trial {
+            let ran = self.trial(options, observer).await?;
+            if ran
+                .0
+                .failure
+                .as_ref()
+                .is_some_and(|failure| failure.diagnostic.code == Code::EndlessLoop)
+            {
+                return Ok(self.report_of_cpu(ran, observer));
+            }
+            expected = self.checks.then_some(ran);
         }
 
         let mut job = gpu.prepare(compiled, inputs).await?;
@@ -189,7 +231,9 @@ impl Session {
 
         let expected = match expected {
             Some(expected) => Ok(expected),
-            None if self.checks => on_cpu(compiled, inputs, options, Step::Check, observer).await,
+            None if self.checks => {
+                on_cpu(compiled, inputs, options, Step::Check, false, observer).await
+            }
             None => {
                 return Ok(Report {
                     timing,
@@ -220,6 +264,7 @@ impl Session {
         Report {
             outcome,
             check,
+            is_from_gpu: true,
             guesses: self.compiled.guesses(&self.inputs),
             #[cfg(feature = "gpu")]
             timing: None,
@@ -272,6 +317,7 @@ impl Compiled {
             inputs,
             cpu::Options::default(),
             Step::Cpu,
+            false,
             &mut (),
         ))
         .map(|(outcome, _)| outcome)
@@ -287,7 +333,7 @@ impl Compiled {
             checks: true,
             subgroups: subgroups.into(),
         };
-        draw::at_once(on_cpu(self, inputs, options, Step::Cpu, &mut ()))
+        draw::at_once(on_cpu(self, inputs, options, Step::Cpu, false, &mut ()))
     }
 }
 
@@ -296,6 +342,7 @@ async fn on_cpu(
     inputs: &Inputs,
     options: cpu::Options,
     step: Step,
+    must_stay_small: bool,
     observer: &mut impl Observer,
 ) -> Result<(Outcome, Findings)> {
     // A check runs the program as it was written, so that it also tests the optimiser.
@@ -310,12 +357,25 @@ async fn on_cpu(
         observer.progress(step, done)
     };
     let mut run = cpu::Run::new(module, &plan, options);
+    let mut work = 0;
     while run.advance(FUEL)?.is_continue() {
+        work += FUEL;
+        if must_stay_small && !Cost::is_small_trial(work, run.passes) {
+            return Err(Diagnostic::error(
+                Code::OverBudget,
+                "this run is too long to make unasked",
+            )
+            .into());
+        }
         if pause(run.progress()).await.is_break() {
             return Err(Diagnostic::stopped().into());
         }
     }
-    let (mut outcome, findings) = run.finish()?;
+    let cpu::Finished {
+        mut outcome,
+        findings,
+        plan,
+    } = run.finish()?;
     draw::on_cpu(module, &plan, &mut outcome, pause).await?;
     Ok((outcome, findings))
 }

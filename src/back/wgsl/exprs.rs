@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::literals::{Wgsl, is_finite};
 use super::{Field, Global, Writer};
+use crate::ir::value::is_finite;
 use crate::ir::{Builtin, Form, Op, Scalar, Type};
 use crate::middle::typed::*;
 
@@ -37,6 +37,24 @@ impl Writer<'_> {
     }
 
     fn unnamed(&mut self, id: Id) -> Top {
+        let ty = self.module[id].ty;
+        if ty.scalar != Scalar::F16 || self.has_f16 || !self.module.may_round(id) {
+            return self.unrounded(id);
+        }
+        let stem = if ty.is_matrix() {
+            "round_columns"
+        } else {
+            "round_half"
+        };
+        let round = self.support(stem, ty.of(Scalar::F32));
+        self.put(format_args!("{round}("));
+        self.unrounded(id);
+        self.push(")");
+        None
+    }
+
+    #[inline(always)]
+    fn unrounded(&mut self, id: Id) -> Top {
         let module = self.module;
         let (Node { kind, ty, .. }, operands) = (module[id], module.operands(id));
         let name = match kind {
@@ -48,11 +66,7 @@ impl Writer<'_> {
             Kind::Builtin(Builtin::Groups) => self.field(Field::Groups).into(),
             Kind::Builtin(builtin) => self.own(builtin.name()),
             Kind::Len(memory) => self.field(Field::Length(memory)).into(),
-            Kind::Param(param) if ty == Type::BOOL => {
-                format!("bool({})", self.field(Field::Param(param))).into()
-            }
-            Kind::Param(param) if ty.is_matrix() => self.matrix_param(param).into(),
-            Kind::Param(param) => self.field(Field::Param(param)).into(),
+            Kind::Param(param) => return self.param(param),
             Kind::Op(op @ (Op::Div | Op::Rem | Op::Shl | Op::Shr))
                 if self.is_in_bounds(id) && module.constant(operands[1]).is_none() =>
             {
@@ -66,8 +80,11 @@ impl Writer<'_> {
             Kind::Bitcast if ty.scalar == Scalar::U32 && module[operands[0]].ty == Type::U64 => {
                 return self.expr(operands[0]);
             }
-            Kind::Bitcast => return self.call(format_args!("bitcast<{}>", Wgsl(ty)), operands),
-            Kind::Construct => return self.call(Wgsl(ty), operands),
+            Kind::Bitcast => {
+                let spelled = self.spelled(ty);
+                return self.call(format_args!("bitcast<{spelled}>"), operands);
+            }
+            Kind::Construct => return self.construct(ty, operands),
             Kind::Swizzle(picks) => {
                 self.tight(operands[0]);
                 self.push(".");
@@ -106,6 +123,11 @@ impl Writer<'_> {
         self.arguments(args);
         self.push(")");
         None
+    }
+
+    fn construct(&mut self, ty: Type, args: &[Id]) -> Top {
+        let spelled = self.spelled(ty);
+        self.call(spelled, args)
     }
 
     pub(super) fn arguments(&mut self, args: &[Id]) {
@@ -173,9 +195,7 @@ impl Writer<'_> {
                 self.infix(Op::Ne, left, right)
             }
             (Op::Shl | Op::Shr, _, &[value, count]) => self.shift(op, value, count),
-            (Op::Add | Op::Sub | Op::Mul | Op::Div, _, &[left, right])
-                if ty.scalar == Scalar::F32 =>
-            {
+            (Op::Add | Op::Sub | Op::Mul | Op::Div, _, &[left, right]) if ty.scalar.is_float() => {
                 // WGSL repeats a scalar across a vector by itself here.
                 let unsplat = |id: Id| match (module[id].kind, module.operands(id)) {
                     (Kind::Construct, &[scalar])
@@ -238,7 +258,9 @@ impl Writer<'_> {
             | Op::IsFinite
             | Op::Smoothstep
             | Op::Tanh
-            | Op::Ldexp => true,
+            | Op::Ldexp
+            | Op::QuantizeToF16
+            | Op::Pack2x16Float => true,
             _ => false,
         };
         is_needed.then(|| match op {
@@ -256,6 +278,7 @@ impl Writer<'_> {
             Op::Gt => "gt",
             Op::Le => "le",
             Op::Ge => "ge",
+            Op::QuantizeToF16 => "round_half",
             _ => op.spelling(),
         })
     }
@@ -291,6 +314,7 @@ impl Writer<'_> {
     fn convert(&mut self, to: Type, value: Id) -> Top {
         let from = self.module[value].ty;
         match (from.scalar, to.scalar) {
+            (Scalar::F16, _) | (_, Scalar::F16) if !self.has_f16 => self.expr(value),
             (Scalar::F32, Scalar::U32) => self.call_support("u32_from", from, &[value]),
             (Scalar::F32, Scalar::I32) => self.call_support("i32_from", from, &[value]),
             (Scalar::F32 | Scalar::I32, Scalar::U64) => {
@@ -318,64 +342,7 @@ impl Writer<'_> {
                 });
                 None
             }
-            _ => self.call(to, &[value]),
-        }
-    }
-
-    /// Whether an `Index` is in range, where that is known. Also gives the length that it must be
-    /// below.
-    pub(super) fn index_range(&self, id: Id) -> (Option<bool>, u32) {
-        let &[base, index] = self.module.operands(id) else {
-            unreachable!("an index has two operands")
-        };
-        let length = self.module[base].ty.parts().map_or(0, |parts| parts.1);
-        (
-            self.module
-                .constant(index)
-                .map(|index| index[0] < length)
-                .or(self.is_in_bounds(id).then_some(true)),
-            length,
-        )
-    }
-
-    fn index(&mut self, id: Id) -> Top {
-        let (ty, operands) = (self.module[id].ty, self.module.operands(id));
-        match self.index_range(id) {
-            (Some(true), _) => self.part(id),
-            (Some(false), _) => return self.literal(ty, &vec![0; ty.words()]),
-            (None, length) => {
-                self.put(format_args!("select({}(), ", Wgsl(ty)));
-                self.tight(operands[0]);
-                self.push("[min(");
-                self.expr(operands[1]);
-                self.put(format_args!(", {}u)], ", length - 1));
-                self.below(operands[1], length);
-                self.push(")");
-            }
-        }
-        None
-    }
-
-    pub(super) fn below(&mut self, index: Id, length: u32) {
-        self.enclosed(index, |inner| Op::Lt.encloses(inner, true));
-        self.put(format_args!(" < {length}u"));
-    }
-
-    /// Writes an `Index` without a guard.
-    pub(super) fn part(&mut self, id: Id) {
-        let &[base, index] = self.module.operands(id) else {
-            unreachable!("an index has two operands")
-        };
-        self.tight(base);
-        match self.module[index].kind {
-            Kind::Const(words) if self.module[base].ty.is_vector() => {
-                self.push([".x", ".y", ".z", ".w"][self.module[words][0] as usize])
-            }
-            _ => {
-                self.push("[");
-                self.expr(index);
-                self.push("]");
-            }
+            _ => self.construct(to, &[value]),
         }
     }
 }

@@ -1,116 +1,218 @@
 //! Writes the functions through which an access goes when its index is not proved in range, or it
 //! takes several steps.
 
-use super::literals::Wgsl;
-use super::memory::{Action, Helper, Mode};
+use super::memory::{Action, Helper, Route};
+use super::views::{Mode, load_word};
+use super::wide::{Wide, wide_store};
+use super::words::Address;
 use super::{Field, Name, Writer};
 use crate::ir::{Element, Op, Type};
 use crate::middle::typed::*;
 
+/// The parameters of a helper that say where it goes.
+struct Place {
+    /// Each index, with its condition for being in range.
+    indices: Vec<(Name, String)>,
+    /// What is there.
+    ty: Type,
+}
+
 impl Writer<'_> {
     pub(super) fn write_helper(&mut self, name: &str, helper: Helper) {
         self.push("\n");
-        let (memory, mode, action) = match helper {
+        let outer = self.namer.mark();
+        match helper {
             Helper::Access {
                 memory,
                 mode,
                 action,
-            } => (memory, mode, action),
-            Helper::Pure(extension) => return self.write_extension(name, extension, None),
-        };
-        let (element, view) = (self.module[memory].element, self.view(memory, mode));
-        let length = self.module[memory].fixed_length().map_or_else(
-            || self.field(Field::Length(memory)),
-            |length| format!("{length}u"),
-        );
-        let outer = self.namer.mark();
-        let index = self.namer.local("i");
-        let ty = element.ty();
-        let (values, result): (&[_], _) = match action {
-            Action::Opaque(extension) => {
-                self.write_extension(name, extension, Some((index, view, length)));
-                return self.namer.restore(outer);
+                route,
+            } => self.write_access(name, memory, mode, action, &route),
+            Helper::Param(param, route) => self.write_param_reader(name, param, &route),
+            Helper::OrZero(ty) => {
+                let [value, inside] = ["value", "inside"].map(|name| self.namer.local(name));
+                self.signature(
+                    name,
+                    &[(value.clone(), ty), (inside.clone(), Type::BOOL)],
+                    ty,
+                );
+                self.guarded(&inside, &[], Some((&value, ty)));
             }
-            Action::Load | Action::UniformLoad => (&[], ty),
-            Action::LoadWide(words) => (&[], Type::vector(ty.scalar, words)),
-            Action::Store => (&[("value", ty)], Type::NONE),
-            Action::StoreWide(words) => (&[("value", Type::vector(ty.scalar, words))], Type::NONE),
-            Action::Atomic(Op::AtomicCompareExchange) => (&[("expected", ty), ("value", ty)], ty),
-            Action::Atomic(_) => (&[("value", ty)], ty),
+            Helper::Pure(extension) => self.write_extension(name, extension, None),
+        }
+        self.namer.restore(outer);
+    }
+
+    fn write_access(
+        &mut self,
+        name: &str,
+        memory: MemoryId,
+        mode: Mode,
+        action: Action,
+        route: &Route,
+    ) {
+        let (element, view) = (self.module[memory].element, self.view(memory, mode));
+        let length = match self.module[memory].fixed_length() {
+            Some(length) => format!("{length}u"),
+            None => self.field(Field::Length(memory)),
         };
-        let parameters: Vec<_> = [(index.clone(), Type::U32)]
-            .into_iter()
-            .chain(
-                values
-                    .iter()
-                    .map(|&(name, ty)| (self.namer.local(name), ty)),
-            )
-            .collect();
-        self.signature(name, &parameters, result);
-        let value = &parameters[parameters.len() - 1].0;
-        // Memory that nothing writes can be read at any valid index without a race, so its loads
-        // need no branch.
-        let is_steady =
-            matches!(mode, Mode::Read | Mode::ReadQuads) || action == Action::UniformLoad;
+        let index = self.namer.local("i");
         let within = match action {
+            Action::Opaque(extension) => {
+                return self.write_extension(name, extension, Some((index, view, length)));
+            }
             Action::LoadWide(words) | Action::StoreWide(words) => {
                 let breadth = usize::from(words) * 4 / element.bytes();
                 format!("{index} < {length} / {breadth}u + u32({length} % {breadth}u != 0u)")
             }
             _ => format!("{index} < {length}"),
         };
-        let (inside, safe) = (self.namer.local("inside"), self.namer.local("at"));
-        if is_steady {
-            self.put(format_args!(
-                "    let {inside} = {within};\n    let {safe} = select(0u, {index}, {inside});\n"
-            ));
-        }
-        let at = if is_steady { &safe } else { &index };
-        let wide = |words| Wide {
-            view: &view,
-            mode,
-            index: at,
-            length: &length,
-            element,
-            words,
+        let mut place = self.place(element.ty(), route);
+        place.indices.insert(0, (index, within));
+        let ty = place.ty;
+        let (values, result): (&[_], _) = match action {
+            Action::LoadWide(words) => (&[], Type::vector(ty.scalar, words)),
+            Action::StoreWide(words) => (&[("value", Type::vector(ty.scalar, words))], Type::NONE),
+            Action::Store => (&[("value", ty)], Type::NONE),
+            Action::Atomic(Op::AtomicCompareExchange) => (&[("expected", ty), ("value", ty)], ty),
+            Action::Atomic(_) => (&[("value", ty)], ty),
+            _ => (&[], ty),
         };
-        let mut steps = match action {
-            Action::LoadWide(words) => self.wide_load(&wide(words)),
-            Action::StoreWide(words) => wide_store(&wide(words), value),
-            _ => self.element_access(memory, mode, action, at, &parameters),
-        };
-        match steps.pop_if(|_| result != Type::NONE) {
-            Some(found) if is_steady && result.is_plain() => {
-                steps.push(format!(
-                    "return select({}(), {found}, {inside});",
-                    Wgsl(result)
-                ));
-                for step in steps {
-                    self.put(format_args!("    {step}\n"));
+        let values: Vec<_> = values
+            .iter()
+            .map(|&(name, ty)| (self.namer.local(name), ty))
+            .collect();
+        self.signature(name, &[&place.parameters()[..], &values].concat(), result);
+        let values: Vec<&str> = values.iter().map(|(name, _)| &**name).collect();
+        // A barrier must stay outside any condition.
+        let is_steady = mode.is_read_only() || action == Action::UniformLoad;
+        self.within_bounds(&place, is_steady, result, |writer, indices| {
+            let wide = |words| Wide {
+                view: &view,
+                mode,
+                index: &indices[0],
+                length: &length,
+                element,
+                words,
+            };
+            match action {
+                Action::LoadWide(words) => writer.wide_load(&wide(words)),
+                Action::StoreWide(words) => wide_store(&wide(words), values[0]),
+                _ if element == Element::Byte => byte_access(&view, mode, &indices[0], &values),
+                _ if mode.has_quads() => vec![load_word(&view, mode, &indices[0])],
+                _ if mode.has_words() => {
+                    let stored = writer.stored_element(memory, mode).ty();
+                    let start = Address::start(&view, mode, stored).element(stored, &indices[0]);
+                    writer.word_access(action, ty, &follow(start, route, &indices[1..]), &values)
+                }
+                _ => {
+                    let path = writer.selectors(element.ty(), route, &indices[1..]);
+                    writer.typed_access(
+                        mode,
+                        action,
+                        &format!("{view}[{}]{path}", indices[0]),
+                        &values,
+                    )
                 }
             }
-            // A barrier must stay outside the condition.
-            Some(found) if is_steady => {
-                let loaded = self.namer.local("loaded");
-                self.put(format_args!("    let {loaded} = {found};\n"));
-                self.guarded(&inside, &[], Some((&loaded, result)));
+        });
+    }
+
+    fn write_param_reader(&mut self, name: &str, param: ParamId, route: &Route) {
+        let (whole, view) = (self.module[param].ty, self.field(Field::Param(param)));
+        let place = self.place(whole, route);
+        self.signature(name, &place.parameters(), place.ty);
+        self.within_bounds(&place, true, place.ty, |writer, indices| {
+            let start = Address::start(&view, Mode::ReadQuads, whole);
+            writer.load_from_words(place.ty, &follow(start, route, indices), false)
+        });
+    }
+
+    fn place(&mut self, mut ty: Type, route: &Route) -> Place {
+        let mut indices = Vec::new();
+        for fixed in route {
+            if fixed.is_none() {
+                let index = self.namer.local("j");
+                indices.push((index.clone(), format!("{index} < {}u", ty.part_count())));
             }
-            found => self.guarded(
+            ty = ty.part(fixed.unwrap_or(0)).map_or(ty, |part| part.ty);
+        }
+        Place { indices, ty }
+    }
+
+    fn selectors(&mut self, mut ty: Type, route: &Route, indices: &[Name]) -> String {
+        let mut indices = indices.iter();
+        let mut path = String::new();
+        for fixed in route {
+            match (fixed, fixed.is_none().then(|| indices.next()).flatten()) {
+                (_, Some(index)) => path += &format!("[{index}]"),
+                (fixed, None) => path += &self.selector(ty, fixed.unwrap_or(0)),
+            }
+            ty = ty.part(fixed.unwrap_or(0)).map_or(ty, |part| part.ty);
+        }
+        path
+    }
+
+    /// Writes the body of a helper. `access` gives its statements for some indices, and then the
+    /// expression for its value, if it has one.
+    ///
+    /// Memory that nothing writes can be read at any valid index without a race, so a steady load
+    /// needs no branch.
+    fn within_bounds(
+        &mut self,
+        place: &Place,
+        is_steady: bool,
+        result: Type,
+        access: impl FnOnce(&mut Self, &[Name]) -> Vec<String>,
+    ) {
+        let (mut indices, conditions): (Vec<Name>, Vec<String>) =
+            place.indices.iter().cloned().unzip();
+        let mut within = conditions.join(" && ");
+        if is_steady && !indices.is_empty() {
+            let inside = self.namer.local("inside");
+            self.put(format_args!("    let {inside} = {within};\n"));
+            for index in &mut indices {
+                let safe = self.namer.local("at");
+                self.put(format_args!(
+                    "    let {safe} = select(0u, {index}, {inside});\n"
+                ));
+                *index = safe;
+            }
+            within = inside.to_string();
+        }
+        let mut steps = access(self, &indices);
+        let found = steps.pop_if(|_| result != Type::NONE);
+        let Some(found) = found.as_deref().filter(|_| is_steady) else {
+            return self.guarded(
                 &within,
                 &steps,
                 found.as_deref().map(|found| (found, result)),
-            ),
+            );
+        };
+        for step in steps {
+            self.put(format_args!("    {step}\n"));
         }
-        self.push("}\n");
-        self.namer.restore(outer);
+        if indices.is_empty() {
+            self.put(format_args!("    return {found};\n}}\n"));
+        } else if result.is_plain() {
+            let zero = self.spelled(result);
+            self.put(format_args!(
+                "    return select({zero}(), {found}, {within});\n}}\n"
+            ));
+        } else {
+            let value = self.namer.local("found");
+            self.put(format_args!("    let {value} = {found};\n"));
+            self.guarded(&within, &[], Some((&value, result)));
+        }
     }
 
-    /// Writes steps under a condition, with one `return` at the end: SwiftShader takes exponential
-    /// time to compile a loop that calls functions with several.
+    /// Ends a function with steps under a condition, and one `return`: SwiftShader takes
+    /// exponential time to compile a loop that calls functions with several.
     fn guarded(&mut self, condition: &str, steps: &[String], found: Option<(&str, Type)>) {
         let result = self.namer.local("result");
         if let Some((_, ty)) = found {
-            self.put(format_args!("    var {result} = {}();\n", Wgsl(ty)));
+            let zero = self.spelled(ty);
+            self.put(format_args!("    var {result} = {zero}();\n"));
         }
         self.put(format_args!("    if {condition} {{\n"));
         for step in steps {
@@ -118,211 +220,80 @@ impl Writer<'_> {
         }
         match found {
             Some((found, _)) => self.put(format_args!(
-                "        {result} = {found};\n    }}\n    return {result};\n"
+                "        {result} = {found};\n    }}\n    return {result};\n}}\n"
             )),
-            None => self.push("    }\n"),
+            None => self.push("    }\n}\n"),
         }
     }
 
-    /// The statements of an access, and then the expression for its value, if it has one.
-    fn element_access(
+    fn typed_access(
         &mut self,
-        memory: MemoryId,
         mode: Mode,
         action: Action,
-        index: &str,
-        parameters: &[(Name, Type)],
+        place: &str,
+        values: &[&str],
     ) -> Vec<String> {
-        let (view, value) = (self.view(memory, mode), &parameters[parameters.len() - 1].0);
-        let (word, shift) = (format!("{index} / 4u"), format!("({index} % 4u * 8u)"));
-        match (self.module[memory].element, action) {
-            (Element::Byte, Action::Load) => vec![format!(
-                "({} >> {shift}) & 255u",
-                load_word(&view, mode, &word)
-            )],
-            (Element::Byte, _) => {
-                vec![
-                    format!("atomicAnd(&{view}[{word}], ~(255u << {shift}));"),
-                    format!("atomicOr(&{view}[{word}], ({value} & 255u) << {shift});"),
-                ]
-            }
-            _ if mode.has_quads() => vec![load_word(&view, mode, index)],
-            (_, Action::Atomic(Op::AtomicCompareExchange)) => {
-                // WGSL's exchange may fail although the values match, and only then is it tried
-                // again.
-                let (attempt, expected) = (self.namer.local("attempt"), &parameters[1].0);
-                let exchange = format!(
-                    "{attempt} = atomicCompareExchangeWeak(&{view}[{index}], {expected}, {value});"
-                );
-                let again =
-                    format!("while !{attempt}.exchanged && {attempt}.old_value == {expected} {{");
-                vec![
-                    format!("var {exchange}"),
-                    again,
-                    format!("    {exchange}"),
-                    "}".into(),
-                    format!("{attempt}.old_value"),
-                ]
-            }
-            _ => {
-                let start = self.out.code.len();
-                self.plain_access(memory, mode, action, |writer, position| {
-                    writer.push([index, value][position])
-                });
-                vec![
-                    self.out.code.split_off(start) + if action == Action::Store { ";" } else { "" },
-                ]
-            }
+        if action == Action::Atomic(Op::AtomicCompareExchange) {
+            return self.compare_exchange(&format!("&{place}"), values[0], values[1]);
         }
-    }
-
-    /// A buffer's allocation is padded to whole parts, so a load masks what it finds past the
-    /// length.
-    fn wide_load(
-        &mut self,
-        wide @ &Wide {
-            view,
+        let start = self.out.code.len();
+        self.plain_access(
             mode,
-            index,
-            length,
-            element,
-            words,
-        }: &Wide,
-    ) -> Vec<String> {
-        let (ty, breadth) = (
-            Type::vector(element.ty().scalar, words),
-            usize::from(words) * 4 / element.bytes(),
+            action,
+            |writer| writer.push(place),
+            |writer| writer.push(values[0]),
         );
-        let parts = || {
-            (0..words)
-                .map(|word| load_word(view, mode, &wide.word_index(word)))
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
-        let loaded = if wide.is_whole() && mode != Mode::Atomic {
-            format!("{view}[{index}]")
-        } else {
-            format!("{ty}({})", parts())
-        };
-        let [part, left] = ["part", "left"].map(|name| self.namer.local(name));
-        let masked = match (element, words) {
-            (Element::Byte, 1) => {
-                format!("{part} & ~((0xffffffffu << ({left} * 4u)) << ({left} * 4u))")
-            }
-            (Element::Byte, _) => {
-                let kept = format!(
-                    "(min(max(vec4u({left}), vec4u(0, 4, 8, 12)) - vec4u(0, 4, 8, 12), vec4u(4)) * \
-                     4u)"
-                );
-                format!("{part} & ~((vec4u(0xffffffffu) << {kept}) << {kept})")
-            }
-            _ => format!("select({ty}(), {part}, vec4u(0, 1, 2, 3) < vec4u({left}))"),
-        };
-        vec![
-            format!("let {part} = {loaded};"),
-            format!("let {left} = min({length} - {index} * {breadth}u, {breadth}u);"),
-            masked,
-        ]
+        vec![self.out.code.split_off(start) + if action == Action::Store { ";" } else { "" }]
     }
 
-    fn write_extension(
+    fn word_access(
         &mut self,
-        name: &str,
-        extension: u32,
-        element: Option<(Name, Name, String)>,
-    ) {
-        let extension = &self.module.extensions[extension as usize];
-        // The body is the extension's own, and so are the names in it. They get a block to
-        // themselves, where they cannot hide the buffer.
-        let own = extension
-            .params()
+        action: Action,
+        ty: Type,
+        at: &Address,
+        values: &[&str],
+    ) -> Vec<String> {
+        match action {
+            Action::Store => self.store_to_words(ty, values[0], at),
+            Action::Atomic(op) => self.atomic_on_word(op, at, values),
+            _ => self.load_from_words(ty, at, action == Action::UniformLoad),
+        }
+    }
+}
+
+impl Place {
+    fn parameters(&self) -> Vec<(Name, Type)> {
+        self.indices
             .iter()
-            .map(|&(name, ty)| (Name::from(name), ty));
-        let Some((index, view, length)) = element else {
-            self.signature(name, &own.collect::<Vec<_>>(), extension.result());
-            return self.put(format_args!(
-                "    {}\n}}\n",
-                extension.wgsl("").trim().replace('\n', "\n    ")
-            ));
-        };
-        let passed: Vec<_> = own
-            .clone()
-            .map(|(_, ty)| (self.namer.local("passed"), ty))
-            .collect();
-        self.signature(
-            name,
-            &[&[(index.clone(), Type::U32)], &passed[..]].concat(),
-            extension.result(),
-        );
-        let nothing = if extension.result() == Type::NONE {
-            String::new()
-        } else {
-            format!(" {}()", Wgsl(extension.result()))
-        };
-        self.put(format_args!(
-            "    if {index} >= {length} {{ return{nothing}; }}\n"
-        ));
-        let element = self.namer.local("extension_element");
-        self.put(format_args!(
-            "    let {element} = &{view}[{index}];\n    {{\n"
-        ));
-        for ((name, _), (passed, _)) in own.zip(&passed) {
-            self.put(format_args!("        let {name} = {passed};\n"));
-        }
-        self.put(format_args!(
-            "        {}\n    }}\n}}\n",
-            extension
-                .wgsl(&format!("(*{element})"))
-                .trim()
-                .replace('\n', "\n        ")
-        ));
-    }
-}
-
-struct Wide<'a> {
-    view: &'a str,
-    mode: Mode,
-    index: &'a str,
-    length: &'a str,
-    element: Element,
-    words: u8,
-}
-
-impl Wide<'_> {
-    /// Whether a part is one element of the array as it is declared.
-    fn is_whole(&self) -> bool {
-        (self.words == 4) == self.mode.has_quads()
-    }
-
-    fn word_index(&self, word: u8) -> String {
-        if self.words == 1 {
-            self.index.into()
-        } else {
-            format!("4u * {} + {word}u", self.index)
-        }
-    }
-}
-
-/// The allocation is padded to whole parts, so a store may run past the length.
-fn wide_store(wide: &Wide, value: &str) -> Vec<String> {
-    let store = |at: &str, value: &str| match wide.mode {
-        Mode::Atomic => format!("atomicStore(&{}[{at}], {value});", wide.view),
-        _ => format!("{}[{at}] = {value};", wide.view),
-    };
-    if wide.is_whole() {
-        vec![store(wide.index, value)]
-    } else {
-        (0..4)
-            .map(|word| store(&wide.word_index(word), &format!("{value}[{word}]")))
+            .map(|(name, _)| (name.clone(), Type::U32))
             .collect()
     }
 }
 
-/// The word with some index, however the buffer is declared.
-fn load_word(view: &str, mode: Mode, index: &str) -> String {
-    match mode {
-        Mode::Atomic => format!("atomicLoad(&{view}[{index}])"),
-        Mode::ReadQuads | Mode::WriteQuads => format!("{view}[{index} / 4u][{index} % 4u]"),
-        Mode::Read | Mode::Write => format!("{view}[{index}]"),
+/// Where a route leads, with some indices for its open steps.
+fn follow<'v>(start: Address<'v>, route: &Route, indices: &[Name]) -> Address<'v> {
+    let mut indices = indices.iter();
+    route.iter().fold(start, |at, fixed| {
+        let Some(part) = at.stored.part(fixed.unwrap_or(0)) else {
+            return at;
+        };
+        match fixed.is_none().then(|| indices.next()).flatten() {
+            Some(index) => at.element(part.ty, index),
+            None => at.part(part),
+        }
+    })
+}
+
+fn byte_access(view: &str, mode: Mode, index: &str, values: &[&str]) -> Vec<String> {
+    let (word, shift) = (format!("{index} / 4u"), format!("({index} % 4u * 8u)"));
+    match values {
+        [value] => vec![
+            format!("atomicAnd(&{view}[{word}], ~(255u << {shift}));"),
+            format!("atomicOr(&{view}[{word}], ({value} & 255u) << {shift});"),
+        ],
+        _ => vec![format!(
+            "({} >> {shift}) & 255u",
+            load_word(view, mode, &word)
+        )],
     }
 }

@@ -55,6 +55,9 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
 
     pub(super) fn header(&mut self) {
         let module = self.module;
+        // The declarations decide which structs and extensions there are.
+        self.declarations();
+        let declarations = std::mem::take(&mut self.out);
         if module
             .kernels
             .iter()
@@ -62,6 +65,15 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
         {
             self.put(format_args!("{ENABLE_SUBGROUPS}\n\n"));
         }
+        if self.uses_f16 {
+            self.push("enable f16;\n\n");
+        }
+        self.write_structs();
+        self.out.append(declarations);
+    }
+
+    fn declarations(&mut self) {
+        let module = self.module;
         let mut declared = std::mem::take(&mut self.globals);
         declared.sort_by_key(|(global, _)| {
             if let Global::View(memory, _) = global {
@@ -72,7 +84,7 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
         });
         for (global, name) in declared {
             match global {
-                Global::View(memory, mode) => self.write_view(&name, &module[memory], mode),
+                Global::View(memory, mode) => self.write_view(&name, memory, mode),
                 Global::Const(var) if let Some(value) = module[var].value => {
                     self.line(module[value].origin);
                     self.put(format_args!("const {name} = "));
@@ -84,27 +96,11 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
         }
         self.write_textures();
         if self.named.contains_key(&Global::Own("launch")) {
-            self.launch();
+            self.write_launch();
         }
         if self.named.contains_key(&Global::Own("status")) {
             self.status();
         }
-    }
-
-    fn launch(&mut self) {
-        let binding = self.layout.launch_binding;
-        let name = self.own("launch");
-        let structure = self.own("Launch");
-        self.put(format_args!(
-            "@group(0) @binding({binding}) var<uniform> {name}: {structure};\n\n\
-             struct {structure} {{\n"
-        ));
-        for super::Member { field, ty, .. } in self.layout.fields.clone() {
-            for (member, ty) in self.members(field, ty) {
-                self.put(format_args!("    {member}: {ty},\n"));
-            }
-        }
-        self.push("}\n");
     }
 
     fn status(&mut self) {

@@ -23,6 +23,7 @@ pub struct Member {
     pub field: Field,
     /// In words.
     pub offset: usize,
+    /// It is laid out as in a buffer.
     pub ty: Type,
 }
 
@@ -39,6 +40,7 @@ pub struct Entry {
     pub buffers: Vec<Binding>,
     /// Whether the status buffer is bound too.
     pub reports: bool,
+    pub shared_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -136,14 +138,22 @@ impl Layout {
     pub(super) fn add_field(&mut self, module: &Module, field: Field) {
         let ty = match field {
             Field::FirstGroup | Field::Groups => return,
-            Field::Param(param) if module[param].ty != Type::BOOL => module[param].ty,
+            Field::Param(param) => module[param].ty,
             _ => Type::U32,
         };
-        let offset = self.launch_words().next_multiple_of(column_stride(ty));
+        let offset = self
+            .launch_words()
+            .next_multiple_of(declared_type(ty).alignment() / 4);
         self.fields.push(Member { field, offset, ty });
     }
 
-    pub(super) fn add_entry(&mut self, module: &Module, kernel: &Kernel, name: String) {
+    pub(super) fn add_entry(
+        &mut self,
+        module: &Module,
+        kernel: &Kernel,
+        name: String,
+        shared_bytes: u64,
+    ) {
         let bound = kernel
             .usage
             .memories
@@ -160,25 +170,33 @@ impl Layout {
             name,
             buffers: bound.collect(),
             reports: kernel.usage.reports(),
+            shared_bytes,
         });
     }
 
     /// The size of the launch uniform, without its final padding.
     pub fn launch_words(&self) -> usize {
-        self.fields.last().map_or(0, |&Member { offset, ty, .. }| {
-            offset
-                + if ty.is_matrix() {
-                    column_stride(ty) * usize::from(ty.columns)
-                } else {
-                    ty.words()
-                }
-        })
+        self.fields
+            .last()
+            .map_or(0, |last| last.offset + declared_type(last.ty).size() / 4)
     }
 }
 
-/// The words from one column of a matrix to the next, which is also how any value is aligned.
-pub fn column_stride(ty: Type) -> usize {
-    usize::from(ty.rows).next_power_of_two()
+/// Whether a uniform cannot hold a type as a buffer would, on every device.
+pub(super) fn is_kept_as_words(ty: Type) -> bool {
+    let is_word = matches!(ty.scalar, Scalar::U32 | Scalar::I32 | Scalar::F32);
+    ty.is_aggregate() || !(is_word || ty == Type::BOOL)
+}
+
+/// The type of the member that holds a value.
+pub(super) fn declared_type(ty: Type) -> Type {
+    match ty {
+        Type::BOOL => Type::U32,
+        _ if is_kept_as_words(ty) => {
+            Type::array(Type::vector(Scalar::U32, 4), ty.size().div_ceil(16) as u32)
+        }
+        _ => ty,
+    }
 }
 
 impl Status {

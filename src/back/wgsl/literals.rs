@@ -1,24 +1,7 @@
-//! Types and constants, as WGSL spells them.
-
-use std::fmt;
+//! Constants, as WGSL spells them.
 
 use super::Writer;
 use crate::ir::{Op, Scalar, Type};
-
-/// A type in WGSL, where a `u64` is two words, the low one first.
-pub(super) struct Wgsl(pub Type);
-
-impl fmt::Display for Wgsl {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.0.parts() {
-            Some((element, length)) if self.0.is_array() => {
-                write!(f, "array<{}, {length}>", Wgsl(element))
-            }
-            _ if self.0 == Type::U64 => f.write_str("vec2u"),
-            _ => self.0.fmt(f),
-        }
-    }
-}
 
 pub(super) fn listed(numbers: &[u32]) -> String {
     numbers
@@ -28,35 +11,25 @@ pub(super) fn listed(numbers: &[u32]) -> String {
         .join(", ")
 }
 
-/// Whether WGSL has a constant expression for it.
-pub(super) fn is_finite(ty: Type, words: &[u32]) -> bool {
-    ty.scalar != Scalar::F32 || words.iter().all(|&bits| f32::from_bits(bits).is_finite())
-}
-
 impl Writer<'_> {
     /// Gives the operator at its top, which is a minus sign or nothing.
     pub(super) fn literal(&mut self, ty: Type, words: &[u32]) -> Option<Op> {
-        let part = if ty == Type::U64 {
-            Some(Type::U32)
-        } else {
-            ty.parts().map(|parts| parts.0)
-        };
-        let Some(part) = part else {
+        if ty == Type::U64 {
+            return self.literal(Type::vector(Scalar::U32, 2), words);
+        } else if ty.is_scalar() {
             return self.scalar_literal(ty.scalar, words[0]);
+        }
+        let shown = match words[0] {
+            0 if words.iter().all(|&word| word == 0) => 0,
+            first if ty.is_vector() && words.iter().all(|&word| word == first) => 1,
+            _ => usize::MAX,
         };
-        let is_splat =
-            part.is_scalar() && !ty.is_array() && words.iter().all(|&word| word == words[0]);
-        let shown = if words.iter().all(|&word| word == 0) {
-            &[]
-        } else if is_splat {
-            &words[..1]
-        } else {
-            words
-        };
-        self.put(format_args!("{}(", Wgsl(ty)));
-        for (position, words) in shown.chunks(part.words()).enumerate() {
-            let starts_row = ty.length > 8 && position % 8 == 0;
+        let spelled = self.spelled(ty);
+        self.put(format_args!("{spelled}("));
+        let has_rows = ty.is_array() && ty.part_count() > 8;
+        for (position, part) in ty.each_part().take(shown).enumerate() {
             self.push(if position > 0 { "," } else { "" });
+            let starts_row = has_rows && position % 8 == 0;
             self.push(if starts_row {
                 "\n    "
             } else if position > 0 {
@@ -64,7 +37,7 @@ impl Writer<'_> {
             } else {
                 ""
             });
-            self.literal(part, words);
+            self.literal(part.ty, &words[part.word..][..part.ty.words()]);
         }
         self.push(")");
         None
@@ -76,6 +49,17 @@ impl Writer<'_> {
             Scalar::Bool => self.push(if bits != 0 { "true" } else { "false" }),
             Scalar::I32 if bits == 1 << 31 => self.push("i32(-2147483648)"),
             Scalar::I32 => self.put(format_args!("{}i", bits.cast_signed())),
+            Scalar::F16 if !self.has_f16 => return self.scalar_literal(Scalar::F32, bits),
+            Scalar::F16 if float.is_finite() => {
+                self.uses_f16 = true;
+                self.put(format_args!("{:?}h", f64::from(float)));
+            }
+            Scalar::F16 => {
+                let half = self.spelled(Type::F16);
+                self.put(format_args!("{half}("));
+                self.scalar_literal(Scalar::F32, bits);
+                self.push(")");
+            }
             Scalar::F32 if !float.is_finite() => {
                 let from_bits = self.support("from_bits", Type::F32);
                 self.put(format_args!("{from_bits}({bits:#x}u)"));

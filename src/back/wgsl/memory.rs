@@ -2,68 +2,30 @@
 //! function.
 
 use super::exprs::{Top, camel_case};
-use super::literals::Wgsl;
-use super::{Field, Global, Name, Writer};
-use crate::ir::{Element, Op, Scalar, Type};
+use super::views::Mode;
+use super::{Field, Global, Writer};
+use crate::ir::{Element, Op, Type};
 use crate::middle::typed::*;
 
-/// How one kernel declares some memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Mode {
-    Read,
-    Write,
-    /// One atomic use makes every access atomic. So does storing a byte, since its neighbours may
-    /// be another's.
-    Atomic,
-    /// As vectors of four, unless a smaller store would then touch its neighbours.
-    ReadQuads,
-    WriteQuads,
-}
-
-impl Mode {
-    const ALL: [Mode; 5] = [
-        Mode::Read,
-        Mode::Write,
-        Mode::Atomic,
-        Mode::ReadQuads,
-        Mode::WriteQuads,
-    ];
-
-    pub fn has_quads(self) -> bool {
-        matches!(self, Mode::ReadQuads | Mode::WriteQuads)
-    }
-
-    pub fn of(memory: &Memory, access: Access) -> Mode {
-        if access.any(Access::ATOMIC)
-            || (access.any(Access::STORE_ELEMENT) && memory.element == Element::Byte)
-        {
-            Mode::Atomic
-        } else if access.any(Access::QUAD | Access::STORE_QUAD)
-            && !access.any(Access::STORE_ELEMENT | Access::STORE_WORD)
-        {
-            if access.any(Access::STORE) {
-                Mode::WriteQuads
-            } else {
-                Mode::ReadQuads
-            }
-        } else if access.any(Access::STORE) || matches!(memory.space, Space::Shared { .. }) {
-            Mode::Write
-        } else {
-            Mode::Read
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Helper {
     Access {
         memory: MemoryId,
         mode: Mode,
         action: Action,
+        route: Route,
     },
+    /// Reads a part of a param that the launch uniform holds as words.
+    Param(ParamId, Route),
+    /// Gives a value that `select` cannot, or else zero.
+    OrZero(Type),
     /// An extension's node without an effect.
     Pure(u32),
 }
+
+/// A path as a helper knows it: each field and fixed component, and nothing for an index that it is
+/// passed.
+pub(super) type Route = Vec<Option<u32>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Action {
@@ -78,94 +40,6 @@ pub(super) enum Action {
 }
 
 impl Writer<'_> {
-    /// Names the buffers before anything else, so that they keep the user's names.
-    pub(super) fn name_views(&mut self) {
-        let module = self.module;
-        for kernel in &module.kernels {
-            for &(memory, access) in kernel
-                .usage
-                .memories
-                .iter()
-                .filter(|used| used.1.any(Access::DATA))
-            {
-                self.view(memory, Mode::of(&module[memory], access));
-            }
-        }
-    }
-
-    pub(super) fn mode(&self, memory: MemoryId) -> Mode {
-        Mode::of(&self.module[memory], self.usage.access(memory))
-    }
-
-    pub(super) fn view(&mut self, memory: MemoryId, mode: Mode) -> Name {
-        self.global(Global::View(memory, mode), |writer| {
-            let is_first = !Mode::ALL
-                .iter()
-                .any(|&other| writer.named.contains_key(&Global::View(memory, other)));
-            format!(
-                "{}{}",
-                writer.module[memory].name,
-                if is_first {
-                    ""
-                } else {
-                    ["_in", "_out", "_atomic", "_quads_in", "_quads_out"][mode as usize]
-                }
-            )
-        })
-    }
-
-    /// A member of the launch uniform.
-    pub(super) fn field(&mut self, field: Field) -> String {
-        let (module, launch) = (self.module, self.own("launch"));
-        let member = self.global(Global::Field(field), |writer| {
-            writer.layout.add_field(module, field);
-            match field {
-                Field::FirstGroup => "first_group".into(),
-                Field::Groups => "groups".into(),
-                Field::Pass => "pass_number".into(),
-                Field::Length(memory) => format!("{}_len", module[memory].name),
-                Field::Slot(memory) => format!("{}_slot", module[memory].name),
-                Field::Param(param) => module[param].name.to_string(),
-            }
-        });
-        [&launch, ".", &member].concat()
-    }
-
-    /// The members that hold a field. GLSL would pad the columns of a matrix of two rows, so each
-    /// is a member.
-    pub(super) fn members(&mut self, field: Field, ty: Type) -> Vec<(String, Type)> {
-        let launch = self.own("launch");
-        let whole = self.field(field).split_off(launch.len() + 1);
-        match ty.parts() {
-            Some((column, count)) if ty.is_matrix() && ty.rows == 2 => {
-                let name = |number| {
-                    self.global(Global::Column(field, number), |_| {
-                        format!("{whole}_{number}")
-                    })
-                };
-                (0..count)
-                    .map(name)
-                    .map(|name| (name.to_string(), column))
-                    .collect()
-            }
-            _ => vec![(whole, ty)],
-        }
-    }
-
-    pub(super) fn matrix_param(&mut self, param: ParamId) -> String {
-        let (launch, ty) = (self.own("launch"), self.module[param].ty);
-        let members = self.members(Field::Param(param), ty);
-        let parts: Vec<String> = members
-            .iter()
-            .map(|(name, _)| format!("{launch}.{name}"))
-            .collect();
-        if parts.len() == 1 {
-            parts.concat()
-        } else {
-            format!("{ty}({})", parts.join(", "))
-        }
-    }
-
     /// Writes any node that reaches memory or the status buffer.
     pub(super) fn access(&mut self, id: Id) -> Top {
         let (module, operands) = (self.module, self.module.operands(id));
@@ -194,59 +68,94 @@ impl Writer<'_> {
             _ => unreachable!("the checker keeps the host's actions out of kernels"),
         };
         let mode = self.mode(memory);
+        let path = module.path_in_element(id, memory);
         let is_one_expression = match action {
+            _ if mode.has_words() => false,
             Action::Atomic(Op::AtomicCompareExchange) | Action::Opaque(_) => false,
             Action::LoadWide(words) | Action::StoreWide(words) => (words == 4) == mode.has_quads(),
             _ => module[memory].element != Element::Byte && !mode.has_quads(),
         };
         if is_one_expression && self.is_in_bounds(id) {
-            return self.plain_access(memory, mode, action, |writer, position| {
-                _ = writer.expr(operands[position])
+            let view = self.view(memory, mode);
+            let place = |writer: &mut Self| {
+                writer.out.code.extend([&view, "["]);
+                writer.expr(operands[0]);
+                writer.push("]");
+                for step in &path {
+                    writer.step(step);
+                }
+            };
+            self.plain_access(mode, action, place, |writer| {
+                _ = writer.expr(operands[operands.len() - 1])
             });
+            return None;
         }
-        let name = self.global(
-            Global::Helper(Helper::Access {
-                memory,
-                mode,
-                action,
-            }),
-            |writer| {
-                let verb = match action {
-                    Action::Load => "load",
-                    Action::Store => "store",
-                    Action::LoadWide(words) => {
-                        if words == 1 {
-                            "load_word"
-                        } else {
-                            "load4"
-                        }
-                    }
-                    Action::StoreWide(words) => {
-                        if words == 1 {
-                            "store_word"
-                        } else {
-                            "store4"
-                        }
-                    }
-                    Action::UniformLoad => "uniform_load",
-                    Action::Atomic(op) => op.spelling(),
-                    Action::Opaque(extension) => module.extensions[extension as usize].name(),
-                };
-                format!("{verb}_{}", writer.view(memory, mode))
-            },
-        );
-        self.call(name, operands)
+        let (route, passed) = self.route(&path);
+        let key = Helper::Access {
+            memory,
+            mode,
+            action,
+            route,
+        };
+        let name = self.global(Global::Helper(key), |writer| {
+            format!(
+                "{}_{}{}",
+                writer.verb(action),
+                writer.view(memory, mode),
+                writer.trail(&path)
+            )
+        });
+        let values = &operands[module.address_length(id)..];
+        self.call(name, &[&operands[..1], &passed, values].concat())
     }
 
-    /// An access to a whole element. `operand` writes the index (0) or the value (1).
+    /// A path's route, and the indices that a helper for that is passed.
+    pub(super) fn route(&self, path: &[Step]) -> (Route, Vec<Id>) {
+        let passed = path.iter().filter(|step| self.fixed_index(step).is_none());
+        let route = path.iter().map(|step| self.fixed_index(step));
+        (route.collect(), passed.map(|step| step.index).collect())
+    }
+
+    /// The index of a field, or of a component that is known.
+    pub(super) fn fixed_index(&self, step: &Step) -> Option<u32> {
+        let is_fixed = step.is_known && (step.whole.is_struct() || step.whole.is_vector());
+        self.module
+            .constant(step.index)
+            .filter(|_| is_fixed)
+            .map(|words| words[0])
+    }
+
+    /// The end of a helper's name: `_position_x`.
+    pub(super) fn trail(&self, path: &[Step]) -> String {
+        let names = path
+            .iter()
+            .filter_map(|step| Some(step.whole.selector(self.fixed_index(step)?)));
+        names.collect::<String>().replace('.', "_")
+    }
+
+    fn verb(&self, action: Action) -> String {
+        let verb = match action {
+            Action::Load => "load",
+            Action::Store => "store",
+            Action::LoadWide(1) => "load_word",
+            Action::LoadWide(_) => "load4",
+            Action::StoreWide(1) => "store_word",
+            Action::StoreWide(_) => "store4",
+            Action::UniformLoad => "uniform_load",
+            Action::Atomic(op) => op.spelling(),
+            Action::Opaque(extension) => self.module.extensions[extension as usize].name(),
+        };
+        verb.into()
+    }
+
+    /// An access that WGSL has, to a place in range.
     pub(super) fn plain_access(
         &mut self,
-        memory: MemoryId,
         mode: Mode,
         action: Action,
-        operand: impl Fn(&mut Self, usize),
-    ) -> Top {
-        let view = self.view(memory, mode);
+        place: impl FnOnce(&mut Self),
+        value: impl FnOnce(&mut Self),
+    ) {
         let is_load = matches!(
             action,
             Action::Load | Action::LoadWide(_) | Action::UniformLoad
@@ -258,85 +167,15 @@ impl Writer<'_> {
             (_, Mode::Atomic) => "atomicStore".into(),
             _ => "".into(),
         };
-        let stored = stored_type(&self.module[memory]);
-        let is_bool = stored != self.module[memory].element.ty();
         let is_plain = builtin.is_empty();
         self.out
             .code
-            .extend([&*builtin, if is_plain { "" } else { "(&" }, &view, "["]);
-        operand(self, 0);
-        self.push("]");
+            .extend([&*builtin, if is_plain { "" } else { "(&" }]);
+        place(self);
         if !is_load {
             self.push(if is_plain { " = " } else { ", " });
-            if is_bool {
-                self.put(format_args!("{stored}("));
-            }
-            operand(self, 1);
-            self.push(if is_bool { ")" } else { "" });
+            value(self);
         }
         self.push(if is_plain { "" } else { ")" });
-        (is_bool && is_load).then(|| {
-            if stored.is_scalar() {
-                self.push(" != 0u")
-            } else {
-                self.put(format_args!(" != {stored}()"))
-            }
-            Op::Ne
-        })
-    }
-
-    pub(super) fn write_view(&mut self, name: &str, memory: &Memory, mode: Mode) {
-        let stored = Wgsl(stored_type(memory));
-        let element = match mode {
-            Mode::Atomic => format!("atomic<{stored}>"),
-            Mode::ReadQuads | Mode::WriteQuads => Type::vector(stored.0.scalar, 4).to_string(),
-            Mode::Read | Mode::Write => stored.to_string(),
-        };
-        self.line(memory.origin);
-        match memory.space {
-            Space::Buffer(Buffer { binding, .. }) => {
-                let access = if matches!(mode, Mode::Read | Mode::ReadQuads) {
-                    "read"
-                } else {
-                    "read_write"
-                };
-                self.put(format_args!(
-                    "@group(0) @binding({binding}) var<storage, {access}> {name}: array<{element}>"
-                ));
-            }
-            Space::Shared { length } => {
-                let length = if memory.element == Element::Byte {
-                    length.div_ceil(4)
-                } else {
-                    length
-                };
-                self.put(format_args!(
-                    "var<workgroup> {name}: array<{element}, {length}>"
-                ));
-            }
-            Space::Table { length, words } => {
-                self.put(format_args!("const {name} = "));
-                self.literal(
-                    Type {
-                        length: length as u16,
-                        ..stored.0
-                    },
-                    &self.module[words],
-                );
-            }
-        }
-        self.push(";\n");
-    }
-}
-
-/// A `bool` in memory is a `u32`. WGSL allows none in a buffer, and NVIDIA's driver packs those of
-/// workgroup memory so that neighbouring stores undo each other.
-fn stored_type(memory: &Memory) -> Type {
-    let ty = memory.element.ty();
-    let is_table = matches!(memory.space, Space::Table { .. });
-    if ty.scalar == Scalar::Bool && !is_table {
-        ty.of(Scalar::U32)
-    } else {
-        ty
     }
 }

@@ -1,29 +1,38 @@
 //! The one lowering: a module becomes WGSL text, with a source map and the layout that a host must
 //! follow.
 
+mod control;
 mod exprs;
+mod extensions;
 mod guards;
 mod header;
+mod launch;
 mod layout;
 mod literals;
 mod memory;
 mod namer;
+mod parts;
 mod spill;
 mod stages;
 mod stmts;
 mod support;
+mod types;
+mod views;
+mod wide;
+mod words;
 
 use std::fmt::Write;
 use std::sync::Arc;
 
 #[cfg(feature = "gpu")]
 pub use layout::Entry;
-pub use layout::{Field, Layout, Member, Status, Textures, column_stride};
+pub use layout::{Field, Layout, Member, Status, Textures};
 use rustc_hash::FxHashMap;
 
-use self::memory::{Helper, Mode};
+use self::memory::Helper;
 use self::namer::Namer;
 use self::spill::Spills;
+use self::views::Mode;
 use crate::ir::{Builtin, Type};
 use crate::middle::typed::*;
 
@@ -37,6 +46,8 @@ pub struct Shader {
     /// The offset of each line that comes from the source, in order, and where it comes from.
     pub map: Vec<(u32, Origin)>,
     pub layout: Layout,
+    /// Whether it is for a device that has `f16`.
+    pub has_f16: bool,
 }
 
 impl Shader {
@@ -57,8 +68,8 @@ impl Shader {
 }
 
 /// Lowers a module that [`optimize`](crate::middle::optimize::optimize) has folded.
-pub fn lower(module: &Module) -> Shader {
-    let mut writer = Writer::new(module);
+pub fn lower(module: &Module, has_f16: bool) -> Shader {
+    let mut writer = Writer::new(module, has_f16);
     let mut kernels = Text {
         code: String::with_capacity(8 * module.nodes.len()),
         marks: Vec::new(),
@@ -71,8 +82,9 @@ pub fn lower(module: &Module) -> Shader {
         kernels = std::mem::take(&mut writer.out);
     }
     let mut functions = Vec::new();
-    while let Some((function, usage, name)) = writer.pending.pop() {
-        writer.function(&module[function], usage, &name);
+    while let Some((function, caller, name)) = writer.pending.pop() {
+        writer.kernel = caller;
+        writer.function(&module[function], &name);
         functions.push((function, std::mem::take(&mut writer.out)));
     }
     functions.sort_by_key(|function| function.0);
@@ -90,6 +102,7 @@ pub fn lower(module: &Module) -> Shader {
         code: writer.out.code,
         map: writer.out.marks,
         layout: writer.layout,
+        has_f16,
     }
 }
 
@@ -122,8 +135,12 @@ struct Writer<'m> {
     namer: Namer,
     layout: Layout,
     spills: Spills,
-    /// What the kernel being written does to each buffer, which decides how it is declared there.
-    usage: &'m Usage,
+    has_f16: bool,
+    uses_f16: bool,
+    structs: Vec<types::Declared>,
+    inner_counters: control::InnerCounters,
+    /// The one being written. What it does to each buffer decides how that is declared there.
+    kernel: Option<&'m Kernel>,
     vars: Vec<Option<Name>>,
     /// The struct that the stage being written returns, if it has several outputs.
     outputs: Option<Name>,
@@ -131,9 +148,8 @@ struct Writer<'m> {
     /// needed.
     globals: Vec<(Global, Name)>,
     named: FxHashMap<Global, Name>,
-    /// Functions that are called and not yet written, each with the usage of a kernel that calls
-    /// it.
-    pending: Vec<(FunctionId, &'m Usage, Name)>,
+    /// Functions that are called and not yet written, each with a kernel that calls it.
+    pending: Vec<(FunctionId, Option<&'m Kernel>, Name)>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -153,16 +169,19 @@ enum Global {
 }
 
 impl<'m> Writer<'m> {
-    fn new(module: &'m Module) -> Writer<'m> {
-        static UNUSED: std::sync::LazyLock<Usage> = std::sync::LazyLock::new(Usage::default);
+    fn new(module: &'m Module, has_f16: bool) -> Writer<'m> {
         Writer {
             module,
+            has_f16,
+            uses_f16: false,
+            structs: Vec::new(),
+            inner_counters: None,
             out: Text::default(),
             indent: 0,
             namer: Namer::default(),
             layout: Layout::new(module),
             spills: Spills::new(module),
-            usage: &UNUSED,
+            kernel: None,
             vars: vec![None; module.vars.len()],
             outputs: None,
             globals: Vec::new(),
@@ -217,7 +236,7 @@ impl<'m> Writer<'m> {
     }
 
     fn kernel(&mut self, kernel: &'m Kernel) {
-        self.usage = &kernel.usage;
+        self.kernel = Some(kernel);
         let name = self.namer.global(&kernel.name);
         self.push("\n");
         if let Some(interface) = &kernel.interface {
@@ -239,7 +258,10 @@ impl<'m> Writer<'m> {
             self.out.code.extend([" {\n", &prologue]);
             self.body(&kernel.body);
         }
-        self.layout.add_entry(self.module, kernel, name.to_string());
+        let stored = |memory| self.stored_element(memory, self.mode(memory));
+        let shared_bytes = self.module.shared_bytes(kernel, stored);
+        self.layout
+            .add_entry(self.module, kernel, name.to_string(), shared_bytes);
     }
 
     fn entry_point(&mut self, kernel: &Kernel, attribute: &str, name: &str, parameters: &[String]) {
@@ -280,8 +302,24 @@ impl<'m> Writer<'m> {
             let first = self.field(Field::FirstGroup);
             prologue += &format!("    let {wid} = {id} + {first};\n");
         }
+        if uses(Builtin::GroupSize) {
+            // A `var`, since naga would work out what follows from a `let` by WGSL's rules.
+            let name = self.own(Builtin::GroupSize.name());
+            prologue += &format!(
+                "    var {name} = vec3u({});\n",
+                literals::listed(&kernel.workgroup)
+            );
+        }
+        if uses(Builtin::Invocation) || uses(Builtin::LocalIndex) {
+            parameter(
+                self,
+                "local_invocation_index",
+                Builtin::LocalIndex.name(),
+                "u32",
+            );
+        }
         if uses(Builtin::Invocation) {
-            let index = parameter(self, "local_invocation_index", "local_index", "u32");
+            let index = self.own(Builtin::LocalIndex.name());
             let wid = self.own("wid");
             let groups = self.field(Field::Groups);
             let (invocation, size) = (self.own("invocation"), kernel.invocations());
@@ -320,13 +358,12 @@ impl<'m> Writer<'m> {
         let known = self.globals.len();
         let name = self.global(Global::Function(id, modes), |_| &function.name);
         if self.globals.len() > known {
-            self.pending.push((id, self.usage, name.clone()));
+            self.pending.push((id, self.kernel, name.clone()));
         }
         name
     }
 
-    fn function(&mut self, function: &Function, usage: &'m Usage, name: &str) {
-        self.usage = usage;
+    fn function(&mut self, function: &Function, name: &str) {
         let outer = self.namer.mark();
         let mut parameters: Vec<(Name, Type)> = Self::passed_builtins(function)
             .map(|builtin| (self.own(builtin.name()), builtin.ty()))
@@ -349,11 +386,12 @@ impl<'m> Writer<'m> {
     fn signature(&mut self, name: &str, parameters: &[(Name, Type)], result: Type) {
         let parameters: Vec<String> = parameters
             .iter()
-            .map(|(name, ty)| format!("{name}: {}", literals::Wgsl(*ty)))
+            .map(|(name, ty)| format!("{name}: {}", self.spelled(*ty)))
             .collect();
         self.put(format_args!("fn {name}({})", parameters.join(", ")));
         if result != Type::NONE {
-            self.put(format_args!(" -> {}", literals::Wgsl(result)));
+            let spelled = self.spelled(result);
+            self.put(format_args!(" -> {spelled}"));
         }
         self.push(" {\n");
     }

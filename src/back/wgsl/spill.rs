@@ -45,7 +45,11 @@ impl Spills {
                 let mark = &mut marks[operand.index()];
                 let is_simple =
                     module[operand].operands.is_empty() || module.axis_of(operand).is_some();
-                mark.spilled |= mark.depth >= DEEPEST
+                // The whole of a part may be a place that is assigned to, so only its indices move.
+                let is_whole = node.kind == Kind::Index
+                    && position == 0
+                    && module[operand].kind == Kind::Index;
+                mark.spilled |= (mark.depth >= DEEPEST && !is_whole)
                     || (is_repeated && !is_simple && (!node.in_bounds || mark.depth > 2));
                 own.depth = own.depth.max(if mark.spilled { 1 } else { mark.depth + 1 });
                 own.contains |= mark.spilled || mark.contains;
@@ -63,7 +67,7 @@ impl Spills {
 impl Writer<'_> {
     /// Writes the `let`s that a node needs before it.
     pub(super) fn spill_operands(&mut self, id: Id) {
-        if !self.spills.marks[id.index()].contains {
+        if !self.has_spills(id) {
             return;
         }
         for &operand in self.module.operands(id) {
@@ -80,6 +84,10 @@ impl Writer<'_> {
                 self.spills.names.insert(operand, name);
             }
         }
+    }
+
+    pub(super) fn has_spills(&self, id: Id) -> bool {
+        self.spills.marks[id.index()].contains
     }
 
     pub(super) fn name_value(&mut self, id: Id, wanted: &str) -> Name {

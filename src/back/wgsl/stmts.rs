@@ -1,7 +1,7 @@
 //! Writes statements.
 
 use super::exprs::Top;
-use super::literals::Wgsl;
+use super::words::to_word;
 use super::{Global, Status, Writer};
 use crate::ir::{Form, Op, Scalar, Type};
 use crate::middle::typed::*;
@@ -17,34 +17,27 @@ impl Writer<'_> {
         self.namer.restore(outer);
     }
 
-    fn nested(&mut self, block: &[Stmt]) {
-        self.push(" {\n");
-        self.block(block);
-        self.indentation();
-        self.push("}");
+    pub(super) fn stmt(&mut self, stmt: &Stmt) {
+        self.spills.names.clear();
+        if let StmtKind::If { .. } = stmt.kind {
+            return self.branch(stmt);
+        }
+        for root in stmt.roots() {
+            self.spill_operands(root);
+        }
+        match stmt.kind {
+            StmtKind::For { .. } | StmtKind::Loop { .. } => self.repeat(stmt),
+            StmtKind::Switch {
+                selector,
+                ref cases,
+            } => self.switch(selector, cases, stmt.origin),
+            StmtKind::AssignPart { part, value, .. } => self.assign_part(part, value, stmt.origin),
+            _ => self.one_line(stmt),
+        }
     }
 
-    fn stmt(&mut self, stmt: &Stmt) {
+    fn one_line(&mut self, stmt: &Stmt) {
         let module = self.module;
-        self.spills.names.clear();
-        match &stmt.kind {
-            StmtKind::If { .. } => return self.branch(stmt),
-            StmtKind::AssignPart { part, .. } if self.index_range(*part).0 == Some(false) => return,
-            _ => {
-                for root in stmt.roots() {
-                    self.spill_operands(root);
-                }
-            }
-        }
-        if let StmtKind::For {
-            var,
-            from,
-            to,
-            body,
-        } = &stmt.kind
-        {
-            return self.repeat(*var, *from, *to, body, stmt.origin);
-        }
         self.line(stmt.origin);
         match stmt.kind {
             StmtKind::Let(var, value) => {
@@ -61,18 +54,6 @@ impl Writer<'_> {
                 self.expr(value);
             }
             StmtKind::Assign(var, value) => self.assign(var, value),
-            StmtKind::AssignPart { part, value, .. } => {
-                let (known, length) = self.index_range(part);
-                if known.is_none() {
-                    self.push("if ");
-                    self.below(module.operands(part)[1], length);
-                    self.push(" { ");
-                }
-                self.part(part);
-                self.push(" = ");
-                self.expr(value);
-                return self.push(if known.is_none() { "; }\n" } else { ";\n" });
-            }
             StmtKind::Eval(action) if module[action].kind == Kind::Op(Op::Barrier) => {
                 self.push("workgroupBarrier();\n");
                 self.line(stmt.origin);
@@ -92,8 +73,7 @@ impl Writer<'_> {
                 self.push("return ");
                 self.expr(value);
             }
-            StmtKind::If { .. } | StmtKind::For { .. } => {}
-            StmtKind::Assert { .. } => unreachable!("folding makes it a branch"),
+            _ => unreachable!("folding makes an assertion a branch, and the rest have blocks"),
         }
         self.push(";\n");
     }
@@ -123,66 +103,6 @@ impl Writer<'_> {
         }
     }
 
-    fn branch(&mut self, stmt: &Stmt) {
-        // Nothing can stand between `else` and `if`, so the `let`s of a whole chain come first.
-        let chain = || {
-            std::iter::successors(Some(stmt), |stmt| match stmt.blocks()[1] {
-                [
-                    next @ Stmt {
-                        kind: StmtKind::If { .. },
-                        ..
-                    },
-                ] => Some(next),
-                _ => None,
-            })
-        };
-        for condition in chain().flat_map(Stmt::roots) {
-            self.spill_operands(condition);
-        }
-        let (spilled, mut last) = (self.spills.names.clone(), stmt);
-        for (position, link) in chain().enumerate() {
-            if position == 0 {
-                self.line(link.origin);
-            } else {
-                let line = self.out.code.rfind('\n').map_or(0, |end| end + 1);
-                self.out.marks.push((line as u32, link.origin));
-                self.spills.names.clone_from(&spilled);
-            }
-            self.push(if position == 0 { "if " } else { " else if " });
-            for condition in link.roots() {
-                _ = self.expr(condition);
-            }
-            self.nested(link.blocks()[0]);
-            last = link;
-        }
-        if !last.blocks()[1].is_empty() {
-            self.push(" else");
-            self.nested(last.blocks()[1]);
-        }
-        self.push("\n");
-    }
-
-    fn repeat(&mut self, var: VarId, from: Id, to: Id, body: &[Stmt], origin: Origin) {
-        let module = self.module;
-        // The end is worked out once.
-        let is_steady = module[to].operands.is_empty()
-            && !matches!(module[to].kind, Kind::Var(end) if module[end].is_assigned);
-        let end = (!is_steady).then(|| self.name_value(to, &format!("{}_end", module[var].name)));
-        let (outer, name) = (self.namer.mark(), self.declare(var));
-        self.line(origin);
-        self.put(format_args!("for (var {name} = "));
-        self.expr(from);
-        self.put(format_args!("; {name} < "));
-        match end {
-            Some(end) => self.push(&end),
-            None => drop(self.expr(to)),
-        }
-        self.put(format_args!("; {name}++)"));
-        self.nested(body);
-        self.push("\n");
-        self.namer.restore(outer);
-    }
-
     pub(super) fn log(&mut self, message: MessageId, values: &[Id]) -> Top {
         let log = Log::of(&self.module[message]);
         let name = self.global(Global::Log(log), |_| {
@@ -201,28 +121,27 @@ impl Writer<'_> {
         for &value in values {
             let start = self.out.code.len();
             self.tight(value);
-            words_of(
-                self.out.code.split_off(start),
-                self.module[value].ty,
-                &mut words,
-            );
+            let text = self.out.code.split_off(start);
+            self.words_of(text, self.module[value].ty, &mut words);
         }
         words.resize(room, "0u".into());
         self.put(format_args!("{}))", words.join(", ")));
         None
     }
-}
 
-/// An expression for each word of a value.
-fn words_of(value: String, ty: Type, words: &mut Vec<String>) {
-    match ty.parts().or((ty == Type::U64).then_some((Type::U32, 2))) {
-        Some((part, count)) => {
-            for index in 0..count {
-                words_of(format!("{value}[{index}]"), part, words);
-            }
+    /// An expression for each word of a value.
+    fn words_of(&mut self, value: String, ty: Type, words: &mut Vec<String>) {
+        let ty = if ty == Type::U64 {
+            Type::vector(Scalar::U32, 2)
+        } else {
+            ty
+        };
+        if ty.is_scalar() {
+            return words.push(to_word(ty.scalar, &value));
         }
-        None if ty.scalar == Scalar::U32 => words.push(value),
-        None if ty.scalar == Scalar::Bool => words.push(format!("u32({value})")),
-        None => words.push(format!("bitcast<{}>({value})", Wgsl(Type::U32))),
+        for (index, part) in (0..).zip(ty.each_part()) {
+            let selector = self.selector(ty, index);
+            self.words_of(format!("{value}{selector}"), part.ty, words);
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! Small functions for what WGSL lacks or leaves undefined. A shader gets only those that it uses.
 
-use super::literals::Wgsl;
 use super::{Global, Name, Writer};
 use crate::ir::{Scalar, Type};
 
 /// A function's stem, its scalar if it is for only one, and its text after the name.
 ///
 /// `T` is the type that it is for, and `U`, `I` and `B` that shape of `u32`, `i32` and `bool`.
-/// `$stem` calls another for `T`, and `$stem_u32` for `u32`.
+/// `N` counts its columns. `$stem` calls another for `T`, `$stem_u32` for `u32`, and `$stem_column`
+/// for a column.
 const TEMPLATES: &[(&str, Option<Scalar>, &str)] = &[
     (
         "add",
@@ -222,6 +222,33 @@ let middle = (a >> half) * (b & mask) + (((a & mask) * (b & mask)) >> half);
 let other = (a & mask) * (b >> half) + (middle & mask);
 return (a >> half) * (b >> half) + (middle >> half) + (other >> half);",
     ),
+    // By bits, since WGSL lets its own conversions round either way, and flush what is subnormal.
+    (
+        "round_half",
+        None,
+        "(x: T) -> T {
+let size = bitcast<U>(x) & U(0x7fffffffu);
+let normal = (size + U(0xfffu) + ((size >> U(13u)) & U(1u))) & U(0xffffe000u);
+let tiny = bitcast<U>(round(bitcast<T>(size) * 0x1p24f) * 0x1p-24f);
+let finite = select(normal, tiny, size < U(0x38800000u));
+let rounded = select(finite, max(size, U(0x7f800000u)), size >= U(0x477ff000u));
+return bitcast<T>(rounded | (bitcast<U>(x) ^ size));",
+    ),
+    (
+        "round_columns",
+        None,
+        "(m: T) -> T {
+var rounded = m;
+for (var k = 0u; k < N; k++) {
+    rounded[k] = $round_half_column(m[k]);
+}
+return rounded;",
+    ),
+    (
+        "pack2x16float",
+        None,
+        "(v: T) -> u32 {\nreturn pack2x16float($round_half(v));",
+    ),
     (
         "clamp",
         None,
@@ -278,12 +305,20 @@ impl Writer<'_> {
             template.split_inclusive(|c: char| !c.is_ascii_alphanumeric() && !"_$".contains(c))
         {
             let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-            let shape = |scalar| Wgsl(ty.of(scalar)).to_string();
+            let mut shape = |scalar| self.spelled(ty.of(scalar));
             let replaced = match word {
                 "T" => shape(ty.scalar),
                 "U" => shape(Scalar::U32),
                 "I" => shape(Scalar::I32),
                 "B" => shape(Scalar::Bool),
+                "N" => format!("{}u", ty.columns),
+                _ if let Some(callee) = word
+                    .strip_prefix('$')
+                    .and_then(|it| it.strip_suffix("_column")) =>
+                {
+                    self.support(callee, Type::vector(ty.scalar, ty.rows))
+                        .to_string()
+                }
                 _ if let Some(callee) = word.strip_prefix('$') => {
                     let (callee, ty) = callee
                         .strip_suffix("_u32")

@@ -378,6 +378,7 @@ impl<'g> Emitter<'_, 'g> {
                 name: step,
                 from,
                 to: operands[0],
+                step: None,
                 body,
             },
             span,
@@ -494,12 +495,15 @@ impl<'g> Emitter<'_, 'g> {
     }
 
     fn type_name(&mut self, ty: Type, span: Span) -> TypeName {
-        let length = ty
-            .is_array()
-            .then(|| self.length(&Length::Fixed(ty.length.into()), span));
+        let (base, lengths) = ty.dimensions();
+        let lengths: Vec<ExprId> = lengths
+            .into_iter()
+            .map(|length| self.length(&Length::Fixed(length), span))
+            .collect();
+        let lengths = self.out.program.add_exprs(&lengths);
         TypeName {
-            base: self.ident(&Type { length: 0, ..ty }.to_string(), span),
-            length,
+            lengths,
+            ..self.ident(&base.to_string(), span).into()
         }
     }
 

@@ -78,12 +78,17 @@ impl Parser<'_> {
             "-" => Op::Negate,
             "!" => Op::Not,
             "~" => Op::BitNot,
+            "&" if self.ahead(1).0 == Token::Word => {
+                let error = Diagnostic::error(Code::Syntax, "expected a value, found `&`")
+                    .hint("a buffer is passed by its name alone");
+                return Err(self.report(error.at(start)));
+            }
             _ => return self.postfix(),
         };
         self.bump();
         if op == Op::Negate
             && self.peek() == Token::Number
-            && let Ok(literal @ (Literal::I32(_) | Literal::F32(_))) =
+            && let Ok(literal @ (Literal::I32(_) | Literal::F32(_) | Literal::F16(_))) =
                 literals::number(self.text(), true)
         {
             self.bump();
@@ -225,7 +230,7 @@ impl Parser<'_> {
             return Err(self.report(error.at(start)));
         }
         if !is_shape(shape) || self.ahead(1).1 != "<" {
-            return if self.peek() == Token::Word {
+            return if matches!(self.peek(), Token::Word | Token::QuotedName) {
                 self.ident()
             } else {
                 Err(self.unexpected("a type"))
@@ -244,11 +249,39 @@ impl Parser<'_> {
     }
 
     pub(super) fn type_name(&mut self) -> Parse<TypeName> {
+        let start = self.span();
+        let is_reference = self.eat("&");
         let base = self.type_base()?;
-        if !self.eat("[") {
-            return Ok(TypeName { base, length: None });
+        if is_reference {
+            let is_open = self.text() == "[" && self.ahead(1).0 == Token::CloseBracket;
+            if is_open {
+                self.at += 2;
+            } else if &self.parsed.program[base.name] != "bytes" || self.text() == "[" {
+                let message = "a reference is to a buffer or a workgroup array, of any length";
+                let error =
+                    Diagnostic::error(Code::Syntax, message).hint("write it as in `&u32[]`");
+                return Err(self.report(error.at(self.since(start))));
+            }
         }
-        let length = Some(self.expr()?);
-        self.expect("]").map(|()| TypeName { base, length })
+        Ok(TypeName {
+            base,
+            lengths: self.lengths()?,
+            is_reference,
+        })
+    }
+
+    /// `[2][3]`, or nothing.
+    pub(super) fn lengths(&mut self) -> Parse<List<ExprId>> {
+        let mut lengths = Vec::new();
+        while self.eat("[") {
+            if self.peek() == Token::CloseBracket {
+                let error = Diagnostic::error(Code::Syntax, "this array needs a length")
+                    .hint("give it one; a parameter takes a whole buffer as in `&u32[]`");
+                return Err(self.report(error.at(self.span())));
+            }
+            lengths.push(self.expr()?);
+            self.expect("]")?;
+        }
+        Ok(self.parsed.program.add_exprs(&lengths))
     }
 }

@@ -141,6 +141,7 @@ impl Parser<'_> {
             "vertex" => self.stage(Stage::Vertex)?,
             "fragment" => self.stage(Stage::Fragment)?,
             "run" => ItemKind::Run(self.block()?),
+            "struct" => self.structure()?,
             _ => {
                 let kind = self.one_line_item(word, &mut attributes)?;
                 self.semicolon().map(|()| kind)?
@@ -197,9 +198,10 @@ impl Parser<'_> {
                 Some(self.expr()?)
             };
             self.expect("]")?;
-        } else if &self.parsed.program[buffer.element.name] != "bytes" {
-            let error =
-                Diagnostic::error(Code::Syntax, "a buffer is an array").at(buffer.element.span);
+            buffer.element.lengths = self.lengths()?;
+        } else if &self.parsed.program[buffer.element.base.name] != "bytes" {
+            let error = Diagnostic::error(Code::Syntax, "a buffer is an array")
+                .at(buffer.element.base.span);
             self.report(
                 error.hint("add `[]`, or a length such as `[1]`; a single input is a `param`"),
             );
@@ -225,6 +227,13 @@ impl Parser<'_> {
         }
         buffer.is_guessed = self.attribute(attributes, "guessed").is_some();
         Ok(ItemKind::Buffer(buffer))
+    }
+
+    fn structure(&mut self) -> Parse<ItemKind> {
+        self.expect("{")?;
+        let fields = self.separated("}", Self::typed_name)?;
+        self.eat(";");
+        Ok(ItemKind::Struct { fields })
     }
 
     fn function(&mut self, attributes: &mut Vec<Attribute>) -> Parse<ItemKind> {

@@ -67,10 +67,13 @@ pub const KEYWORDS: [&str; 10] = [
 ];
 
 /// Words that are keywords only where a declaration begins.
-pub const DECLARATIONS: [&str; 16] = [
-    "op", "type", "const", "param", "in", "uniform", "out", "inout", "temp", "shared", "fn",
-    "kernel", "vertex", "fragment", "run", "law",
+pub const DECLARATIONS: [&str; 17] = [
+    "op", "type", "struct", "const", "param", "in", "uniform", "out", "inout", "temp", "shared",
+    "fn", "kernel", "vertex", "fragment", "run", "law",
 ];
+
+/// Words that are keywords only where a statement that has a block begins.
+pub const STATEMENTS: [&str; 4] = ["while", "switch", "case", "default"];
 
 /// Block comments nest, as in WGSL. One that never closes is invalid to the end of the text.
 fn block_comment(lexer: &mut logos::Lexer<Token>) -> bool {
@@ -167,8 +170,17 @@ fn word_colour(word: &str, before: Token, next: Token) -> Option<Highlight> {
         || word == "run"
         || (word == "in" && next == Token::Operator);
     let is_contextual =
-        DECLARATIONS.contains(&word) || matches!(word, "over" | "as" | "struct" | "enable");
-    if KEYWORDS.contains(&word) || (is_contextual && introduces) {
+        DECLARATIONS.contains(&word) || matches!(word, "over" | "as" | "by" | "enable");
+    let is_statement = STATEMENTS.contains(&word)
+        && matches!(
+            before,
+            Token::Semicolon | Token::OpenBrace | Token::CloseBrace | Token::Comment
+        )
+        && !matches!(
+            next,
+            Token::Equals | Token::Compound | Token::Dot | Token::OpenBracket
+        );
+    if KEYWORDS.contains(&word) || is_statement || (is_contextual && introduces) {
         Some(Highlight::Keyword)
     } else if Type::parse(word, |_| None).is_some()
         || matches!(

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::lexer::KEYWORDS;
-use crate::ir::Literal;
+use crate::ir::value::{Radix, round_to_half, show};
+use crate::ir::{Literal, Type};
 
 /// Reads a number. `negative` says that a minus sign is part of it, which only floats and `i`
 /// literals allow.
@@ -28,6 +29,15 @@ pub(super) fn number(spelling: &str, negative: bool) -> Result<Literal, &'static
         [b'0', b'b', ..] => (2, &text[2..]),
         _ => (10, &text[..]),
     };
+    if let (10, Some(digits)) = (radix, digits.strip_suffix('h')) {
+        let value = round_to_half(digits.parse().map_err(|_| INVALID)?);
+        let signed = if negative { -value } else { value };
+        return if value.is_finite() {
+            Ok(Literal::F16(signed.to_bits()))
+        } else {
+            Err("this does not fit an f16")
+        };
+    }
     if radix == 10 && digits.contains(['.', 'e', 'E', 'f']) {
         let value: f32 = digits
             .strip_suffix('f')
@@ -80,6 +90,10 @@ pub(crate) fn literal_text(literal: Literal) -> String {
             format!("{:?}", f32::from_bits(bits))
         }
         Literal::F32(bits) => format!("0f{bits:08x}"),
+        Literal::F16(bits) if f32::from_bits(bits).is_finite() => {
+            show(Type::F16, &[bits], Radix::Decimal) + "h"
+        }
+        Literal::F16(bits) => format!("f16(0f{bits:08x})"),
         Literal::Bool(value) => value.to_string(),
     }
 }
@@ -161,6 +175,18 @@ pub(crate) fn name_text(name: &str) -> Cow<'_, str> {
         name.into()
     } else {
         escape(name.as_bytes(), '`').into()
+    }
+}
+
+/// Like [`name_text`], for a type, which may be such as `vec4<T>`.
+pub(super) fn type_text(name: &str) -> Cow<'_, str> {
+    let is_templated = name.split_once('<').is_some_and(|(shape, rest)| {
+        super::parser::is_shape(shape) && rest.strip_suffix('>').is_some_and(is_plain)
+    });
+    if is_templated {
+        name.into()
+    } else {
+        name_text(name)
     }
 }
 

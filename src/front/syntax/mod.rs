@@ -11,7 +11,7 @@ mod print_expr;
 mod statements;
 
 pub(crate) use lexer::first_declaration;
-pub use lexer::{DECLARATIONS, Highlight, KEYWORDS, highlight};
+pub use lexer::{DECLARATIONS, Highlight, KEYWORDS, STATEMENTS, highlight};
 pub(crate) use literals::{literal_text, name_text, string_text};
 pub use parser::{Parsed, parse};
 pub use print::{format, print};

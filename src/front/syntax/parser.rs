@@ -72,7 +72,7 @@ pub(super) fn declared_values(program: &Program) -> Vec<bool> {
                     declared[param.name.index()] = true;
                 }
             }
-            ItemKind::Op { .. } => {}
+            ItemKind::Op { .. } | ItemKind::Struct { .. } => {}
             _ => declared[item.name.name.index()] = true,
         }
     }
@@ -96,7 +96,7 @@ fn resolve_builtins(program: &mut Program) {
         found
     };
     let callables = declared(|kind| matches!(kind, ItemKind::Function(_) | ItemKind::Kernel(_)));
-    let generics = declared(|kind| matches!(kind, ItemKind::Generic { .. }));
+    let types = declared(|kind| matches!(kind, ItemKind::Generic { .. } | ItemKind::Struct { .. }));
     for expr in &mut program.exprs {
         match expr.kind {
             ExprKind::Name(name) if !values[name.index()] => {
@@ -105,8 +105,7 @@ fn resolve_builtins(program: &mut Program) {
             }
             ExprKind::Call(name) if !callables[name.index()] => {
                 let text: &str = program.names.text(name);
-                if generics[name.index()] || is_shape(text) || Type::parse(text, |_| None).is_some()
-                {
+                if types[name.index()] || is_shape(text) || Type::parse(text, |_| None).is_some() {
                     expr.kind = ExprKind::Construct(name);
                 } else if let Some(op) =
                     Op::named(text).filter(|op| matches!(op.form(), Form::Call(_)))

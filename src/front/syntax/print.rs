@@ -1,7 +1,7 @@
 //! Prints a program as canonical text, keeping the comments and blank lines of its source.
 
 use super::layout::{Break, Line};
-use super::literals::{name_text, path_text};
+use super::literals::{name_text, path_text, type_text};
 use super::parser::{declared_values, parse};
 use crate::base::diagnostic::{Diagnostic, Error, Result};
 use crate::base::limits;
@@ -77,6 +77,7 @@ impl<'p> Printer<'p> {
                     | ItemKind::Kernel(_)
                     | ItemKind::Run(_)
                     | ItemKind::Op { .. }
+                    | ItemKind::Struct { .. }
             )
         };
         let mut after_gap = false;
@@ -112,6 +113,7 @@ impl<'p> Printer<'p> {
                     .text
                     .extend(["type ", &name, " = ", &choices.join(" | ")]);
             }
+            ItemKind::Struct { fields } => return self.structure(&name, fields, item.span),
             ItemKind::Const { ty, value } => {
                 self.line.text.extend(["const ", &name]);
                 self.typed(": ", *ty);
@@ -144,6 +146,45 @@ impl<'p> Printer<'p> {
         self.end(item.span.end);
     }
 
+    /// A struct that was written on one line stays so.
+    fn structure(&mut self, name: &str, fields: &[(Ident, TypeName)], span: Span) {
+        self.line.text.extend(["struct ", name, " {"]);
+        let written = self
+            .source
+            .get(span.range())
+            .filter(|text| !text.is_empty());
+        if written.is_some_and(|text| !text.contains('\n')) {
+            for (position, (field, ty)) in fields.iter().enumerate() {
+                self.line.push(if position > 0 { ", " } else { " " });
+                self.name(field.name);
+                self.typed(": ", Some(*ty));
+            }
+            self.line.push(" }");
+            return self.end(span.end);
+        }
+        let opening = written
+            .and_then(|text| text.find('{'))
+            .map_or(0, |at| at as u32 + 1);
+        self.end(span.start + opening);
+        self.indent += 1;
+        for (field, ty) in fields {
+            self.begin(field.span.start);
+            self.name(field.name);
+            self.typed(": ", Some(*ty));
+            self.line.push(",");
+            let last = self.program[ty.lengths]
+                .last()
+                .map_or(ty.base.span, |&it| self.program[it].span);
+            let rest = self.source.get(last.end as usize..).unwrap_or_default();
+            let closing = rest.len() - rest.trim_start_matches([']', ',', ' ']).len();
+            self.end(last.end + closing as u32);
+        }
+        self.comments_before(span.end);
+        self.indent -= 1;
+        self.line.push("}");
+        self.end(span.end);
+    }
+
     fn buffer(&mut self, name: &str, buffer: &Buffer) {
         if buffer.is_guessed {
             self.line.push("@guessed ");
@@ -162,15 +203,16 @@ impl<'p> Printer<'p> {
             self.exprs(&self.program[buffer.shape], 0);
             self.line.push(") ");
         }
-        let element = &self.program[buffer.element.name];
+        let element = type_text(&self.program[buffer.element.base.name]);
         self.line
             .text
-            .extend([buffer.role.keyword(), " ", name, ": ", element]);
-        if element != "bytes" || buffer.length.is_some() {
+            .extend([buffer.role.keyword(), " ", name, ": ", &element]);
+        if element != "bytes" || buffer.length.is_some() || !buffer.element.lengths.is_empty() {
             self.line.push("[");
             self.optional("", buffer.length);
             self.line.push("]");
         }
+        self.lengths(buffer.element);
         self.optional(" = ", buffer.init);
     }
 
@@ -229,9 +271,19 @@ impl<'p> Printer<'p> {
 
     fn typed(&mut self, lead: &str, ty: Option<TypeName>) {
         let Some(ty) = ty else { return };
-        self.line.text.extend([lead, &self.program[ty.base.name]]);
-        if ty.length.is_some() {
-            self.optional("[", ty.length);
+        let base = type_text(&self.program[ty.base.name]);
+        self.line
+            .text
+            .extend([lead, if ty.is_reference { "&" } else { "" }, &base]);
+        if ty.is_reference && (base != "bytes" || !ty.lengths.is_empty()) {
+            self.line.push("[]");
+        }
+        self.lengths(ty);
+    }
+
+    fn lengths(&mut self, ty: TypeName) {
+        for &length in &self.program[ty.lengths] {
+            self.optional("[", Some(length));
             self.line.push("]");
         }
     }
@@ -263,16 +315,35 @@ impl<'p> Printer<'p> {
                 self.optional(&format!(" {}= ", op.map_or("", Op::spelling)), Some(value));
             }
             StmtKind::If { .. } => return self.branch(id),
+            StmtKind::While { condition, body } => {
+                self.optional("while ", Some(condition));
+                return self.final_block(body);
+            }
+            StmtKind::Switch { selector, cases } => {
+                self.optional("switch ", Some(selector));
+                return self.final_block(cases);
+            }
+            StmtKind::Case { values, body } => {
+                self.line.push(if values.is_empty() {
+                    "default"
+                } else {
+                    "case "
+                });
+                self.exprs(&self.program[values], 0);
+                return self.final_block(body);
+            }
             StmtKind::For {
                 name,
                 from,
                 to,
+                step,
                 body,
             } => {
                 self.line
                     .text
                     .extend(["for ", &name_text(&self.program[name.name]), " in "]);
                 self.range(from, to, false);
+                self.optional(" by ", step);
                 return self.final_block(body);
             }
             StmtKind::Block(body) => return self.final_block(body),

@@ -1,7 +1,7 @@
 //! Prints expressions, with the parentheses that WGSL would need.
 
 use super::layout::Break;
-use super::literals::{literal_text, name_text, path_text, string_text};
+use super::literals::{literal_text, name_text, path_text, string_text, type_text};
 use super::print::Printer;
 use crate::ir::*;
 
@@ -47,7 +47,7 @@ impl Printer<'_> {
             }
             ExprKind::Op(op) => self.op(op, operands, tightness),
             ExprKind::Call(callee) => self.call(&path_text(&program[callee]), operands, tightness),
-            ExprKind::Construct(ty) => self.call(&program[ty], operands, tightness),
+            ExprKind::Construct(ty) => self.call(&type_text(&program[ty]), operands, tightness),
             ExprKind::Bitcast(ty) => {
                 self.call(&format!("bitcast<{}>", &program[ty]), operands, tightness)
             }
@@ -129,7 +129,7 @@ impl Printer<'_> {
                 // `-5i` is one literal, so the negation of one is `-(5i)`.
                 let absorbs = matches!(
                     self.program[operand].kind,
-                    ExprKind::Literal(Literal::I32(_) | Literal::F32(_))
+                    ExprKind::Literal(Literal::I32(_) | Literal::F32(_) | Literal::F16(_))
                 );
                 let is_compound = self
                     .op_of(operand)

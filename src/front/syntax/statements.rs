@@ -1,6 +1,6 @@
 //! Parses blocks and statements.
 
-use super::lexer::{KEYWORDS, Token};
+use super::lexer::{KEYWORDS, STATEMENTS, Token};
 use super::parser::{Failed, Parse, Parser};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::Diagnostic;
@@ -46,8 +46,9 @@ impl Parser<'_> {
     /// errors.
     fn skip_statement(&mut self, failed_from: usize) {
         loop {
-            let resumes =
-                self.at > failed_from && self.starts_line() && KEYWORDS.contains(&self.text());
+            let resumes = self.at > failed_from
+                && self.starts_line()
+                && (KEYWORDS.contains(&self.text()) || STATEMENTS.contains(&self.text()));
             match self.peek() {
                 Token::End | Token::CloseBrace => return,
                 Token::Word if (resumes && self.text() != "else") || self.at_declaration() => {
@@ -77,14 +78,25 @@ impl Parser<'_> {
             "{" => StmtKind::Block(self.block()?),
             "if" => self.branch()?,
             "for" => self.repeat()?,
-            "while" | "loop" if self.opens_block_on_line() => {
-                let error = Diagnostic::error(
-                    Code::Syntax,
-                    "every loop has a bound, so that every program ends",
-                )
-                .at(start);
+            "while" if self.opens_block() => {
+                self.bump();
+                StmtKind::While {
+                    condition: self.expr()?,
+                    body: self.block()?,
+                }
+            }
+            "switch" if self.opens_block() => {
+                self.bump();
+                StmtKind::Switch {
+                    selector: self.expr()?,
+                    cases: self.block()?,
+                }
+            }
+            "case" | "default" if self.opens_block() => self.case()?,
+            "loop" if self.opens_block() => {
+                let error = Diagnostic::error(Code::Syntax, "there is no `loop`").at(start);
                 return Err(
-                    self.report(error.hint("write `for i in 0..limit`, and leave it with `break`"))
+                    self.report(error.hint("write `while true`, and leave it with `break`"))
                 );
             }
             "let" | "var" => self.declaration()?,
@@ -104,10 +116,32 @@ impl Parser<'_> {
         Ok(self.parsed.program.add_stmt(kind, span))
     }
 
-    fn opens_block_on_line(&self) -> bool {
-        let mut rest = (1..200).map(|distance| self.ahead(distance).0);
-        rest.find(|token| matches!(token, Token::OpenBrace | Token::Semicolon))
-            == Some(Token::OpenBrace)
+    /// Whether this statement has a block. One that has none may begin with any name.
+    fn opens_block(&self) -> bool {
+        let ends = [
+            Token::OpenBrace,
+            Token::Semicolon,
+            Token::CloseBrace,
+            Token::End,
+        ];
+        let mut rest = (1..).map(|distance| self.ahead(distance).0);
+        rest.find(|token| ends.contains(token)) == Some(Token::OpenBrace)
+    }
+
+    fn case(&mut self) -> Parse<StmtKind> {
+        let mut values = Vec::new();
+        if !self.eat("default") {
+            self.bump();
+            values.push(self.expr()?);
+            while self.eat(",") {
+                values.push(self.expr()?);
+            }
+        }
+        self.eat(":");
+        Ok(StmtKind::Case {
+            values: self.parsed.program.add_exprs(&values),
+            body: self.block()?,
+        })
     }
 
     fn simple_statement(&mut self) -> Parse<StmtKind> {
@@ -232,10 +266,17 @@ impl Parser<'_> {
             return Err(self.report(error.at(self.span())));
         }
         self.expect("..")?;
+        let to = self.expr()?;
+        let step = if self.eat("by") {
+            Some(self.expr()?)
+        } else {
+            None
+        };
         Ok(StmtKind::For {
             name,
             from,
-            to: self.expr()?,
+            to,
+            step,
             body: self.block()?,
         })
     }

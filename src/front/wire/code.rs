@@ -219,6 +219,7 @@ impl<'f> Reader<'f> {
                 name: self.ident("a loop's variable")?,
                 from: self.expr()?,
                 to: self.expr()?,
+                step: None,
                 body: self.block()?,
             },
             5 => StmtKind::Return(None),

@@ -40,7 +40,7 @@ fn leaf(program: &mut Program, kind: ExprKind) -> ExprId {
 }
 
 fn contents(program: &mut Program, buffer: &mut Buffer, position: usize) -> ExprId {
-    let element = Type::parse(&program[buffer.element.name], |_| None);
+    let element = Type::parse(&program[buffer.element.base.name], |_| None);
     if buffer.length.is_none() && element.is_none() {
         return program.add_string(TEXT.into(), Span::default());
     }

@@ -1,6 +1,6 @@
 //! Checks assignments: to variables, to elements of buffers, and to parts of either.
 
-use super::exprs::Indexed;
+use super::exprs::{Ids, Indexed};
 use super::scope::Meaning;
 use super::unit::{Global, Namespace};
 use super::{Check, Checker, Context};
@@ -73,14 +73,14 @@ impl Checker<'_> {
     }
 
     /// The node that would read a place. With `reused`, its indices are worked out now, once.
-    fn place(&mut self, target: ExprId, reused: bool) -> Check<Id> {
+    pub(super) fn place(&mut self, target: ExprId, reused: bool) -> Check<Id> {
         self.descend(target, |checker| {
             let (program, span) = (checker.frame.program, checker.span(target));
             match (program[target].kind, program.operands(target)) {
                 (ExprKind::Name(name), _) => checker.variable_place(name, span),
                 (ExprKind::Field(field), &[base]) => {
                     let base = checker.place(base, true)?;
-                    checker.swizzle(base, field, span)
+                    checker.member(base, field, span)
                 }
                 (ExprKind::Index, &[base, index]) => {
                     let base = match checker.memory_named(base) {
@@ -113,6 +113,9 @@ impl Checker<'_> {
             }
             Some(Meaning::Fixed(_, what @ "a `let`")) => (what, "declare it with `var`"),
             Some(Meaning::Fixed(_, what)) => (what, "copy it into a `var`"),
+            Some(Meaning::Memory(..)) => {
+                ("a whole buffer", "assign to an element, as in `xs[i] = …`")
+            }
             Some(Meaning::Param(_)) => ("a parameter", "copy it into a `var`"),
             None => match self.global(Namespace::Value, name, span).transpose()? {
                 Some(Global::Memory(..)) => {
@@ -139,13 +142,17 @@ impl Checker<'_> {
         if writable {
             return Ok(memory);
         }
-        let error = Diagnostic::error(
-            Code::ReadOnly,
-            format!(
-                "{} is read-only",
-                quoted(&self.frame.program.path(name).unwrap_or_default())
+        let written = self.frame.program.path(name).unwrap_or_default();
+        let actual = &*self.module[memory].name;
+        let message = match self.frame.unit {
+            0 if written != actual => format!(
+                "{} stands for {}, which is read-only",
+                quoted(&written),
+                quoted(actual)
             ),
-        );
+            _ => format!("{} is read-only", quoted(&written)),
+        };
+        let error = Diagnostic::error(Code::ReadOnly, message);
         let error = if self.module[memory].buffer().is_some() {
             error.hint("declare it `inout` or `out`")
         } else {
@@ -155,65 +162,69 @@ impl Checker<'_> {
     }
 
     fn write(&mut self, place: Id, value: Id, span: Span) {
-        let first = self
-            .module
-            .operands(place)
-            .first()
-            .copied()
-            .unwrap_or(place);
-        match (self.module[place].kind, self.module[first].kind) {
-            (Kind::Var(var), _) => self.emit(StmtKind::Assign(var, value), span),
-            (Kind::Load(memory), _) => {
+        let (root, path) = self.module.path_in_value(place);
+        match self.module[root].kind {
+            Kind::Var(var) if path.is_empty() => self.emit(StmtKind::Assign(var, value), span),
+            Kind::Var(var) => self.emit(
+                StmtKind::AssignPart {
+                    var,
+                    part: place,
+                    value,
+                },
+                span,
+            ),
+            Kind::Load(memory) => {
+                let operands: Ids = self
+                    .module
+                    .operands(place)
+                    .iter()
+                    .copied()
+                    .chain([value])
+                    .collect();
                 let store = self.module.add(
                     Kind::Store(memory),
                     Type::NONE,
-                    &[first, value],
+                    &operands,
                     self.module[place].origin,
                 );
                 self.emit(StmtKind::Eval(store), span);
             }
-            (_, Kind::Var(var)) => self.write_part(var, place, value, span),
-            // A part of a part: change a copy of the container, and write that back.
+            Kind::Swizzle(picks) if path.is_empty() => {
+                self.write_components(place, picks, value, span)
+            }
+            // A part of a swizzle: change a copy of that, and write it back.
             _ => {
-                let copy = self.temporary(first, "copy");
+                let copy = self.temporary(root, "copy");
                 self.module[copy].is_assigned = true;
-                self.write_part(copy, place, value, span);
                 let changed = self.read(copy, span);
-                self.write(first, changed, span);
+                let part = self.part(changed, path[0].index, span);
+                self.write(part, value, span);
+                self.write(root, changed, span);
             }
         }
     }
 
-    /// Writes to the part of `var` that `place` picks of its own container.
-    fn write_part(&mut self, var: VarId, place: Id, value: Id, span: Span) {
-        let (whole, ty) = (self.read(var, span), self.ty(place));
-        let Kind::Swizzle(picks) = self.module[place].kind else {
-            let part = self.add(
-                Kind::Index,
-                ty,
-                &[whole, self.module.operands(place)[1]],
-                span,
-            );
-            return self.emit(StmtKind::AssignPart { var, part, value }, span);
-        };
+    fn write_components(&mut self, place: Id, picks: [u8; 4], value: Id, span: Span) {
+        let (whole, ty) = (self.module.operands(place)[0], self.ty(place));
         // A copy first, since `v.xy = v.yx` reads what it writes.
         let source = ty.is_vector().then(|| self.temporary(value, "parts"));
         for (position, &pick) in picks[..ty.words()].iter().enumerate() {
-            let (component, index) = (
-                Type::scalar(ty.scalar),
-                self.constant(Type::U32, &[pick.into()], span),
-            );
-            let part = self.add(Kind::Index, component, &[whole, index], span);
+            let part = self.component(whole, pick, self.module[place].origin.span);
             let value = source.map_or(value, |source| {
                 let source = self.read(source, span);
                 self.add(
                     Kind::Swizzle([position as u8; 4]),
-                    component,
+                    Type::scalar(ty.scalar),
                     &[source],
                     span,
                 )
             });
-            self.emit(StmtKind::AssignPart { var, part, value }, span);
+            self.write(part, value, span);
         }
+    }
+
+    pub(super) fn component(&mut self, vector: Id, pick: u8, span: Span) -> Id {
+        let index = self.constant(Type::U32, &[pick.into()], span);
+        self.part(vector, index, span)
     }
 }

@@ -1,12 +1,13 @@
 //! Resolves a call: to the user's own function or kernel first, and only then to the library.
 
 use super::exprs::Want;
+use super::references::{Referent, takes_references};
 use super::unit::{Global, Namespace, UnitId};
 use super::{Check, Checker, Context, Cost, Reported};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, counted, quoted};
 use crate::front::library::Operation;
-use crate::ir::{ExprId, ExprKind, Form, ItemKind, Law, Name, Op, Scalar, Span, Type};
+use crate::ir::{self, ExprId, ExprKind, Form, ItemKind, Law, Name, Op, Scalar, Span, Type};
 use crate::middle::typed::*;
 
 impl<'p> Checker<'p> {
@@ -29,6 +30,7 @@ impl<'p> Checker<'p> {
                 let ids = self.arguments(args, &types)?;
                 self.apply(function, &ids, span)
             }
+            Some(Ok(Global::Template(number))) => self.call_with_buffers(name, number, args, span),
             Some(Ok(Global::Kernel(kernel))) => self
                 .dispatch(kernel, args, span)
                 .map(|()| self.zero(Type::NONE, span)),
@@ -40,7 +42,12 @@ impl<'p> Checker<'p> {
                 let takes_buffers = self.frame.context == Context::Run
                     && args.iter().any(|&arg| self.memory_named(arg).is_some());
                 match op.program().function(|_, function| function.is_value) {
-                    Some((item, _)) if !takes_buffers => self.value_op(op, item, args, hint, span),
+                    Some((item, function))
+                        if !takes_buffers
+                            || (self.frame.is_asking && takes_references(function)) =>
+                    {
+                        self.value_op(op, item, args, hint, span)
+                    }
                     _ => self
                         .link(op, args, span)
                         .map(|()| self.zero(Type::NONE, span)),
@@ -82,7 +89,7 @@ impl<'p> Checker<'p> {
             format!("no function, kernel or op is named {}", quoted(name)),
         );
         let error = match name {
-            "storageBarrier" | "__syncthreads" => error.hint("did you mean `barrier`?"),
+            "__syncthreads" => error.hint("did you mean `barrier`?"),
             "arrayLength" => error.hint("did you mean `len`?"),
             "random" => {
                 error.hint("`random` fills a buffer, as in `in xs: u32[100] = random(max: 10);`")
@@ -116,6 +123,40 @@ impl<'p> Checker<'p> {
             .collect()
     }
 
+    fn call_with_buffers(
+        &mut self,
+        name: &str,
+        number: usize,
+        args: &[ExprId],
+        span: Span,
+    ) -> Check<Id> {
+        let ItemKind::Function(function) = &self.frame.program.items[number].kind else {
+            return Err(Reported);
+        };
+        self.arity(name, function.params.len(), args, span)?;
+        let (passed, values) = self.split_arguments(function, args)?;
+        let function = self.instance(self.frame.unit, number, &passed, span)?;
+        let ids = self.arguments(&values, &self.parameter_types(function))?;
+        self.apply(function, &ids, span)
+    }
+
+    /// What is passed to a function's references, and its other arguments.
+    fn split_arguments(
+        &mut self,
+        function: &ir::Function,
+        args: &[ExprId],
+    ) -> Check<(Vec<(Referent, Span)>, Vec<ExprId>)> {
+        let (mut passed, mut values) = (Vec::new(), Vec::new());
+        for ((_, ty), &arg) in function.params.iter().zip(args) {
+            if ty.is_reference {
+                passed.push((self.referent(arg)?, self.span(arg)));
+            } else {
+                values.push(arg);
+            }
+        }
+        Ok((passed, values))
+    }
+
     fn apply(&mut self, function: FunctionId, args: &[Id], span: Span) -> Check<Id> {
         if let Some(facts) = self.facts() {
             facts.calls.push((span, function));
@@ -130,7 +171,7 @@ impl<'p> Checker<'p> {
         )?;
         let callee = &self.module[function];
         let (result, name) = (callee.result, callee.name.clone());
-        if callee.usage.phase() == Phase::Device {
+        if callee.usage.phase() == Phase::Device && !self.frame.is_asking {
             self.on_device(
                 format_args!("{}, which loops or needs the device,", quoted(&name)),
                 span,
@@ -163,22 +204,52 @@ impl<'p> Checker<'p> {
             format!("{}.{}", op.id, &program[program.items[item].name.name])
         };
         self.arity(&name, function.params.len(), args, span)?;
-        let type_of = |position: usize| &program[function.params[position].1.base.name];
-        let concrete =
-            |position| Type::parse(type_of(position), |_| None).map(|ty| Want::Scalar(ty.scalar));
-        let mut ids = self.operands(args, hint, |position| {
-            concrete(position).unwrap_or(Want::Alike)
-        })?;
-        self.refuse_changed_literals(args, &ids)?;
-        let given: Vec<_> = (0..ids.len())
-            .map(|position| (type_of(position), self.ty(ids[position]).scalar))
-            .collect();
+        let (passed, args) = self.split_arguments(function, args)?;
+        let type_names = |is_reference: bool| {
+            let types = function
+                .params
+                .iter()
+                .filter(move |(_, ty)| ty.is_reference == is_reference);
+            types.map(|(_, ty)| &program[ty.base.name])
+        };
+        let value_types: Vec<&str> = type_names(false).collect();
+        let of_buffers = passed
+            .iter()
+            .map(|((memory, _), _)| self.module[*memory].element.ty().scalar);
+        let mut given: Vec<_> = type_names(true).zip(of_buffers).collect();
+        let want = |position: usize| match Type::parse(value_types[position], |name| {
+            infer(&given, name)
+        }) {
+            Some(ty) => Want::Scalar(ty.scalar),
+            None if program.has_struct(value_types[position]) => Want::Default,
+            None => Want::Alike,
+        };
+        let mut ids = self.operands(&args, hint, want)?;
+        self.refuse_changed_literals(&args, &ids)?;
+        self.adapt_generic_arguments(&value_types, &mut ids)?;
+        given.extend(
+            value_types
+                .into_iter()
+                .zip(ids.iter().map(|&id| self.ty(id).scalar)),
+        );
         let unit = self.shared_unit(op, &given, span);
-        let Global::Function(function) = self.item(unit, item, span)? else {
-            return Err(Reported);
+        let function = match self.item(unit, item, span)? {
+            Global::Function(function) => function,
+            _ => self.instance(unit, item, &passed, span)?,
         };
         self.coerce_each(&mut ids, &self.parameter_types(function))?;
         self.apply(function, &ids, span)
+    }
+
+    /// In `peak(0.5, h)`, the constant must not settle the generic type as `f32`.
+    fn adapt_generic_arguments(&mut self, types: &[&str], ids: &mut [Id]) -> Check<()> {
+        for position in 0..ids.len() {
+            let is_half = |at: usize| self.ty(ids[at]).scalar == Scalar::F16;
+            if (0..ids.len()).any(|other| types[other] == types[position] && is_half(other)) {
+                ids[position] = self.adapt_to_half(ids[position])?;
+            }
+        }
+        Ok(())
     }
 
     fn shared_unit(&mut self, op: &'p Operation, given: &[(&str, Scalar)], span: Span) -> UnitId {

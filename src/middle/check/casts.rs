@@ -16,10 +16,17 @@ impl Checker<'_> {
     pub(super) fn convert(&mut self, id: Id, scalar: Scalar) -> Id {
         let ty = self.ty(id);
         if ty.scalar == scalar {
-            id
-        } else {
-            self.add(Kind::Convert, ty.of(scalar), &[id], self.span_of(id))
+            return id;
         }
+        // An `f16` comes from and goes to any other type by way of `f32`.
+        let ends = [ty.scalar, scalar];
+        let is_indirect = ends.contains(&Scalar::F16) && !ends.contains(&Scalar::F32);
+        let from = if is_indirect {
+            self.convert(id, Scalar::F32)
+        } else {
+            id
+        };
+        self.add(Kind::Convert, ty.of(scalar), &[from], self.span_of(id))
     }
 
     /// A `bool` as 0 or 1.
@@ -69,10 +76,10 @@ impl Checker<'_> {
 
     pub(super) fn coerce(&mut self, id: Id, wanted: Type) -> Check<Id> {
         let found = self.ty(id);
-        let id = if wanted.scalar == Scalar::U32 {
-            self.widen(id)
-        } else {
-            id
+        let id = match wanted.scalar {
+            Scalar::U32 => self.widen(id),
+            Scalar::F16 => self.adapt_to_half(id)?,
+            _ => id,
         };
         if self.ty(id) == wanted {
             return Ok(id);
@@ -81,8 +88,8 @@ impl Checker<'_> {
             Code::TypeMismatch,
             format!("expected {wanted}, found {found}"),
         );
-        let converts =
-            wanted.is_plain() && (found.is_scalar() || found.of(wanted.scalar) == wanted);
+        let converts = wanted.is_plain()
+            && (found.is_scalar() || (found.is_plain() && found.rows == wanted.rows));
         Err(self.report(
             if converts {
                 error.hint(format!("convert it with `{wanted}(…)`"))
@@ -101,6 +108,7 @@ impl Checker<'_> {
         what: impl std::fmt::Display,
         span: Span,
     ) -> Check<Type> {
+        self.adapt_operands(ids)?;
         let mut common = self.ty(ids[0]);
         if ids.iter().all(|&id| self.ty(id) == common) {
             return Ok(common);
@@ -118,11 +126,9 @@ impl Checker<'_> {
                     Code::TypeMismatch,
                     format!("{what} must have one type, but are {common} and {ty}"),
                 );
-                let wider = if ty.scalar == Scalar::F32 || ty.scalar == Scalar::U64 {
-                    ty
-                } else {
-                    common
-                };
+                let is_wider = matches!(ty.scalar, Scalar::F32 | Scalar::U64)
+                    || (ty.scalar == Scalar::F16 && common.scalar != Scalar::F32);
+                let wider = if is_wider { ty } else { common };
                 return Err(self.report(
                     if fits {
                         error.hint(format!("convert one, as in `{wider}(…)`"))
@@ -169,7 +175,8 @@ impl Checker<'_> {
             self.named_type(&format!("{text}u"))
                 .filter(|_| !args.is_empty()),
         ) {
-            let ids = self.operands(args, hint, |_| Want::Alike)?;
+            let mut ids = self.operands(args, hint, |_| Want::Alike)?;
+            self.adapt_operands(&mut ids)?;
             let ty = shape.of(self.ty(ids[0]).scalar);
             return if ty.scalar == Scalar::U64 {
                 self.fail(Code::TypeMismatch, "a vector cannot hold u64", span)
@@ -180,6 +187,7 @@ impl Checker<'_> {
         let ty = self.base_type(Ident { name, span })?;
         match *args {
             [] => Ok(self.zero(ty, span)),
+            _ if ty.is_struct() => self.construct_struct(ty, args, span),
             [arg] => {
                 // A compound expression has a type of its own, so `f32(1 / 2)` converts the integer
                 // 0.
@@ -192,7 +200,7 @@ impl Checker<'_> {
                 let is_plain = self.unit().shapes[arg.index()].flexible
                     && program.operands(unsigned).is_empty();
                 let id = self.expr(arg, is_plain.then_some(ty.scalar))?;
-                if ty.scalar == Scalar::F32 {
+                if ty.scalar.is_float() {
                     self.refuse_changed(arg, id)?;
                 }
                 self.compose(ty, &[id], span)
@@ -263,6 +271,7 @@ impl Checker<'_> {
         };
         Some(match (from, to) {
             _ if from == to => id,
+            _ if from.is_matrix() && from.of(to.scalar) == to => self.convert(id, to.scalar),
             _ if !from.is_plain() || !to.is_plain() => return None,
             (Type::U64, PAIR) => self.add(Kind::Bitcast, to, &[id], span),
             (Type::U64, _) if to.is_vector() => return None,
@@ -271,7 +280,7 @@ impl Checker<'_> {
                 self.splat(converted, to.rows)
             }
             _ if to.rows > from.rows
-                || (to.is_scalar() && (from.scalar != Scalar::U32 || to == Type::F32)) =>
+                || (to.is_scalar() && (from.scalar != Scalar::U32 || to.scalar.is_float())) =>
             {
                 return None;
             }
@@ -297,20 +306,48 @@ impl Checker<'_> {
         };
         let id = self.expr(arg, None)?;
         let id = self.widen(id);
-        match self.ty(id) {
-            from if from == to => Ok(id),
-            from if from.is_plain()
-                && to.is_plain()
-                && to.scalar != Scalar::Bool
-                && from.words() == to.words() =>
-            {
-                Ok(self.add(Kind::Bitcast, to, &[id], span))
-            }
-            from => self.fail(
+        let from = self.ty(id);
+        let is_whole_words = |ty: Type| ty.is_plain() && ty.size().is_multiple_of(4);
+        if from == to {
+            return Ok(id);
+        } else if !is_whole_words(from)
+            || !is_whole_words(to)
+            || to.scalar == Scalar::Bool
+            || from.size() != to.size()
+        {
+            let error = Diagnostic::error(
                 Code::TypeMismatch,
                 format!("the bits of {from} cannot be read as {to}"),
+            );
+            let is_half = from.scalar == Scalar::F16 || to.scalar == Scalar::F16;
+            return Err(self.report(
+                if is_half {
+                    error.hint("a `vec2h` has the bits of a `u32`")
+                } else {
+                    error
+                },
                 span,
-            ),
+            ));
         }
+        let bits = if from.scalar == Scalar::F16 {
+            self.packed_halves(id, span)
+        } else {
+            id
+        };
+        let words = if to.scalar == Scalar::F16 {
+            Type::vector(Scalar::U32, to.rows / 2)
+        } else {
+            to
+        };
+        let bits = if self.ty(bits) == words {
+            bits
+        } else {
+            self.add(Kind::Bitcast, words, &[bits], span)
+        };
+        Ok(if to.scalar == Scalar::F16 {
+            self.unpacked_halves(bits, span)
+        } else {
+            bits
+        })
     }
 }

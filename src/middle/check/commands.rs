@@ -7,23 +7,43 @@ use super::{Check, Checker, Context};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, counted, quoted};
 use crate::base::limits;
-use crate::ir::{Effect, Element, ExprId, ExprKind, Extension, Op, Span, Type};
+use crate::ir::{Effect, Element, ExprId, ExprKind, Extension, Op, Scalar, Span, Type};
 use crate::middle::typed::*;
 
 impl Checker<'_> {
     pub(super) fn atomic(&mut self, op: Op, args: &[ExprId], span: Span) -> Check<Id> {
-        let (memory, index) = self.element_place(op.spelling(), args[0])?;
-        let Element::Value(ty @ (Type::U32 | Type::I32)) = self.module[memory].element else {
-            return self.fail(
+        let (memory, place) = self.memory_place(op.spelling(), args)?;
+        let ty = self.ty(place);
+        let takes_floats = !matches!(
+            op,
+            Op::AtomicOr | Op::AtomicAnd | Op::AtomicXor | Op::AtomicCompareExchange
+        );
+        let is_word = matches!(ty, Type::U32 | Type::I32) || (ty == Type::F32 && takes_floats);
+        let element = self.module[memory].element;
+        if !is_word || element == Element::Byte {
+            let found = if element == Element::Byte {
+                element
+            } else {
+                ty.into()
+            };
+            let wanted = if takes_floats {
+                "u32, i32 or f32"
+            } else {
+                "u32 or i32"
+            };
+            let error = Diagnostic::error(
                 Code::TypeMismatch,
-                format!(
-                    "atomics work on buffers of u32 or i32, not {}",
-                    self.module[memory].element
-                ),
-                span,
+                format!("`{}` works on {wanted}, not {found}", op.spelling()),
             );
-        };
-        let ids = self.indexed_arguments(index, &args[1..], &[ty; 2])?;
+            let error = match ty {
+                Type::F16 => error.hint("gather in an f32, and convert the total"),
+                _ if !ty.is_scalar() => error.hint("name one number in it, as in `xs[i].x`"),
+                _ => error,
+            };
+            return Err(self.report(error, span));
+        }
+        let mut ids = Ids::from(self.module.operands(place));
+        ids.extend(self.arguments(&args[1..], &[ty; 2])?);
         let id = self.add(
             Kind::Atomic(memory, op),
             if op.gives_value() { ty } else { Type::NONE },
@@ -36,21 +56,17 @@ impl Checker<'_> {
     pub(super) fn special_access(&mut self, op: Op, args: &[ExprId], span: Span) -> Check<Id> {
         let name = op.spelling();
         if op == Op::WorkgroupUniformLoad {
-            let (memory, index) = self.element_place(name, args[0])?;
+            let (memory, place) = self.memory_place(name, args)?;
             if self.module[memory].buffer().is_some() {
-                return self.fail(
-                    Code::TypeMismatch,
-                    format!("`{name}` reads workgroup memory, not a buffer"),
+                let message = format!("`{name}` reads workgroup memory, not a buffer");
+                return Err(self.refuse_memory(
+                    memory,
+                    Diagnostic::error(Code::TypeMismatch, message),
                     span,
-                );
+                ));
             }
-            let index = self.index(index)?;
-            let load = self.add(
-                Kind::UniformLoad(memory),
-                self.module[memory].element.ty(),
-                &[index],
-                span,
-            );
+            let address = Ids::from(self.module.operands(place));
+            let load = self.add(Kind::UniformLoad(memory), self.ty(place), &address, span);
             return Ok(self.effect(load, "loaded"));
         }
         self.on_device(format_args!("`{name}`"), span)?;
@@ -111,9 +127,11 @@ impl Checker<'_> {
         let (memory, ids) = match extension.effect() {
             Effect::Pure => (None, self.arguments(args, &types)?),
             effect @ (Effect::Updates(ty) | Effect::Atomic(ty)) => {
-                let (memory, index) = self.element_place(extension.name(), args[0])?;
+                let (memory, place) = self.memory_place(extension.name(), args)?;
                 let can_be_atomic = ty == Type::U32 || ty == Type::I32;
                 if self.module[memory].element != Element::Value(ty)
+                    || self.ty(place) != ty
+                    || ty.holds(Scalar::F16)
                     || (effect == Effect::Atomic(ty) && !can_be_atomic)
                 {
                     return self.fail(
@@ -125,10 +143,9 @@ impl Checker<'_> {
                         span,
                     );
                 }
-                (
-                    Some(memory),
-                    self.indexed_arguments(index, &args[1..], &types)?,
-                )
+                let mut ids = Ids::from(self.module.operands(place));
+                ids.extend(self.arguments(&args[1..], &types)?);
+                (Some(memory), ids)
             }
         };
         let known = &mut self.module.extensions;
@@ -152,21 +169,39 @@ impl Checker<'_> {
         })
     }
 
-    /// The writable memory and the index of `buffer[i]`.
-    fn element_place(&mut self, user: &str, place: ExprId) -> Check<(MemoryId, ExprId)> {
-        let (program, span) = (self.frame.program, self.span(place));
+    /// The writable memory that a first argument such as `buffer[i].count` is in, and the load that
+    /// would read it.
+    fn memory_place(&mut self, user: &str, args: &[ExprId]) -> Check<(MemoryId, Id)> {
+        let (program, span) = (self.frame.program, self.span(args[0]));
         self.on_device(format_args!("`{user}`"), span)?;
-        if let (ExprKind::Index, &[base, index]) = (program[place].kind, program.operands(place)) {
-            match self.memory_named(base) {
-                Some(memory) => return Ok((self.writable(memory, base)?, index)),
-                None => drop(self.expr(base, None)?),
-            }
+        let mut root = args[0];
+        while let ExprKind::Index | ExprKind::Field(_) = program[root].kind {
+            root = program.operands(root)[0];
         }
-        self.fail(
-            Code::Arguments,
-            format!("`{user}` works on an element of a buffer, as in `counts[i]`"),
-            span,
-        )
+        if root == args[0] || self.memory_named(root).is_none() {
+            if root != args[0] {
+                self.expr(root, None)?;
+            }
+            let message = format!("`{user}` works on an element of a buffer, as in `counts[i]`");
+            return self.fail(Code::Arguments, message, span);
+        }
+        let is_followed_by_effect = args[1..]
+            .iter()
+            .any(|arg| self.unit().shapes[arg.index()].acts);
+        let mut place = self.place(args[0], is_followed_by_effect)?;
+        if let (Kind::Swizzle([pick, ..]), true) =
+            (self.module[place].kind, self.ty(place).is_scalar())
+        {
+            place = self.component(self.module.operands(place)[0], pick, span);
+        }
+        match self.module[place].kind {
+            Kind::Load(memory) => Ok((memory, place)),
+            _ => self.fail(
+                Code::Arguments,
+                format!("`{user}` works on one component at a time"),
+                span,
+            ),
+        }
     }
 
     fn indexed_arguments(&mut self, index: ExprId, args: &[ExprId], types: &[Type]) -> Check<Ids> {
@@ -233,24 +268,38 @@ impl Checker<'_> {
                 self.perform(Kind::Clear(buffer), &[], span);
             }
             (Op::Assert, &[condition, ref message @ ..]) => {
-                let condition = self.condition(condition);
-                let (failure, logged) = self.detached(|checker| checker.log(message, true, span));
-                self.emit(
-                    StmtKind::Assert {
-                        condition: logged.and(condition)?,
-                        failure,
-                    },
-                    span,
-                );
+                let assert = |checker: &mut Self| checker.assert(condition, message, span);
+                if self.frame.context == Context::Run {
+                    self.assert_in_run(assert, span)?
+                } else {
+                    assert(self)?
+                }
             }
-            (Op::Print | Op::Fail, [_, ..]) => self.log(args, op == Op::Fail, span)?,
-            (Op::Barrier | Op::WorkgroupBarrier, _) => self.perform(Kind::Op(op), &[], span),
+            (Op::Fail, [_, ..]) if self.frame.context == Context::Run => {
+                self.assert_in_run(|checker| checker.log(args, Purpose::Fail, span), span)?
+            }
+            (Op::Fail, [_, ..]) => self.log(args, Purpose::Fail, span)?,
+            (Op::Print, [_, ..]) => self.log(args, Purpose::Print, span)?,
+            _ if op.is_barrier() => self.perform(Kind::Op(op), &[], span),
             _ => return self.fail(Code::Arguments, format!("`{name}` needs arguments"), span),
         }
         Ok(self.zero(Type::NONE, span))
     }
 
-    fn log(&mut self, args: &[ExprId], fails: bool, span: Span) -> Check<()> {
+    fn assert(&mut self, condition: ExprId, message: &[ExprId], span: Span) -> Check<()> {
+        let condition = self.condition(condition);
+        let (failure, logged) = self.detached(|checker| checker.log(message, Purpose::Fail, span));
+        self.emit(
+            StmtKind::Assert {
+                condition: logged.and(condition)?,
+                failure,
+            },
+            span,
+        );
+        Ok(())
+    }
+
+    fn log(&mut self, args: &[ExprId], purpose: Purpose, span: Span) -> Check<()> {
         let program = self.frame.program;
         let (format, values) = match args.split_first() {
             Some((&first, values)) if let ExprKind::String(text) = program[first].kind => (
@@ -262,7 +311,7 @@ impl Checker<'_> {
         };
         let ids = self.operands(values, None, |_| Want::Default)?;
         let types: Vec<Type> = ids.iter().map(|&id| self.ty(id)).collect();
-        let message = Message::parse(&format, &types, fails, self.origin(span))
+        let message = Message::parse(&format, &types, purpose, self.origin(span))
             .or_else(|error| self.fail(Code::Arguments, error, span))?;
         if message.words() > limits::MESSAGE_WORDS {
             return Err(self.report(
@@ -273,12 +322,8 @@ impl Checker<'_> {
                 span,
             ));
         }
-        self.module.messages.push(message);
-        self.perform(
-            Kind::Log(MessageId(self.module.messages.len() as u32 - 1)),
-            &ids,
-            span,
-        );
+        let message = self.add_message(message);
+        self.perform(Kind::Log(message), &ids, span);
         Ok(())
     }
 

@@ -1,20 +1,23 @@
 //! Checks a program's constants, params and buffers.
 
+use std::sync::Arc;
+
+use super::references::takes_references;
 use super::unit::Global;
 use super::{Check, Checker, Context};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, quoted};
 use crate::base::limits;
-use crate::ir::value::Words;
+use crate::ir::value::{Words, is_finite, parse_parts};
 use crate::ir::{
-    self, Element, ExprId, ExprKind, Item, ItemKind, Role, Scalar, Span, Type, TypeName, View,
+    self, Element, ExprId, ExprKind, Item, ItemKind, Role, Span, Type, TypeName, View,
 };
 use crate::middle::eval::evaluate;
 use crate::middle::typed::*;
 
 impl<'p> Checker<'p> {
-    pub(super) fn main(&mut self, types: &[(String, Scalar)]) {
-        let program = self.frame.program;
+    pub(super) fn main(&mut self) {
+        let (program, types) = (self.frame.program, self.choices.types);
         self.add_unit(program, "", |name| {
             types
                 .iter()
@@ -29,6 +32,7 @@ impl<'p> Checker<'p> {
                 ));
             }
         }
+        self.refuse_unknown_constants();
         // The signature comes first, so that buffers and params keep the order of their
         // declarations.
         let items = || program.items.iter().enumerate();
@@ -47,9 +51,10 @@ impl<'p> Checker<'p> {
         }
         for (number, item) in items() {
             match item.kind {
-                ItemKind::Const { .. } | ItemKind::Function(_) | ItemKind::Kernel(_) => {
-                    _ = self.item(0, number, item.name.span)
-                }
+                ItemKind::Struct { .. }
+                | ItemKind::Const { .. }
+                | ItemKind::Function(_)
+                | ItemKind::Kernel(_) => _ = self.item(0, number, item.name.span),
                 ItemKind::Law(law) => drop(self.law(law)),
                 _ => {}
             }
@@ -63,9 +68,23 @@ impl<'p> Checker<'p> {
             self.number_bindings();
             super::lengths::follow_true_lengths(&mut self.module);
         }
+        self.check_uncalled();
     }
 
-    pub(super) fn declaration(&mut self, item: &'p Item) -> Check<Global> {
+    fn refuse_unknown_constants(&mut self) {
+        let program = self.frame.program;
+        let constants = program.constants();
+        for (name, _) in self.choices.constants {
+            if !constants.clone().any(|constant| constant == name) {
+                let message = format!("the program has no constant {}", quoted(name));
+                self.errors.push(
+                    Diagnostic::error(Code::UnknownName, message).suggest(name, constants.clone()),
+                );
+            }
+        }
+    }
+
+    pub(super) fn declaration(&mut self, number: usize, item: &'p Item) -> Check<Global> {
         let is_signature = match &item.kind {
             ItemKind::Buffer(buffer) => buffer.role != Role::Shared,
             ItemKind::Param { .. } => true,
@@ -83,7 +102,13 @@ impl<'p> Checker<'p> {
             ItemKind::Const { ty, value } => self.const_item(item, *ty, *value),
             ItemKind::Param { ty, default, range } => self.param_item(item, *ty, *default, *range),
             ItemKind::Buffer(buffer) => self.buffer_item(item, buffer),
-            ItemKind::Function(function) => self.function(item, function).map(Global::Function),
+            ItemKind::Struct { fields } => self.struct_item(item, fields).map(Global::Struct),
+            ItemKind::Function(function) if takes_references(function) => {
+                Ok(Global::Template(number))
+            }
+            ItemKind::Function(function) => {
+                self.function(item, function, &[]).map(Global::Function)
+            }
             ItemKind::Kernel(kernel) => self.kernel(item, kernel).map(Global::Kernel),
             _ => unreachable!("no name resolves to another kind of item"),
         }
@@ -92,18 +117,14 @@ impl<'p> Checker<'p> {
     fn const_item(&mut self, item: &Item, ty: Option<TypeName>, value: ExprId) -> Check<Global> {
         let id = self.declared_value(ty, Some(value), item.span)?;
         let (ty, words) = (self.ty(id), self.compile_time(id, "a `const`")?);
+        let words = self.set_by_host(item, ty)?.unwrap_or(words);
         let (name, origin) = (self.qualified(item.name.name), self.origin(item.name.span));
         self.note_value(item.name.span, ty);
-        if let Some((element, length)) = ty.parts().filter(|_| ty.is_array()) {
-            if ty.scalar == Scalar::F32
-                && !words.iter().all(|&bits| f32::from_bits(bits).is_finite())
-            {
-                return self.fail(
-                    Code::InvalidDeclaration,
-                    "a constant table holds only finite numbers",
-                    self.span(value),
-                );
-            }
+        if ty.is_aggregate() && !is_finite(ty, &words) {
+            let message = "a constant table or struct holds only finite numbers";
+            return self.fail(Code::InvalidDeclaration, message, self.span(value));
+        }
+        if let Some((element, length)) = ty.as_array() {
             let space = Space::Table {
                 length,
                 words: self.module.add_words(&words),
@@ -123,6 +144,30 @@ impl<'p> Checker<'p> {
         Ok(Global::Const(var))
     }
 
+    /// The value that the host gives a constant in place of its own.
+    fn set_by_host(&mut self, item: &Item, ty: Type) -> Check<Option<Words>> {
+        let name: &str = self.text(item.name.name);
+        let mut constants = self
+            .choices
+            .constants
+            .iter()
+            .filter(|_| self.frame.unit == 0);
+        let Some((_, text)) = constants.rfind(|(set, _)| set == name) else {
+            return Ok(None);
+        };
+        parse_parts(ty, text).map(Some).ok_or_else(|| {
+            let message = format!(
+                "{} is not the {ty} that the constant {} is",
+                quoted(text),
+                quoted(name)
+            );
+            self.report(
+                Diagnostic::error(Code::InvalidInput, message),
+                item.name.span,
+            )
+        })
+    }
+
     fn param_item(
         &mut self,
         item: &Item,
@@ -130,16 +175,16 @@ impl<'p> Checker<'p> {
         default: Option<ExprId>,
         range: Option<ExprId>,
     ) -> Check<Global> {
-        let ty = self.param_type(ty)?;
+        let ty = self.value_type(ty)?;
         let default = default.map(|default| self.host_value(default, ty, "a param's default"));
         let range = range.map(|range| {
             match (
                 self.frame.program[range].kind,
                 self.frame.program.operands(range),
             ) {
-                _ if !ty.is_scalar() => self.fail(
+                _ if !ty.is_scalar() || ty == Type::U64 => self.fail(
                     Code::InvalidDeclaration,
-                    "only a single number has a range",
+                    "only a single number of at most 32 bits has a range",
                     self.span(range),
                 ),
                 (ExprKind::Range { inclusive }, &[low, high]) => {
@@ -165,32 +210,28 @@ impl<'p> Checker<'p> {
         Ok(Global::Param(param))
     }
 
-    pub(super) fn param_type(&mut self, name: TypeName) -> Check<Type> {
-        match self.value_type(name)? {
-            ty if ty == Type::BOOL
-                || (ir::Domain::Number32.contains(ty.scalar) && !ty.is_array()) =>
-            {
-                Ok(ty)
-            }
-            ty => self.fail_with(
-                Code::InvalidDeclaration,
-                format!("a param is a bool, or a number, vector or matrix of 32 bits, not {ty}"),
-                "use an `in` buffer",
-                name.base.span,
-            ),
-        }
+    pub(super) fn add_param(&mut self, name: ir::Ident, ty: Type) -> Check<ParamId> {
+        self.note_value(name.span, ty);
+        self.new_param(self.qualified(name.name), ty, name.span)
     }
 
-    pub(super) fn add_param(&mut self, name: ir::Ident, ty: Type) -> Check<ParamId> {
+    pub(super) fn new_param(&mut self, name: Arc<str>, ty: Type, span: Span) -> Check<ParamId> {
         if self.module.params.len() >= limits::BUFFERS {
-            return Err(self.stop(
-                Diagnostic::past_limit("the number of params", limits::BUFFERS),
-                name.span,
-            ));
+            let error = Diagnostic::past_limit("the number of params", limits::BUFFERS);
+            return Err(self.stop(error, span));
         }
-        self.note_value(name.span, ty);
-        let origin = self.origin(name.span);
-        let name = self.qualified(name.name);
+        let others = self.module.params.iter().map(|param| param.ty);
+        let bytes: usize = others
+            .chain([ty])
+            .filter(|ty| ty.is_aggregate())
+            .map(Type::size)
+            .sum();
+        if bytes > limits::PARAM_BYTES {
+            let what = format!("the size of the arrays and structs in params, {bytes} bytes,");
+            let error =
+                Diagnostic::past_limit(&what, limits::PARAM_BYTES).hint("use an `in` buffer");
+            return Err(self.report(error, span));
+        }
         self.module.params.push(Param {
             name,
             ty,
@@ -198,7 +239,7 @@ impl<'p> Checker<'p> {
             range: None,
             is_public: false,
             axes: Vec::new(),
-            origin,
+            origin: self.origin(span),
         });
         Ok(ParamId(self.module.params.len() as u32 - 1))
     }
@@ -231,20 +272,6 @@ impl<'p> Checker<'p> {
                 length => Space::Shared { length },
             }
         } else {
-            let ty = element.ty();
-            if ty.rows == 3 || (ty.scalar == Scalar::Bool && !ty.is_scalar()) {
-                let hint = if ty.rows == 3 {
-                    "the GPU pads it to four rows, so use four"
-                } else {
-                    "use a vector of u32"
-                };
-                return self.fail_with(
-                    Code::InvalidDeclaration,
-                    format!("a buffer cannot hold {ty}"),
-                    hint,
-                    buffer.element.span,
-                );
-            }
             let role = if self.frame.unit == 0 {
                 buffer.role
             } else {
@@ -268,7 +295,7 @@ impl<'p> Checker<'p> {
         .map(|id| Global::Memory(id, buffer.role.is_writable()))
     }
 
-    fn add_memory(&mut self, memory: Memory) -> Check<MemoryId> {
+    pub(super) fn add_memory(&mut self, memory: Memory) -> Check<MemoryId> {
         if self.module.memories.len() >= limits::BUFFERS {
             return Err(self.stop(
                 Diagnostic::past_limit("the number of buffers", limits::BUFFERS),
@@ -338,7 +365,7 @@ impl<'p> Checker<'p> {
                 values.into_iter().collect::<Check<_>>().map(Init::List)
             }
             ExprKind::Range { inclusive }
-                if ty.is_scalar() && ty.words() == 1 && ty != Type::BOOL =>
+                if ty.is_scalar() && ir::Domain::Number32.contains(ty.scalar) =>
             {
                 let (from, to) = (
                     self.host_value(operands[0], ty, WHAT)?,
@@ -371,11 +398,15 @@ impl<'p> Checker<'p> {
                 }))
             }
             ExprKind::Call(callee) if &program[callee] == "random" => {
-                let scalar = Type::scalar(ty.scalar);
+                // A struct has bounds for each of its numbers.
+                let mut bound = ty;
+                while let Some((part, _)) = bound.parts() {
+                    bound = part;
+                }
                 let mut args = [
                     ("seed", Type::U32, None),
-                    ("min", scalar, None),
-                    ("max", scalar, None),
+                    ("min", bound, None),
+                    ("max", bound, None),
                 ];
                 for &arg in operands {
                     let label = if let ExprKind::Named(label) = program[arg].kind {
@@ -500,6 +531,18 @@ impl<'p> Checker<'p> {
     pub(super) fn constant_u32(&mut self, expr: ExprId, what: &str) -> Check<u32> {
         let id = self.expr_as(expr, Type::U32)?;
         Ok(self.compile_time(id, what)?[0])
+    }
+
+    /// Like [`Checker::compile_time`], inside code, where a variable may still change.
+    pub(super) fn constant_words(&mut self, id: Id, what: &str) -> Check<Words> {
+        if self.module[id].phase == Phase::Compile {
+            return self.compile_time(id, what);
+        }
+        let error = Diagnostic::error(Code::NotConstant, format!("{what} must be constant"));
+        Err(self.report_at(
+            error.hint("use `if`, or declare it with `const`"),
+            self.module[id].origin,
+        ))
     }
 
     fn compile_time(&mut self, id: Id, what: &str) -> Check<Words> {

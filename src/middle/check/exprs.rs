@@ -8,7 +8,8 @@ use super::unit::{Global, Namespace};
 use super::{Check, Checker, Context, Cost, Reported};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, quoted};
-use crate::ir::{Builtin, ExprId, ExprKind, ItemKind, Literal, Name, Scalar, Span, Type};
+use crate::ir::value::{number, round_to_half};
+use crate::ir::{Builtin, Domain, ExprId, ExprKind, ItemKind, Literal, Name, Scalar, Span, Type};
 use crate::middle::typed::*;
 
 pub(super) type Ids = SmallVec<[Id; 4]>;
@@ -264,6 +265,7 @@ impl Checker<'_> {
             Literal::U32(value) => (Scalar::U32, value.into()),
             Literal::I32(value) => (Scalar::I32, value.cast_unsigned().into()),
             Literal::F32(bits) => (Scalar::F32, bits.into()),
+            Literal::F16(bits) => (Scalar::F16, bits.into()),
             Literal::U64(value) => (Scalar::U64, value),
             Literal::Integer(value) => {
                 let scalar = hint
@@ -271,15 +273,16 @@ impl Checker<'_> {
                     .unwrap_or(Scalar::U32);
                 let (most, bits) = match scalar {
                     Scalar::F32 => (u64::MAX, (value as f32).to_bits().into()),
+                    Scalar::F16 => (65504, round_to_half(value as f32).to_bits().into()),
                     Scalar::U64 => (u64::MAX, value),
                     Scalar::I32 => (i32::MAX as u64 + u64::from(negated), value),
                     _ => (u32::MAX.into(), value),
                 };
                 if value > most {
-                    let hint = if scalar == Scalar::I32 {
-                        "cast it, as in `i32(0xffffffffu)`"
-                    } else {
-                        "a u64 literal ends in `u64`"
+                    let hint = match scalar {
+                        Scalar::I32 => "cast it, as in `i32(0xffffffffu)`",
+                        Scalar::F16 => "the greatest is 65504",
+                        _ => "a u64 literal ends in `u64`",
                     };
                     return self.fail_with(
                         Code::TypeMismatch,
@@ -312,10 +315,11 @@ impl Checker<'_> {
                 return Ok(self.read(var, span));
             }
             Some(Meaning::Param(param)) => param,
+            Some(Meaning::Memory(memory, _)) => return self.whole_table(name, memory, span),
             None => match self.global(Namespace::Value, name, span).transpose()? {
                 Some(Global::Param(param)) => param,
                 Some(Global::Const(var)) => return Ok(self.named_constant(name, var, hint, span)),
-                Some(Global::Memory(memory, _)) => return self.whole_table(memory, span),
+                Some(Global::Memory(memory, _)) => return self.whole_table(name, memory, span),
                 _ if let Some(builtin) = Builtin::named(self.text(name)) => {
                     return self.builtin(builtin, span);
                 }
@@ -340,6 +344,10 @@ impl Checker<'_> {
             .is_some_and(|words| words[0].cast_signed() < 0);
         let fits = match (self.ty(id).scalar, hint) {
             (_, None | Some(Scalar::Bool)) => false,
+            (scalar, Some(Scalar::F16)) => self
+                .module
+                .constant(id)
+                .is_some_and(|words| number(scalar, words).abs() <= 65504.0),
             (Scalar::U32, Some(Scalar::I32)) => !is_large,
             (Scalar::U64, Some(Scalar::U32 | Scalar::I32)) => {
                 self.module.constant(id).is_some_and(|words| words[1] == 0)
@@ -352,13 +360,8 @@ impl Checker<'_> {
         }
     }
 
-    fn whole_table(&mut self, memory: MemoryId, span: Span) -> Check<Id> {
-        let Memory {
-            name,
-            element,
-            space,
-            ..
-        } = &self.module[memory];
+    fn whole_table(&mut self, name: Name, memory: MemoryId, span: Span) -> Check<Id> {
+        let (name, Memory { element, space, .. }) = (self.text(name), &self.module[memory]);
         let Space::Table { length, words } = *space else {
             let hint =
                 format!("take an element with `{name}[i]`, or its length with `len({name})`");
@@ -371,10 +374,7 @@ impl Checker<'_> {
         };
         Ok(self.add(
             Kind::Const(words),
-            Type {
-                length: length as u16,
-                ..element.ty()
-            },
+            Type::array(element.ty(), length),
             &[],
             span,
         ))
@@ -420,7 +420,37 @@ impl Checker<'_> {
             return self.property(ty, field, span);
         }
         let base = self.expr(base, None)?;
-        self.swizzle(base, field, span)
+        self.member(base, field, span)
+    }
+
+    /// A field of a struct, or components of a vector.
+    pub(super) fn member(&mut self, base: Id, field: Name, span: Span) -> Check<Id> {
+        if !self.ty(base).is_struct() {
+            return self.swizzle(base, field, span);
+        }
+        let name = self.text(field);
+        let start = span.end.saturating_sub(name.len() as u32).max(span.start);
+        let number = self.field_number(self.ty(base), name, Span { start, ..span })?;
+        let index = self.constant(Type::U32, &[number as u32], span);
+        Ok(self.part(base, index, span))
+    }
+
+    /// A part of a value. Of a load, that is a load of less.
+    pub(super) fn part(&mut self, whole: Id, index: Id, span: Span) -> Id {
+        let ty = self.module.step(self.ty(whole), index).part.ty;
+        match self.module[whole].kind {
+            kind @ Kind::Load(_) => {
+                let path: Ids = self
+                    .module
+                    .operands(whole)
+                    .iter()
+                    .copied()
+                    .chain([index])
+                    .collect();
+                self.add(kind, ty, &path, span)
+            }
+            _ => self.add(Kind::Index, ty, &[whole, index], span),
+        }
     }
 
     /// `u32.max`, `T.is_float`.
@@ -433,13 +463,17 @@ impl Checker<'_> {
                 Literal::F32(f32::MIN.to_bits()),
                 Literal::F32(f32::MAX.to_bits()),
             ),
+            Scalar::F16 => (
+                Literal::F16((-65504f32).to_bits()),
+                Literal::F16(65504f32.to_bits()),
+            ),
             Scalar::U64 => (Literal::U64(0), Literal::U64(u64::MAX)),
         };
         let literal = match &**self.text(field) {
             "min" if ty.is_scalar() => least,
             "max" if ty.is_scalar() => greatest,
-            "is_float" => Literal::Bool(ty.scalar == Scalar::F32),
-            "is_signed" => Literal::Bool(matches!(ty.scalar, Scalar::I32 | Scalar::F32)),
+            "is_float" => Literal::Bool(ty.scalar.is_float()),
+            "is_signed" => Literal::Bool(Domain::Signed.contains(ty.scalar)),
             _ => {
                 return self.fail(
                     Code::UnknownName,
@@ -451,7 +485,7 @@ impl Checker<'_> {
         self.literal(literal, false, None, span)
     }
 
-    pub(super) fn swizzle(&mut self, base: Id, field: Name, span: Span) -> Check<Id> {
+    fn swizzle(&mut self, base: Id, field: Name, span: Span) -> Check<Id> {
         let (ty, text) = (self.ty(base), self.text(field));
         let picks = ["xyzw", "rgba"]
             .into_iter()
@@ -499,10 +533,17 @@ impl Checker<'_> {
             return None;
         };
         let local = self.scope.get(name).map(|local| local.meaning);
-        if let Some(Ok(Meaning::Fixed(var, _) | Meaning::Mutable(var, _))) = local
-            && !self.module[var].ty.is_plain()
-        {
-            return None;
+        match local {
+            Some(Ok(Meaning::Memory(memory, writable))) => {
+                self.local(name, self.span(expr));
+                return Some(Ok((memory, writable)));
+            }
+            Some(Ok(Meaning::Fixed(var, _) | Meaning::Mutable(var, _)))
+                if !self.module[var].ty.is_plain() =>
+            {
+                return None;
+            }
+            _ => {}
         }
         match self.global(Namespace::Value, name, self.span(expr))? {
             Ok(Global::Memory(memory, writable)) => Some(Ok((memory, writable))),
@@ -524,8 +565,16 @@ impl Checker<'_> {
     pub(super) fn indexed(&mut self, base: Indexed, index: Id, span: Span) -> Check<Id> {
         match base {
             Indexed::Memory(memory) => {
-                if !matches!(self.module[memory].space, Space::Table { .. }) {
-                    self.on_device("a buffer's contents", span)?;
+                match (&self.module[memory].space, self.frame.context) {
+                    (Space::Table { .. }, _) => {}
+                    (Space::Buffer(_), Context::Run) if self.frame.is_asking => {}
+                    (Space::Buffer(_), Context::Run) => {
+                        let message = "in `run`, only a condition can read a buffer";
+                        let hint =
+                            "test it in an `if`, a `while` or an `assert`, or read it in a kernel";
+                        return self.fail_with(Code::Misplaced, message, hint, span);
+                    }
+                    _ => self.on_device("a buffer's contents", span)?,
                 }
                 Ok(self.add(
                     Kind::Load(memory),
@@ -535,7 +584,7 @@ impl Checker<'_> {
                 ))
             }
             Indexed::Value(base) => match self.ty(base).parts() {
-                Some((part, _)) => Ok(self.add(Kind::Index, part, &[base, index], span)),
+                Some(_) => Ok(self.part(base, index, span)),
                 None => self.fail(
                     Code::TypeMismatch,
                     format!("{} cannot be indexed", self.ty(base)),
@@ -545,8 +594,30 @@ impl Checker<'_> {
         }
     }
 
+    /// The type that the literals of `[[1, 2], [0.5, -1]]` need, though the first row does not say.
+    fn scalar_of_rows(&self, rows: &[ExprId]) -> Option<Scalar> {
+        let program = self.frame.program;
+        let is_list = |&expr: &ExprId| program[expr].kind == ExprKind::List;
+        let mut numbers: Vec<ExprId> = rows.iter().copied().filter(is_list).collect();
+        while numbers.first().is_some_and(is_list) {
+            numbers = numbers
+                .iter()
+                .flat_map(|&row| program.operands(row))
+                .copied()
+                .collect();
+        }
+        let is_float =
+            |&expr: &ExprId| matches!(program[expr].kind, ExprKind::Literal(Literal::F32(_)));
+        if numbers.iter().any(is_float) {
+            Some(Scalar::F32)
+        } else {
+            self.default_scalar(&numbers)
+        }
+    }
+
     fn array(&mut self, elements: &[ExprId], hint: Option<Scalar>, span: Span) -> Check<Id> {
         self.array_of(Type::U32, elements.len(), span)?;
+        let hint = hint.or_else(|| self.scalar_of_rows(elements));
         let mut ids = self.operands(elements, hint, |_| Want::Alike)?;
         let element = self.unify(&mut ids, "the elements of an array", span)?;
         let ty = self.array_of(element, ids.len(), span)?;

@@ -1,17 +1,26 @@
 //! Checks kernels and functions as wholes: their limits, and that barriers are reached by a whole
 //! workgroup.
 
+use std::sync::Arc;
+
+use super::references::Referent;
 use super::scope::Meaning;
 use super::{Check, Checker, Context};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, quoted};
 use crate::base::limits;
-use crate::ir::{self, Item, Op, Span, Type};
+use crate::ir::{self, Item, Span, Type};
 use crate::middle::typed::flow::Flow;
 use crate::middle::typed::*;
 
 impl Checker<'_> {
-    pub(super) fn function(&mut self, item: &Item, source: &ir::Function) -> Check<FunctionId> {
+    /// `referents` are what its references stand for.
+    pub(super) fn function(
+        &mut self,
+        item: &Item,
+        source: &ir::Function,
+        referents: &[Referent],
+    ) -> Check<FunctionId> {
         if source.params.len() > limits::ARGUMENTS {
             return Err(self.report(
                 Diagnostic::past_limit("the number of parameters", limits::ARGUMENTS),
@@ -19,7 +28,14 @@ impl Checker<'_> {
             ));
         }
         let mut params = Vec::new();
+        let mut unbound = referents.iter();
         for &(name, ty) in &source.params {
+            if ty.is_reference
+                && let Some(&(memory, writable)) = unbound.next()
+            {
+                self.declare(name, Ok(Meaning::Memory(memory, writable)));
+                continue;
+            }
             let var = self
                 .value_type(ty)
                 .map(|ty| self.module.add_var(self.text(name.name).clone(), ty, None));
@@ -29,7 +45,15 @@ impl Checker<'_> {
         let result = source
             .result
             .map_or(Ok(Type::NONE), |ty| self.value_type(ty))?;
-        let body = self.body(source.body, result)?;
+        let mut body = self.body(source.body, result)?;
+        // Only a failed run gets past a `while true` without a `break`.
+        if result != Type::NONE && body.last().is_some_and(never_ends) {
+            let zero = self.zero(result, item.name.span);
+            body.push(Stmt {
+                kind: StmtKind::Return(Some(zero)),
+                origin: self.origin(item.name.span),
+            });
+        }
         if result != Type::NONE && !body.last().is_some_and(Stmt::always_leaves) {
             let name = quoted(self.text(item.name.name));
             return self.fail(
@@ -42,6 +66,9 @@ impl Checker<'_> {
             prefix if source.is_value && !prefix.is_empty() => prefix.into(),
             _ => self.qualified(item.name.name),
         };
+        let name = referents.iter().fold(name, |name: Arc<str>, &(memory, _)| {
+            format!("{name}_{}", self.module[memory].name).into()
+        });
         let (usage, origin) = (Usage::of(&self.module, &body), self.origin(item.name.span));
         let params = params.into_iter().collect::<Check<_>>()?;
         self.module.functions.push(Function {
@@ -65,7 +92,7 @@ impl Checker<'_> {
             .map(|written| self.interface(source, written, span));
         let (mut params, mut body) = (Vec::new(), std::mem::take(&mut self.frame.out));
         for &(name, ty) in source.params.iter().filter(|_| interface.is_none()) {
-            let param = self.param_type(ty).and_then(|ty| self.add_param(name, ty));
+            let param = self.value_type(ty).and_then(|ty| self.add_param(name, ty));
             self.declare(name, param.map(Meaning::Param));
             params.push(param);
         }
@@ -105,14 +132,18 @@ impl Checker<'_> {
             body,
             origin: self.origin(span),
         };
-        self.resources(&kernel, span);
-        self.stage_limits(&kernel, span);
-        self.uniformity(&kernel);
+        self.kernel_limits(&kernel, span);
         if source.is_guessed {
             self.module.guesses.push(Guess::Grid(kernel.origin));
         }
         self.module.kernels.push(kernel);
         Ok(KernelId(self.module.kernels.len() as u32 - 1))
+    }
+
+    pub(super) fn kernel_limits(&mut self, kernel: &Kernel, span: Span) {
+        self.resources(kernel, span);
+        self.stage_limits(kernel, span);
+        self.uniformity(kernel);
     }
 
     fn workgroup(&mut self, source: &ir::Kernel, name: Span) -> Check<[u32; 3]> {
@@ -181,7 +212,9 @@ impl Checker<'_> {
     }
 
     fn resources(&mut self, kernel: &Kernel, span: Span) {
-        let bytes = self.module.shared_bytes(kernel);
+        let bytes = self
+            .module
+            .shared_bytes(kernel, |memory| self.module[memory].element);
         if bytes > limits::SHARED_BYTES as u64 {
             let what = format!("this kernel's workgroup memory, {bytes} bytes,");
             self.report(Diagnostic::past_limit(&what, limits::SHARED_BYTES), span);
@@ -255,7 +288,7 @@ impl Checker<'_> {
             .filter_map(|&(id, control)| Some((module[id], module[reached[control as usize]?])));
         for (gathering, cause) in faults.collect::<Vec<_>>() {
             let what = match gathering.kind {
-                Kind::Op(Op::Barrier | Op::WorkgroupBarrier) => "barrier",
+                Kind::Op(op) if op.is_barrier() => "barrier",
                 Kind::UniformLoad(_) => "uniform load with the same index",
                 _ => "subgroup operation",
             };
@@ -273,26 +306,23 @@ impl Checker<'_> {
     }
 }
 
+fn never_ends(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::Loop { .. })
+        && stmt.blocks().all(|block| !Exits::of(block).breaks)
+}
+
 /// The first statement that Chrome's compiler would find too deep. It counts two for a block and
-/// one for `else if`.
+/// one for `else if`. A case is a block in a block, and a `while` holds the test of its limit.
 fn too_nested(block: &[Stmt], depth: usize) -> Option<Origin> {
     block.iter().find_map(|stmt| {
-        let [first, second] = stmt.blocks();
-        let is_chain = matches!(
-            second,
-            [Stmt {
-                kind: StmtKind::If { .. },
-                ..
-            }]
-        );
-        match stmt.kind {
-            StmtKind::If { .. } | StmtKind::Assert { .. } | StmtKind::For { .. }
-                if depth + 2 > 2 * limits::BLOCK_DEPTH =>
-            {
-                Some(stmt.origin)
-            }
-            _ => too_nested(first, depth + 2)
-                .or_else(|| too_nested(second, depth + if is_chain { 1 } else { 2 })),
-        }
+        let is_double = matches!(stmt.kind, StmtKind::Switch { .. } | StmtKind::Loop { .. });
+        let inner = depth + if is_double { 4 } else { 2 };
+        stmt.blocks()
+            .enumerate()
+            .find_map(|(position, block)| match position {
+                _ if inner > 2 * limits::BLOCK_DEPTH => Some(stmt.origin),
+                1 if stmt.chained().is_some() => too_nested(block, depth + 1),
+                _ => too_nested(block, inner),
+            })
     })
 }

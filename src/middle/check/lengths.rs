@@ -128,7 +128,7 @@ fn finish_on_device(module: &mut Module, block: &mut Vec<Stmt>, shortened: &[boo
         };
         block.push(stmt);
         if let Some((name, only)) = pass {
-            block.push(single_invocation(module, name, only));
+            block.push(single_invocation(module, name, vec![only], origin));
         }
     }
 }
@@ -143,10 +143,13 @@ fn suits_kernel(module: &Module, stmt: &Stmt) -> bool {
     suits
 }
 
-/// Adds a kernel of one statement, and gives the step that runs it once.
-fn single_invocation(module: &mut Module, name: String, only: Stmt) -> Stmt {
-    let origin = only.origin;
-    let body = vec![only];
+/// Adds a kernel of one invocation, and gives the step that runs it.
+pub(super) fn single_invocation(
+    module: &mut Module,
+    name: String,
+    body: Vec<Stmt>,
+    origin: Origin,
+) -> Stmt {
     let kernel = Kernel {
         name: name.into(),
         workgroup: [1; 3],

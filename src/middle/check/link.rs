@@ -73,7 +73,7 @@ impl<'p> Checker<'p> {
         let scalar = |memory: MemoryId| self.module[memory].element.ty().scalar;
         let given: Vec<_> = buffers
             .iter()
-            .map(|&(_, buffer, memory, _)| (&program[buffer.element.name], scalar(memory)))
+            .map(|&(_, buffer, memory, _)| (&program[buffer.element.base.name], scalar(memory)))
             .collect();
         let errors = self.errors.len();
         let unit = self.op_unit(op, &given, span);

@@ -9,18 +9,23 @@ mod axes;
 mod calls;
 mod casts;
 mod commands;
+mod control;
 mod declarations;
 mod exprs;
+mod halves;
 mod inverse;
 mod kernels;
 mod lengths;
 mod link;
 mod operators;
+mod questions;
+mod references;
 mod scope;
 mod shapes;
 mod signs;
 mod stages;
 mod stmts;
+mod types;
 mod unit;
 
 use std::sync::Arc;
@@ -37,9 +42,17 @@ use crate::ir::{self, ExprId, Program, Scalar, Span, Type};
 use crate::middle::typed::*;
 use crate::middle::verify;
 
-/// Checks a program. `types` chooses among the types that it is generic over, by name.
-pub fn check(program: &Program, library: &Library, types: &[(String, Scalar)]) -> Result<Module> {
-    let (module, errors, _) = Checker::run(program, library, types, None);
+/// What the host chooses for a program before it is compiled, by name.
+#[derive(Clone, Copy, Default)]
+pub struct Choices<'c> {
+    /// Among the types that it is generic over.
+    pub types: &'c [(String, Scalar)],
+    /// Other values for its constants, as text.
+    pub constants: &'c [(String, String)],
+}
+
+pub fn check(program: &Program, library: &Library, choices: Choices) -> Result<Module> {
+    let (module, errors, _) = Checker::run(program, library, choices, None);
     if !errors.is_empty() {
         return Err(Error(errors));
     }
@@ -63,7 +76,7 @@ pub fn analyze(program: &Program, library: &Library) -> (Facts, Vec<Diagnostic>)
         types: vec![None; program.exprs.len()],
         ..Facts::default()
     };
-    let (module, errors, facts) = Checker::run(program, library, &[], Some(facts));
+    let (module, errors, facts) = Checker::run(program, library, Choices::default(), Some(facts));
     (
         Facts {
             module,
@@ -102,12 +115,18 @@ const WAITING: usize = limits::CALL_DEPTH + 2 * unit::CHAIN;
 
 struct Checker<'p> {
     library: &'p Library,
+    choices: Choices<'p>,
     module: Module,
     errors: Vec<Diagnostic>,
     facts: Option<Facts>,
     units: Vec<Unit<'p>>,
     /// The units of ops called as functions, which every caller with the same types shares.
     shared_units: FxHashMap<(&'p str, Vec<Scalar>), UnitId>,
+    instances: FxHashMap<references::Instance, unit::State>,
+    /// What stands for the buffers of a function that nothing calls.
+    stand_ins: Vec<MemoryId>,
+    /// Where the device leaves the value of a condition of `run`.
+    answer: Option<MemoryId>,
     /// The functions that `inverse` has needed.
     inverses: Vec<FunctionId>,
     /// By function.
@@ -132,6 +151,9 @@ struct Frame<'p> {
     /// The statements of the innermost block so far.
     out: Vec<Stmt>,
     loops: usize,
+    switches: usize,
+    /// Within a condition of `run`, which may read buffers.
+    is_asking: bool,
     blocks: usize,
     exprs: usize,
     cost: Cost,
@@ -167,6 +189,8 @@ impl<'p> Frame<'p> {
             context,
             out: Vec::new(),
             loops: 0,
+            switches: 0,
+            is_asking: false,
             blocks: 0,
             exprs: 0,
             cost: Cost::default(),
@@ -180,11 +204,15 @@ impl<'p> Checker<'p> {
     fn run(
         program: &'p Program,
         library: &'p Library,
-        types: &[(String, Scalar)],
+        choices: Choices<'p>,
         facts: Option<Facts>,
     ) -> (Module, Vec<Diagnostic>, Option<Facts>) {
         let mut checker = Checker {
             library,
+            choices,
+            instances: FxHashMap::default(),
+            stand_ins: Vec::new(),
+            answer: None,
             module: Module::default(),
             errors: Vec::new(),
             facts,
@@ -203,7 +231,7 @@ impl<'p> Checker<'p> {
         checker
             .module
             .reserve(program.exprs.len() + 8, program.stmts.len());
-        checker.main(types);
+        checker.main();
         let Checker {
             module,
             mut errors,
@@ -354,6 +382,11 @@ impl<'p> Checker<'p> {
             kind,
             origin: self.origin(span),
         });
+    }
+
+    fn add_message(&mut self, message: Message) -> MessageId {
+        self.module.messages.push(message);
+        MessageId(self.module.messages.len() as u32 - 1)
     }
 
     /// Emits a statement that only has an effect.

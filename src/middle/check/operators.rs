@@ -64,8 +64,12 @@ impl Checker<'_> {
             Rule::Choice(0) => (hint, 1..3),
             Rule::Choice(_) => (hint, 0..2),
             Rule::Subgroup(domain) => (hint.filter(|_| domain != Domain::Any), 0..1),
-            Rule::Special if op != Op::Unpack4x8Unorm => (Some(Scalar::F32), 0..args.len()),
-            Rule::Special | Rule::Logic => (None, 0..0),
+            Rule::Exact(takes, gives) => {
+                let ids = self.arguments(args, &[takes; 2])?;
+                return Ok(self.add(Kind::Op(op), gives, &ids, span));
+            }
+            Rule::Special => (Some(Scalar::F32), 0..args.len()),
+            Rule::Logic => (None, 0..0),
         };
         let rest = if op == Op::Ldexp {
             Want::Scalar(Scalar::I32)
@@ -85,12 +89,15 @@ impl Checker<'_> {
 
     /// Types an operator whose operands are checked, converting them in place.
     pub(super) fn operator(&mut self, op: Op, ids: &mut [Id], span: Span) -> Check<Id> {
+        self.adapt_operands(ids)?;
         let ty = match op.rule() {
             _ if op == Op::Inverse
                 && self.ty(ids[0]).is_matrix()
                 && self.ty(ids[0]).rows == self.ty(ids[0]).columns =>
             {
-                return Ok(self.inverse(ids[0], span));
+                let matrix = self.at_full_precision(ids[0]);
+                let inverse = self.inverse(matrix, span);
+                return Ok(self.convert(inverse, self.ty(ids[0]).scalar));
             }
             _ if ids.iter().any(|&id| self.ty(id).is_matrix())
                 && !matches!(op.rule(), Rule::Choice(_)) =>
@@ -145,7 +152,7 @@ impl Checker<'_> {
             Rule::Subgroup(domain) => return self.subgroup(op, ids, domain, span),
             _ => self.special(op, ids, span)?,
         };
-        Ok(self.add(Kind::Op(op), ty, ids, span))
+        Ok(self.operation(op, ty, ids, span))
     }
 
     /// The one type of some operands, which must be in the operator's domain.
@@ -178,14 +185,13 @@ impl Checker<'_> {
             Code::TypeMismatch,
             format!("`{}` works on {domain}, not {ty}", op.spelling()),
         );
-        Err(self.report(
-            if domain == Domain::Float {
-                error.hint("convert it with `f32(…)`")
-            } else {
-                error
-            },
-            span,
-        ))
+        let error = match domain {
+            _ if ty.is_struct() => error.hint("use its fields, one at a time"),
+            _ if ty.is_array() => error.hint("use its elements, one at a time"),
+            Domain::Float => error.hint("convert it with `f32(…)`"),
+            _ => error,
+        };
+        Err(self.report(error, span))
     }
 
     /// A shift's count or an exponent has a component for each of the value's. A bit field's bounds
@@ -214,21 +220,19 @@ impl Checker<'_> {
 
     fn matrix(&mut self, op: Op, ids: &[Id], span: Span) -> Check<Type> {
         let (a, b) = (self.ty(ids[0]), self.ty(ids[ids.len() - 1]));
-        let are_floats = [a, b]
-            .iter()
-            .all(|ty| ty.scalar == Scalar::F32 && !ty.is_array());
+        let are_floats = a.scalar == b.scalar && !a.is_aggregate() && !b.is_aggregate();
         match op {
             Op::Add | Op::Sub if a == b => Ok(a),
-            Op::Transpose => Ok(Type::matrix(a.rows, a.columns)),
-            Op::Determinant if a.rows == a.columns => Ok(Type::F32),
+            Op::Transpose => Ok(Type::matrix(a.rows, a.columns).of(a.scalar)),
+            Op::Determinant if a.rows == a.columns => Ok(Type::scalar(a.scalar)),
             Op::Mul if are_floats && (a.is_scalar() || b.is_scalar()) => {
                 Ok(if a.is_scalar() { b } else { a })
             }
             Op::Mul if are_floats && a.is_vector() && a.rows == b.rows => {
-                Ok(Type::vector(Scalar::F32, b.columns))
+                Ok(Type::vector(a.scalar, b.columns))
             }
             Op::Mul if are_floats && a.is_matrix() && a.columns == b.rows => {
-                Ok(Type::matrix(b.columns, a.rows))
+                Ok(Type::matrix(b.columns, a.rows).of(a.scalar))
             }
             _ if ids.len() == 1 => self.fail(
                 Code::TypeMismatch,
@@ -245,6 +249,11 @@ impl Checker<'_> {
 
     fn special(&mut self, op: Op, ids: &mut [Id], span: Span) -> Check<Type> {
         let first = self.ty(ids[0]);
+        let float = if first.scalar == Scalar::F16 {
+            Scalar::F16
+        } else {
+            Scalar::F32
+        };
         let vector = match op {
             Op::Transpose | Op::Determinant | Op::Inverse => {
                 return self.fail(
@@ -253,9 +262,8 @@ impl Checker<'_> {
                     span,
                 );
             }
-            Op::Pack4x8Unorm | Op::Unpack4x8Unorm => Type::vector(Scalar::F32, 4),
-            Op::Cross => Type::vector(Scalar::F32, 3),
-            _ if first.is_vector() => first.of(Scalar::F32),
+            Op::Cross => Type::vector(float, 3),
+            _ if first.is_vector() => first.of(float),
             _ => {
                 return self.fail(
                     Code::TypeMismatch,
@@ -265,18 +273,14 @@ impl Checker<'_> {
             }
         };
         for (position, id) in ids.iter_mut().enumerate() {
-            let wanted = match (op, position) {
-                (Op::Unpack4x8Unorm, _) => Type::U32,
-                (Op::Refract, 2) => Type::F32,
-                _ => vector,
+            let wanted = if (op, position) == (Op::Refract, 2) {
+                Type::scalar(float)
+            } else {
+                vector
             };
             *id = self.coerce(*id, wanted)?;
         }
-        Ok(if op == Op::Pack4x8Unorm {
-            Type::U32
-        } else {
-            vector
-        })
+        Ok(vector)
     }
 
     fn subgroup(&mut self, op: Op, ids: &mut [Id], domain: Domain, span: Span) -> Check<Id> {
@@ -290,6 +294,13 @@ impl Checker<'_> {
             }
         } else {
             self.common(op, &mut ids[..1], domain, span)?
+        };
+        // Not every device that has both `f16` and subgroups has them together.
+        ids[0] = self.at_full_precision(ids[0]);
+        let moved = if ty.scalar == Scalar::F16 {
+            ty.of(Scalar::F32)
+        } else {
+            ty
         };
         let mut op = op;
         // Every shuffle becomes the plain one, from a lane that is in range.
@@ -313,8 +324,9 @@ impl Checker<'_> {
             let last = binary(self, Op::Sub, size, one);
             (*lane, op) = (binary(self, Op::BitAnd, *lane, last), Op::SubgroupShuffle);
         }
-        let id = self.add(Kind::Op(op), ty, ids, span);
-        Ok(self.effect(id, "combined"))
+        let id = self.add(Kind::Op(op), moved, ids, span);
+        let combined = self.effect(id, "combined");
+        Ok(self.convert(combined, ty.scalar))
     }
 
     /// `&&`, `||` and `?:`, whose later operands may be skipped.
@@ -345,7 +357,17 @@ impl Checker<'_> {
             );
         }
         let (before, right) = self.detached(|checker| checker.condition(args[1]));
-        let (left, right) = (condition?, right?);
+        self.short_circuit(op, condition?, (before, right?), span)
+    }
+
+    /// `&&` or `||`, with the statements that must run before its right side.
+    pub(super) fn short_circuit(
+        &mut self,
+        op: Op,
+        left: Id,
+        (before, right): (Vec<Stmt>, Id),
+        span: Span,
+    ) -> Check<Id> {
         if before.is_empty() && !self.module[right].loops {
             return Ok(self.add(Kind::Op(op), Type::BOOL, &[left, right], span));
         }
@@ -425,7 +447,7 @@ impl Checker<'_> {
                 None => return Ok(self.add(Kind::Len(memory), Type::U32, &[], span)),
             },
             None => match self.expr(arg, None).map(|id| self.ty(id))? {
-                ty if ty.is_array() => ty.length.into(),
+                ty if let Some((_, length)) = ty.as_array() => length,
                 ty if ty.is_vector() => {
                     return self.fail_with(
                         Code::TypeMismatch,

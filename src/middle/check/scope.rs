@@ -2,7 +2,7 @@
 
 use super::Check;
 use crate::ir::{Name, Span, StmtId};
-use crate::middle::typed::{ParamId, VarId};
+use crate::middle::typed::{MemoryId, ParamId, VarId};
 
 #[derive(Clone, Copy)]
 pub(super) struct Local {
@@ -19,6 +19,8 @@ pub(super) enum Meaning {
     /// With its declaration, if that names no type.
     Mutable(VarId, Option<StmtId>),
     Param(ParamId),
+    /// A reference, with whether it is writable.
+    Memory(MemoryId, bool),
 }
 
 #[derive(Default)]

@@ -32,8 +32,13 @@ impl Shape {
     }
 }
 
-pub(super) fn shapes(program: &Program) -> Vec<Shape> {
+/// `constants` are the values that the host has set.
+pub(super) fn shapes(program: &Program, constants: &[(String, String)]) -> Vec<Shape> {
     let consts = untyped_consts(program);
+    let set_to = |name: Name| {
+        let (_, text) = constants.iter().rfind(|(set, _)| *set == program[name])?;
+        text.trim().parse::<i128>().ok()
+    };
     let hidden = if consts.is_empty() {
         FxHashSet::default()
     } else {
@@ -56,7 +61,8 @@ pub(super) fn shapes(program: &Program) -> Vec<Shape> {
                     if !hidden.contains(&name) {
                         shape.is_negative = shapes[value.index()].is_negative;
                         shape.is_wide = shapes[value.index()].is_wide;
-                        values.extend(exact(program, &values, value).map(|value| (at, value)));
+                        let known = exact(program, &values, value);
+                        values.extend(known.map(|known| (at, set_to(name).unwrap_or(known))));
                     }
                 }
                 ExprKind::Op(op) => {

@@ -5,7 +5,7 @@ use super::scope::Meaning;
 use super::{Check, Checker};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, quoted};
-use crate::ir::{self, Builtin, Domain, ExprId, Io, Role, Scalar, Span, Stage, Type};
+use crate::ir::{self, Builtin, ExprId, Io, Role, Scalar, Span, Stage, Type};
 use crate::middle::typed::*;
 
 /// The locations that every device has: for a fragment's outputs, and for anything else.
@@ -134,12 +134,11 @@ impl Checker<'_> {
             .is_some_and(|buffer| matches!(buffer.view, Some((_, Some(_)))));
         if self.module[memory].element != Type::U32.into() || !has_width {
             let hint = "declare it as in `@view(image(width)) in photo: u32[];`";
-            return self.fail_with(
+            let error = Diagnostic::error(
                 Code::StageInterface,
                 "a texture is a buffer of u32 pixels, with a width",
-                hint,
-                self.span(texture),
             );
+            return Err(self.refuse_memory(memory, error.hint(hint), self.span(texture)));
         }
         Ok(self.add(
             Kind::Sample(memory),
@@ -159,6 +158,8 @@ impl Checker<'_> {
         let fault = if kernel.interface.is_none() {
             let samples = usage.memories.iter().any(|used| used.1.any(Access::SAMPLE));
             samples.then(|| "only a vertex or a fragment stage can `sample`".into())
+        } else if usage.open_loops {
+            Some("a stage cannot fail, so it has no `while`; use `for` with `break`".into())
         } else if usage.has_effect() {
             Some("a stage cannot write to a buffer, print, fail or wait; a kernel can".into())
         } else if let Some(builtin) = Builtin::ALL
@@ -246,7 +247,7 @@ fn misfit(stage: Stage, is_output: bool, io: Io, ty: Type) -> Option<String> {
             ))
         }
         (_, Some((_, _, wanted, ..))) => (ty != wanted).then(|| format!("is {wanted}, not {ty}")),
-        _ if ty.is_plain() && Domain::Number32.contains(ty.scalar) => None,
+        _ if ty.is_plain() && matches!(ty.scalar, Scalar::U32 | Scalar::I32 | Scalar::F32) => None,
         _ => Some(format!("holds u32, i32, f32 or a vector of them, not {ty}")),
     }
 }

@@ -1,6 +1,5 @@
 //! Checks statements, in kernels, functions and `run` alike.
 
-use super::exprs::Want;
 use super::scope::{Local, Meaning};
 use super::{Check, Checker, Context, Cost};
 use crate::base::diagnostic::Code;
@@ -64,7 +63,7 @@ impl Checker<'_> {
                 then,
                 otherwise,
             } => {
-                let condition = self.condition(condition);
+                let condition = self.branch_condition(condition);
                 let [then, otherwise] =
                     [then, otherwise].map(|block| self.detached(|checker| checker.block(block)).0);
                 // A faulty condition still leaves the branches, which may be what returns.
@@ -79,8 +78,26 @@ impl Checker<'_> {
                 name,
                 from,
                 to,
+                step: None,
                 body,
-            } => self.repeat(name, [from, to], body)?,
+            } => self.repeat(name, &[from, to], body, span)?,
+            ir::StmtKind::For {
+                name,
+                from,
+                to,
+                step: Some(step),
+                body,
+            } => self.repeat(name, &[from, to, step], body, span)?,
+            ir::StmtKind::While { condition, body } => self.repeat_while(condition, body, span)?,
+            ir::StmtKind::Switch { selector, cases } => self.switch(selector, cases)?,
+            ir::StmtKind::Case { .. } => {
+                return self.fail(
+                    Code::Misplaced,
+                    "this is not directly inside a switch",
+                    span,
+                );
+            }
+            ir::StmtKind::Break if self.frame.loops + self.frame.switches > 0 => StmtKind::Break,
             ir::StmtKind::Break | ir::StmtKind::Continue if self.frame.loops == 0 => {
                 return self.fail(Code::Misplaced, "this is not inside a loop", span);
             }
@@ -211,48 +228,6 @@ impl Checker<'_> {
             }
         }
         Ok(())
-    }
-
-    fn repeat(&mut self, name: Ident, bounds: [ExprId; 2], body: Block) -> Check<StmtKind> {
-        let bounds = self
-            .operands(&bounds, None, |_| Want::Alike)
-            .and_then(|mut ids| {
-                let span = self.span(bounds[0]).to(self.span(bounds[1]));
-                for id in ids.iter_mut() {
-                    *id = self.widen(*id);
-                }
-                match (self.ty(ids[0]), self.ty(ids[1])) {
-                    (Type::U32, Type::U32) | (Type::I32, Type::I32) => {
-                        self.refuse_changed(bounds[0], ids[0])?;
-                        self.refuse_changed(bounds[1], ids[1])?;
-                        Ok(ids)
-                    }
-                    (from, to) => self.fail(
-                        Code::TypeMismatch,
-                        format!("a loop runs over two u32 or two i32, not {from} and {to}"),
-                        span,
-                    ),
-                }
-            });
-        let var = bounds.as_ref().map(|ids| {
-            self.module
-                .add_var(self.text(name.name).clone(), self.ty(ids[0]), None)
-        });
-        let (var, mark) = (var.map_err(|reported| *reported), self.scope.mark());
-        // The counter has a level that no block has, so it may hide a name and be hidden by one.
-        let level = std::mem::replace(&mut self.frame.blocks, usize::MAX - self.frame.loops);
-        self.declare(name, var.map(|var| Meaning::Fixed(var, "a loop's counter")));
-        (self.frame.loops, self.frame.blocks) = (self.frame.loops + 1, level);
-        let (body, ()) = self.detached(|checker| checker.block(body));
-        self.frame.loops -= 1;
-        self.scope.restore(mark);
-        let bounds = bounds?;
-        Ok(StmtKind::For {
-            var: var?,
-            from: bounds[0],
-            to: bounds[1],
-            body,
-        })
     }
 
     fn returned(&mut self, value: Option<ExprId>, span: Span) -> Check<Option<Id>> {

@@ -1,5 +1,4 @@
-//! One use of one file: the program itself, or an op as one call needs it. Its names and its types
-//! resolve here.
+//! One use of one file: the program itself, or an op as one call needs it. Its names resolve here.
 
 use std::sync::Arc;
 
@@ -9,9 +8,9 @@ use super::shapes::{Shape, shapes};
 use super::{Check, Checker, Context, Cost};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, quoted};
-use crate::base::limits;
+
 use crate::ir::visit::{Node, Order, Walk};
-use crate::ir::{Element, ExprKind, Ident, ItemKind, Name, Program, Scalar, Span, Type, TypeName};
+use crate::ir::{ExprKind, Ident, ItemKind, Name, Program, Scalar, Span, Type};
 use crate::middle::typed::*;
 
 /// Also the unit's file number in an [`Origin`].
@@ -39,6 +38,7 @@ pub(super) struct Unit<'p> {
 pub(super) enum Namespace {
     Value,
     Callable,
+    Struct,
     Other,
 }
 
@@ -56,7 +56,10 @@ pub(super) enum Global {
     /// With whether this unit may write to it.
     Memory(MemoryId, bool),
     Function(FunctionId),
+    /// A function that takes buffers, by its item's number.
+    Template(usize),
     Kernel(KernelId),
+    Struct(Type),
 }
 
 impl Unit<'_> {
@@ -116,9 +119,14 @@ impl<'p> Checker<'p> {
         let items = FxHashMap::default();
         let generics = Vec::new();
         let states = vec![State::Waiting; program.items.len()];
+        let constants = if self.units.is_empty() {
+            self.choices.constants
+        } else {
+            &[]
+        };
         self.units.push(Unit {
             program,
-            shapes: shapes(program),
+            shapes: shapes(program, constants),
             items,
             states,
             generics,
@@ -150,6 +158,7 @@ impl<'p> Checker<'p> {
                 Namespace::Value
             }
             ItemKind::Function(_) | ItemKind::Kernel(_) => Namespace::Callable,
+            ItemKind::Struct { .. } => Namespace::Struct,
             ItemKind::Generic { .. } | ItemKind::Run(_) => Namespace::Other,
             ItemKind::Op { .. } | ItemKind::Law(_) => return,
         };
@@ -234,20 +243,17 @@ impl<'p> Checker<'p> {
         match self.units[unit].states[number] {
             State::Checked(global) => return global,
             State::Checking => {
-                let name = quoted(&self.units[unit].program[item.name.name]);
-                return match item.kind {
-                    ItemKind::Function(_) => self.fail_with(
-                        Code::Recursion,
-                        format!("{name} calls itself"),
-                        "nothing recurses; use a loop",
-                        used_at,
-                    ),
-                    _ => self.fail(
-                        Code::Recursion,
-                        format!("{name} is defined by way of itself"),
-                        used_at,
-                    ),
+                let name = &self.units[unit].program[item.name.name];
+                let fault = match item.kind {
+                    ItemKind::Function(_) => return Err(self.calls_itself(name, used_at)),
+                    ItemKind::Struct { .. } => "holds itself",
+                    _ => "is defined by way of itself",
                 };
+                return self.fail(
+                    Code::Recursion,
+                    format!("{} {fault}", quoted(name)),
+                    used_at,
+                );
             }
             State::Waiting => self.units[unit].states[number] = State::Checking,
         }
@@ -258,7 +264,7 @@ impl<'p> Checker<'p> {
         }
         let global = self.in_frame(unit, Context::Declaration, |checker| {
             checker.spend(Cost::default(), item.name.span)?;
-            checker.declaration(item)
+            checker.declaration(number, item)
         });
         self.units[unit].states[number] = State::Checked(global);
         global
@@ -269,80 +275,6 @@ impl<'p> Checker<'p> {
         match self.unit().prefix {
             "" => self.text(name).clone(),
             prefix => format!("{prefix}_{}", self.text(name)).into(),
-        }
-    }
-
-    pub(super) fn named_type(&self, text: &str) -> Option<Type> {
-        Type::parse(text, |name| {
-            self.unit()
-                .generics
-                .iter()
-                .find(|generic| generic.0 == name)
-                .map(|generic| generic.1)
-        })
-    }
-
-    pub(super) fn base_type(&mut self, name: Ident) -> Check<Type> {
-        let text: &str = self.text(name.name);
-        self.named_type(text).ok_or_else(|| {
-            let error = Diagnostic::error(
-                Code::UnknownName,
-                format!("{} is not a type of value", quoted(text)),
-            )
-            .suggest(text, Type::COMMON);
-            let error = match text {
-                "bytes" | "u8" => error
-                    .hint("a buffer can be `bytes`, and each of its elements is read as a `u32`"),
-                "int" | "uint" | "float" | "f16" | "f64" => {
-                    error.hint("the numbers are u32, i32, u64 and f32")
-                }
-                _ => error,
-            };
-            self.report(error, name.span)
-        })
-    }
-
-    pub(super) fn value_type(&mut self, name: TypeName) -> Check<Type> {
-        let base = self.base_type(name.base)?;
-        let Some(length) = name.length else {
-            return Ok(base);
-        };
-        let count = self.constant_u32(length, "an array's length")?;
-        self.array_of(base, count as usize, self.span(length))
-    }
-
-    pub(super) fn array_of(&mut self, element: Type, length: usize, span: Span) -> Check<Type> {
-        if !element.is_plain() {
-            self.fail(
-                Code::TypeMismatch,
-                format!("an array holds scalars or vectors, not {element}"),
-                span,
-            )
-        } else if length == 0 {
-            self.fail(
-                Code::InvalidDeclaration,
-                "an array has at least one element",
-                span,
-            )
-        } else if length > limits::ARRAY_LENGTH as usize {
-            Err(self.report(
-                Diagnostic::past_limit("this array's length", limits::ARRAY_LENGTH)
-                    .hint("use a buffer"),
-                span,
-            ))
-        } else {
-            Ok(Type {
-                length: length as u16,
-                ..element
-            })
-        }
-    }
-
-    pub(super) fn element(&mut self, name: Ident) -> Check<Element> {
-        if &**self.text(name.name) == "bytes" {
-            Ok(Element::Byte)
-        } else {
-            self.base_type(name).map(Element::Value)
         }
     }
 }

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Prim;
+use super::packing::packing;
 use crate::ir::{Op, Rule, Scalar, Type};
 use crate::middle::typed::{Id, Kind, Module};
 
@@ -25,8 +26,31 @@ pub(crate) fn expand<M: Machine>(
     id: Id,
     args: &[Value<M>],
 ) -> Value<M> {
-    let ty = module[id].ty;
-    let arg_type = |position: usize| module[module.operands(id)[position]].ty;
+    let mut value = at_full_precision(m, module, id, args);
+    // An `f16` is worked out as an `f32`, and rounded once.
+    if module[id].ty.scalar == Scalar::F16 && module.may_round(id) {
+        for word in &mut value {
+            *word = m.prim(Prim::RoundToHalf, &[*word]);
+        }
+    }
+    value
+}
+
+fn at_full_precision<M: Machine>(
+    m: &mut M,
+    module: &Module,
+    id: Id,
+    args: &[Value<M>],
+) -> Value<M> {
+    let widened = |ty: Type| {
+        if ty.scalar == Scalar::F16 {
+            ty.of(Scalar::F32)
+        } else {
+            ty
+        }
+    };
+    let ty = widened(module[id].ty);
+    let arg_type = |position: usize| widened(module[module.operands(id)[position]].ty);
     match module[id].kind {
         Kind::Swizzle(picks) => picks[..ty.words()]
             .iter()
@@ -55,6 +79,7 @@ pub(crate) fn expand<M: Machine>(
         Kind::Op(Op::Mul) if arg_type(0).is_matrix() || arg_type(1).is_matrix() => {
             product(m, [arg_type(0), arg_type(1)], &args[0], &args[1])
         }
+        Kind::Op(op) if matches!(op.rule(), Rule::Exact(..)) => packing(m, op, ty, args),
         Kind::Op(op) if arg_type(0).scalar == Scalar::U64 => wide_op(m, op, args),
         Kind::Op(op) if matches!(op.rule(), Rule::Reduce(_) | Rule::Special) => {
             geometry(m, op, arg_type(0), args)
@@ -73,7 +98,7 @@ pub(crate) fn expand<M: Machine>(
 }
 
 /// Applies an operator to each component. A single word stands for itself in every component.
-fn each<M: Machine>(m: &mut M, op: Op, scalar: Scalar, args: &[&[M::Word]]) -> Value<M> {
+pub(super) fn each<M: Machine>(m: &mut M, op: Op, scalar: Scalar, args: &[&[M::Word]]) -> Value<M> {
     let component = |at: usize| {
         args.iter()
             .map(|arg| arg[at % arg.len()])
@@ -192,6 +217,7 @@ fn direct(op: Op, scalar: Scalar) -> Option<Prim> {
         Op::FirstTrailingBit => LowestBit,
         Op::ReverseBits => Reverse,
         Op::InsertBits => Insert,
+        Op::QuantizeToF16 => RoundToHalf,
         _ => {
             same_name!(
                 Shl MulHigh Floor Ceil Round Trunc Fma Sqrt Pow Exp Exp2 Ldexp Log Log2 Sin Cos Tan
@@ -304,7 +330,7 @@ fn fold<M: Machine>(m: &mut M, op: Op, scalar: Scalar, words: &[M::Word]) -> M::
     })
 }
 
-fn dot<M: Machine>(m: &mut M, scalar: Scalar, a: &[M::Word], b: &[M::Word]) -> M::Word {
+pub(super) fn dot<M: Machine>(m: &mut M, scalar: Scalar, a: &[M::Word], b: &[M::Word]) -> M::Word {
     let products = each(m, Op::Mul, scalar, &[a, b]);
     fold(m, Op::Add, scalar, &products)
 }
@@ -435,25 +461,6 @@ fn geometry<M: Machine>(m: &mut M, op: Op, ty: Type, args: &[Value<M>]) -> Value
         Op::FaceForward => {
             let ([cosine], flipped) = (inner(m, &args[1], &args[2]), on(m, Op::Negate, &[a]));
             if_negative(m, cosine, a, &flipped)
-        }
-        Op::Pack4x8Unorm => {
-            let scale = [m.float(255.0)];
-            let half = [m.float(0.5)];
-            let unit = on(m, Op::Saturate, &[a]);
-            let bytes: Value<M> = on(m, Op::Fma, &[&unit, &scale, &half])
-                .iter()
-                .map(|&x| m.prim(Prim::FloatToUnsigned, &[x]))
-                .collect();
-            let places = [0, 8, 16, 24].map(|shift| m.constant(1 << shift));
-            smallvec![dot(m, Scalar::U32, &bytes, &places)]
-        }
-        Op::Unpack4x8Unorm => {
-            let fields = [0, 8, 16, 24].map(|shift| [a[0], m.constant(shift), m.constant(8)]);
-            let bytes = fields
-                .map(|field| m.prim(Prim::Extract, &field))
-                .map(|byte| m.prim(Prim::ToFloat, &[byte]));
-            let scale = [m.float(255.0)];
-            on(m, Op::Div, &[&bytes, &scale])
         }
         _ => unreachable!("the checker resolves `{}` itself", op.spelling()),
     }

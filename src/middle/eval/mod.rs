@@ -4,15 +4,15 @@
 //! evaluates it; run on registers, that compiles it.
 
 mod expand;
+mod packing;
 mod prim;
-
-use std::ops::ControlFlow;
 
 pub(crate) use expand::{Machine, expand, scalar_op};
 pub(crate) use prim::{Apply, Prim};
 use smallvec::{SmallVec, smallvec};
 
 use crate::ir::value::Words;
+use crate::ir::{Part, Type};
 use crate::middle::typed::*;
 
 /// The machine whose words are plain numbers.
@@ -55,8 +55,17 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
         && !matches!(module[memory].space, Space::Table { .. })
     {
         return known.value(module[id].kind).or_else(|| {
-            let index = evaluate(module, module.operands(id)[0], known)?[0];
-            known.element(memory, index)
+            let operands = module.operands(id).iter();
+            let indices: Words = operands
+                .map(|&index| Some(evaluate(module, index, known)?[0]))
+                .collect::<Option<_>>()?;
+            let element = known.element(memory, indices[0])?;
+            Some(part_of(
+                module[memory].element.ty(),
+                &element,
+                &indices[1..],
+                module[id].ty,
+            ))
         });
     }
     let operands = module
@@ -79,7 +88,10 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
                 locals,
                 outer: known,
             };
-            frame.block(module, &module[callee].body)?.break_value()
+            match frame.block(module, &module[callee].body)? {
+                Ending::Return(value) => Some(value),
+                Ending::Break | Ending::End => None,
+            }
         }
         _ => apply(module, id, &operands),
     }
@@ -87,17 +99,26 @@ pub(crate) fn evaluate(module: &Module, id: Id, known: &mut dyn Known) -> Option
 
 /// Works out one node from the values of its operands, if it is pure and needs nothing else.
 pub(crate) fn apply(module: &Module, id: Id, operands: &[Words]) -> Option<Words> {
-    let part = |words: &[u32], index: u32| {
-        let size = module[id].ty.words();
-        words
-            .chunks(size)
-            .nth(index as usize)
-            .map_or(smallvec![0; size], Words::from)
-    };
+    let ty = module[id].ty;
     match module[id].kind {
-        Kind::Index => Some(part(&operands[0], operands[1][0])),
+        Kind::Index => Some(part_of(
+            module[module.operands(id)[0]].ty,
+            &operands[0],
+            &operands[1],
+            ty,
+        )),
         Kind::Load(memory) if let Space::Table { words, .. } = module[memory].space => {
-            Some(part(&module[words], operands[0][0]))
+            let element = module[memory].element.ty();
+            let path: Words = operands[1..].iter().map(|index| index[0]).collect();
+            Some(
+                match module[words]
+                    .chunks(element.words())
+                    .nth(operands[0][0] as usize)
+                {
+                    Some(words) => part_of(element, words, &path, ty),
+                    None => smallvec![0; ty.words()],
+                },
+            )
         }
         Kind::Op(op) if op.has_effect() => None,
         Kind::Op(_) | Kind::Convert | Kind::Bitcast | Kind::Construct | Kind::Swizzle(_) => {
@@ -107,32 +128,86 @@ pub(crate) fn apply(module: &Module, id: Id, operands: &[Words]) -> Option<Words
     }
 }
 
+/// The part of a value at a path, unless that is out of bounds.
+fn locate(whole: Type, path: &[u32]) -> Option<Part> {
+    path.iter().try_fold(Part::whole(whole), |outer, &index| {
+        Some(outer.then(outer.ty.part(index)?))
+    })
+}
+
+fn part_of(whole: Type, words: &[u32], path: &[u32], ty: Type) -> Words {
+    match locate(whole, path) {
+        Some(part) => words[part.word..][..ty.words()].into(),
+        None => smallvec![0; ty.words()],
+    }
+}
+
+/// Writes to the part of a variable at a path.
+pub(crate) fn assign_part(whole: Type, words: &mut [u32], path: &[u32], value: &[u32]) {
+    if let Some(part) = locate(whole, path) {
+        words[part.word..][..value.len()].copy_from_slice(value);
+    }
+}
+
+enum Ending {
+    End,
+    Break,
+    Return(Words),
+}
+
 struct Frame<'k> {
     locals: rustc_hash::FxHashMap<VarId, Words>,
     outer: &'k mut dyn Known,
 }
 
 impl Frame<'_> {
-    /// Runs the statements of a function without loops. Breaks with what it returns.
-    fn block(&mut self, module: &Module, block: &[Stmt]) -> Option<ControlFlow<Words>> {
+    /// Runs the statements of a function without loops.
+    fn block(&mut self, module: &Module, block: &[Stmt]) -> Option<Ending> {
         for stmt in block {
-            let value = evaluate(module, stmt.roots().next()?, self)?;
-            match stmt.kind {
-                StmtKind::Let(var, _) | StmtKind::Assign(var, _) => {
-                    _ = self.locals.insert(var, value)
-                }
-                StmtKind::Return(_) => return Some(ControlFlow::Break(value)),
-                StmtKind::If { .. } => {
-                    if let returned @ ControlFlow::Break(_) =
-                        self.block(module, stmt.blocks()[usize::from(value[0] == 0)])?
-                    {
-                        return Some(returned);
-                    }
-                }
-                _ => return None,
+            match self.stmt(module, stmt)? {
+                Ending::End => {}
+                early => return Some(early),
             }
         }
-        Some(ControlFlow::Continue(()))
+        Some(Ending::End)
+    }
+
+    fn stmt(&mut self, module: &Module, stmt: &Stmt) -> Option<Ending> {
+        match stmt.kind {
+            StmtKind::Let(var, value) | StmtKind::Assign(var, value) => {
+                let value = evaluate(module, value, self)?;
+                self.locals.insert(var, value);
+            }
+            StmtKind::AssignPart { var, part, value } => {
+                let steps = module.path_in_value(part).1.into_iter();
+                let path: Words = steps
+                    .map(|step| Some(evaluate(module, step.index, self)?[0]))
+                    .collect::<Option<_>>()?;
+                let value = evaluate(module, value, self)?;
+                assign_part(module[var].ty, self.locals.get_mut(&var)?, &path, &value);
+            }
+            StmtKind::If {
+                condition,
+                ref then,
+                ref otherwise,
+            } => {
+                let holds = evaluate(module, condition, self)?[0] != 0;
+                return self.block(module, if holds { then } else { otherwise });
+            }
+            StmtKind::Switch {
+                selector,
+                ref cases,
+            } => {
+                let case = &cases[Case::selected(cases, evaluate(module, selector, self)?[0])];
+                if let returned @ Ending::Return(_) = self.block(module, &case.body)? {
+                    return Some(returned);
+                }
+            }
+            StmtKind::Break => return Some(Ending::Break),
+            StmtKind::Return(value) => return evaluate(module, value?, self).map(Ending::Return),
+            _ => return None,
+        }
+        Some(Ending::End)
     }
 }
 

@@ -1,6 +1,9 @@
 //! The operations on single words that everything else is made of. A `bool` is 0 or 1.
 
+use half::f16;
 use libm as m;
+
+use crate::ir::value::round_to_half;
 
 /// Something to do with a primitive's function: call it once, or run it over many lanes.
 pub(crate) trait Apply {
@@ -86,6 +89,7 @@ prims! {
         };
         Insert(a, bits, offset, count) = a & !field(offset, count) | bits.unbounded_shl(offset) & field(offset, count);
         Ldexp(a, exponent) = m::ldexpf(f32::from_bits(a), exponent as i32);
+        FromHalfBits(a) = f16::from_bits(a as u16).to_f32();
         ToFloat(a) = a as f32;
         WideToFloat(a0, a1) = wide(a0, a1) as f32;
         WideShlLow(a0, a1, count) = wide(a0, a1).wrapping_shl(count) as u32;
@@ -126,6 +130,8 @@ prims! {
         FloatAbs(a) = a.abs();
         FloatNegate(a) = -a;
         FloatSign(a) = if a == 0.0 { 0.0 } else { a.signum() };
+        RoundToHalf(a) = round_to_half(a);
+        ToHalfBits(a) = u32::from(f16::from_f32(a).to_bits());
         FloatToUnsigned(a) = a as u32;
         FloatToSigned(a) = a as i32;
         FloatToWideLow(a) = a as u64 as u32;

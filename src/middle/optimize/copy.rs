@@ -105,6 +105,29 @@ impl<'m> Copier<'m> {
                     body: self.block(body, changes),
                 }
             }
+            StmtKind::Loop {
+                ref head,
+                ref body,
+                overrun,
+            } => StmtKind::Loop {
+                head: self.block(head, changes),
+                body: self.block(body, changes),
+                overrun,
+            },
+            StmtKind::Switch {
+                selector,
+                ref cases,
+            } => {
+                let selector = self.value(selector, changes);
+                let copy = |case: &Case| Case {
+                    values: case.values.clone(),
+                    body: self.block(&case.body, changes),
+                };
+                StmtKind::Switch {
+                    selector,
+                    cases: cases.iter().map(copy).collect(),
+                }
+            }
             StmtKind::Return(value) => {
                 StmtKind::Return(value.map(|value| self.value(value, changes)))
             }

@@ -143,13 +143,7 @@ impl Elementwise {
 /// Turns `if c { return; } rest` into `if c {} else { rest }`. Gives nothing where a return has no
 /// such form.
 fn without_returns(block: &[Stmt], depth: usize) -> Option<Vec<Stmt>> {
-    let returns = |stmt: &Stmt| {
-        let mut found = false;
-        each_stmt(std::slice::from_ref(stmt), &mut |stmt| {
-            found |= matches!(stmt.kind, StmtKind::Return(_))
-        });
-        found
-    };
+    let returns = |stmt: &Stmt| Exits::of(std::slice::from_ref(stmt)).returns;
     let (before, rest) = block.split_at(block.iter().position(returns).unwrap_or(block.len()));
     if depth + nesting(before) > DEEPEST {
         return None;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::ir::value::Words;
-use crate::ir::{Op, Scalar, Type};
+use crate::ir::{Op, Type};
 use crate::middle::eval::apply;
 use crate::middle::typed::*;
 
@@ -123,7 +123,7 @@ fn unchanged(module: &Module, id: Id) -> Option<Id> {
         _ => false,
     };
     let (neutral, commutes) = match op {
-        _ if module[left].ty.scalar == Scalar::F32 => return None,
+        _ if module[left].ty.scalar.is_float() => return None,
         Op::Add | Op::BitOr | Op::BitXor | Op::Or | Op::Either => (0, true),
         Op::Sub | Op::Shl | Op::Shr => (0, false),
         Op::Mul | Op::Div if module[id].ty != Type::U64 => (1, op == Op::Mul),

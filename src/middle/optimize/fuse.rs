@@ -12,7 +12,7 @@ pub(super) fn fuse(module: &mut Module) {
     module.each_node_in(&run, &mut |id| match module[id].kind {
         Kind::Dispatch(kernel) => starts[kernel.index()] += 1,
         Kind::Swap(a, b) => touched.extend([a, b]),
-        Kind::Clear(memory) | Kind::Reset(memory, _) => touched.push(memory),
+        Kind::Clear(memory) | Kind::Reset(memory, _) | Kind::Answer(memory) => touched.push(memory),
         _ => {}
     });
     let mut absorbed = Vec::new();
@@ -218,6 +218,7 @@ fn drop_temp(module: &mut Module, kernel: KernelId, memory: MemoryId) {
     let is_private = is_blank
         && users == 1
         && module[kernel].usage.access(memory).any(Access::DATA)
+        && !module[kernel].usage.access(memory).any(Access::PART)
         && module[memory].element.ty().is_plain();
     let Some(own) = is_private
         .then(|| Elementwise::of(module, &module[kernel]))

@@ -10,6 +10,7 @@ use crate::middle::typed::*;
 const PASSES: u32 = 4;
 
 pub fn watch_loops(module: &mut Module) {
+    super::each_body(module, |module, body, _| watch_whiles(module, body));
     for kernel in (0..module.kernels.len() as u32).map(KernelId) {
         if !module[kernel].usage.loops || module[kernel].interface.is_some() {
             continue;
@@ -25,6 +26,45 @@ pub fn watch_loops(module: &mut Module) {
         }
         module[kernel].usage = Usage::of(module, &body);
         module[kernel].body = body;
+    }
+}
+
+/// A `while` that ends without a `break` was ended by the driver, and can be named.
+fn watch_whiles(module: &mut Module, block: &mut Vec<Stmt>) {
+    for mut stmt in std::mem::take(block) {
+        for inner in stmt.blocks_mut() {
+            watch_whiles(module, inner);
+        }
+        if !matches!(stmt.kind, StmtKind::Loop { .. }) {
+            block.push(stmt);
+            continue;
+        }
+        let message = MessageId(module.messages.len() as u32);
+        module.messages.push(Message::cut_short(stmt.origin));
+        let mut copier = Copier::new(module, stmt.origin);
+        let not_yet = copier.zero(Type::BOOL);
+        let has_ended = copier.declare(block, "has_ended", not_yet, true);
+        for inner in stmt.blocks_mut() {
+            note_breaks(&mut copier, inner, has_ended);
+        }
+        block.push(stmt);
+        let ended = copier.read(has_ended);
+        let condition = copier.add(Kind::Op(Op::Not), Type::BOOL, &[ended]);
+        fail_if(&mut copier, block, condition, message);
+    }
+}
+
+fn note_breaks(copier: &mut Copier, block: &mut Vec<Stmt>, has_ended: VarId) {
+    let branches = block
+        .iter_mut()
+        .filter(|stmt| matches!(stmt.kind, StmtKind::If { .. }));
+    for inner in branches.flat_map(Stmt::blocks_mut) {
+        note_breaks(copier, inner, has_ended);
+    }
+    if let Some(last) = block.pop_if(|stmt| matches!(stmt.kind, StmtKind::Break)) {
+        let yes = copier.module.add_const(Type::BOOL, &[1], copier.origin);
+        copier.push(block, StmtKind::Assign(has_ended, yes));
+        block.push(last);
     }
 }
 
@@ -64,6 +104,10 @@ fn watch(copier: &mut Copier, block: &mut Vec<Stmt>, message: MessageId) {
     let made = copier.read(passes);
     let wanted = copier.module.add_u32(PASSES, copier.origin);
     let condition = copier.test(Op::Lt, made, wanted);
+    fail_if(copier, block, condition, message);
+}
+
+fn fail_if(copier: &mut Copier, block: &mut Vec<Stmt>, condition: Id, message: MessageId) {
     let mut then = Vec::new();
     let failure = copier.add(Kind::Log(message), Type::NONE, &[]);
     copier.push(&mut then, StmtKind::Eval(failure));

@@ -43,6 +43,25 @@ pub enum Level {
     O2,
 }
 
+/// What a GPU may lack. A shader for one that does has other means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Features {
+    pub subgroups: bool,
+    pub f16: bool,
+}
+
+impl Features {
+    pub const ALL: Features = Features {
+        subgroups: true,
+        f16: true,
+    };
+    /// For a shader that other people's browsers will run, many of which lack `f16`.
+    pub const OF_PAGES: Features = Features {
+        subgroups: true,
+        f16: false,
+    };
+}
+
 /// What will run the module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Device {

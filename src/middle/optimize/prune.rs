@@ -27,8 +27,7 @@ fn prune_body(module: &Module, body: &mut Vec<Stmt>, read: &mut [bool], assigns:
 
 fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
     let is_known = |stmt: &Stmt| {
-        let is_branch = matches!(stmt.kind, StmtKind::If { .. } | StmtKind::For { .. });
-        is_branch && stmt.roots().all(|root| module.constant(root).is_some())
+        stmt.blocks().next().is_some() && stmt.roots().all(|root| module.constant(root).is_some())
     };
     for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
         take_known_branches(module, inner);
@@ -48,6 +47,21 @@ fn take_known_branches(module: &Module, block: &mut Vec<Stmt>) {
             } if let Some(&[truth]) = module.constant(*condition) => {
                 block.append(if truth != 0 { then } else { otherwise });
             }
+            StmtKind::Switch { selector, cases }
+                if let Some(&[value]) = module.constant(*selector)
+                    && let chosen = Case::selected(cases, value)
+                    && !Exits::of(&cases[chosen].body).breaks =>
+            {
+                block.append(&mut cases[chosen].body);
+            }
+            StmtKind::Loop { head, .. }
+                if matches!(
+                    head[..],
+                    [Stmt {
+                        kind: StmtKind::Break,
+                        ..
+                    }]
+                ) => {}
             &mut StmtKind::For { var, from, to, .. }
                 if let (Some(&[from]), Some(&[to])) =
                     (module.constant(from), module.constant(to))
@@ -94,9 +108,12 @@ fn drop_unused(module: &Module, block: &mut Vec<Stmt>, read: &mut [bool]) {
             }
             StmtKind::Let(..) | StmtKind::Assign(..) | StmtKind::AssignPart { .. } => false,
             StmtKind::Eval(value) => module.has_effect(value),
-            StmtKind::If { .. } | StmtKind::Assert { .. } | StmtKind::For { .. } => {
-                stmt.blocks().iter().any(|block| !block.is_empty())
-            }
+            StmtKind::If { .. }
+            | StmtKind::Assert { .. }
+            | StmtKind::For { .. }
+            | StmtKind::Switch { .. } => stmt.blocks().any(|block| !block.is_empty()),
+            // Even an empty one may fail the run.
+            StmtKind::Loop { .. } => true,
             StmtKind::Break | StmtKind::Continue | StmtKind::Return(_) => true,
         };
         if stays {

@@ -86,18 +86,9 @@ impl Sharer<'_> {
             {
                 *holder = Some(var);
             }
-            let [first, second] = stmt.blocks();
-            self.block(first, false);
-            self.block(
-                second,
-                matches!(
-                    second,
-                    [Stmt {
-                        kind: StmtKind::If { .. },
-                        ..
-                    }]
-                ),
-            );
+            for (position, inner) in stmt.blocks().enumerate() {
+                self.block(inner, position == 1 && stmt.chained().is_some());
+            }
         }
         for number in self.in_view.drain(outer..) {
             self.firsts[number as usize] = None;
@@ -205,7 +196,9 @@ impl Sharer<'_> {
                 for position in 0..operands.len() {
                     self.reuse(self.module.operands(id)[position], may_offer);
                 }
-                if first.is_none() && number != 0 && may_offer {
+                // To name an array within a value would copy it.
+                let is_inner_array = kind == Kind::Index && ty.is_aggregate();
+                if first.is_none() && number != 0 && may_offer && !is_inner_array {
                     self.firsts[number as usize] = Some((id, None));
                     self.in_view.push(number);
                 }

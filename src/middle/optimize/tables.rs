@@ -226,7 +226,7 @@ pub(super) fn move_tables_to_buffers(module: &mut Module) {
             is_for_host |= module[value].reads;
         }
         let ty = module[id].element.ty();
-        let fits = ty.rows != 3 && ty.scalar != Scalar::Bool;
+        let fits = !ty.holds(Scalar::Bool) && !ty.holds(Scalar::F16);
         if fits
             && !is_for_host
             && !users.is_empty()

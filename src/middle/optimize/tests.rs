@@ -22,7 +22,12 @@ fn kernel(body: &str) -> String {
 
 /// The pass whose name begins so, and a program's module as that pass finds it.
 fn before(name: &str, source: &str) -> (&'static Pass, Module) {
-    let mut module = check(&parse_program(source).unwrap(), Library::standard(), &[]).unwrap();
+    let mut module = check(
+        &parse_program(source).unwrap(),
+        Library::standard(),
+        Default::default(),
+    )
+    .unwrap();
     let position = PASSES
         .iter()
         .position(|pass| pass.name.starts_with(name))
@@ -37,7 +42,7 @@ fn before(name: &str, source: &str) -> (&'static Pass, Module) {
 /// would only be noise.
 fn kernels(module: &Module) -> String {
     let (mut text, mut is_in_kernel) = (String::new(), false);
-    for line in lower(module).code.lines() {
+    for line in lower(module, true).code.lines() {
         is_in_kernel |= line.starts_with("@compute");
         if is_in_kernel || line.contains("var<storage") || line.starts_with("const ") {
             text.extend([line, "\n"]);

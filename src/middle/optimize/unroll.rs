@@ -58,10 +58,10 @@ fn called_in_loops(module: &Module) -> Vec<bool> {
     let kernels = module.kernels.iter().map(|kernel| &kernel.body);
     for body in kernels.chain(module.functions.iter().map(|function| &function.body)) {
         each_stmt(body, &mut |stmt| {
-            if let StmtKind::For { body, .. } = &stmt.kind
-                && branches(module, body, true) > BRANCHES
-            {
-                mark_calls(body, &mut is_called);
+            if is_branchy_loop(module, stmt) {
+                for block in stmt.blocks() {
+                    mark_calls(block, &mut is_called);
+                }
             }
         });
     }
@@ -71,6 +71,15 @@ fn called_in_loops(module: &Module) -> Vec<bool> {
         }
     }
     is_called
+}
+
+fn is_branchy_loop(module: &Module, stmt: &Stmt) -> bool {
+    stmt.is_loop()
+        && stmt
+            .blocks()
+            .map(|block| branches(module, block, true))
+            .sum::<usize>()
+            > BRANCHES
 }
 
 /// The `if`s of a block and of all it calls, with those that guard memory. With `unrolled`, short
@@ -93,14 +102,12 @@ fn branches(module: &Module, block: &[Stmt], unrolled: bool) -> usize {
         }
         let inner: usize = stmt
             .blocks()
-            .iter()
             .map(|block| branches(module, block, unrolled))
             .sum();
         let copies = short_range(module, stmt)
             .filter(|_| unrolled)
             .map_or(1, Iterator::count);
-        count +=
-            usize::from(matches!(stmt.kind, StmtKind::If { .. })) + (inner * copies).min(1 << 20);
+        count += stmt.blocks().count().saturating_sub(1) + (inner * copies).min(1 << 20);
     }
     count
 }
@@ -108,9 +115,7 @@ fn branches(module: &Module, block: &[Stmt], unrolled: bool) -> usize {
 fn block(module: &mut Module, stmts: &mut Vec<Stmt>, room: &mut Room) {
     for mut stmt in std::mem::take(stmts) {
         let outer = room.may_add_branches;
-        if let StmtKind::For { body, .. } = &stmt.kind {
-            room.may_add_branches &= branches(module, body, true) <= BRANCHES;
-        }
+        room.may_add_branches &= !is_branchy_loop(module, &stmt);
         for inner in stmt.blocks_mut() {
             block(module, inner, room);
         }
@@ -148,7 +153,10 @@ fn short_range(module: &Module, stmt: &Stmt) -> Option<std::ops::Range<i64>> {
     };
     let counters = value(from)?..value(to)?;
     let is_short = (1..=PASSES_OVER_PARTS).contains(&(counters.end - counters.start));
-    (is_short && !leaves_loop(body) && !body.last().is_some_and(Stmt::always_leaves))
+    let Exits {
+        breaks, continues, ..
+    } = Exits::of(body);
+    (is_short && !breaks && !continues && !body.last().is_some_and(Stmt::always_leaves))
         .then_some(counters)
 }
 
@@ -197,12 +205,4 @@ fn take_inlined(module: &Module, block: &[Stmt], room: &mut usize) -> Option<()>
     callees
         .into_iter()
         .try_for_each(|callee| take_inlined(module, &module[callee].body, room))
-}
-
-fn leaves_loop(block: &[Stmt]) -> bool {
-    block.iter().any(|stmt| match stmt.kind {
-        StmtKind::Break | StmtKind::Continue => true,
-        StmtKind::If { .. } => stmt.blocks().into_iter().any(leaves_loop),
-        _ => false,
-    })
 }

@@ -23,18 +23,18 @@ pub(crate) struct Flow<'m> {
     pub gatherings: Vec<(Id, Vertex)>,
     vars: FxHashMap<VarId, Vertex>,
     control: Vertex,
-    /// For each open loop, the variables it changes and their values at its head.
-    loops: Vec<Vec<(VarId, Vertex)>>,
+    /// The open loops and switches.
+    targets: Vec<Target>,
     result: Vertex,
     /// Whether a load depends on what was stored. If not, the caller says which loads are causes.
     through_memory: bool,
 }
 
-/// The ways in which a block may be left early.
-#[derive(Clone, Copy, Default)]
-struct Exits {
-    loops: bool,
-    returns: bool,
+/// Where a `break` goes.
+struct Target {
+    is_loop: bool,
+    /// The variables that it changes, with their values at a loop's head or after a switch.
+    merged: Vec<(VarId, Vertex)>,
 }
 
 impl<'m> Flow<'m> {
@@ -47,7 +47,7 @@ impl<'m> Flow<'m> {
             gatherings: Vec::new(),
             vars: FxHashMap::default(),
             control: 0,
-            loops: Vec::new(),
+            targets: Vec::new(),
             result: 0,
             through_memory,
         }
@@ -122,92 +122,109 @@ impl<'m> Flow<'m> {
     }
 
     fn block(&mut self, block: &[Stmt]) -> Exits {
-        let exits = block.iter().map(|stmt| self.stmt(stmt));
-        exits.fold(Exits::default(), |all, one| Exits {
-            loops: all.loops | one.loops,
-            returns: all.returns | one.returns,
-        })
+        block
+            .iter()
+            .map(|stmt| self.stmt(stmt))
+            .fold(Exits::default(), Exits::union)
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Exits {
         let roots: smallvec::SmallVec<[Vertex; 2]> =
             stmt.roots().map(|root| self.value(root)).collect();
-        let (before, causes) = (self.control, roots.iter().copied().chain([self.control]));
+        let causes = roots.iter().copied().chain([self.control]);
         match &stmt.kind {
             StmtKind::Let(var, _) | StmtKind::Assign(var, _) | StmtKind::AssignPart { var, .. } => {
                 self.assign(*var, causes)
             }
             StmtKind::Eval(_) => {}
-            StmtKind::If { .. } | StmtKind::Assert { .. } => {
-                let changed = self.changed_by(stmt);
+            StmtKind::If { .. } | StmtKind::Assert { .. } | StmtKind::Switch { .. } => {
                 let inside = self.vertex(causes);
-                let joined = self.vertex([]);
-                let merged: Vec<_> = changed
-                    .iter()
-                    .map(|&(var, _)| (var, self.vertex([])))
-                    .collect();
-                let [then, otherwise] = stmt.blocks().map(|block| {
-                    self.vars.extend(changed.iter().copied());
-                    self.control = inside;
-                    let exits = self.block(block);
-                    self.merge_into(&merged);
-                    self.link(self.control, joined);
-                    exits
-                });
-                let exits = Exits {
-                    loops: then.loops | otherwise.loops,
-                    returns: then.returns | otherwise.returns,
-                };
-                self.vars.extend(merged);
-                self.control = if exits.loops || exits.returns {
-                    joined
-                } else {
-                    before
-                };
-                return exits;
+                return self.branches(stmt, inside);
             }
-            StmtKind::For { var, body, .. } => {
+            StmtKind::For { .. } | StmtKind::Loop { .. } => {
                 let head = self.vertex(causes);
-                let heads: Vec<_> = self
-                    .changed_by(stmt)
-                    .into_iter()
-                    .map(|(var, value)| (var, self.vertex([value])))
-                    .collect();
-                self.vars
-                    .extend(heads.iter().copied().chain([(*var, head)]));
-                self.control = head;
-                self.loops.push(heads);
-                let returns = self.block(body).returns;
-                let heads = self.loops.pop().unwrap_or_default();
-                self.merge_into(&heads);
-                self.link(self.control, head);
-                self.vars.extend(heads);
-                self.control = if returns { head } else { before };
-                return Exits {
-                    loops: false,
-                    returns,
-                };
+                return self.repeat(stmt, head);
             }
             StmtKind::Break | StmtKind::Continue => {
-                let heads = self.loops.pop().unwrap_or_default();
-                self.merge_into(&heads);
-                self.loops.push(heads);
-                return Exits {
-                    loops: true,
-                    returns: false,
-                };
+                let is_break = matches!(stmt.kind, StmtKind::Break);
+                let target = self
+                    .targets
+                    .iter()
+                    .rfind(|target| is_break || target.is_loop);
+                self.merge_into(
+                    &target
+                        .map(|target| target.merged.clone())
+                        .unwrap_or_default(),
+                );
             }
             StmtKind::Return(_) => {
                 for cause in causes {
                     self.link(cause, self.result);
                 }
-                return Exits {
-                    loops: false,
-                    returns: true,
-                };
             }
         }
-        Exits::default()
+        Exits::default().out_of(stmt)
+    }
+
+    /// `inside` decides which block runs.
+    fn branches(&mut self, stmt: &Stmt, inside: Vertex) -> Exits {
+        let before = self.control;
+        let changed = self.changed_by(stmt);
+        let joined = self.vertex([]);
+        let merged: Vec<_> = changed
+            .iter()
+            .map(|&(var, _)| (var, self.vertex([])))
+            .collect();
+        let outer = self.targets.len();
+        if let StmtKind::Switch { .. } = stmt.kind {
+            self.targets.push(Target {
+                is_loop: false,
+                merged: merged.clone(),
+            });
+        }
+        let mut exits = Exits::default();
+        // An assertion also has the path on which it holds.
+        let passing = matches!(stmt.kind, StmtKind::Assert { .. }).then_some(&[][..]);
+        for block in stmt.blocks().chain(passing) {
+            self.vars.extend(changed.iter().copied());
+            self.control = inside;
+            exits = exits.union(self.block(block));
+            self.merge_into(&merged);
+            self.link(self.control, joined);
+        }
+        self.targets.truncate(outer);
+        self.vars.extend(merged);
+        exits = exits.out_of(stmt);
+        self.control = if exits.any() { joined } else { before };
+        exits
+    }
+
+    /// `head` decides whether there is another pass.
+    fn repeat(&mut self, stmt: &Stmt, head: Vertex) -> Exits {
+        let before = self.control;
+        let changed = self.changed_by(stmt).into_iter();
+        let merged: Vec<_> = changed
+            .map(|(var, value)| (var, self.vertex([value])))
+            .collect();
+        self.vars.extend(merged.iter().copied());
+        if let StmtKind::For { var, .. } = stmt.kind {
+            self.vars.insert(var, head);
+        }
+        self.control = head;
+        self.targets.push(Target {
+            is_loop: true,
+            merged: merged.clone(),
+        });
+        let exits = stmt
+            .blocks()
+            .map(|block| self.block(block))
+            .fold(Exits::default(), Exits::union);
+        self.targets.pop();
+        self.merge_into(&merged);
+        self.link(self.control, head);
+        self.vars.extend(merged);
+        self.control = if exits.returns { head } else { before };
+        exits.out_of(stmt)
     }
 
     fn merge_into(&mut self, merged: &[(VarId, Vertex)]) {

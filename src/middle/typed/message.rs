@@ -10,10 +10,18 @@ use crate::ir::value::{Radix, show};
 pub struct Message {
     holes: Vec<Hole>,
     tail: String,
-    pub fails: bool,
-    /// It is not the program's own, and says that the driver ended a loop early.
-    pub is_cut_short: bool,
+    pub purpose: Purpose,
     pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Print,
+    Fail,
+    /// A `while` has passed its limit.
+    Overrun,
+    /// The driver has ended a loop early.
+    CutShort,
 }
 
 #[derive(Clone, Debug)]
@@ -28,7 +36,7 @@ impl Message {
     pub(crate) fn parse(
         mut format: &str,
         types: &[Type],
-        fails: bool,
+        purpose: Purpose,
         origin: Origin,
     ) -> Result<Message, String> {
         const HOLES: [(&str, Radix); 4] = [
@@ -66,10 +74,22 @@ impl Message {
         Ok(Message {
             holes,
             tail: text + format,
-            fails,
-            is_cut_short: false,
+            purpose,
             origin,
         })
+    }
+
+    pub(crate) fn overrun(origin: Origin) -> Message {
+        let tail = format!(
+            "this `while` is past the limit of {} passes",
+            limits::WHILE_PASSES
+        );
+        Message {
+            holes: Vec::new(),
+            tail,
+            purpose: Purpose::Overrun,
+            origin,
+        }
     }
 
     pub(crate) fn cut_short(origin: Origin) -> Message {
@@ -79,8 +99,7 @@ impl Message {
         Message {
             holes: Vec::new(),
             tail,
-            fails: true,
-            is_cut_short: true,
+            purpose: Purpose::CutShort,
             origin,
         }
     }
@@ -118,10 +137,10 @@ impl Log {
     pub const RUNS: usize = 12;
 
     pub fn of(message: &Message) -> Log {
-        if message.fails {
-            Log::Failures
-        } else {
+        if message.purpose == Purpose::Print {
             Log::Prints
+        } else {
+            Log::Failures
         }
     }
 

@@ -5,6 +5,7 @@
 
 pub(crate) mod flow;
 mod message;
+mod path;
 pub(crate) mod proof;
 mod queries;
 pub(crate) mod range;
@@ -14,8 +15,9 @@ mod usage;
 use std::ops::Index;
 use std::sync::Arc;
 
-pub use message::{Hole, Log, Message};
-pub use stmt::{Stmt, StmtKind, each_stmt};
+pub use message::{Hole, Log, Message, Purpose};
+pub use path::{Path, Step};
+pub use stmt::{Case, Exits, Stmt, StmtKind, each_stmt};
 pub use usage::{Access, Usage};
 
 use crate::ir::{Builtin, Element, Extension, Io, List, Op, Role, Span, Stage, Type, View, handle};
@@ -118,10 +120,11 @@ pub enum Kind {
     /// Joins its operands, or repeats a single scalar across a vector.
     Construct,
     Swizzle([u8; 4]),
-    /// Operands: a vector, matrix or array, and an index.
+    /// Operands: a vector, a matrix, an array or a struct, and the index of a part.
     Index,
     Call(FunctionId),
-    /// Like each node that reaches memory, it has the index as its first operand.
+    /// Like each node that reaches memory, it has the index as its first operand. A [`Path`] may
+    /// follow.
     Load(MemoryId),
     Store(MemoryId),
     /// A word of `bytes`, or 16 bytes of any buffer, as the type of the value says. The index
@@ -142,6 +145,8 @@ pub enum Kind {
     Dispatch(KernelId),
     Swap(MemoryId, MemoryId),
     Clear(MemoryId),
+    /// The `bool` that a kernel has left in a buffer. The plan cannot go on without it.
+    Answer(MemoryId),
     /// Says that a buffer has the shape in the operands. That of its data must agree.
     Shape(MemoryId),
     /// Gives a buffer its starting contents, at the length in the operand, if there is one.
@@ -343,6 +348,7 @@ impl Module {
             | Kind::UniformLoad(_)
             | Kind::Atomic(..)
             | Kind::Opaque(..)
+            | Kind::Answer(_)
             | Kind::Sample(_) => (Phase::Device, true, false),
             Kind::Op(op) if op.has_effect() => (Phase::Device, false, false),
             _ => (Phase::Compile, false, false),

@@ -91,6 +91,11 @@ impl<'m> Prover<'m> {
                 self.block(body);
                 self.facts.truncate(outer);
             }
+            StmtKind::Loop { .. } | StmtKind::Switch { .. } => {
+                for block in stmt.blocks() {
+                    self.block(block);
+                }
+            }
             _ => {}
         }
     }
@@ -182,10 +187,13 @@ impl<'m> Prover<'m> {
 
     fn operation(&mut self, id: Id) -> Range {
         let (module, operands) = (self.module, self.module.operands(id));
-        // No rule looks past the third operand.
-        let mut ranges = [Range::ANY; 4];
+        // No rule looks past the third operand, so a longer path stays unproved.
+        let mut ranges = [Range::ANY; 5];
         for (position, &operand) in operands.iter().enumerate() {
-            ranges[position.min(3)] = self.range(operand);
+            let range = self.range(operand);
+            if position < 4 {
+                ranges[position] = range;
+            }
         }
         if let Some((memory, _)) = module
             .access(id)
@@ -194,10 +202,18 @@ impl<'m> Prover<'m> {
             let is_guarded = self
                 .facts_about(operands[0])
                 .any(|fact| module[fact.limit].kind == Kind::Len(memory));
-            let holds = is_guarded
+            let is_within = |(step, position): (&Step, usize)| {
+                step.is_known || ranges[position.min(4)].high < step.whole.part_count()
+            };
+            let holds = (is_guarded
                 || module
                     .known_length(memory)
-                    .is_some_and(|length| ranges[0].high < length);
+                    .is_some_and(|length| ranges[0].high < length))
+                && module
+                    .path_in_element(id, memory)
+                    .iter()
+                    .zip(1..)
+                    .all(is_within);
             self.proved.push(Proof { node: id, holds });
         } else if let (Kind::Op(op @ (Op::Div | Op::Rem | Op::Shl | Op::Shr)), Type::U32) =
             (module[id].kind, module[id].ty)
@@ -209,14 +225,14 @@ impl<'m> Prover<'m> {
             };
             self.proved.push(Proof { node: id, holds });
         } else if module[id].kind == Kind::Index {
-            let holds = module[operands[0]]
-                .ty
-                .parts()
-                .is_some_and(|(_, length)| ranges[1].high < length);
+            let holds = ranges[1].high < module[operands[0]].ty.part_count();
             self.proved.push(Proof { node: id, holds });
         }
         match (module.axis_of(id), self.workgroup) {
             (Some((Builtin::Lid, axis)), Some(size)) => Range::up_to(size[axis] - 1),
+            (_, Some(size)) if module[id].kind == Kind::Builtin(Builtin::LocalIndex) => {
+                Range::up_to(size.iter().product::<u32>() - 1)
+            }
             _ => Range::of(module, id, |position| ranges[position]),
         }
     }

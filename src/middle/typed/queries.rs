@@ -44,9 +44,19 @@ impl Module {
             | Kind::Dispatch(_)
             | Kind::Swap(..)
             | Kind::Clear(_)
+            | Kind::Answer(_)
             | Kind::Shape(_)
             | Kind::Reset(..) => true,
             _ => false,
+        }
+    }
+
+    /// Whether a float that a node gives may need more digits than those of its operands.
+    pub(crate) fn may_round(&self, id: Id) -> bool {
+        use Op::*;
+        match self[id].kind {
+            Kind::Op(Choose | Pick | Negate | Abs | Min | Max | Transpose) => false,
+            kind => matches!(kind, Kind::Op(_) | Kind::Convert),
         }
     }
 
@@ -55,8 +65,10 @@ impl Module {
     pub(crate) fn access(&self, id: Id) -> Option<(MemoryId, Access)> {
         Some(match self[id].kind {
             Kind::Len(memory) => (memory, Access::LEN),
-            Kind::Load(memory) | Kind::UniformLoad(memory) => (memory, Access::LOAD),
-            Kind::Store(memory) => (memory, Access::STORE_ELEMENT),
+            Kind::Load(memory) | Kind::UniformLoad(memory) => {
+                (memory, Access::LOAD | self.marks(id, memory))
+            }
+            Kind::Store(memory) => (memory, Access::STORE_ELEMENT | self.marks(id, memory)),
             Kind::LoadWide(memory) => (
                 memory,
                 if self[id].ty.is_vector() {
@@ -69,7 +81,7 @@ impl Module {
                 (memory, Access::STORE_QUAD)
             }
             Kind::StoreWide(memory) => (memory, Access::STORE_WORD),
-            Kind::Atomic(memory, _) => (memory, Access::ATOMIC),
+            Kind::Atomic(memory, _) => (memory, Access::ATOMIC | self.marks(id, memory)),
             Kind::Truncate(memory) => (memory, Access::TRUNCATE),
             Kind::Sample(memory) => (memory, Access::SAMPLE),
             Kind::Opaque(extension, Some(memory)) => {
@@ -80,6 +92,24 @@ impl Module {
             }
             _ => return None,
         })
+    }
+
+    /// What is to be said of an access for going to a part of an element.
+    #[inline]
+    fn marks(&self, id: Id, memory: MemoryId) -> Access {
+        if self.address_length(id) == 1 {
+            return Access::default();
+        }
+        let is_component = self[id].kind == Kind::Store(memory)
+            && self
+                .path_in_element(id, memory)
+                .last()
+                .is_some_and(|step| step.whole.is_vector());
+        match self.axis_of(self.resolve(self.operands(id)[0])) {
+            _ if !is_component => Access::PART,
+            Some((Builtin::Gid, 0)) => Access::PART | Access::COMPONENT,
+            _ => Access::PART | Access::COMPONENT | Access::FOREIGN_COMPONENT,
+        }
     }
 
     /// How many elements of its memory an access covers.
@@ -94,10 +124,10 @@ impl Module {
 
     /// Whether a node waits for its whole workgroup.
     pub(crate) fn is_barrier(&self, id: Id) -> bool {
-        matches!(
-            self[id].kind,
-            Kind::Op(Op::Barrier | Op::WorkgroupBarrier) | Kind::UniformLoad(_)
-        )
+        match self[id].kind {
+            Kind::Op(op) => op.is_barrier(),
+            kind => matches!(kind, Kind::UniformLoad(_)),
+        }
     }
 
     /// Calls `visit` for a node and all its operands, operands first.
@@ -180,7 +210,7 @@ impl Module {
                 init: Some(init),
                 ..
             }) if let Init::Table(words) = self[init] => {
-                Some((4 * words.len() / self[memory].element.bytes()) as u32)
+                Some((words.len() / self[memory].element.ty().words()) as u32)
             }
             _ => self[memory].fixed_length(),
         }
@@ -221,20 +251,21 @@ impl Module {
     }
 
     /// The workgroup memory that a kernel needs, counted as WebGPU does: each variable in steps of
-    /// 16 bytes.
-    pub(crate) fn shared_bytes(&self, kernel: &Kernel) -> u64 {
-        let bytes = |memory: &Memory| match (memory.element, &memory.space) {
-            (Element::Value(ty @ Type { rows: 3, .. }), &Space::Shared { length }) => {
-                u64::from(length) * 16 * u64::from(ty.columns)
-            }
-            (element, &Space::Shared { length }) => u64::from(length) * element.bytes() as u64,
+    /// 16 bytes. `stored` gives what an element of some memory is kept as.
+    pub(crate) fn shared_bytes(
+        &self,
+        kernel: &Kernel,
+        stored: impl Fn(MemoryId) -> Element,
+    ) -> u64 {
+        let bytes = |memory: MemoryId| match self[memory].space {
+            Space::Shared { length } => u64::from(length) * stored(memory).bytes() as u64,
             _ => 0,
         };
         kernel
             .usage
             .memories
             .iter()
-            .map(|&(memory, _)| bytes(&self[memory]).next_multiple_of(16))
+            .map(|&(memory, _)| bytes(memory).next_multiple_of(16))
             .sum()
     }
 

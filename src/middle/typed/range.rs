@@ -56,6 +56,9 @@ impl Range {
             Kind::Const(words) => Range::exactly(module[words][0]),
             Kind::Load(memory) if module[memory].element == Element::Byte => Range::up_to(255),
             Kind::Convert if module[module.operands(id)[0]].ty == Type::BOOL => Range::up_to(1),
+            Kind::Builtin(Builtin::LocalIndex) => {
+                Range::up_to(crate::base::limits::WORKGROUP[0] - 1)
+            }
             Kind::Builtin(Builtin::Lane) => Range::up_to(127),
             Kind::Builtin(Builtin::SubgroupSize) => Range { low: 1, high: 128 },
             Kind::Op(Op::Choose | Op::Pick) => operand(1).union(operand(2)),
@@ -67,6 +70,14 @@ impl Range {
                 Range::binary(Op::Max, operand(0), operand(1)),
                 operand(2),
             ),
+            // `max(a, b) - b` cannot wrap.
+            Kind::Op(Op::Sub)
+                if let &[top, low] = module.operands(id)
+                    && module[top].kind == Kind::Op(Op::Max)
+                    && module.same(module.operands(top)[1], low) =>
+            {
+                Range::up_to(operand(0).high.saturating_sub(operand(1).low))
+            }
             Kind::Op(op) if module.operands(id).len() == 2 => {
                 Range::binary(op, operand(0), operand(1))
             }

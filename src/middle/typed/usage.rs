@@ -20,6 +20,12 @@ impl Access {
     pub const QUAD: Access = Access(64);
     pub const TRUNCATE: Access = Access(128);
     pub const SAMPLE: Access = Access(256);
+    /// Marks an access to a part of an element.
+    pub const PART: Access = Access(512);
+    /// Marks a store to one component of a vector, and one that is in another element than that of
+    /// `gid.x`.
+    pub const COMPONENT: Access = Access(1024);
+    pub const FOREIGN_COMPONENT: Access = Access(2048);
     pub const STORE: Access = Access(8 | 16 | 32);
     pub const WRITE: Access = Access(Access::STORE.0 | Access::ATOMIC.0);
     /// Any access to the elements.
@@ -42,17 +48,19 @@ pub struct Usage {
     /// Sorted by id.
     pub memories: Vec<(MemoryId, Access)>,
     pub params: Vec<ParamId>,
-    builtins: u8,
+    builtins: u16,
     pub barriers: bool,
     pub subgroup_ops: bool,
     pub logs: bool,
     pub loops: bool,
-    /// The bytes of its arrays, with calls inlined.
+    /// It has a `while`, of which no range tells the length.
+    pub open_loops: bool,
+    /// The bytes of its arrays and structs, with calls inlined.
     pub variable_bytes: u64,
     /// The bytes of the constant tables that it indexes. A driver may copy one at each place that
     /// does.
     pub table_bytes: u64,
-    /// It loops, assigns to a part of a variable, or reads what only the device has.
+    /// It loops, or reads what only the device has.
     needs_device: bool,
 }
 
@@ -60,11 +68,15 @@ impl Usage {
     pub fn of(module: &Module, body: &[Stmt]) -> Usage {
         let mut usage = Usage::default();
         each_stmt(body, &mut |stmt| {
-            usage.loops |= matches!(stmt.kind, StmtKind::For { .. });
-            usage.needs_device |= matches!(
-                stmt.kind,
-                StmtKind::For { .. } | StmtKind::AssignPart { .. } | StmtKind::Eval(_)
-            );
+            usage.loops |= stmt.is_loop();
+            usage.needs_device |= stmt.is_loop() || matches!(stmt.kind, StmtKind::Eval(_));
+            if let StmtKind::Loop {
+                overrun: Some(_), ..
+            } = stmt.kind
+            {
+                usage.open_loops = true;
+                usage.add_log();
+            }
             if let StmtKind::Let(var, _) = stmt.kind {
                 usage.add_array(module[var].ty);
             }
@@ -105,6 +117,7 @@ impl Usage {
             && self.subgroup_ops >= actual.subgroup_ops
             && self.logs >= actual.logs
             && self.loops >= actual.loops
+            && self.open_loops >= actual.open_loops
     }
 
     pub fn uses_subgroups(&self) -> bool {
@@ -156,17 +169,14 @@ impl Usage {
             Kind::Builtin(builtin) => self.builtins |= 1 << builtin as u8,
             _ if module.is_barrier(id) => (self.barriers, self.needs_device) = (true, true),
             Kind::Op(op) => self.subgroup_ops |= matches!(op.rule(), Rule::Subgroup(_)),
-            Kind::Log(_) => {
-                self.logs = true;
-                self.builtins |= 1 << Builtin::Invocation as u8;
-            }
+            Kind::Log(_) => self.add_log(),
             Kind::Load(memory) if let Space::Table { words, .. } = module[memory].space => {
                 self.table_bytes = self.table_bytes.saturating_add(4 * words.len() as u64);
             }
             Kind::Load(_) => self.needs_device = true,
             Kind::Index
                 if let whole = module[module.operands(id)[0]]
-                    && !matches!(whole.kind, Kind::Var(_)) =>
+                    && !matches!(whole.kind, Kind::Var(_) | Kind::Index | Kind::Param(_)) =>
             {
                 self.add_array(whole.ty);
             }
@@ -184,8 +194,13 @@ impl Usage {
         }
     }
 
+    fn add_log(&mut self) {
+        self.logs = true;
+        self.builtins |= 1 << Builtin::Invocation as u8;
+    }
+
     fn add_array(&mut self, ty: Type) {
-        if ty.is_array() {
+        if ty.is_aggregate() {
             self.variable_bytes = self.variable_bytes.saturating_add(4 * ty.words() as u64);
         }
     }
@@ -204,6 +219,7 @@ impl Usage {
         self.subgroup_ops |= callee.subgroup_ops;
         self.logs |= callee.logs;
         self.loops |= callee.loops;
+        self.open_loops |= callee.open_loops;
         self.needs_device |= callee.needs_device;
     }
 

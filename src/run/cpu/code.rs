@@ -34,16 +34,12 @@ pub(super) enum Action {
     Jump(u32),
     /// mask
     JumpIfNone(u32),
-    /// index. Reads one word of an element.
-    Load(MemoryId, u8),
-    /// mask, index, value
-    Store(MemoryId, u8),
-    /// index. Reads the `index`th word of a buffer of any element.
-    LoadWord(MemoryId),
-    /// mask, index, value
-    StoreWord(MemoryId),
-    /// mask, index, values
-    Atomic(MemoryId, Op),
+    /// address, counted in the width.
+    Load(MemoryId, Width),
+    /// mask, address, value
+    Store(MemoryId, Width),
+    /// mask, the address of a word, values
+    Atomic(MemoryId, Op, Scalar),
     /// index, then the registers to choose from.
     Pick,
     /// mask, index, value, then the registers to write one of.
@@ -56,14 +52,35 @@ pub(super) enum Action {
     Log(MessageId),
     /// mask, the node's operands, then the registers for its result.
     Opaque(Id),
-    /// With checks: mask. Says whether it orders buffers too.
-    Barrier(bool),
-    /// With checks: mask, index. Shows an access to the race finder.
-    Watch(Id),
+    /// With checks: mask.
+    Barrier(Op),
+    /// With checks: mask, index, the first of so many cells. Shows an access to the race finder.
+    Watch(Id, u32),
     /// With checks: the lanes in which the node divides by zero, or has an index past its array.
     Suspect(Id),
     /// For the debugger: mask, then what the point with this number shows.
     Pause(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Width {
+    Byte,
+    Half,
+    Word,
+}
+
+impl Width {
+    pub fn bytes(self) -> usize {
+        1 << self as usize
+    }
+
+    /// The cells of some memory that the race finder tells apart, unless those are whole elements.
+    pub fn of_cells(memory: &Memory, access: Access) -> Option<Width> {
+        let has_halves = memory.element.ty().holds(Scalar::F16);
+        access
+            .any(Access::PART)
+            .then_some(if has_halves { Width::Half } else { Width::Word })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,7 +89,7 @@ pub(super) enum Input {
     Active,
     Const(u32),
     /// One word of it.
-    Param(ParamId, u8),
+    Param(ParamId, u16),
     Length(MemoryId),
     Builtin(Builtin, u8),
 }

@@ -52,6 +52,13 @@ pub(super) struct Actor {
     pub invocation: u32,
 }
 
+/// An element, or the scalar at some offset in it.
+pub(super) struct Spot {
+    pub memory: MemoryId,
+    pub index: u32,
+    pub offset: Option<usize>,
+}
+
 #[derive(Default)]
 pub(super) struct Reporter {
     positions: FxHashMap<Place, usize>,
@@ -66,7 +73,12 @@ enum Place {
 
 impl Reporter {
     #[cold]
-    pub fn race(&mut self, now: &Moment, here: Actor, there: Actor, memory: MemoryId, index: u32) {
+    pub fn race(&mut self, now: &Moment, here: Actor, there: Actor, spot: Spot) {
+        let Spot {
+            memory,
+            index,
+            offset,
+        } = spot;
         if !self.found.raced.contains(&memory) {
             self.found.raced.push(memory);
         }
@@ -76,7 +88,8 @@ impl Reporter {
             let name = &module[memory].name;
             let (me, other) = (now.invocation(here), now.invocation(there));
             let (mine, theirs) = (Verb::of(module, here.node), Verb::of(module, there.node));
-            let element = quoted(&format!("{name}[{index}]"));
+            let part = offset.map(|offset| module[memory].element.ty().path_to(offset, None));
+            let element = quoted(&format!("{name}[{index}]{}", part.unwrap_or_default()));
             let whose = if now.is_one_group(here, there) {
                 "the same"
             } else {
@@ -149,16 +162,16 @@ impl Reporter {
         };
         self.note(now, actor, now.mask.iter().sum(), None, |me| {
             match now.module[node].kind {
-                Kind::Index => Diagnostic::note(
+                Kind::Op(_) => Diagnostic::note(
+                    Code::DivisionByZero,
+                    format!("division by zero: invocation {me} gets 0"),
+                ),
+                _ => Diagnostic::note(
                     Code::OutOfBounds,
                     format!(
                         "out of bounds: invocation {me} has an index past the end, so it reads 0 \
                          or writes nothing"
                     ),
-                ),
-                _ => Diagnostic::note(
-                    Code::DivisionByZero,
-                    format!("division by zero: invocation {me} gets 0"),
                 ),
             }
         });
@@ -304,7 +317,7 @@ fn remedy(now: &Moment, here: Actor, there: Actor) -> &'static str {
 
 /// Whether a load feeds a store to the same element, as in `xs[i] = xs[i] + 1`.
 fn feeds(module: &Module, load: Id, store: Id) -> bool {
-    let (Kind::Store(_), &[index, value]) = (module[store].kind, module.operands(store)) else {
+    let (Kind::Store(_), &[index, .., value]) = (module[store].kind, module.operands(store)) else {
         return false;
     };
     let mut is_found = false;

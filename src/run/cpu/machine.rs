@@ -3,14 +3,15 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use super::atomics::atomic;
 use super::code::*;
 use super::findings::Moment;
 use super::lanes::Registers;
 use super::subgroups::Membership;
+use super::watch::Reach;
 use super::{Options, World};
 use crate::base::diagnostic::Result;
-use crate::ir::{Builtin, Op};
-use crate::middle::eval::{Numbers, scalar_op};
+use crate::ir::Builtin;
 use crate::middle::typed::*;
 use crate::run::launch::{Dispatch, Fill, position};
 use crate::run::outcome::Record;
@@ -18,7 +19,7 @@ use crate::run::outcome::Record;
 pub(super) struct Machine<'r> {
     module: &'r Module,
     pub code: Rc<Code>,
-    pub dispatch: &'r Dispatch,
+    pub dispatch: Dispatch,
     kernel: &'r Kernel,
     pub pass: u32,
     subgroups: Membership,
@@ -38,7 +39,7 @@ impl<'r> Machine<'r> {
     pub fn new(
         module: &'r Module,
         code: Rc<Code>,
-        dispatch: &'r Dispatch,
+        dispatch: Dispatch,
         pass: u32,
         options: Options,
         world: &mut World,
@@ -84,14 +85,14 @@ impl<'r> Machine<'r> {
         let mut machine = Machine {
             module,
             code,
-            dispatch,
-            kernel,
-            pass,
             subgroups: Membership::new(
                 options.subgroups,
                 dispatch.kernel.index(),
                 kernel.invocations() as usize,
             )?,
+            dispatch,
+            kernel,
+            pass,
             registers,
             slots,
             shared,
@@ -136,6 +137,16 @@ impl<'r> Machine<'r> {
                 }
                 Input::Builtin(Builtin::Groups, axis) => {
                     lanes.fill(self.dispatch.groups[usize::from(axis)])
+                }
+                Input::Builtin(Builtin::GroupSize, axis) => {
+                    lanes.fill(self.kernel.workgroup[usize::from(axis)])
+                }
+                Input::Builtin(Builtin::LocalIndex, _) => {
+                    for (lane, number) in
+                        lanes.iter_mut().zip((0..self.kernel.invocations()).cycle())
+                    {
+                        *lane = number;
+                    }
                 }
                 Input::Builtin(Builtin::SubgroupSize, _) => lanes.fill(self.subgroups.size),
                 Input::Builtin(Builtin::Lane, _) => {
@@ -233,6 +244,10 @@ impl<'r> Machine<'r> {
                 }
             }
             self.first_group += self.groups_in_batch;
+            // Every later workgroup might run its loop to the limit too.
+            if self.kernel.usage.open_loops && !world.logs[Log::Failures as usize].is_empty() {
+                break;
+            }
         }
         for &slot in &self.slots {
             world.storage[slot].length = world.storage[slot].next_length;
@@ -255,30 +270,22 @@ impl<'r> Machine<'r> {
                 self.subgroups
                     .apply(op, scalar, word, values, &sources, results);
             }
-            Action::Load(memory, word) => {
-                let (indices, results) = registers.pair(args[0], result);
-                world.storage[slots[memory.index()]].load(word, indices, results);
+            Action::Load(memory, width) => {
+                let (addresses, results) = registers.pair(args[0], result);
+                world.storage[slots[memory.index()]].load(width, addresses, results);
             }
-            Action::Store(memory, word) => {
-                world.storage[slots[memory.index()]].store(
-                    word,
-                    registers.get(args[0]),
-                    registers.get(args[1]),
-                    registers.get(args[2]),
-                );
+            Action::Store(memory, width) => {
+                let [mask, addresses, values] =
+                    [0, 1, 2].map(|position| registers.get(args[position]));
+                world.storage[slots[memory.index()]].store(width, mask, addresses, values);
             }
-            Action::LoadWord(memory) => {
-                let (indices, results) = registers.pair(args[0], result);
-                world.storage[slots[memory.index()]].load_words(indices, results);
+            Action::Atomic(memory, op, scalar) => {
+                let words = world.storage[slots[memory.index()]]
+                    .live_mut()
+                    .as_chunks_mut()
+                    .0;
+                atomic(registers, words, op, scalar, result, args);
             }
-            Action::StoreWord(memory) => {
-                world.storage[slots[memory.index()]].store_words(
-                    registers.get(args[0]),
-                    registers.get(args[1]),
-                    registers.get(args[2]),
-                );
-            }
-            Action::Atomic(memory, op) => self.atomic(memory, op, result, args, world),
             Action::Truncate(memory) => {
                 let length = &mut world.storage[slots[memory.index()]].next_length;
                 *length = registers
@@ -306,77 +313,43 @@ impl<'r> Machine<'r> {
                 }));
             }
             Action::Opaque(id) => self.opaque(id, args, world),
-            Action::Barrier(_) | Action::Watch(_) | Action::Suspect(_)
+            Action::Barrier(_) | Action::Watch(..) | Action::Suspect(_)
                 if let Some(watcher) = &mut world.watcher =>
             {
                 let now = Moment {
                     module: self.module,
-                    dispatch: self.dispatch,
+                    dispatch: &self.dispatch,
                     pass: self.pass,
                     first,
                     mask: registers.get(args[0]),
                 };
                 match instruction.action {
-                    Action::Watch(id) if let Some((memory, _)) = self.module.access(id) => {
+                    Action::Watch(node, cells)
+                        if let Some((memory, _)) = self.module.access(node) =>
+                    {
                         let slot = slots[memory.index()];
+                        let (indices, firsts) = (registers.get(args[1]), registers.get(args[2]));
+                        let length = world.storage[slot].length;
                         watcher.access(
                             &now,
-                            id,
-                            slot,
-                            world.storage[slot].length,
-                            registers.get(args[1]),
+                            &Reach {
+                                node,
+                                slot,
+                                length,
+                                indices,
+                                firsts,
+                                cells,
+                            },
                         )?;
                     }
                     Action::Suspect(id) => watcher.reporter.suspect(&now, id),
-                    action => watcher.barrier(&now, action == Action::Barrier(true)),
+                    Action::Barrier(op) => watcher.barrier(&now, op),
+                    _ => {}
                 }
             }
             _ => {}
         }
         Ok(())
-    }
-
-    fn atomic(
-        &mut self,
-        memory: MemoryId,
-        op: Op,
-        result: Register,
-        args: &[Register],
-        world: &mut World,
-    ) {
-        let (storage, scalar) = (
-            &mut world.storage[self.slots[memory.index()]],
-            self.module[memory].element.ty().scalar,
-        );
-        let combine = match op {
-            Op::AtomicAdd => Some(Op::Add),
-            Op::AtomicSub => Some(Op::Sub),
-            Op::AtomicOr => Some(Op::BitOr),
-            Op::AtomicAnd => Some(Op::BitAnd),
-            Op::AtomicXor => Some(Op::BitXor),
-            Op::AtomicMin => Some(Op::Min),
-            Op::AtomicMax => Some(Op::Max),
-            _ => None,
-        };
-        for lane in 0..self.registers.lanes() {
-            let arg = |position: usize| self.registers.get(args[position])[lane];
-            let element = storage.element_mut(arg(1)).filter(|_| arg(0) != 0);
-            let old = element.map_or(0, |element| {
-                let (old, value) = (u32::from_le_bytes(element[0]), arg(args.len() - 1));
-                let new = match combine {
-                    Some(combine) => scalar_op(&mut Numbers, combine, scalar, &[old, value]),
-                    None if op == Op::AtomicLoad
-                        || (op == Op::AtomicCompareExchange && old != arg(2)) =>
-                    {
-                        old
-                    }
-                    None => value,
-                };
-                element[0] = new.to_le_bytes();
-                old
-            });
-            self.registers.get_mut(result)[lane] = old;
-        }
     }
 
     fn opaque(&mut self, id: Id, args: &[Register], world: &mut World) {
@@ -395,17 +368,13 @@ impl<'r> Machine<'r> {
                 _ if self.registers.get(args[0])[lane] == 0 => {}
                 None => extension.evaluate(&mut [], &values, &mut result),
                 Some(memory) => {
-                    if let Some(element) =
+                    let element = self.module[memory].element;
+                    if let Some(bytes) =
                         world.storage[self.slots[memory.index()]].element_mut(values[0])
                     {
-                        let mut words: Vec<u32> = element
-                            .iter()
-                            .map(|&word| u32::from_le_bytes(word))
-                            .collect();
+                        let mut words = element.decode(bytes);
                         extension.evaluate(&mut words, &values[1..], &mut result);
-                        for (bytes, word) in element.iter_mut().zip(words) {
-                            *bytes = word.to_le_bytes();
-                        }
+                        bytes.copy_from_slice(&element.encode(&words));
                     }
                 }
             }

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::base::diagnostic::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
-use crate::ir::{Element, Scalar};
+use super::code::Width;
+use crate::base::diagnostic::{Code, Diagnostic, Result};
+use crate::ir::Element;
 use crate::middle::typed::*;
 use crate::run::launch::Fill;
 
@@ -13,6 +13,7 @@ pub(super) struct Storage<'r> {
     /// The host's own data is borrowed until something writes to it.
     pub bytes: Cow<'r, [u8]>,
     pub element: Element,
+    stride: usize,
     pub length: u32,
     /// The length that it will have after this pass.
     pub next_length: u32,
@@ -24,143 +25,115 @@ pub(super) fn zeroed<T: bytemuck::Zeroable>(count: u64) -> Result<Vec<T>> {
         .map_err(drop)
         .and_then(bytemuck::allocation::try_zeroed_vec);
     allocated.map_err(|()| {
-        Diagnostic::error(
-            Code::OutOfMemory,
-            format!(
-                "there is not enough memory for {} bytes on the CPU",
-                count * size_of::<T>() as u64
-            ),
-        )
-        .into()
+        let bytes = count * size_of::<T>() as u64;
+        let message = format!("there is not enough memory for {bytes} bytes on the CPU");
+        Diagnostic::error(Code::OutOfMemory, message).into()
     })
 }
 
 impl<'r> Storage<'r> {
-    pub fn new(module: &'r Module, memory: &Memory) -> Storage<'r> {
-        let length = memory.fixed_length().unwrap_or(0);
+    pub fn new(module: &Module, memory: &Memory) -> Storage<'r> {
+        let (element, length) = (memory.element, memory.fixed_length().unwrap_or(0));
         let bytes = match memory.space {
-            Space::Table { words, .. } => bytemuck::cast_slice(&module[words]).into(),
+            Space::Table { words, .. } => element.encode(&module[words]).into(),
             _ => Cow::default(),
         };
         Storage {
             bytes,
-            element: memory.element,
+            element,
+            stride: element.bytes(),
             length,
             next_length: length,
         }
     }
 
-    pub fn fill(&mut self, length: u32, fill: &'r Fill) -> Result<()> {
-        let size = u64::from(length) * self.element.bytes() as u64;
+    pub fn fill(&mut self, length: u32, fill: &Fill<'r>) -> Result<()> {
+        let size = u64::from(length) * self.stride as u64;
         (self.bytes, self.length, self.next_length) = (Cow::default(), length, length);
         self.bytes = match fill {
-            Fill::Data(data) if data.len() as u64 == size => Cow::Borrowed(data),
-            _ => zeroed(size).map(|mut bytes| {
+            Fill::Data(data) if data.len() as u64 == size => data.clone(),
+            _ => {
+                let mut bytes = zeroed(size)?;
                 fill.write(self.element, &mut bytes);
                 bytes.into()
-            })?,
+            }
         };
         Ok(())
     }
 
     pub fn take(&mut self) -> Vec<u8> {
         let mut bytes = std::mem::take(&mut self.bytes).into_owned();
-        bytes.truncate(self.length as usize * self.element.bytes());
+        bytes.truncate(self.length as usize * self.stride);
         bytes
     }
 
     pub fn live(&self) -> &[u8] {
-        &self.bytes[..self.length as usize * self.element.bytes()]
+        &self.bytes[..self.length as usize * self.stride]
     }
 
-    /// The words of one element, unless it is out of bounds.
-    pub fn element_mut(&mut self, index: u32) -> Option<&mut [[u8; 4]]> {
-        let size = self.element.bytes();
-        (index < self.length).then(|| {
-            self.bytes.to_mut()[index as usize * size..][..size]
-                .as_chunks_mut()
-                .0
-        })
+    pub fn live_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes.to_mut()[..self.length as usize * self.stride]
+    }
+
+    /// The bytes of one element, unless it is out of bounds.
+    pub fn element_mut(&mut self, index: u32) -> Option<&mut [u8]> {
+        let stride = self.stride;
+        self.live_mut().chunks_mut(stride).nth(index as usize)
     }
 
     /// Loads in every lane: that harms nothing, and needs no mask.
-    pub fn load(&self, word: u8, indices: &[u32], results: &mut [u32]) {
-        let Element::Value(ty) = self.element else {
-            return gather(self.live(), indices, results, |&byte| byte.into());
-        };
-        let words: &[[u8; 4]] = self.live().as_chunks().0;
-        match ty.words() {
-            1 => gather(words, indices, results, |&word| u32::from_le_bytes(word)),
-            size => {
-                for (result, &index) in results.iter_mut().zip(indices) {
-                    *result = if index < self.length {
-                        u32::from_le_bytes(words[index as usize * size + usize::from(word)])
-                    } else {
-                        0
-                    };
-                }
+    pub fn load(&self, width: Width, addresses: &[u32], results: &mut [u32]) {
+        let live = self.live();
+        match width {
+            Width::Byte => gather(live, addresses, results, |&byte| byte.into()),
+            Width::Half => gather(live.as_chunks().0, addresses, results, |&half| {
+                u16::from_le_bytes(half).into()
+            }),
+            Width::Word => load_words(live, addresses, results),
+        }
+    }
+
+    pub fn store(&mut self, width: Width, mask: &[u32], addresses: &[u32], values: &[u32]) {
+        let live = self.live_mut();
+        match width {
+            Width::Byte => scatter(live, mask, addresses, values, |value| value as u8),
+            Width::Half => {
+                let narrow = |value: u32| (value as u16).to_le_bytes();
+                scatter(live.as_chunks_mut().0, mask, addresses, values, narrow)
             }
-        }
-        // The host may fill a buffer of `bool` with any bits.
-        if ty.scalar == Scalar::Bool {
-            results
-                .iter_mut()
-                .for_each(|result| *result = u32::from(*result != 0));
+            Width::Word => store_words(live, mask, addresses, values),
         }
     }
+}
 
-    pub fn load_words(&self, indices: &[u32], results: &mut [u32]) {
-        let (words, rest) = self.live().as_chunks();
-        gather(words, indices, results, |&word| u32::from_le_bytes(word));
-        if !rest.is_empty() {
-            let last = rest
-                .iter()
-                .rev()
-                .fold(0, |word, &byte| word << 8 | u32::from(byte));
-            results
-                .iter_mut()
-                .zip(indices)
-                .filter(|lane| *lane.1 as usize == words.len())
-                .for_each(|lane| *lane.0 = last);
-        }
-    }
-
-    pub fn store_words(&mut self, mask: &[u32], indices: &[u32], values: &[u32]) {
-        let size = self.live().len();
-        let (words, rest) = self.bytes.to_mut()[..size].as_chunks_mut();
-        scatter(words, mask, indices, values, u32::to_le_bytes);
-        if !rest.is_empty()
-            && let Some(lane) = (0..mask.len())
-                .rfind(|&lane| mask[lane] != 0 && indices[lane] as usize == words.len())
+/// A buffer of bytes may end within a word.
+fn load_words(bytes: &[u8], addresses: &[u32], results: &mut [u32]) {
+    let (words, rest) = bytes.as_chunks();
+    gather(words, addresses, results, |&word| u32::from_le_bytes(word));
+    if !rest.is_empty() {
+        let last = rest
+            .iter()
+            .rev()
+            .fold(0, |word, &byte| word << 8 | u32::from(byte));
+        for (result, _) in results
+            .iter_mut()
+            .zip(addresses)
+            .filter(|lane| *lane.1 as usize == words.len())
         {
-            rest.copy_from_slice(&values[lane].to_le_bytes()[..size % 4]);
+            *result = last;
         }
     }
+}
 
-    pub fn store(&mut self, word: u8, mask: &[u32], indices: &[u32], values: &[u32]) {
-        let (length, size) = (self.length, self.element.bytes());
-        let live = &mut self.bytes.to_mut()[..length as usize * size];
-        match size {
-            1 => scatter(live, mask, indices, values, |value| value as u8),
-            4 => scatter(
-                live.as_chunks_mut().0,
-                mask,
-                indices,
-                values,
-                u32::to_le_bytes,
-            ),
-            _ => {
-                for ((_, &index), value) in mask
-                    .iter()
-                    .zip(indices)
-                    .zip(values)
-                    .filter(|((running, index), _)| **running != 0 && **index < length)
-                {
-                    live[index as usize * size + 4 * usize::from(word)..][..4]
-                        .copy_from_slice(&value.to_le_bytes());
-                }
-            }
-        }
+fn store_words(bytes: &mut [u8], mask: &[u32], addresses: &[u32], values: &[u32]) {
+    let (words, rest) = bytes.as_chunks_mut();
+    scatter(words, mask, addresses, values, u32::to_le_bytes);
+    let is_at_end = |&lane: &usize| mask[lane] != 0 && addresses[lane] as usize == words.len();
+    if !rest.is_empty()
+        && let Some(lane) = (0..mask.len()).rfind(is_at_end)
+    {
+        let size = rest.len();
+        rest.copy_from_slice(&values[lane].to_le_bytes()[..size]);
     }
 }
 

@@ -2,6 +2,7 @@
 //! invocations at once.
 
 mod allocate;
+mod atomics;
 mod code;
 mod compile;
 mod findings;
@@ -13,6 +14,7 @@ mod subgroups;
 mod tracer;
 mod watch;
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use self::code::Code;
@@ -27,6 +29,9 @@ use crate::middle::typed::Module;
 use crate::run::launch::{Command, Fill, Plan};
 use crate::run::outcome::{Outcome, Record};
 
+/// About what planning on from an answer takes, in operations.
+const QUESTION_FUEL: i64 = 10_000;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Looks for data races, and notes what is allowed but suspect.
@@ -37,17 +42,52 @@ pub struct Options {
 /// A run in progress. It can be left at any point, so a caller can show progress or stop it.
 pub struct Run<'r> {
     module: &'r Module,
-    plan: &'r Plan<'r>,
+    /// It grows with each answer to a question.
+    plan: Cow<'r, Plan<'r>>,
     options: Options,
     /// By kernel, once it has been needed.
     codes: Vec<Option<std::rc::Rc<Code>>>,
     world: World<'r>,
+    answers: Vec<bool>,
     /// The next command, and the pass under way.
     next: usize,
     machine: Option<Machine<'r>>,
-    passes: u32,
+    pub passes: u32,
     invocations: u64,
     finished_invocations: u64,
+}
+
+pub struct Finished<'r> {
+    pub outcome: Outcome,
+    /// Without checks, there are none.
+    pub findings: Findings,
+    /// With the answers that this run gave.
+    pub plan: Cow<'r, Plan<'r>>,
+}
+
+impl<'i> Plan<'i> {
+    /// The whole plan of a run on the CPU, where `run` has conditions that read buffers. The
+    /// debugger needs this to see past the first.
+    pub fn settled(self, module: &Module, subgroups: impl Into<Subgroups>) -> Result<Plan<'i>> {
+        if self.question.is_none() {
+            return Ok(self);
+        }
+        let mut run = Run::new(
+            module,
+            &self,
+            Options {
+                checks: false,
+                subgroups: subgroups.into(),
+            },
+        );
+        while run.advance(u64::MAX)?.is_continue() {}
+        let answers = run.answers;
+        let mut plan = self;
+        answers
+            .into_iter()
+            .try_for_each(|answer| plan.resume(module, answer))
+            .map(|()| plan)
+    }
 }
 
 /// What outlasts a pass.
@@ -71,13 +111,11 @@ impl<'r> Run<'r> {
             watcher: options.checks.then(|| Watcher::new(module)),
         };
         let codes = vec![None; module.kernels.len()];
-        let invocations = plan
-            .dispatches()
-            .map(|pass| pass.workgroups() * u64::from(module[pass.kernel].invocations()))
-            .sum();
+        let invocations = invocations(module, &plan.commands);
         Run {
             module,
-            plan,
+            plan: Cow::Borrowed(plan),
+            answers: Vec::new(),
             options,
             codes,
             world,
@@ -101,13 +139,19 @@ impl<'r> Run<'r> {
                 }
                 continue;
             }
-            let Some(command) = self
-                .plan
-                .commands
-                .get(self.next)
-                .filter(|_| self.world.logs[0].is_empty())
-            else {
+            if !self.world.logs[0].is_empty() {
                 return Ok(ControlFlow::Break(()));
+            }
+            let Some(command) = self.plan.commands.get(self.next) else {
+                let Some(question) = &self.plan.question else {
+                    return Ok(ControlFlow::Break(()));
+                };
+                let answer = self.world.storage[question.slot].live() != [0; 4];
+                self.answers.push(answer);
+                self.plan.to_mut().resume(self.module, answer)?;
+                self.invocations += invocations(self.module, &self.plan.commands[self.next..]);
+                fuel -= QUESTION_FUEL;
+                continue;
             };
             self.next += 1;
             match command {
@@ -141,7 +185,7 @@ impl<'r> Run<'r> {
                     self.machine = Some(Machine::new(
                         self.module,
                         code,
-                        dispatch,
+                        dispatch.clone(),
                         self.passes,
                         self.options,
                         &mut self.world,
@@ -158,8 +202,8 @@ impl<'r> Run<'r> {
             / self.invocations.max(1) as f32
     }
 
-    /// Runs to the end. Without checks, there are no findings.
-    pub fn finish(mut self) -> Result<(Outcome, Findings)> {
+    /// Runs to the end.
+    pub fn finish(mut self) -> Result<Finished<'r>> {
         while self.advance(u64::MAX)?.is_continue() {}
         let World {
             mut storage,
@@ -167,10 +211,22 @@ impl<'r> Run<'r> {
             watcher,
         } = self.world;
         let findings = watcher
-            .map(|watcher| watcher.findings(self.module, self.plan, &storage, logs[0].is_empty()));
-        let outcome = Outcome::new(self.module, self.plan, logs, |bound| {
+            .map(|watcher| watcher.findings(self.module, &self.plan, &storage, logs[0].is_empty()));
+        let outcome = Outcome::new(self.module, &self.plan, logs, |bound| {
             storage[bound.slot].take()
         });
-        Ok((outcome, findings.unwrap_or_default()))
+        Ok(Finished {
+            outcome,
+            findings: findings.unwrap_or_default(),
+            plan: self.plan,
+        })
     }
+}
+
+fn invocations(module: &Module, commands: &[Command]) -> u64 {
+    let of_command = |command: &Command| match command {
+        Command::Dispatch(pass) => pass.workgroups() * u64::from(module[pass.kernel].invocations()),
+        _ => 0,
+    };
+    commands.iter().map(of_command).sum()
 }

@@ -39,14 +39,16 @@ pub(crate) enum Event {
         barrier: Option<Id>,
         assigns: Option<VarId>,
     },
-    /// index, then the value loaded, the value stored, or an atomic's old value.
+    /// index, the offset in the element, then the value loaded, the value stored, or an atomic's old value.
     Access(Id),
     /// The value that a variable now has.
     Assigned(VarId),
     /// The value of a condition, or of a `return`.
     Gave(Id),
-    /// A node divides by zero, has an index past its array, or logs.
+    /// A node divides by zero, or has an index past its array.
     Noted(Id),
+    /// The values of a message.
+    Logged(MessageId),
 }
 
 pub(crate) struct Declaration {

@@ -41,7 +41,12 @@ impl<'r> Tracer<'r> {
             },
         );
         let mut codes = vec![[None, None]; module.kernels.len()];
-        for kernel in plan.dispatches().map(|dispatch| dispatch.kernel) {
+        // After a question, any kernel may come.
+        let planned = plan.dispatches().map(|dispatch| dispatch.kernel);
+        let kernels = (0..).map(KernelId).zip(&module.kernels);
+        let later =
+            kernels.filter(|(_, kernel)| plan.question.is_some() && kernel.interface.is_none());
+        for kernel in planned.chain(later.map(|(id, _)| id)) {
             let compile = || compile_pausing::<false>(module, &module[kernel], run.options);
             let brief = codes[kernel.index()][0].get_or_insert_with(|| shared(compile()));
             run.codes[kernel.index()] = Some(brief.0.clone());
@@ -74,16 +79,11 @@ impl<'r> Tracer<'r> {
         if std::mem::replace(&mut self.is_detailed, wanted) == wanted {
             return Ok(());
         }
-        let (
-            module,
-            options,
-            &Machine {
-                dispatch,
-                pass,
-                first_group,
-                ..
-            },
-        ) = (self.run.module, self.run.options, self.machine());
+        let (module, options, dispatch) =
+            (self.run.module, self.run.options, self.dispatch().clone());
+        let &Machine {
+            pass, first_group, ..
+        } = self.machine();
         let compile = || {
             shared(compile_pausing::<true>(
                 module,
@@ -118,8 +118,8 @@ impl<'r> Tracer<'r> {
         self.run.machine.as_ref().expect("a pause is within a pass")
     }
 
-    pub fn dispatch(&self) -> &'r Dispatch {
-        self.machine().dispatch
+    pub fn dispatch(&self) -> &Dispatch {
+        &self.machine().dispatch
     }
 
     pub fn pass(&self) -> u32 {
@@ -168,6 +168,11 @@ impl<'r> Tracer<'r> {
     /// At an access, each lane's index.
     pub fn indices(&self) -> &[u32] {
         self.machine().registers.get(self.pause().1[1])
+    }
+
+    /// At an access, each lane's offset in its element.
+    pub fn offsets(&self) -> &[u32] {
+        self.machine().registers.get(self.pause().1[2])
     }
 
     /// What the pause shows of one lane.

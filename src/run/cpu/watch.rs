@@ -1,5 +1,5 @@
-//! The race finder. It remembers who last touched each element, and judges every access against
-//! that.
+//! The race finder. It remembers who last touched each cell, and judges every access against that.
+//! A cell is an element or, in a kernel that reaches parts of elements, a word or an `f16`.
 //!
 //! Two accesses are ordered if one invocation makes both, or if a barrier lies between them in one
 //! workgroup. Two that are not ordered race, unless both only read or both are atomic. That does
@@ -9,7 +9,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::findings::{Actor, Findings, Moment, Reporter};
+use super::code::Width;
+use super::findings::{Actor, Findings, Moment, Reporter, Spot};
 use super::memory::{Storage, zeroed};
 use crate::base::diagnostic::Result;
 use crate::ir::{Op, Role};
@@ -34,7 +35,7 @@ enum Touch {
     AtomicWrite,
 }
 
-/// What is remembered of each element. Of touches that may meet, two from unordered invocations are
+/// What is remembered of each cell. Of touches that may meet, two from unordered invocations are
 /// enough to clash with any later one.
 const PLANES: [Touch; 7] = {
     use Touch::*;
@@ -70,6 +71,17 @@ impl Touch {
     fn writes(self) -> bool {
         matches!(self, Touch::Write | Touch::AtomicWrite)
     }
+}
+
+/// What one access reaches in a slot of `length` elements.
+pub(super) struct Reach<'a> {
+    pub node: Id,
+    pub slot: usize,
+    pub length: u32,
+    /// By lane: the element, and the first of `cells` cells.
+    pub indices: &'a [u32],
+    pub firsts: &'a [u32],
+    pub cells: u32,
 }
 
 pub(super) struct Watcher {
@@ -132,20 +144,22 @@ impl Watcher {
         self.epochs = [0; 2];
     }
 
-    pub fn barrier(&mut self, now: &Moment, orders_buffers: bool) {
-        for epoch in &mut self.epochs[usize::from(!orders_buffers)..] {
-            *epoch += now.mask[0];
+    pub fn barrier(&mut self, now: &Moment, op: Op) {
+        let orders = [op != Op::WorkgroupBarrier, op != Op::StorageBarrier];
+        for (epoch, is_ordered) in self.epochs.iter_mut().zip(orders) {
+            *epoch += now.mask[0] & u32::from(is_ordered);
         }
     }
 
-    pub fn access(
-        &mut self,
-        now: &Moment,
-        node: Id,
-        slot: usize,
-        length: u32,
-        indices: &[u32],
-    ) -> Result<()> {
+    pub fn access(&mut self, now: &Moment, reach: &Reach) -> Result<()> {
+        let &Reach {
+            node,
+            slot,
+            length,
+            indices,
+            firsts,
+            cells,
+        } = reach;
         let module = now.module;
         let kernel = &module[now.dispatch.kernel];
         let Some((memory, access)) = module.access(node) else {
@@ -188,14 +202,18 @@ impl Watcher {
         let is_shared = module[memory].buffer().is_none();
         let epoch = self.epochs[usize::from(is_shared)];
         let visit = self.number(Visit { node, epoch });
+        let stride = module[memory].element.bytes();
+        let cell_bytes = Width::of_cells(&module[memory], kernel.usage.access(memory))
+            .map_or(stride, Width::bytes);
+        let all_cells = u64::from(length) * (stride / cell_bytes) as u64;
         let mut planes = std::mem::take(&mut self.planes[slot]);
         for (plane, _) in planes
             .iter_mut()
             .zip(PLANES)
             .filter(|&(_, kind)| kind == touch)
         {
-            if plane.len() < length as usize {
-                *plane = zeroed(length.into())?;
+            if (plane.len() as u64) < all_cells {
+                *plane = zeroed(all_cells)?;
             }
         }
         let (own, size) = (touch.first_plane(), kernel.invocations());
@@ -206,9 +224,15 @@ impl Watcher {
             .filter(conflicts)
             .partition(|&plane| touch.is_atomic() && PLANES[plane].is_atomic());
         let mut is_contended = false;
-        for (me, index) in within() {
+        let touched = within().flat_map(|(me, index)| {
+            let first = firsts[me.wrapping_sub(now.first) as usize] as usize;
+            (first..first + cells as usize).map(move |cell| (me, index, cell))
+        });
+        // One access counts once, however many of its cells clash.
+        let mut reported = None;
+        for (me, index, cell) in touched {
             let unordered = |watcher: &Watcher, plane: usize| {
-                let &[other, visit] = planes[plane].get(index as usize)?;
+                let &[other, visit] = planes[plane].get(cell)?;
                 if visit <= watcher.expired || other == me {
                     return None;
                 }
@@ -222,11 +246,14 @@ impl Watcher {
                 is_unordered.then_some((other, visit))
             };
             for &plane in &clashing {
-                if let Some((other, visit)) = unordered(self, plane) {
+                if let Some((other, visit)) = unordered(self, plane)
+                    && reported.is_none_or(|(by, at)| by != me || at == cell)
+                {
                     let there = Actor {
                         node: self.visit(visit).node,
                         invocation: other,
                     };
+                    let offset = (cell_bytes < stride).then_some(cell * cell_bytes % stride);
                     self.reporter.race(
                         now,
                         Actor {
@@ -234,9 +261,13 @@ impl Watcher {
                             invocation: me,
                         },
                         there,
-                        memory,
-                        index,
+                        Spot {
+                            memory,
+                            index,
+                            offset,
+                        },
                     );
+                    reported = Some((me, cell));
                 }
             }
             is_contended = is_contended
@@ -244,7 +275,7 @@ impl Watcher {
                     .iter()
                     .any(|&plane| unordered(self, plane).is_some());
             let is_second = touch != Touch::Write && unordered(self, own).is_some();
-            planes[own + usize::from(is_second)][index as usize] = [me, visit];
+            planes[own + usize::from(is_second)][cell] = [me, visit];
         }
         if is_contended {
             self.reporter.contended(memory);

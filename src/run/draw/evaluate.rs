@@ -114,7 +114,7 @@ impl<'s> Evaluator<'s> {
             if rest(done).await.is_break() {
                 return Err(Diagnostic::stopped().into());
             } else if advanced.is_break() {
-                return Ok(run.finish()?.0);
+                return Ok(run.finish()?.outcome);
             }
         }
     }
@@ -141,7 +141,7 @@ fn make_kernel(module: &mut Module, stage: KernelId) -> [Vec<MemoryId>; 2] {
             });
             module.memories.push(Memory {
                 name: module[var].name.clone(),
-                element: module[var].ty.into(),
+                element: packed(module[var].ty).into(),
                 space,
                 origin,
             });
@@ -152,11 +152,15 @@ fn make_kernel(module: &mut Module, stage: KernelId) -> [Vec<MemoryId>; 2] {
     let own = module.add(Kind::Builtin(Builtin::Invocation), Type::U32, &[], origin);
     let mut body = Vec::new();
     for (&(var, _), &memory) in interface.inputs.iter().zip(&inputs) {
+        let loaded = module.add(
+            Kind::Load(memory),
+            module[memory].element.ty(),
+            &[own],
+            origin,
+        );
+        let value = repacked(module, loaded, module[var].ty);
         body.push(Stmt {
-            kind: StmtKind::Let(
-                var,
-                module.add(Kind::Load(memory), module[var].ty, &[own], origin),
-            ),
+            kind: StmtKind::Let(var, value),
             origin,
         });
     }
@@ -178,6 +182,23 @@ fn make_kernel(module: &mut Module, stage: KernelId) -> [Vec<MemoryId>; 2] {
     [inputs, outputs]
 }
 
+/// A stage's values lie without the padding that a buffer gives a vector of three.
+fn packed(ty: Type) -> Type {
+    if ty.rows == 3 {
+        Type::array(Type::scalar(ty.scalar), 3)
+    } else {
+        ty
+    }
+}
+
+fn repacked(module: &mut Module, value: Id, ty: Type) -> Id {
+    if module[value].ty == ty {
+        value
+    } else {
+        module.add(Kind::Bitcast, ty, &[value], module[value].origin)
+    }
+}
+
 fn store_outputs(module: &mut Module, block: &mut Vec<Stmt>, index: Id, outputs: &[MemoryId]) {
     for inner in block.iter_mut().flat_map(Stmt::blocks_mut) {
         store_outputs(module, inner, index, outputs);
@@ -189,6 +210,7 @@ fn store_outputs(module: &mut Module, block: &mut Vec<Stmt>, index: Id, outputs:
     {
         block.pop();
         for (value, &memory) in module.operands(values).to_vec().into_iter().zip(outputs) {
+            let value = repacked(module, value, module[memory].element.ty());
             let store = module.add(Kind::Store(memory), Type::NONE, &[index, value], origin);
             block.push(Stmt {
                 kind: StmtKind::Eval(store),
@@ -242,7 +264,8 @@ impl Compiled {
             .into());
         }
         let plan = Plan::new(module, inputs)?;
-        let (outcome, _) = cpu::Run::new(module, &plan, cpu::Options::default()).finish()?;
+        let cpu::Finished { outcome, plan, .. } =
+            cpu::Run::new(module, &plan, cpu::Options::default()).finish()?;
         if outcome.failure.is_some() {
             return Ok(outcome);
         }

@@ -1,5 +1,6 @@
 //! Follows a plan on a device, in submissions short enough to stop between.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::{Gpu, Progress};
 use crate::back::Lowered;
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result, quoted};
-use crate::middle::typed::{Access, KernelId, Log, MemoryId};
+use crate::middle::typed::{Access, KernelId, Log, Memory, MemoryId, Module, Purpose};
 use crate::run::launch::Inputs;
 use crate::run::launch::{Command, Cost, Dispatch, Fill, Plan, Slot};
 use crate::run::outcome::Outcome;
@@ -27,6 +28,8 @@ const DISPATCHES: usize = 512;
 pub struct Job<'j> {
     pub(super) gpu: &'j Gpu,
     pub(super) lowered: &'j Lowered,
+    /// As far as the host can tell by itself, and as the latest run completed it.
+    first_plan: Arc<Plan<'j>>,
     pub(super) plan: Arc<Plan<'j>>,
     pub cost: Cost,
     pipelines: Arc<Pipelines>,
@@ -56,6 +59,26 @@ struct Batch {
     work: f64,
 }
 
+/// How far a run has come in its plan.
+#[derive(Default)]
+struct Done {
+    commands: usize,
+    passes: u32,
+}
+
+impl Done {
+    /// With a share of the next pass. Where the end is not known, this only comes nearer to it.
+    fn share(&self, cost: &Cost, within: f32) -> f32 {
+        let passes = self.passes as f32 + within;
+        passes
+            / if cost.is_unfinished {
+                passes + 100.0
+            } else {
+                cost.passes as f32
+            }
+    }
+}
+
 struct Timer {
     queries: Option<(wgpu::QuerySet, wgpu::Buffer)>,
     sample: Sample,
@@ -70,24 +93,8 @@ impl<'j> Job<'j> {
         let module = &lowered.module;
         let layout = &lowered.shader.layout;
         let limits = gpu.device.limits();
-        let plan = Plan::new(module, inputs)?;
-        let most = limits
-            .max_storage_buffer_binding_size
-            .min(limits.max_buffer_size);
-        if let Some((memory, bytes)) = module
-            .memories
-            .iter()
-            .zip(&plan.slots)
-            .find(|(_, bytes)| **bytes > most)
-        {
-            let message = format!(
-                "{} needs {bytes} bytes, and this device allows {most} in one buffer",
-                quoted(&memory.name)
-            );
-            return Err(Diagnostic::error(Code::DeviceLimit, message)
-                .at(module.user_span(memory.origin))
-                .into());
-        }
+        let plan = Arc::new(Plan::new(module, inputs)?);
+        gpu.check_sizes(module, &plan)?;
         let pipelines = gpu.pipelines(lowered).await?;
         let stride = layout
             .launch_words()
@@ -97,12 +104,11 @@ impl<'j> Job<'j> {
             Usage::STORAGE | Usage::COPY_SRC,
             4 * layout.status.words() as u64,
         );
-        // A binding holds at least one whole element, and whole vectors.
-        let slot = |&bytes: &u64| gpu.buffer(bytes.max(1).next_multiple_of(64).min(most), storage);
+        let slot = |(memory, &bytes)| gpu.slot(memory, bytes);
         gpu.scoped(async {
             Ok(Job {
                 cost: Cost::of(module, &plan),
-                slots: plan.slots.iter().map(slot).collect(),
+                slots: module.memories.iter().zip(&plan.slots).map(slot).collect(),
                 is_steady: steady_slots(lowered, &plan),
                 status: gpu.buffer(status_bytes, storage),
                 lengths: gpu.buffer(4 * layout.status.slots as u64, Usage::COPY_SRC),
@@ -111,7 +117,8 @@ impl<'j> Job<'j> {
                     Usage::UNIFORM | Usage::COPY_SRC,
                 ),
                 pacing: Pacing::new(gpu.is_software()),
-                plan: plan.into(),
+                first_plan: plan.clone(),
+                plan: plan.clone(),
                 gpu,
                 lowered,
                 pipelines,
@@ -128,8 +135,7 @@ impl<'j> Job<'j> {
 
     /// Runs the kernels, and reads the outputs back.
     pub async fn run(&mut self, progress: Progress<'_>) -> Result<Outcome> {
-        let (gpu, Lowered { module, shader, .. }, plan) =
-            (self.gpu, self.lowered, self.plan.clone());
+        let (gpu, Lowered { module, shader, .. }) = (self.gpu, self.lowered);
         let (status, mut words) = (shader.layout.status, Vec::new());
         self.logs = Logs::default();
         for _ in 0..Log::RUNS {
@@ -145,7 +151,7 @@ impl<'j> Job<'j> {
             let mut failures = self.logs.records[Log::Failures as usize]
                 .iter()
                 .map(|record| &module[record.message]);
-            if let Some(message) = failures.find(|message| message.is_cut_short) {
+            if let Some(message) = failures.find(|message| message.purpose == Purpose::CutShort) {
                 let error = Diagnostic::error(Code::CutShort, message.render(&[]))
                     .at(module.user_span(message.origin));
                 return Err(error.hint(super::RUN_ELSEWHERE).into());
@@ -154,6 +160,7 @@ impl<'j> Job<'j> {
                 break;
             }
         }
+        let plan = self.plan.clone();
         let mut contents = Vec::new();
         for bound in plan
             .outputs(module)
@@ -183,35 +190,91 @@ impl<'j> Job<'j> {
 
     /// Runs the program, and leaves its outputs on the device.
     pub async fn execute(&mut self, progress: Progress<'_>) -> Result<()> {
-        let (gpu, plan) = (self.gpu, self.plan.clone());
+        let (gpu, module) = (self.gpu, &self.lowered.module);
         self.batch = Batch::default();
         gpu.scoped(async {
             gpu.queue
                 .write_buffer(&self.status, 0, bytemuck::cast_slice(&self.logs.header()));
-            let (passes, mut pass) = (self.cost.passes as f32, 0);
-            for command in &plan.commands {
-                match command {
-                    Command::Fill { slot, .. } if self.has_run && self.is_steady[*slot] => {}
-                    Command::Fill {
-                        slot, length, fill, ..
-                    } => self.fill(*slot, *length, fill).await?,
-                    Command::Clear(slot) => {
-                        encoder(gpu, &mut self.batch).clear_buffer(&self.slots[*slot], 0, None)
-                    }
-                    Command::Dispatch(dispatch) => {
-                        self.dispatch(dispatch, pass, &mut |done| {
-                            progress((pass as f32 + done) / passes)
-                        })
-                        .await?;
-                        pass += 1;
-                    }
+            let mut plan = self.first_plan.clone();
+            let mut done = Done::default();
+            while self.follow(&plan, &mut done, progress).await?.is_continue()
+                && let Some(question) = &plan.question
+                && !self.has_failed(done.passes, 0).await?
+            {
+                let answer = gpu.read(&self.slots[question.slot], 4).await? != [0; 4];
+                Arc::make_mut(&mut plan).resume(module, answer)?;
+                self.take_in(&plan, done.commands)?;
+                if progress(done.share(&self.cost, 0.0)).is_break() {
+                    return Err(Diagnostic::stopped().into());
                 }
             }
-            self.submit().await?;
-            self.has_run = true;
+            (self.plan, self.has_run) = (plan, true);
             Ok(())
         })
         .await
+    }
+
+    /// Runs the commands that are left. Breaks if the run has failed, and so is not worth finishing.
+    async fn follow(
+        &mut self,
+        plan: &Plan<'_>,
+        done: &mut Done,
+        progress: Progress<'_>,
+    ) -> Result<ControlFlow<()>> {
+        for command in &plan.commands[done.commands..] {
+            match command {
+                Command::Fill { slot, .. } if self.has_run && self.is_steady[*slot] => {}
+                Command::Fill {
+                    slot, length, fill, ..
+                } => self.fill(*slot, *length, fill).await?,
+                Command::Clear(slot) => {
+                    encoder(self.gpu, &mut self.batch).clear_buffer(&self.slots[*slot], 0, None)
+                }
+                Command::Dispatch(dispatch) => {
+                    let ends = [0.0, 1.0].map(|within| done.share(&self.cost, within));
+                    let mut progress =
+                        |within: f32| progress(ends[0] + within * (ends[1] - ends[0]));
+                    if self
+                        .dispatch(dispatch, done.passes, &mut progress)
+                        .await?
+                        .is_break()
+                    {
+                        return Ok(ControlFlow::Break(()));
+                    }
+                    done.passes += 1;
+                }
+            }
+            done.commands += 1;
+        }
+        self.submit().await.map(|_| ControlFlow::Continue(()))
+    }
+
+    /// Gets ready for the commands that an answer has added.
+    fn take_in(&mut self, plan: &Plan, first: usize) -> Result<()> {
+        let module = &self.lowered.module;
+        let is_new = |command: &Command| matches!(command, Command::Dispatch(dispatch) if self.cost.invocation[dispatch.kernel.index()] == 0.0);
+        if plan.commands[first..].iter().any(is_new) {
+            self.cost.invocation = Cost::of(module, plan).invocation;
+        }
+        self.gpu.check_sizes(module, plan)
+    }
+
+    /// Whether the run has failed before some invocation of some pass. All of that has been submitted.
+    async fn has_failed(&self, pass: u32, invocation: u64) -> Result<bool> {
+        let Lowered { module, shader, .. } = self.lowered;
+        if !module
+            .messages
+            .iter()
+            .any(|message| Log::of(message) == Log::Failures)
+        {
+            return Ok(false);
+        }
+        let is_known = self
+            .logs
+            .known_failure()
+            .is_some_and(|at| (at.0, at.1.into()) < (pass, invocation));
+        let count = 4 * shader.layout.status.count(Log::Failures);
+        Ok(is_known || self.gpu.read(&self.status, count as u64 + 4).await?[count..] != [0; 4])
     }
 
     pub(super) fn has_timestamps(&self) -> bool {
@@ -250,6 +313,10 @@ impl<'j> Job<'j> {
     async fn fill(&mut self, slot: Slot, length: u32, fill: &Fill<'_>) -> Result<()> {
         let (gpu, element) = (self.gpu, self.lowered.module.memories[slot].element);
         let size = length as usize * element.bytes();
+        if size as u64 > self.slots[slot].size() {
+            self.slots[slot] = gpu.slot(&self.lowered.module.memories[slot], size as u64);
+            self.groups.clear();
+        }
         if let Fill::Zero = fill {
             encoder(gpu, &mut self.batch).clear_buffer(
                 &self.slots[slot],
@@ -277,7 +344,7 @@ impl<'j> Job<'j> {
         dispatch: &Dispatch,
         pass: u32,
         progress: Progress<'_>,
-    ) -> Result<()> {
+    ) -> Result<ControlFlow<()>> {
         let (gpu, kernel) = (self.gpu, &self.lowered.module[dispatch.kernel]);
         self.prepare_lengths(dispatch);
         // A loop of unknown length counts as a long one, and the budget then grows to fit.
@@ -318,9 +385,14 @@ impl<'j> Job<'j> {
                 if progress(first as f32 / all.max(1) as f32).is_break() {
                     return Err(Diagnostic::stopped().into());
                 }
+                // Every later workgroup might run its loop to the limit too.
+                let invocations = first * u64::from(kernel.invocations());
+                if kernel.usage.open_loops && self.has_failed(pass, invocations).await? {
+                    return Ok(ControlFlow::Break(()));
+                }
             }
             if first >= all {
-                return Ok(());
+                return Ok(ControlFlow::Continue(()));
             }
         }
     }
@@ -485,6 +557,44 @@ impl Drop for Job<'_> {
     }
 }
 
+impl Gpu {
+    fn largest_buffer(&self) -> u64 {
+        let limits = self.device.limits();
+        limits
+            .max_storage_buffer_binding_size
+            .min(limits.max_buffer_size)
+    }
+
+    fn check_sizes(&self, module: &Module, plan: &Plan) -> Result<()> {
+        let most = self.largest_buffer();
+        let Some((memory, bytes)) = module
+            .memories
+            .iter()
+            .zip(&plan.slots)
+            .find(|(_, bytes)| **bytes > most)
+        else {
+            return Ok(());
+        };
+        let name = quoted(&memory.name);
+        let message =
+            format!("{name} needs {bytes} bytes, and this device allows {most} in one buffer");
+        Err(Diagnostic::error(Code::DeviceLimit, message)
+            .at(module.user_span(memory.origin))
+            .into())
+    }
+
+    /// A binding holds at least one whole element, and whole vectors.
+    fn slot(&self, memory: &Memory, bytes: u64) -> wgpu::Buffer {
+        let size = bytes
+            .max(memory.element.bytes() as u64)
+            .next_multiple_of(64);
+        self.buffer(
+            size.min(self.largest_buffer()),
+            Usage::STORAGE | Usage::COPY_SRC,
+        )
+    }
+}
+
 fn encoder<'b>(gpu: &Gpu, batch: &'b mut Batch) -> &'b mut wgpu::CommandEncoder {
     batch
         .encoder
@@ -492,7 +602,10 @@ fn encoder<'b>(gpu: &Gpu, batch: &'b mut Batch) -> &'b mut wgpu::CommandEncoder 
 }
 
 fn steady_slots(lowered: &Lowered, plan: &Plan) -> Vec<bool> {
-    let mut changes = vec![0; plan.slots.len()];
+    // After a question, anything that can be written may be.
+    let may_change =
+        |memory: &Memory| 2 * u32::from(plan.question.is_some() && memory.is_writable());
+    let mut changes: Vec<u32> = lowered.module.memories.iter().map(may_change).collect();
     for command in &plan.commands {
         match command {
             Command::Fill { slot, .. } | Command::Clear(slot) => changes[*slot] += 1,

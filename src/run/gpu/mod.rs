@@ -20,6 +20,7 @@ pub use self::timing::{KernelTime, Repeats, Timing};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Error, Result};
 use crate::compile::Compiled;
+use crate::middle::optimize::Features;
 use crate::run::launch::Inputs;
 use crate::run::outcome::Outcome;
 
@@ -32,7 +33,7 @@ pub struct Gpu {
     queue: wgpu::Queue,
     info: wgpu::AdapterInfo,
     lost: Arc<OnceLock<String>>,
-    has_subgroups: bool,
+    features: Features,
     subgroup_size: OnceLock<u32>,
     cuts_loops: OnceLock<bool>,
     /// Of the shaders run most recently, the latest last.
@@ -70,8 +71,10 @@ impl Gpu {
             .request_adapter(&options)
             .await
             .map_err(|_| Diagnostic::error(Code::NoAdapter, "no GPU adapter was found"))?;
-        let required_features =
-            adapter.features() & (wgpu::Features::SUBGROUP | wgpu::Features::TIMESTAMP_QUERY);
+        let required_features = adapter.features()
+            & (wgpu::Features::SUBGROUP
+                | wgpu::Features::SHADER_F16
+                | wgpu::Features::TIMESTAMP_QUERY);
         let wanted = wgpu::DeviceDescriptor {
             required_features,
             required_limits: adapter.limits(),
@@ -90,7 +93,10 @@ impl Gpu {
         // panic.
         device.on_uncaptured_error(Arc::new(drop));
         Ok(Gpu {
-            has_subgroups: device.features().contains(wgpu::Features::SUBGROUP),
+            features: Features {
+                subgroups: device.features().contains(wgpu::Features::SUBGROUP),
+                f16: device.features().contains(wgpu::Features::SHADER_F16),
+            },
             subgroup_size: OnceLock::new(),
             cuts_loops: OnceLock::new(),
             device,
@@ -127,13 +133,31 @@ impl Gpu {
     }
 
     pub fn has_subgroups(&self) -> bool {
-        self.has_subgroups
+        self.features.subgroups
+    }
+
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    /// Runs programs as a device without `f16` would.
+    pub fn without_f16(self) -> Gpu {
+        Gpu {
+            features: Features {
+                f16: false,
+                ..self.features
+            },
+            ..self
+        }
     }
 
     /// Runs programs as a device without subgroups would.
     pub fn without_subgroups(self) -> Gpu {
         Gpu {
-            has_subgroups: false,
+            features: Features {
+                subgroups: false,
+                ..self.features
+            },
             subgroup_size: OnceLock::from(1),
             ..self
         }
@@ -153,8 +177,8 @@ impl Gpu {
         inputs: &'j Inputs,
     ) -> Result<Job<'j>> {
         let lowered = match self.is_software() {
-            true => compiled.lowered(self.has_subgroups()),
-            false => compiled.lowered_for_hardware(self.has_subgroups()),
+            true => compiled.lowered_for(self.features),
+            false => compiled.lowered_for_hardware(self.features),
         };
         let module = &lowered.module;
         let job = Job::new(self, lowered, inputs).await?;

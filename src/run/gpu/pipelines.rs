@@ -81,7 +81,7 @@ impl Gpu {
                 ),
                 (
                     "bytes of workgroup memory",
-                    module.shared_bytes(kernel),
+                    entry.shared_bytes,
                     limits.max_compute_workgroup_storage_size,
                 ),
                 (

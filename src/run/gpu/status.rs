@@ -27,6 +27,11 @@ impl Logs {
             .collect()
     }
 
+    /// The pass and the invocation of a failure that an earlier run has found.
+    pub fn known_failure(&self) -> Option<(u32, u32)> {
+        self.ends[Log::Failures as usize]
+    }
+
     /// Says whether the logs are complete. If not, the bounds are now tighter.
     pub fn read(&mut self, module: &Module, status: &Status, words: &[u32]) -> bool {
         let mut is_complete = true;

@@ -3,11 +3,22 @@
 use rustc_hash::FxHashMap;
 
 use super::{Dispatch, Plan, TORUS_CELLS};
+use crate::base::limits::WHILE_PASSES;
+use crate::ir::value::Words;
 use crate::ir::{Builtin, Io, Op, Type};
+use crate::middle::eval::apply;
 use crate::middle::typed::range::Range;
 use crate::middle::typed::*;
 
-/// Counted in operations. A loop whose bound comes from a buffer counts as four billion passes.
+/// The work, the work of one invocation and the passes that are safe to run unasked.
+const SMALL_WORK: f64 = 2e9;
+const STOPPABLE_WORK: f64 = 2e7;
+const SMALL_PASSES: usize = 2000;
+/// What a compare-and-exchange may have to be tried, where it stands for an atomic.
+const RETRIES: f64 = 64.0;
+
+/// Counted in operations. A loop whose bound comes from a buffer counts as four billion passes, and
+/// a `while` as its limit. Where `run` reads a buffer, it counts only what comes before that.
 #[derive(Clone, Debug)]
 pub struct Cost {
     /// The most that one invocation of each kernel does.
@@ -19,6 +30,10 @@ pub struct Cost {
     /// The passes, and each time that a buffer is filled or cleared.
     pub commands: usize,
     pub bytes: u64,
+    /// `run` reads a buffer, so more may follow.
+    pub is_unfinished: bool,
+    /// Whether it would be small if each `while` made one pass.
+    is_small_at_best: bool,
 }
 
 impl Cost {
@@ -63,32 +78,64 @@ impl Cost {
                 planned => planned.map_or(1, |planned| planned.1.workgroups().div_ceil(3)),
             }
         };
-        let work = |dispatch: &Dispatch| {
-            dispatch.workgroups() as f64
-                * f64::from(module[dispatch.kernel].invocations())
-                * invocation[dispatch.kernel.index()]
+        let total = |invocation: &[f64]| -> f64 {
+            let work = |dispatch: &Dispatch| {
+                dispatch.workgroups() as f64
+                    * f64::from(module[dispatch.kernel].invocations())
+                    * invocation[dispatch.kernel.index()]
+            };
+            let drawn = plan
+                .stages
+                .iter()
+                .map(|stage| work(stage) * layers(stage.kernel) as f64);
+            plan.dispatches().map(work).chain(drawn).sum()
         };
+        let has_while = module.kernels.iter().any(|kernel| kernel.usage.open_loops);
+        let at_best = if has_while {
+            estimate(Unit::FewestOperations)
+        } else {
+            invocation.clone()
+        };
+        let mut loop_passes = estimate(Unit::LoopPasses);
+        if plan.question.is_some() {
+            for (passes, kernel) in loop_passes.iter_mut().zip(&module.kernels) {
+                if kernel.usage.loops && kernel.interface.is_none() {
+                    *passes = f64::INFINITY;
+                }
+            }
+        }
+        let (passes, bytes) = (plan.dispatches().count(), plan.slots.iter().sum());
         Cost {
-            total: plan
-                .dispatches()
-                .map(work)
-                .chain(
-                    plan.stages
-                        .iter()
-                        .map(|stage| work(stage) * layers(stage.kernel) as f64),
-                )
-                .sum(),
-            loop_passes: estimate(Unit::LoopPasses),
+            total: total(&invocation),
+            is_small_at_best: total(&at_best) <= SMALL_WORK
+                && at_best.iter().all(|&work| work <= STOPPABLE_WORK)
+                && passes <= SMALL_PASSES
+                && bytes <= 64 << 20,
+            loop_passes,
             invocation,
-            passes: plan.dispatches().count(),
+            passes,
             commands: plan.commands.len(),
-            bytes: plan.slots.iter().sum(),
+            bytes,
+            is_unfinished: plan.question.is_some(),
         }
     }
 
     /// Whether it is safe to run unasked, even on a software adapter.
     pub fn is_small(&self) -> bool {
-        self.total <= 2e9 && self.is_stoppable() && self.passes <= 2000 && self.bytes <= 64 << 20
+        self.is_small_at_best
+            && self.total <= SMALL_WORK
+            && self.is_stoppable()
+            && !self.is_unfinished
+    }
+
+    /// Whether it is small, or only a trial can tell how long its `while` loops and its `run` go on.
+    pub fn may_be_small(&self) -> bool {
+        self.is_small_at_best
+    }
+
+    /// Whether a trial has stayed small so far.
+    pub(crate) fn is_small_trial(work: u64, passes: u32) -> bool {
+        work as f64 <= SMALL_WORK && passes as usize <= SMALL_PASSES
     }
 
     /// The kernels and stages whose loops may come near the 65,535 passes after which lavapipe ends
@@ -102,14 +149,29 @@ impl Cost {
 
     /// Whether every workgroup ends soon. A device cannot be stopped within one.
     pub fn is_stoppable(&self) -> bool {
-        self.invocation.iter().all(|&work| work <= 2e7)
+        self.invocation.iter().all(|&work| work <= STOPPABLE_WORK)
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Unit {
     Operations,
+    /// With one pass for each `while`.
+    FewestOperations,
     LoopPasses,
+}
+
+/// The value of an operation on integers that each have only one.
+fn exactly(module: &Module, id: Id, operands: &[Range]) -> Option<u32> {
+    let is_word = |&id: &Id| matches!(module[id].ty, Type::U32 | Type::I32 | Type::BOOL);
+    let only = |range: &Range| (range.low == range.high).then(|| Words::from_elem(range.low, 1));
+    let values: Vec<Words> = operands.iter().map(only).collect::<Option<_>>()?;
+    module
+        .operands(id)
+        .iter()
+        .chain([&id])
+        .all(is_word)
+        .then(|| Some(apply(module, id, &values)?[0]))?
 }
 
 struct Estimator<'m> {
@@ -174,8 +236,9 @@ impl<'m> Estimator<'m> {
     fn stmt(&mut self, stmt: &Stmt) -> f64 {
         // A loop's test is a pass too. A `return` may gain the short loop that watches the others.
         let mut work = match (self.unit, &stmt.kind) {
-            (Unit::Operations, _) | (_, StmtKind::For { .. } | StmtKind::Return(None)) => 1.0,
-            _ => 0.0,
+            (Unit::LoopPasses, StmtKind::For { .. } | StmtKind::Return(None)) => 1.0,
+            (Unit::LoopPasses, _) => 0.0,
+            _ => 1.0,
         };
         let ranges: Vec<Range> = stmt
             .roots()
@@ -220,11 +283,14 @@ impl<'m> Estimator<'m> {
             }
             _ => {}
         }
-        work + stmt
-            .blocks()
-            .iter()
-            .map(|block| self.block(block))
-            .sum::<f64>()
+        let unit = self.unit;
+        let inner = stmt.blocks().map(|block| self.block(block));
+        match (&stmt.kind, unit) {
+            (StmtKind::Loop { .. }, Unit::Operations | Unit::LoopPasses) => {
+                (f64::from(WHILE_PASSES) * (1.0 + inner.sum::<f64>())).min(1e30)
+            }
+            _ => work + inner.sum::<f64>(),
+        }
     }
 
     /// How far `to` can be above `from`, where it is written in terms of it:
@@ -257,10 +323,28 @@ impl<'m> Estimator<'m> {
             .map(|&operand| self.range(operand, work))
             .collect();
         *work += match (self.unit, module[id].kind) {
-            (Unit::Operations, _) if !operands.is_empty() => module[id].ty.words().max(1) as f64,
+            (Unit::Operations | Unit::FewestOperations, _) if !operands.is_empty() => {
+                module[id].ty.words().max(1) as f64
+            }
             // The WGSL for these has loops of its own.
             (Unit::LoopPasses, Kind::Op(Op::Div | Op::Rem)) if module[id].ty == Type::U64 => 65.0,
             (Unit::LoopPasses, Kind::Atomic(_, Op::AtomicCompareExchange)) => 1.0,
+            (Unit::LoopPasses, Kind::Atomic(memory, _))
+                if !matches!(module[memory].element.ty(), Type::U32 | Type::I32) =>
+            {
+                RETRIES
+            }
+            (Unit::LoopPasses, Kind::Load(_) | Kind::Store(_)) => {
+                let values = module
+                    .operands(id)
+                    .iter()
+                    .chain([&id])
+                    .map(|&value| module[value].ty);
+                values
+                    .filter(|ty| ty.is_aggregate())
+                    .map(|ty| 2.0 * ty.words() as f64)
+                    .sum()
+            }
             (Unit::LoopPasses, Kind::Log(_)) => 1.0 + crate::base::limits::MESSAGE_WORDS as f64,
             _ => 0.0,
         };
@@ -273,24 +357,10 @@ impl<'m> Estimator<'m> {
                 .lengths
                 .get(&memory)
                 .map_or(Range::ANY, |&most| Range::up_to(most)),
-            (Kind::Op(Op::Negate), _) if operands[0].low == operands[0].high => {
-                Range::exactly(operands[0].low.wrapping_neg())
-            }
-            (Kind::Op(op @ (Op::Add | Op::Sub)), _)
-                if module[id].ty == Type::I32
-                    && operands.iter().all(|range| range.low == range.high) =>
+            (Kind::Op(_) | Kind::Convert, _)
+                if let Some(value) = exactly(module, id, &operands) =>
             {
-                Range::exactly(operands[0].low.wrapping_add(if op == Op::Add {
-                    operands[1].low
-                } else {
-                    operands[1].low.wrapping_neg()
-                }))
-            }
-            (Kind::Convert, _)
-                if module[module.operands(id)[0]].ty.scalar.is_integer()
-                    && operands[0].low == operands[0].high =>
-            {
-                operands[0]
+                Range::exactly(value)
             }
             (Kind::Call(callee), _) => {
                 self.vars
@@ -299,6 +369,8 @@ impl<'m> Estimator<'m> {
                 *work += self.block(&module[callee].body);
                 std::mem::replace(&mut self.returned, outer).unwrap_or(Range::ANY)
             }
+            (Kind::Builtin(Builtin::LocalIndex), _) => Range::up_to(self.kernel.invocations() - 1),
+            (_, Some((Builtin::GroupSize, axis))) => Range::exactly(size[axis]),
             (_, Some((Builtin::Lid, axis))) => Range::up_to(size[axis] - 1),
             (_, Some((Builtin::Gid, axis))) => {
                 Range::up_to(self.groups[axis].saturating_mul(size[axis]))

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::ir::value::Words;
-use crate::ir::{Element, Scalar};
+use crate::ir::value::{Words, round_to_half};
+use crate::ir::{Element, Part, Scalar};
 
 /// What is not covered stays zero.
 #[derive(Clone, Debug)]
@@ -28,41 +28,31 @@ pub enum Fill<'i> {
 impl Fill<'_> {
     /// Writes into zeroed bytes that hold a whole number of elements.
     pub fn write(&self, element: Element, out: &mut [u8]) {
-        let scalar = element.ty().scalar;
-        let width = if element == Element::Byte {
-            1
-        } else {
-            4 * scalar.words()
-        };
-        let mut each = |count: usize, value: &dyn Fn(u64) -> u64| {
-            for (bytes, index) in out.chunks_exact_mut(width).take(count).zip(0..) {
-                bytes.copy_from_slice(&value(index).to_le_bytes()[..width]);
-            }
-        };
         match self {
             Fill::Zero => {}
-            &Fill::Count { from, count } if scalar == Scalar::F32 => {
-                each(count as usize, &|index| {
-                    (f32::from_bits(from) + index as f32).to_bits().into()
-                })
-            }
-            &Fill::Count { from, count } => each(count as usize, &|index| u64::from(from) + index),
-            Fill::Random { seed, min, max } if scalar == Scalar::F32 => {
-                let (min, max) = Fill::float_range(min.as_deref(), max.as_deref());
-                let unit = |index| (random(*seed, index) >> 40) as f32 / (1 << 24) as f32;
-                each(usize::MAX, &|index| {
-                    (min + unit(index) * (max - min))
-                        .min(max.next_down())
-                        .to_bits()
-                        .into()
-                });
+            &Fill::Count { from, count } => {
+                let scalar = element.ty().scalar;
+                for (bytes, index) in out.chunks_exact_mut(element.bytes()).zip(0..count) {
+                    let word = match scalar.is_float() {
+                        true => (f32::from_bits(from) + index as f32).to_bits(),
+                        false => from.wrapping_add(index),
+                    };
+                    write_number(scalar, word.into(), bytes);
+                }
             }
             Fill::Random { seed, min, max } => {
-                let (min, max) = Fill::integer_range(element, min.as_deref(), max.as_deref());
-                each(usize::MAX, &|index| {
-                    (min + ((u128::from(random(*seed, index)) * (max - min) as u128) >> 64) as i128)
-                        as u64
-                });
+                let spreads = Spread::each(element, min.as_deref(), max.as_deref());
+                let mut indices = 0..;
+                for bytes in out.chunks_exact_mut(element.bytes()) {
+                    for ((leaf, spread), index) in spreads.iter().zip(&mut indices) {
+                        let scalar = leaf.ty.scalar;
+                        write_number(
+                            scalar,
+                            spread.pick(scalar, random(*seed, index)),
+                            &mut bytes[leaf.offset..],
+                        );
+                    }
+                }
             }
             Fill::Data(data) => out[..data.len()].copy_from_slice(data),
             Fill::Repeat(pattern) => {
@@ -72,18 +62,37 @@ impl Fill<'_> {
             }
         }
     }
+}
 
-    pub(super) fn float_range(min: Option<&[u32]>, max: Option<&[u32]>) -> (f32, f32) {
-        let value = |words: &[u32]| f32::from_bits(words[0]);
-        (min.map_or(0.0, value), max.map_or(1.0, value))
+fn write_number(scalar: Scalar, bits: u64, bytes: &mut [u8]) {
+    match bytes {
+        [byte] => *byte = bits as u8,
+        _ => scalar.write(&[bits as u32, (bits >> 32) as u32], bytes),
+    }
+}
+
+/// The random numbers for one scalar: from the first to below the second.
+pub(super) enum Spread {
+    Float(f32, f32),
+    Integer(i128, i128),
+}
+
+impl Spread {
+    /// For each scalar of an element. The bounds are those of one scalar or one struct, and repeat.
+    pub fn each(element: Element, min: Option<&[u32]>, max: Option<&[u32]>) -> Vec<(Part, Spread)> {
+        let of_leaf = |leaf: Part| {
+            let [min, max] = [min, max]
+                .map(|bound| Some(&bound?[leaf.word % bound?.len()..][..leaf.ty.words()]));
+            (leaf, Spread::of(element, leaf.ty.scalar, min, max))
+        };
+        element.ty().leaves().into_iter().map(of_leaf).collect()
     }
 
-    pub(super) fn integer_range(
-        element: Element,
-        min: Option<&[u32]>,
-        max: Option<&[u32]>,
-    ) -> (i128, i128) {
-        let scalar = element.ty().scalar;
+    fn of(element: Element, scalar: Scalar, min: Option<&[u32]>, max: Option<&[u32]>) -> Spread {
+        if scalar.is_float() {
+            let value = |words: &[u32]| f32::from_bits(words[0]);
+            return Spread::Float(min.map_or(0.0, value), max.map_or(1.0, value));
+        }
         let value = |words: &[u32]| match *words {
             [low, high] => i128::from(high) << 32 | i128::from(low),
             _ if scalar == Scalar::I32 => words[0].cast_signed().into(),
@@ -95,7 +104,32 @@ impl Fill<'_> {
             Scalar::I32 => (if max.is_some() { 0 } else { -1 << 31 }, 1 << 31),
             _ => (0, 1 << (32 * scalar.words())),
         };
-        (min.map_or(least, value), max.map_or(end, value))
+        Spread::Integer(min.map_or(least, value), max.map_or(end, value))
+    }
+
+    /// A field of a struct may have equal bounds, and then is that value.
+    pub fn is_valid(&self, element: Element) -> bool {
+        let may_be_equal = element.ty().is_struct();
+        match *self {
+            Spread::Float(min, max) => min < max || (may_be_equal && min == max),
+            Spread::Integer(_, max) if element == Element::Byte && max > 256 => false,
+            Spread::Integer(min, max) => min < max || (may_be_equal && min == max),
+        }
+    }
+
+    #[inline]
+    fn pick(&self, scalar: Scalar, bits: u64) -> u64 {
+        match *self {
+            Spread::Float(min, max) => {
+                let unit = (bits >> 40) as f32 / (1 << 24) as f32;
+                let value = (min + unit * (max - min)).min(max.next_down()).max(min);
+                let reaches_max = scalar == Scalar::F16 && round_to_half(value) >= max;
+                (if reaches_max { min } else { value }).to_bits().into()
+            }
+            Spread::Integer(min, max) => {
+                (min + ((u128::from(bits) * (max - min) as u128) >> 64) as i128) as u64
+            }
+        }
     }
 }
 

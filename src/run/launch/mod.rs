@@ -41,6 +41,9 @@ pub struct Plan<'i> {
     pub(crate) widths: Vec<(MemoryId, u32)>,
     /// Of the outputs that have one.
     pub(crate) shapes: Vec<(MemoryId, Vec<u32>)>,
+    /// What follows the commands so far depends on this. Until it is answered, the plan has no
+    /// outputs or stages.
+    pub(crate) question: Option<Box<planner::Question<'i>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +70,7 @@ pub struct Dispatch {
 }
 
 /// A buffer at one moment of a run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Bound {
     pub memory: MemoryId,
     pub slot: Slot,
@@ -80,6 +83,12 @@ pub struct Bound {
 impl<'i> Plan<'i> {
     pub fn new(module: &Module, inputs: &'i Inputs) -> Result<Plan<'i>> {
         planner::plan(module, inputs)
+    }
+
+    /// Adds the commands that follow from the answer to its question.
+    pub(crate) fn resume(&mut self, module: &Module, answer: bool) -> Result<()> {
+        *self = planner::resume(module, std::mem::take(self), answer)?;
+        Ok(())
     }
 
     /// The buffers that the host reads back.

@@ -6,6 +6,7 @@ use crate::ir::value::shape_text;
 use crate::middle::typed::*;
 
 /// By memory: the length of each axis, or nothing for a plain list.
+#[derive(Clone, Debug)]
 pub(super) struct Shapes(Vec<Vec<u32>>);
 
 fn elements(shape: &[u32]) -> u64 {

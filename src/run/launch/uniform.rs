@@ -1,7 +1,8 @@
 //! Fills the launch uniform that a shader's [`Layout`] describes.
 
 use super::{Dispatch, Slot};
-use crate::back::wgsl::{Field, Layout, Member, column_stride};
+use crate::back::wgsl::{Field, Layout, Member};
+use crate::ir::Element;
 
 impl Dispatch {
     /// The launch uniform for the part of a pass that begins at `first_group`. A shortened length
@@ -20,11 +21,10 @@ impl Dispatch {
                     words[offset] = self.buffer(memory).map_or(0, |bound| bound.slot as u32)
                 }
                 Field::Param(param) => {
-                    let columns = self.param(param).chunks(ty.rows.into());
-                    for (slot, column) in words[offset..].chunks_mut(column_stride(ty)).zip(columns)
-                    {
-                        slot[..column.len()].copy_from_slice(column);
-                    }
+                    let bytes = Element::Value(ty).encode(self.param(param));
+                    let size = bytes.len().min(ty.size());
+                    bytemuck::cast_slice_mut(&mut words[offset..])[..size]
+                        .copy_from_slice(&bytes[..size]);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ir::{Op, Scalar};
+use crate::ir::Op;
 use crate::middle::typed::flow::{Flow, Vertex};
 use crate::middle::typed::*;
 use crate::run::cpu::Findings;
@@ -123,9 +123,11 @@ fn order_sources(
     memory: MemoryId,
     values: &[(Id, Vertex)],
 ) -> Vec<Vertex> {
-    let atomics = values
-        .iter()
-        .filter(|value| module.access(value.0) == Some((memory, Access::ATOMIC)));
+    let atomics = values.iter().filter(|value| {
+        module
+            .access(value.0)
+            .is_some_and(|(reached, access)| reached == memory && access.any(Access::ATOMIC))
+    });
     let kind = |id: Id| match module[id].kind {
         Kind::Atomic(_, Op::AtomicSub) => Some(Op::AtomicAdd),
         Kind::Atomic(_, Op::AtomicExchange | Op::AtomicCompareExchange | Op::AtomicStore)
@@ -152,12 +154,13 @@ fn rounds(module: &Module, id: Id) -> bool {
         .operands(id)
         .iter()
         .chain([&id])
-        .any(|&id| module[id].ty.scalar == Scalar::F32);
+        .any(|&id| module[id].ty.scalar.is_float());
     match module[id].kind {
         Kind::Op(Op::Choose | Op::Pick | Op::IsNan | Op::IsInf | Op::IsFinite | Op::Transpose) => {
             false
         }
         Kind::Op(_) | Kind::Convert | Kind::Opaque(..) => touches_float,
+        Kind::Atomic(_, Op::AtomicAdd | Op::AtomicSub) => touches_float,
         _ => false,
     }
 }

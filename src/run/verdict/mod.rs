@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use self::causes::Cause;
 use self::causes::Causes;
 use crate::base::diagnostic::{counted, quoted};
-use crate::ir::Scalar;
+
 use crate::ir::value::{element_words, show_element};
 use crate::middle::typed::Module;
 use crate::run::cpu::Findings;
@@ -119,24 +119,25 @@ pub fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
     let element = cpu.element;
     let common = gpu.length().min(cpu.length());
     let longest = gpu.length().max(cpu.length());
+    let leaves = element.ty().leaves();
     let mut largest = 0f32;
     let mut differs = |&index: &usize| {
-        let words = |output: &Output| element_words(element, &output.bytes, index);
-        index >= common
-            || words(gpu).into_iter().zip(words(cpu)).any(|(a, b)| {
-                let (x, y) = (f32::from_bits(a), f32::from_bits(b));
-                let differs = if element.ty().scalar == Scalar::F32 {
-                    !floats_match(x, y)
-                } else {
-                    a != b
-                };
-                largest = if differs && element.ty().scalar == Scalar::F32 {
-                    largest.max((x - y).abs())
-                } else {
-                    largest
-                };
-                differs
-            })
+        if index >= common {
+            return true;
+        }
+        let [a, b] = [gpu, cpu].map(|output| element_words(element, &output.bytes, index));
+        leaves.iter().any(|leaf| {
+            let own = leaf.word..leaf.word + leaf.ty.words();
+            if !leaf.ty.scalar.is_float() {
+                return a[own.clone()] != b[own];
+            }
+            let (x, y) = (f32::from_bits(a[leaf.word]), f32::from_bits(b[leaf.word]));
+            let differs = !floats_match(x, y);
+            if differs {
+                largest = largest.max((x - y).abs());
+            }
+            differs
+        })
     };
     let mut indices = (0..longest).filter(&mut differs);
     let show = |output: &Output, index| {

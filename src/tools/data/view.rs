@@ -122,6 +122,7 @@ impl Output {
             Scalar::U64 => (first..)
                 .zip(bytes.as_chunks().0)
                 .for_each(|(at, &bytes)| visit(at, u64::from_le_bytes(bytes) as f64)),
+            Scalar::F16 => {}
             Scalar::I32 => {
                 words().for_each(|(at, word)| visit(at, i32::from_le_bytes(word).into()))
             }

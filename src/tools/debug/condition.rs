@@ -119,13 +119,13 @@ fn compile(program: &Program, cursor: &Cursor, condition: &str) -> Result<(Modul
 
 /// What the invocation sees now. The two modules number things differently, so they are matched by
 /// name.
-struct Moment<'m> {
+struct Moment<'m, 'r> {
     program: &'m Program<'m>,
-    cursor: &'m Cursor<'m>,
+    cursor: &'m Cursor<'r>,
     module: &'m Module,
 }
 
-impl Moment<'_> {
+impl Moment<'_, '_> {
     fn contents(&self, memory: MemoryId) -> Option<&[u8]> {
         let (own, kernel) = (self.program.module, self.cursor.tracer.dispatch().kernel);
         let used = own[kernel]
@@ -137,7 +137,7 @@ impl Moment<'_> {
     }
 }
 
-impl Known for Moment<'_> {
+impl Known for Moment<'_, '_> {
     fn value(&mut self, kind: Kind) -> Option<Words> {
         let cursor = self.cursor;
         let own = self.program.module;
@@ -184,6 +184,8 @@ impl Known for Moment<'_> {
             }
             Kind::Builtin(Builtin::Lid) => position(within, kernel.workgroup)[..].into(),
             Kind::Builtin(Builtin::Groups) => dispatch.groups[..].into(),
+            Kind::Builtin(Builtin::GroupSize) => kernel.workgroup[..].into(),
+            Kind::Builtin(Builtin::LocalIndex) => Words::from_elem(within, 1),
             Kind::Builtin(Builtin::Lane) => Words::from_elem(within % size, 1),
             Kind::Builtin(Builtin::SubgroupSize) => Words::from_elem(size, 1),
             Kind::Builtin(Builtin::Invocation) => Words::from_elem(number, 1),

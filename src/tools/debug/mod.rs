@@ -36,7 +36,8 @@ use crate::middle::typed::{Module, VarId};
 use crate::run::cpu::points::Event;
 use crate::run::launch::{Dispatch, Plan};
 
-/// What is debugged. `module` is the checked one, before the optimiser.
+/// What is debugged. `module` is the checked one, before the optimiser, and `plan` is
+/// [settled](Plan::settled).
 #[derive(Clone, Copy)]
 pub struct Program<'r> {
     pub source: &'r str,
@@ -257,4 +258,6 @@ impl<'r> Debugger<'r> {
 pub struct Element {
     memory: u32,
     index: u32,
+    /// From the first of its bytes that are meant to past the last.
+    bytes: [u32; 2],
 }

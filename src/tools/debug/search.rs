@@ -80,6 +80,7 @@ impl Program<'_> {
             Element {
                 memory: bound.memory.0,
                 index,
+                bytes: [0, u32::MAX],
             },
             bound.slot,
             None,
@@ -88,7 +89,11 @@ impl Program<'_> {
 
     pub(super) fn writer(
         &self,
-        Element { memory, index }: Element,
+        Element {
+            memory,
+            index,
+            bytes,
+        }: Element,
         slot: usize,
         before: Option<Position>,
     ) -> Result<Position> {
@@ -145,8 +150,12 @@ impl Program<'_> {
                     let writes = access.any(Access::WRITE)
                         && module[id].kind != Kind::Atomic(memory, Op::AtomicLoad);
                     if writes && seen.tracer.slot(memory) == slot {
-                        let lane = (0..seen.tracer.mask().len())
-                            .rfind(|&lane| seen.reaches(module, lane, Some(index)));
+                        let size = module.accessed_type(id, memory).size() as u32;
+                        let overlaps = |offset: u32| offset < bytes[1] && offset + size > bytes[0];
+                        let lane = (0..seen.tracer.mask().len()).rfind(|&lane| {
+                            seen.reaches(module, lane, Some(index))
+                                && overlaps(seen.tracer.offsets()[lane])
+                        });
                         found = lane.map(|lane| seen.position(module, lane)).or(found);
                     }
                 }
@@ -229,26 +238,21 @@ impl Program<'_> {
                     ..
                 } if numbers.iter().all(|number| batch.contains(number))
                     && seen.tracer.mask()[0] != 0
-                    && (is_shared || module[barrier].kind == Kind::Op(Op::Barrier)) =>
+                    && orders(module[barrier].kind, is_shared) =>
                 {
                     found.fill(None);
                 }
-                Event::Access(id) | Event::Noted(id)
-                    if matches!(seen.event, Event::Access(_)) == index.is_some() =>
-                {
+                _ if let Some(origin) = seen.origin(module, index.is_some()) => {
                     for ((slot, (_, span)), number) in found.iter_mut().zip(sought).zip(&numbers) {
                         let lane = number.wrapping_sub(batch.start) as usize;
-                        let is_benign =
-                            matches!(module[id].kind, Kind::Log(message) if !module[message].fails);
                         if batch.contains(number)
-                            && !is_benign
-                            && module.user_span(module[id].origin) == *span
+                            && module.user_span(origin) == *span
                             && seen.reaches(module, lane, index)
                         {
                             *slot = Some(seen.position(module, lane));
-                            is_shared = module
-                                .access(id)
-                                .is_some_and(|access| module[access.0].buffer().is_none());
+                            is_shared = seen
+                                .memory(module)
+                                .is_some_and(|memory| memory.buffer().is_none());
                         }
                     }
                 }
@@ -269,7 +273,31 @@ impl Program<'_> {
     }
 }
 
+/// Whether a barrier orders workgroup memory or, if not `is_shared`, buffers.
+fn orders(barrier: Kind, is_shared: bool) -> bool {
+    barrier == Kind::Op(Op::Barrier) || (barrier == Kind::Op(Op::StorageBarrier)) != is_shared
+}
+
 impl Seen<'_, '_> {
+    /// The place of an access or, if not `is_access`, of anything else that a finding or a failure
+    /// may be about.
+    fn origin(&self, module: &Module, is_access: bool) -> Option<Origin> {
+        match self.event {
+            Event::Access(id) if is_access => Some(module[id].origin),
+            Event::Noted(id) if !is_access => Some(module[id].origin),
+            Event::Logged(message) if !is_access && module[message].purpose != Purpose::Print => {
+                Some(module[message].origin)
+            }
+            _ => None,
+        }
+    }
+
+    fn memory<'m>(&self, module: &'m Module) -> Option<&'m Memory> {
+        let Event::Access(id) = self.event else {
+            return None;
+        };
+        Some(&module[module.access(id)?.0])
+    }
     /// Whether a lane takes part and, in an access, covers an index.
     fn reaches(&self, module: &Module, lane: usize, index: Option<u32>) -> bool {
         self.tracer.mask()[lane] != 0

@@ -265,19 +265,20 @@ impl Cursor<'_> {
                 format!("{} = {}", module[var].name, value(module[var].ty, &words))
             }
             Event::Gave(id) => value(module[id].ty, &words),
+            Event::Logged(message) => {
+                let verb = if module[message].purpose == Purpose::Print {
+                    "prints"
+                } else {
+                    "fails"
+                };
+                format!("{verb}: {}", module[message].render(&words))
+            }
             Event::Noted(id) => match module[id].kind {
-                Kind::Log(message) => format!(
-                    "{}: {}",
-                    if module[message].fails {
-                        "fails"
-                    } else {
-                        "prints"
-                    },
-                    module[message].render(&words)
-                ),
-                Kind::Index => "an index is out of bounds".into(),
-                _ => "divides by zero".into(),
+                Kind::Op(_) => "divides by zero".into(),
+                _ => "an index is out of bounds".into(),
             },
+            // That has been noted.
+            Event::Access(_) if words[1] == u32::MAX => return None,
             Event::Access(id) => {
                 let ((memory, access), breadth) = (module.access(id)?, module.breadth(id));
                 let (first, bytes) = (
@@ -291,8 +292,12 @@ impl Cursor<'_> {
                     ..
                 } = &module[memory];
                 let is_within = (first as usize) < bytes.len() / element.bytes();
+                let reached = module.accessed_type(id, memory);
                 let place = if breadth == 1 {
-                    format!("{name}[{first}]")
+                    format!(
+                        "{name}[{first}]{}",
+                        element.ty().path_to(words[1] as usize, Some(reached))
+                    )
                 } else {
                     format!("{name}[{first}..{}]", first.saturating_add(breadth))
                 };
@@ -304,7 +309,7 @@ impl Cursor<'_> {
                         id
                     }]
                     .ty,
-                    &words[1..],
+                    &words[2..],
                 );
                 let is_update = access.any(Access::WRITE)
                     && !is_store
@@ -313,6 +318,7 @@ impl Cursor<'_> {
                     .then_some(Element {
                         memory: memory.0,
                         index: first,
+                        bytes: [words[1], words[1] + reached.size() as u32],
                     });
                 match (is_within, is_store) {
                     (false, _) => format!("{place} is out of bounds"),

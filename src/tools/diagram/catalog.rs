@@ -341,7 +341,7 @@ fn spell(read: &Read, text: &str, buffer: Option<(&Item, &Buffer)>) -> Option<St
         );
         let name = match word {
             "buffer" => read.text(buffer?.0.name.span).into(),
-            "element" if rest.starts_with('[') => read.program[buffer?.1.element.name].into(),
+            "element" if rest.starts_with('[') => read.program[buffer?.1.element.base.name].into(),
             stem => read.fresh(stem),
         };
         Some(spelled + &name + rest)

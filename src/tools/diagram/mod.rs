@@ -267,10 +267,10 @@ impl<'s> Read<'s> {
     /// The type of a buffer or a param, as it is written.
     fn declared_type(&self, item: &Item) -> String {
         match &item.kind {
-            ItemKind::Buffer(buffer) if &self.program[buffer.element.name] == "bytes" => {
+            ItemKind::Buffer(buffer) if &self.program[buffer.element.base.name] == "bytes" => {
                 "bytes".into()
             }
-            ItemKind::Buffer(buffer) => format!("{}[]", &self.program[buffer.element.name]),
+            ItemKind::Buffer(buffer) => format!("{}[]", &self.program[buffer.element.base.name]),
             ItemKind::Param { ty, .. } => self.program[ty.base.name].into(),
             _ => String::new(),
         }

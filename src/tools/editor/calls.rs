@@ -172,7 +172,7 @@ fn find_feed(program: &Program, op: &Operation, feeds: fn(Role) -> bool) -> Opti
     let (first_item, first) = inputs(own)
         .next()
         .filter(|(_, buffer)| !buffer.role.is_writable())?;
-    let wanted = &own[first.element.name];
+    let wanted = &own[first.element.base.name];
     // Keys and tables suit any text. Numbers beside numbers, such as a graph's edges, go only with
     // their own sample.
     let follows = |(item, _): (&Item, &Buffer)| {
@@ -189,7 +189,7 @@ fn find_feed(program: &Program, op: &Operation, feeds: fn(Role) -> bool) -> Opti
     let buffers = || {
         program
             .default_bindings()
-            .filter(|(_, buffer, _)| feeds(buffer.role) && fits(&program[buffer.element.name]))
+            .filter(|(_, buffer, _)| feeds(buffer.role) && fits(&program[buffer.element.base.name]))
     };
     let (item, buffer, _) = buffers()
         .filter(|(_, buffer, _)| buffer.role.is_output())
@@ -197,7 +197,7 @@ fn find_feed(program: &Program, op: &Operation, feeds: fn(Role) -> bool) -> Opti
         .or_else(|| buffers().next())?;
     Some(Feed {
         name: name_text(&program[item.name.name]).into(),
-        element: program[buffer.element.name].into(),
+        element: program[buffer.element.base.name].into(),
     })
 }
 
@@ -253,7 +253,7 @@ impl Call {
         let (generic, choices) = own.generic().unwrap_or_default();
         let is_generic = inputs(own)
             .next()
-            .is_some_and(|(_, first)| own[first.element.name] == *generic);
+            .is_some_and(|(_, first)| own[first.element.base.name] == *generic);
         let chosen = feed
             .as_ref()
             .filter(|_| is_generic)
@@ -270,7 +270,7 @@ impl Call {
             .zip(&names)
             .filter(|((item, ..), _)| fed != Some(item.name.name))
         {
-            let element = &own[buffer.element.name];
+            let element = &own[buffer.element.base.name];
             let element = chosen.map_or(element.into(), |chosen| element.replace(generic, chosen));
             let head = format!("{} {name}: {element}", buffer.role.keyword());
             call.declarations.push(match &feed {
@@ -293,7 +293,7 @@ impl Call {
                 Some(feed) if op.is_value() => format!("{head}[len({})] = random();", feed.name),
                 _ => {
                     let rest = Span {
-                        start: buffer.element.span.end,
+                        start: buffer.element.base.span.end,
                         end: item.span.end,
                     };
                     let shifted = |span: Span| Span {

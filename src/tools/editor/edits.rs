@@ -81,7 +81,7 @@ pub fn fill(source: &str, name: &str, element: Element, filling: &Filling) -> Re
     );
     Ok(vec![Edit {
         span: Span {
-            start: buffer.element.span.end,
+            start: buffer.element.base.span.end,
             end: item.span.end,
         },
         text: format!("{brackets} = {init};"),

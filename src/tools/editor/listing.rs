@@ -37,7 +37,7 @@ impl Listing {
             .filter(|pass| pass.level <= level)
         {
             pass.apply(&mut module);
-            let after = crate::back::wgsl::lower(&module).code;
+            let after = crate::back::wgsl::lower(&module, true).code;
             let _ = match before.replace(after.clone()) {
                 None => writeln!(
                     text,

@@ -1,19 +1,20 @@
 //! One HTML file that runs a program with plain WebGPU: the shader, the plan as data, and a short
 //! script.
 
-use base64::Engine;
+mod legs;
+
 use serde_json::{Value, json};
 
+use self::legs::Legs;
 use crate::back::Lowered;
+use crate::back::wgsl::Field;
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::limits;
+use crate::ir::{Scalar, Type};
 use crate::middle::optimize::BINDINGS;
 use crate::middle::typed::{Hole, Log, Message};
-use crate::run::launch::Inputs;
-use crate::run::launch::{Command, Cost, Dispatch, Fill, Plan};
-
-/// The most starting data that a page holds.
-const DATA_BYTES: u64 = 64 << 20;
+use crate::run::launch::{Cost, Inputs, Plan};
 
 pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     // The page may be opened on a driver that ends long loops early. Reporting that takes a
@@ -47,43 +48,13 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
             .hint("share a link to the playground")
             .into());
     }
-    let plan = Plan::new(module, inputs)?;
+    let legs = Legs::of(lowered, Plan::new(module, inputs)?)?;
     let layout = &shader.layout;
     let status = shader.layout.status;
-    let mut steps = Vec::new();
-    let mut passes = 0..;
-    let mut data_bytes = 0;
-    for command in &plan.commands {
-        match command {
-            Command::Fill {
-                slot,
-                fill: Fill::Zero,
-                ..
-            }
-            | Command::Clear(slot) => steps.push(json!({ "clear": slot })),
-            Command::Fill {
-                slot, length, fill, ..
-            } => {
-                let element = module.memories[*slot].element;
-                let size = u64::from(*length) * element.bytes() as u64;
-                data_bytes += size;
-                if data_bytes > DATA_BYTES {
-                    return Err(Diagnostic::past_limit(
-                        "the data in an exported page",
-                        format_args!("{} MiB", DATA_BYTES >> 20),
-                    )
-                    .into());
-                }
-                let mut bytes = vec![0; size.next_multiple_of(4) as usize];
-                fill.write(element, &mut bytes[..size as usize]);
-                let base64 = base64::engine::general_purpose::STANDARD.encode(bytes);
-                steps.push(json!({ "write": slot, "base64": base64 }));
-            }
-            Command::Dispatch(dispatch) => {
-                steps.push(pass(lowered, dispatch, passes.next().unwrap_or_default()))
-            }
-        }
-    }
+    let pass_number = layout
+        .fields
+        .iter()
+        .find(|member| member.field == Field::Pass);
     let kernels: Vec<Value> = layout
         .entries
         .iter()
@@ -96,28 +67,6 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
             json!({ "name": entry.name, "buffers": buffers, "reports": entry.reports })
         })
         .collect();
-    let outputs: Vec<Value> = plan
-        .outputs(module)
-        .map(|bound| {
-            let memory = &module[bound.memory];
-            let length_at = bound.is_shortened.then(|| status.length(bound.slot));
-            let scalar = if memory.element.bytes() == 1 {
-                "byte"
-            } else {
-                memory.element.ty().scalar.name()
-            };
-            let (name, bytes) = (&*memory.name, memory.element.bytes());
-            json!({
-                "name": name,
-                "type": memory.element.to_string(),
-                "scalar": scalar,
-                "bytes": bytes,
-                "slot": bound.slot,
-                "length": bound.length,
-                "lengthAt": length_at,
-            })
-        })
-        .collect();
     let logs = Log::ALL.map(|log| {
         json!({
             "countAt": status.count(log),
@@ -128,7 +77,9 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     });
     let data = json!({
         "wgsl": shader.code,
-        "slots": plan.slots,
+        "slots": legs.slots,
+        "passAt": pass_number.map(|member| member.offset),
+        "mostPasses": limits::PASSES,
         "launchBinding": layout.launch_binding,
         "status": {
             "binding": status.binding,
@@ -139,8 +90,8 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
         },
         "messages": module.messages.iter().map(message).collect::<Vec<_>>(),
         "kernels": kernels,
-        "steps": steps,
-        "outputs": outputs,
+        "steps": legs.steps,
+        "legs": legs.legs,
     });
     // With no `<` in it, nothing in the data can end its element.
     let (top, rest) = include_str!("page.html")
@@ -154,35 +105,19 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     .concat())
 }
 
-fn pass(Lowered { module, shader, .. }: &Lowered, dispatch: &Dispatch, number: u32) -> Value {
-    let layout = &shader.layout;
-    let (mut slices, mut first) = (Vec::new(), 0);
-    while first < dispatch.workgroups() {
-        let (at, size) = dispatch.slice(first, u64::MAX);
-        slices.push(json!({ "groups": size, "launch": dispatch.uniform(layout, number, at) }));
-        first += size.iter().map(|&count| u64::from(count)).product::<u64>();
-    }
-    let slots: Vec<_> = layout.entries[dispatch.kernel.index()]
-        .buffers
-        .iter()
-        .filter_map(|binding| Some(dispatch.buffer(binding.memory)?.slot))
-        .collect();
-    let word = |slot| layout.status.length(slot);
-    let set: Vec<_> = dispatch
-        .first_shortened(module)
-        .map(|bound| (word(bound.slot), bound.length))
-        .collect();
-    let copied: Vec<_> = dispatch
-        .device_lengths(layout)
-        .map(|(slot, offset)| (word(slot), offset))
-        .collect();
-    json!({
-        "kernel": dispatch.kernel.0,
-        "slots": slots,
-        "setLengths": set,
-        "copyLengths": copied,
-        "slices": slices,
-    })
+/// Each scalar of a value in a log, and its offset there. An `f16` is logged as an `f32`.
+fn logged_numbers(ty: Type) -> Vec<(&'static str, usize)> {
+    let logged = |scalar| {
+        if scalar == Scalar::F16 {
+            Scalar::F32
+        } else {
+            scalar
+        }
+    };
+    ty.leaves()
+        .into_iter()
+        .map(|leaf| (logged(leaf.ty.scalar).name(), 4 * leaf.word))
+        .collect()
 }
 
 fn message(message: &Message) -> Value {
@@ -190,7 +125,7 @@ fn message(message: &Message) -> Value {
     let hole = |Hole { lead, ty, radix }: &Hole| {
         json!({
             "text": lead,
-            "scalar": ty.scalar.name(),
+            "numbers": logged_numbers(*ty),
             "words": ty.words(),
             "radix": radix,
         })

@@ -3,13 +3,16 @@
 /** @typedef {{ groups: [number, number, number], launch: number[] }} Slice */
 /** @typedef {{ kernel: number, slots: number[], setLengths: [number, number][], copyLengths: [number, number][], slices: Slice[] }} Pass */
 /** @typedef {{ name: string, buffers: { binding: number, writable: boolean }[], reports: boolean }} Kernel */
-/** @typedef {{ name: string, type: string, scalar: string, bytes: number, slot: number, length: number, lengthAt: number | null }} Output */
-/** @typedef {{ holes: { text: string, scalar: string, words: number, radix: string }[], tail: string }} Message */
+/** @typedef {[scalar: string, offset: number][]} Numbers */
+/** @typedef {{ name: string, type: string, numbers: Numbers | null, bytes: number, slot: number, length: number, lengthAt: number | null }} Output */
+/** @typedef {{ holes: { text: string, numbers: Numbers, words: number, radix: string }[], tail: string }} Message */
+/** @typedef {{ steps: number[], ask?: { slot: number, next: number }, outputs?: Output[], error?: string }} Leg */
 /** @typedef {{ countAt: number, recordsAt: number, capacity: number, kept: number }} Log */
 /** @typedef {{ end: number[], later: Uint32Array<ArrayBuffer>[], records: Uint32Array<ArrayBuffer>[] }} Search */
 /**
  * @type {{
- *   wgsl: string, slots: number[], launchBinding: number, kernels: Kernel[], outputs: Output[], messages: Message[],
+ *   wgsl: string, slots: number[], launchBinding: number, passAt: number | null, mostPasses: number,
+ *   kernels: Kernel[], legs: Leg[], messages: Message[],
  *   status: { binding: number, words: number, recordWords: number, runs: number, logs: [Log, Log] },
  *   steps: ({ clear: number } | { write: number, base64: string } | Pass)[],
  * }}
@@ -24,14 +27,19 @@ function show(title, text, id) {
   document.querySelector("main")?.append(Object.assign(document.createElement("h2"), { textContent: title }), block);
 }
 
-/** @param {string} scalar @param {ArrayBuffer} bytes @returns {(number | bigint)[]} */
-function numbers(scalar, bytes) {
-  if (scalar === "u64") return [...new BigUint64Array(bytes)];
-  if (scalar === "i32") return [...new Int32Array(bytes)];
-  if (scalar !== "f32") return [...(scalar === "byte" ? new Uint8Array(bytes) : new Uint32Array(bytes))];
+/** @param {DataView} bytes @param {string} scalar @param {number} at @returns {number | bigint} */
+function number(bytes, scalar, at) {
+  if (scalar === "u64") return bytes.getBigUint64(at, true);
+  if (scalar === "i32") return bytes.getInt32(at, true);
+  if (scalar === "f16") return bytes.getFloat16(at, true);
+  if (scalar !== "f32") return bytes.getUint32(at, true);
   // The fewest digits that give the same f32 back.
-  return [...new Float32Array(bytes)].map((x) => [6, 7, 8, 9].map((n) => Number(x.toPrecision(n))).find((y) => Math.fround(y) === x) ?? x);
+  const x = bytes.getFloat32(at, true);
+  return [6, 7, 8, 9].map((n) => Number(x.toPrecision(n))).find((y) => Math.fround(y) === x) ?? x;
 }
+
+/** @param {unknown[]} parts */
+const value = (parts) => (parts.length > 1 ? `(${parts.join(", ")})` : String(parts[0]));
 
 /** Orders records by pass and then by invocation. @param {ArrayLike<number>} a @param {ArrayLike<number>} b */
 const order = (a, b) => a[0] - b[0] || a[1] - b[1];
@@ -58,14 +66,15 @@ function lines(records) {
   return records.map((record) => {
     let at = 3;
     const { holes, tail } = plan.messages[record[2]];
-    const filled = holes.map(({ text, scalar, words, radix }) => {
-      const bytes = record.slice(at, (at += words)).buffer;
-      const parts = numbers(radix === "Hex" && scalar !== "u64" ? "u32" : scalar, bytes).map((x) => {
+    const filled = holes.map(({ text, numbers, words, radix }) => {
+      const bytes = new DataView(record.slice(at, (at += words)).buffer);
+      const parts = numbers.map(([scalar, offset]) => {
+        const x = number(bytes, radix === "Hex" && scalar !== "u64" ? "u32" : scalar, offset);
         if (radix === "Hex") return `0x${x.toString(16)}`;
         if (radix === "Character") return String.fromCharCode(Number(x));
-        return scalar === "bool" ? String(x !== 0) : String(x);
+        return scalar === "bool" ? x !== 0 : x;
       });
-      return text + (parts.length > 1 ? `(${parts.join(", ")})` : parts[0]);
+      return text + value(parts);
     });
     return filled.join("") + tail;
   });
@@ -77,7 +86,11 @@ async function run() {
   /** @type {Record<string, number>} */
   const requiredLimits = {};
   for (const name in adapter.limits) requiredLimits[name] = Reflect.get(adapter.limits, name);
-  const device = await adapter.requestDevice({ requiredLimits, requiredFeatures: plan.wgsl.startsWith("enable subgroups") ? ["subgroups"] : [] });
+  /** @type {GPUFeatureName[]} */
+  const requiredFeatures = [];
+  if (plan.wgsl.startsWith("enable subgroups;")) requiredFeatures.push("subgroups");
+  if (/^enable f16;/m.test(plan.wgsl)) requiredFeatures.push("shader-f16");
+  const device = await adapter.requestDevice({ requiredLimits, requiredFeatures });
   /** @type {GPUErrorFilter[]} */
   const scopes = ["internal", "out-of-memory", "validation"];
   for (const scope of scopes) device.pushErrorScope(scope);
@@ -113,6 +126,7 @@ async function run() {
     return { pipeline, layout, numbers: bindings.map(([binding]) => binding) };
   });
 
+  let passes = 0;
   /** @param {(typeof plan.steps)[number]} step */
   const take = (step) => {
     if ("clear" in step) {
@@ -125,7 +139,7 @@ async function run() {
       // Lengths that earlier kernels shortened go from the status buffer into each dispatch's uniform.
       const launches = step.slices.map(({ launch }) => {
         const uniform = create(4 * launch.length, UNIFORM);
-        device.queue.writeBuffer(uniform, 0, new Uint32Array(launch));
+        device.queue.writeBuffer(uniform, 0, Uint32Array.from(launch, (word, at) => (at === plan.passAt ? passes : word)));
         for (const [from, to] of step.copyLengths) submit((encoder) => encoder.copyBufferToBuffer(status, 4 * from, uniform, 4 * to, 4));
         return uniform;
       });
@@ -140,16 +154,32 @@ async function run() {
           pass.end();
         });
       });
+      passes++;
     }
   };
 
   const { logs, runs } = plan.status;
+  /** @param {GPUBuffer} buffer @param {number} at */
+  const word = async (buffer, at) => new Uint32Array(await read(buffer, 4 * at + 4))[at];
+
+  /** Follows the legs to the last, or to one at whose end the run has failed. @returns {Promise<Leg>} */
+  const follow = async () => {
+    passes = 0;
+    for (let leg = plan.legs[0]; ; ) {
+      for (const step of leg.steps) take(plan.steps[step]);
+      if (!leg.ask || (await word(status, logs[0].countAt)) > 0) return leg;
+      if (passes > plan.mostPasses) return { steps: [], error: `the number of passes is past the limit of ${plan.mostPasses}` };
+      leg = plan.legs[leg.ask.next + Math.sign(await word(slots[leg.ask.slot], 0))];
+    }
+  };
+
   /** @type {Search[]} */
   const searches = logs.map(() => ({ end: [0xffffffff, 0], later: [], records: [] }));
   let words = new Uint32Array();
+  let last = plan.legs[0];
   for (let attempt = 0; attempt < runs; attempt++) {
     logs.forEach((log, k) => device.queue.writeBuffer(status, 4 * log.countAt, new Uint32Array([0, ...searches[k].end])));
-    plan.steps.forEach(take);
+    last = await follow();
     words = new Uint32Array(await read(status, 4 * plan.status.words));
     if (logs.map((log, k) => narrow(log, searches[k], words)).every(Boolean)) break;
   }
@@ -161,10 +191,12 @@ async function run() {
   const { kept } = logs[1];
   if (prints.length > 0) show(prints.length > kept ? `Log: the first ${kept} lines` : "Log", lines(prints.slice(0, kept)).join("\n"), "log");
   if (failure) throw new Error(lines([failure])[0]);
-  for (const { name, type, scalar, bytes, slot, length, lengthAt } of plan.outputs) {
+  if (last.error) throw new Error(last.error);
+  for (const { name, type, numbers, bytes, slot, length, lengthAt } of last.outputs ?? []) {
     const count = lengthAt === null ? length : words[lengthAt];
-    const contents = await read(slots[slot], Math.min(count, SHOWN) * bytes);
-    const text = scalar === "byte" ? new TextDecoder().decode(contents) : numbers(scalar, contents).join(", ");
+    const contents = new DataView(await read(slots[slot], Math.min(count, SHOWN) * bytes));
+    const element = (/** @type {unknown} */ _, /** @type {number} */ k) => value((numbers ?? []).map(([scalar, at]) => number(contents, scalar, k * bytes + at)));
+    const text = numbers ? Array.from({ length: Math.min(count, SHOWN) }, element).join(", ") : new TextDecoder().decode(contents);
     show(`${name}: ${type}[${count}]`, text + (count > SHOWN ? " …" : ""), `buffer-${name}`);
   }
 }

@@ -28,7 +28,7 @@ pub(super) fn test(
     let plain = |param: &(_, crate::ir::TypeName)| {
         subject
             .ty(home, &home[param.1.base.name])
-            .filter(|ty| ty.is_plain() && param.1.length.is_none())
+            .filter(|ty| ty.is_plain() && param.1.lengths.is_empty() && !param.1.is_reference)
     };
     let params: Vec<Type> = function
         .params

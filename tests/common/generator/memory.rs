@@ -43,7 +43,7 @@ fn scalar_from(scalar: Scalar, word: &str) -> String {
         Scalar::Bool => format!("(stir({word}) & 1 == 1)"),
         Scalar::U32 => format!("stir({word})"),
         Scalar::I32 => format!("i32(stir({word}))"),
-        Scalar::F32 => format!("(f32(i32(stir({word}) & 255) - 128) * 0.25)"),
+        Scalar::F32 | Scalar::F16 => format!("(f32(i32(stir({word}) & 255) - 128) * 0.25)"),
         Scalar::U64 => format!("u64(vec2u(stir({word}), stir(~({word}))))"),
     }
 }
@@ -53,7 +53,7 @@ fn generator_type(scalar: Scalar) -> Ty {
         Scalar::Bool => B,
         Scalar::U32 => U,
         Scalar::I32 => I,
-        Scalar::F32 => F,
+        Scalar::F32 | Scalar::F16 => F,
         Scalar::U64 => Wide,
     }
 }

@@ -30,6 +30,8 @@ const FINDINGS_SHOWN: usize = 100;
 thread_local! {
     static INPUTS: RefCell<Arc<Inputs>> = RefCell::default();
     static GPU: RefCell<Option<Rc<Gpu>>> = RefCell::default();
+    /// The program that last ran to its end.
+    static FINISHED: RefCell<String> = RefCell::default();
     static STOPPED: Cell<bool> = Cell::default();
     static CHECK_STOPPED: Cell<bool> = Cell::default();
 }
@@ -68,9 +70,12 @@ pub async fn run(job: &Job) -> Result<Ending> {
         inputs.clone()
     });
     let mut session = Session::new(compiled, inputs)?;
-    if job.demand == Demand::Edit && (is_slow_to_compile || !session.cost().is_small()) {
+    if job.demand == Demand::Edit && (is_slow_to_compile || !session.cost().may_be_small()) {
         return Ok(Ending::Waiting);
     }
+    // An animation's frames would otherwise each wait for a trial on the CPU.
+    let is_tried = job.mode == Mode::Gpu && FINISHED.with_borrow(|source| *source == job.source);
+    session.is_unasked = job.demand == Demand::Edit && !is_tried;
 
     let (gpu, device) = match job.mode {
         Mode::Cpu => (None, Device::Cpu),
@@ -92,7 +97,12 @@ pub async fn run(job: &Job) -> Result<Ending> {
             Ok(Ending::Lost(error.0.remove(0)))
         }
         Err(_) if STOPPED.get() => Ok(Ending::Stopped),
-        report => report.map(Ending::Done),
+        Err(error) if error.has(Code::OverBudget) => Ok(Ending::Waiting),
+        report => {
+            let report = report?;
+            FINISHED.set(job.source.clone());
+            Ok(Ending::Done(report))
+        }
     }
 }
 
@@ -123,6 +133,9 @@ async fn observe(session: &Session, job: &Job, gpu: Option<&Gpu>) -> Result<Repo
         Some(gpu) => session.run_on_gpu(gpu, &mut reporter).await?,
         None => session.run_on_cpu(&mut reporter).await?,
     };
+    if gpu.is_some() && !report.is_from_gpu {
+        emit(&Event::Device(Device::Cpu));
+    }
     Ok(reporter.summary(report))
 }
 

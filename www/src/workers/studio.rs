@@ -94,7 +94,7 @@ impl Session {
             source,
             compiler,
             module,
-            plan: leak(Plan::new(module, inputs)?),
+            plan: leak(Plan::new(module, inputs)?.settled(module, subgroup_size)?),
             subgroup_size,
         };
         Ok(Session {

@@ -40,7 +40,11 @@ fn answer(request: Tools) -> Result<JsValue> {
         Tools::Html(job, data) => {
             let inputs = super::inputs(&job, data);
             to_js(&Bytes::new(
-                export::html(&compile(&job.source, job.level)?.into_lowered(), &inputs)?.as_bytes(),
+                export::html(
+                    compile(&job.source, job.level)?.lowered_for(warpline::Features::OF_PAGES),
+                    &inputs,
+                )?
+                .as_bytes(),
             ))
         }
         Tools::Complete { source, at } => {

@@ -95,7 +95,7 @@ impl Writer<'_> {
         let name = self.buffer(buffer)?;
         if self
             .declaration(name)
-            .is_some_and(|buffer| &self.program[buffer.element.name] == "bytes")
+            .is_some_and(|buffer| &self.program[buffer.element.base.name] == "bytes")
         {
             self.byte_access.get_or_insert(span);
         }
@@ -124,6 +124,7 @@ impl Writer<'_> {
             (Literal::U32(value), _) => Ok(Value::u32(value)),
             (Literal::I32(value), _) => signed(value),
             (Literal::F32(bits), _) => Ok(float(bits)),
+            (Literal::F16(_), _) => Err(cannot("f16", span)),
             (Literal::Integer(value), Type::I32) => signed(value as i32),
             (Literal::Integer(value), Type::F32) => Ok(float((value as f32).to_bits())),
             (Literal::Integer(value) | Literal::U64(value), _) => {

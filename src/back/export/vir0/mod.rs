@@ -227,7 +227,7 @@ impl Writer<'_> {
                 self.u32(size);
             } else {
                 self.file
-                    .push(value::type_tag(memory.element, buffer.element.span)?);
+                    .push(value::type_tag(memory.element, buffer.element.base.span)?);
             }
             self.u32(memory.fixed_length().unwrap_or(0));
             self.file.push((result == Some(position)).into());

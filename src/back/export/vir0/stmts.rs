@@ -83,7 +83,7 @@ impl Writer<'_> {
         }
         // A variable keeps the type of its first value. vyre's interpreter has no casts to `f32`,
         // nor literals of it.
-        let is_float = |buffer: &Buffer| &self.program[buffer.element.name] == "f32";
+        let is_float = |buffer: &Buffer| &self.program[buffer.element.base.name] == "f32";
         let first = match self
             .program
             .default_bindings()
@@ -135,8 +135,12 @@ impl Writer<'_> {
                 name,
                 from,
                 to,
+                step: None,
                 body,
             } => self.repeat(name.name, from, to, body),
+            StmtKind::For { .. } => Err(cannot("a loop with a step", span)),
+            StmtKind::While { .. } => Err(cannot("`while`", span)),
+            StmtKind::Switch { .. } | StmtKind::Case { .. } => Err(cannot("`switch`", span)),
             StmtKind::Return(_) => self.head(RETURN, None, &[]),
             StmtKind::Block(body) => {
                 self.head(BLOCK, None, &[])?;
@@ -215,7 +219,7 @@ impl Writer<'_> {
         value: Option<ExprId>,
     ) -> Write {
         let stated = ty
-            .filter(|ty| ty.length.is_none())
+            .filter(|ty| ty.lengths.is_empty())
             .and_then(|ty| Type::parse(&self.program[ty.base.name], |_| None));
         let value = match (value, stated) {
             (Some(value), _) => self.expr(value)?,

@@ -1,37 +1,61 @@
 //! The instructions that only a checked run has.
 
+use super::places::Target;
 use super::{Compiler, Region, Value};
-use crate::ir::Op;
+use crate::ir::{Op, Part};
 use crate::middle::eval::{Machine, Prim, expand};
 use crate::middle::typed::*;
 use crate::run::cpu::code::*;
 use crate::run::cpu::points::Event;
 
 impl<const DETAILED: bool> Compiler<'_, DETAILED> {
-    /// Shows the race finder what a node does.
-    pub(super) fn watch(&mut self, id: Id, args: &[Value]) {
-        let (is_barrier, barrier) = (
-            self.module.is_barrier(id),
-            Action::Barrier(self.module[id].kind == Kind::Op(Op::Barrier)),
-        );
-        if is_barrier {
-            self.masked(barrier, 0, &[]);
+    pub(super) fn barrier(&mut self, op: Op) {
+        if self.options.checks {
+            self.masked(Action::Barrier(op), 0, &[]);
         }
-        if self
-            .module
-            .access(id)
-            .is_some_and(|access| access.1.any(Access::DATA))
-        {
-            let indices = match self.module.breadth(id) {
-                1 => args[0].clone(),
-                breadth => self.word_indices(args[0][0], breadth as usize),
-            };
-            for index in indices {
-                self.masked(Action::Watch(id), 0, &[index]);
+    }
+
+    /// Shows the race finder an access. Of a vector that is loaded, it sees only what is `used`.
+    pub(super) fn watch(&mut self, id: Id, target: &Target, used: Option<&[u8]>) {
+        let module = self.module;
+        let Some((memory, _)) = module.access(id) else {
+            return;
+        };
+        let is_uniform_load = module.is_barrier(id);
+        if is_uniform_load {
+            self.barrier(Op::WorkgroupBarrier);
+        }
+        let mask = target.is_within.map_or(self.mask(), |is_within| {
+            self.prim(Prim::And, &[self.mask(), is_within])
+        });
+        let ty = target.ty();
+        match (
+            Width::of_cells(&module[memory], self.usage.access(memory)),
+            module.breadth(id),
+        ) {
+            (None, 1) => self.emit(Action::Watch(id, 1), 0, &[mask, target.index, target.index]),
+            (None, breadth) => {
+                for index in self.word_indices(target.index, breadth as usize) {
+                    self.emit(Action::Watch(id, 1), 0, &[mask, index, index]);
+                }
             }
-            if is_barrier {
-                self.masked(barrier, 0, &[]);
+            (Some(width), _) => {
+                let parts: Vec<Part> = match used {
+                    Some(picks) => picks
+                        .iter()
+                        .filter_map(|&pick| ty.part(pick.into()))
+                        .collect(),
+                    None => vec![Part::whole(ty)],
+                };
+                for part in parts {
+                    let first = self.address(target, width, part.offset);
+                    let cells = (part.ty.size() / width.bytes()) as u32;
+                    self.emit(Action::Watch(id, cells), 0, &[mask, target.index, first]);
+                }
             }
+        }
+        if is_uniform_load {
+            self.barrier(Op::WorkgroupBarrier);
         }
     }
 

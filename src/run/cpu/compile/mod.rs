@@ -3,6 +3,7 @@
 mod checks;
 mod expressions;
 mod pauses;
+mod places;
 mod registers;
 mod statements;
 
@@ -70,7 +71,8 @@ struct Compiler<'m, const DETAILED: bool> {
 #[derive(Clone, Copy, PartialEq)]
 enum Region {
     Function,
-    Loop,
+    /// A loop, or a case of a switch.
+    Breakable,
     Iteration,
     Branch,
 }

@@ -110,28 +110,4 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         self.pause(Event::Gave(id), self.mask(), &value);
         value
     }
-
-    /// Shows an access to memory, or a line of the log, once it has happened.
-    pub(super) fn show_effect(&mut self, id: Id, args: &[Value], result: &[Register]) {
-        if !DETAILED {
-        } else if let Kind::Log(_) = self.module[id].kind {
-            self.point(
-                Event::Noted(id),
-                self.mask(),
-                &args.iter().flatten().copied().collect::<Value>(),
-            );
-        } else if self
-            .module
-            .access(id)
-            .is_some_and(|access| access.1.any(Access::DATA))
-        {
-            let gives_nothing = self.module[id].ty == crate::ir::Type::NONE;
-            let value = if gives_nothing {
-                &args[args.len() - 1]
-            } else {
-                result
-            };
-            self.point(Event::Access(id), self.mask(), &[&args[0], value].concat());
-        }
-    }
 }

@@ -3,10 +3,12 @@
 use smallvec::SmallVec;
 
 use super::{Compiler, Region, Value};
+use crate::base::limits::WHILE_PASSES;
 use crate::ir::Op;
 use crate::middle::eval::{Machine, Prim, scalar_op};
 use crate::middle::typed::*;
 use crate::run::cpu::code::*;
+use crate::run::cpu::points::Event;
 
 impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     /// Compiles a kernel's or a function's body under the current mask, and gives the mask that
@@ -58,36 +60,7 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                 let (value, (targets, declared)) = (self.value(value), self.vars[&var].clone());
                 self.assign(&targets, Some(declared), &value);
             }
-            &StmtKind::AssignPart { var, part, value } => {
-                let (index, value, (whole, declared)) = (
-                    self.part_index(part),
-                    self.value(value),
-                    self.vars[&var].clone(),
-                );
-                match self.value_of(index) {
-                    Some(index) => self.assign(
-                        whole
-                            .chunks(value.len())
-                            .nth(index as usize)
-                            .unwrap_or_default(),
-                        Some(declared),
-                        &value,
-                    ),
-                    None => {
-                        for (word, source) in self.freeze(&value).into_iter().enumerate() {
-                            let targets = whole[word..].iter().step_by(value.len()).copied();
-                            self.masked(
-                                Action::Put,
-                                0,
-                                &[index, source]
-                                    .into_iter()
-                                    .chain(targets)
-                                    .collect::<Vec<_>>(),
-                            );
-                        }
-                    }
-                }
-            }
+            &StmtKind::AssignPart { var, part, value } => self.assign_part(var, part, value),
             &StmtKind::Eval(action) => drop(self.value(action)),
             StmtKind::If {
                 condition,
@@ -103,7 +76,13 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                 to,
                 body,
             } => return self.repeat(stmt, *var, [*from, *to], body),
-            StmtKind::Break => return self.leave(Region::Loop),
+            StmtKind::Loop {
+                head,
+                body,
+                overrun,
+            } => return self.open_loop([head, body], *overrun),
+            StmtKind::Switch { selector, cases } => return self.switch(*selector, cases),
+            StmtKind::Break => return self.leave(Region::Breakable),
             StmtKind::Continue => return self.leave(Region::Iteration),
             StmtKind::Return(value) => {
                 let value = value
@@ -121,13 +100,16 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
 
     /// Takes the running lanes out of every mask up to the innermost of a region.
     fn leave(&mut self, region: Region) -> bool {
-        let (leaving, outermost) = (
-            self.mask(),
-            self.masks
-                .iter()
-                .rposition(|mask| mask.1 == region)
-                .unwrap_or(0),
-        );
+        let outermost = self
+            .masks
+            .iter()
+            .rposition(|mask| mask.1 == region)
+            .unwrap_or(0);
+        self.remove_lanes(self.mask(), outermost);
+        true
+    }
+
+    fn remove_lanes(&mut self, leaving: Register, outermost: usize) {
         for at in outermost..self.masks.len() {
             self.emit(
                 Action::Prim(Prim::AndNot),
@@ -135,6 +117,56 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                 &[self.masks[at].0, leaving],
             );
         }
+    }
+
+    fn switch(&mut self, selector: Id, cases: &[Case]) -> bool {
+        let selector = self.shown_value(selector);
+        let selector = self.freeze(&selector)[0];
+        let mut is_taken = self.constant(0);
+        let mut leaves = false;
+        for case in cases {
+            let mut is_chosen = self.constant(0);
+            for &value in &case.values {
+                let is_equal = self.with(Prim::Eq, selector, value);
+                is_chosen = self.prim(Prim::Or, &[is_chosen, is_equal]);
+            }
+            let mask = match case.values[..] {
+                [] => self.fresh(Action::Prim(Prim::AndNot), &[self.mask(), is_taken], true),
+                _ => self.fresh(Action::Prim(Prim::And), &[self.mask(), is_chosen], true),
+            };
+            is_taken = self.prim(Prim::Or, &[is_taken, is_chosen]);
+            let skip = self.skip_if_none(mask);
+            leaves |= self.block(&case.body, mask, Region::Breakable);
+            self.land(skip);
+        }
+        leaves
+    }
+
+    /// A lane that passes the limit ends altogether, so that no outer loop can keep the run going.
+    fn open_loop(&mut self, [head, body]: [&[Stmt]; 2], overrun: Option<MessageId>) -> bool {
+        let zero = self.constant(0);
+        let passes = self.copy(&[zero], true)[0];
+        let running = self.copy(&[self.mask()], true)[0];
+        self.masks.push((running, Region::Breakable));
+        let start = self.instructions.len() as u32;
+        let testing = self.copy(&[running], true)[0];
+        self.block(head, testing, Region::Iteration);
+        let exit = self.skip_if_none(running);
+        self.emit(Action::Prim(Prim::Add), passes, &[passes, running]);
+        let limit = self.constant(WHILE_PASSES);
+        let is_over = self.fresh(Action::Prim(Prim::Lt), &[limit, passes], false);
+        let skip = self.skip_if_none(is_over);
+        if let Some(message) = overrun {
+            self.emit(Action::Log(message), 0, &[is_over]);
+            self.pause(Event::Logged(message), is_over, &[]);
+        }
+        self.remove_lanes(is_over, 1);
+        self.land(skip);
+        let iteration = self.copy(&[running], true)[0];
+        self.block(body, iteration, Region::Iteration);
+        self.masks.pop();
+        self.emit(Action::Jump(start), 0, &[]);
+        self.land(exit);
         true
     }
 
@@ -170,7 +202,7 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         let below = scalar_op(self, Op::Lt, self.module[var].ty.scalar, &[counter[0], end]);
         self.emit(Action::Prim(Prim::And), running, &[running, below]);
         let (exit, iteration) = (self.skip_if_none(running), self.copy(&[running], true)[0]);
-        self.masks.push((running, Region::Loop));
+        self.masks.push((running, Region::Breakable));
         self.show_var(var, running);
         let leaves = self.block(body, iteration, Region::Iteration);
         self.announce(std::slice::from_ref(stmt));

@@ -4,7 +4,7 @@ use super::*;
 use crate::base::diagnostic::{counted, quoted};
 use crate::base::limits;
 use crate::ir::value::number;
-use crate::ir::{Element, Scalar, Type};
+use crate::run::launch::fill::Spread;
 
 impl<'i> Planner<'_, 'i> {
     /// A buffer's contents, with their length if they have one of their own.
@@ -14,12 +14,7 @@ impl<'i> Planner<'_, 'i> {
         init: Option<InitId>,
     ) -> Planned<(Fill<'i>, Option<u64>)> {
         let (module, element) = (self.module, self.module[id].element);
-        let bytes = |words: Words| {
-            words
-                .into_iter()
-                .flat_map(u32::to_le_bytes)
-                .take(element.bytes())
-        };
+
         let Some(init) = init else {
             return Ok((Fill::Zero, None));
         };
@@ -29,19 +24,16 @@ impl<'i> Planner<'_, 'i> {
                 Some((text.len() / element.bytes()) as u64),
             ),
             Init::Table(words) => (
-                Fill::Data(bytemuck::cast_slice(&module[words]).to_vec().into()),
+                Fill::Data(element.encode(&module[words]).into()),
                 module.known_length(id).map(u64::from),
             ),
             Init::List(ref values) => {
-                let data = values
+                let words = values
                     .iter()
                     .map(|&value| self.value(value))
-                    .collect::<Planned<Vec<_>>>()?
-                    .into_iter()
-                    .flat_map(bytes)
-                    .collect();
+                    .collect::<Planned<Vec<_>>>()?;
                 (
-                    Fill::Data(std::borrow::Cow::Owned(data)),
+                    Fill::Data(element.encode(&words.concat()).into()),
                     Some(values.len() as u64),
                 )
             }
@@ -67,7 +59,7 @@ impl<'i> Planner<'_, 'i> {
                     Some(table.len() as u64),
                 )
             }
-            Init::Fill(value) => (Fill::Repeat(bytes(self.value(value)?).collect()), None),
+            Init::Fill(value) => (Fill::Repeat(element.encode(&self.value(value)?)), None),
             Init::Range {
                 from,
                 to,
@@ -93,16 +85,8 @@ impl<'i> Planner<'_, 'i> {
                     min.map(|min| self.value(min)).transpose()?,
                     max.map(|max| self.value(max)).transpose()?,
                 );
-                let floats = Fill::float_range(low.as_deref(), high.as_deref());
-                let (least, limit) = Fill::integer_range(element, low.as_deref(), high.as_deref());
-                let is_valid = match element {
-                    Element::Value(Type {
-                        scalar: Scalar::F32,
-                        ..
-                    }) => floats.0 < floats.1,
-                    _ => least < limit && (element != Element::Byte || limit <= 256),
-                };
-                if !is_valid {
+                let spreads = Spread::each(element, low.as_deref(), high.as_deref());
+                if !spreads.iter().all(|(_, spread)| spread.is_valid(element)) {
                     return Err(self.error(
                         Code::InvalidDeclaration,
                         "`random` needs a `min` below its `max`, and both must fit the buffer",

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::base::diagnostic::quoted;
-use crate::base::limits;
+
 use crate::ir::Stage;
 
 /// The size of a picture, unless its stage gives one.
@@ -12,12 +12,7 @@ impl Planner<'_, '_> {
     pub(super) fn dispatch(&mut self, id: KernelId, origin: Origin) -> Planned<Dispatch> {
         let (module, kernel) = (self.module, &self.module[id]);
         self.passes += 1;
-        if self.passes > limits::PASSES {
-            return Err(
-                Diagnostic::past_limit("the number of passes", limits::PASSES)
-                    .at(module.user_span(origin)),
-            );
-        }
+
         let used = kernel
             .usage
             .memories

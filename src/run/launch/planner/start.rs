@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::base::diagnostic::{counted, quoted};
+use crate::ir::Type;
 use crate::ir::value::{self, Radix, number};
 
 impl Planner<'_, '_> {
@@ -69,12 +70,13 @@ impl Planner<'_, '_> {
             .filter(|(_, _, buffer)| buffer.role.is_public())
             .map(|(_, memory, _)| &*memory.name)
             .collect();
-        let params: Vec<&str> = self
-            .module
-            .params
-            .iter()
-            .filter(|param| param.is_public)
+        let public = || self.module.params.iter().filter(|param| param.is_public);
+        let fields: Vec<_> = public()
+            .flat_map(|param| value::fields(&param.name, param.ty))
+            .collect();
+        let params: Vec<&str> = public()
             .map(|param| &*param.name)
+            .chain(fields.iter().map(|(path, _)| &**path))
             .collect();
         let given_buffers = self
             .inputs
@@ -109,27 +111,41 @@ impl Planner<'_, '_> {
                 .measure(self.module, param)?
                 .map(|length| length.to_string()),
         };
-        let value = match (&given, param.default) {
-            (Some(text), _) => value::parse_parts(param.ty, text).ok_or_else(|| {
-                let (given, name) = (quoted(text), quoted(&param.name));
-                let error = self.error(
-                    Code::InvalidInput,
-                    format!(
-                        "{given} is not the {} that the param {name} needs",
-                        param.ty
-                    ),
-                    param.origin,
-                );
-                if param.ty.rows > 1 {
-                    error.hint("give its components, with commas between them")
-                } else {
-                    error
-                }
-            })?,
+        let fields = value::fields(&param.name, param.ty);
+        let set: Vec<_> = fields
+            .iter()
+            .filter_map(|(path, part)| Some((path, part, self.inputs.params.get(path)?)))
+            .collect();
+        let mut value = match (&given, param.default) {
+            (Some(text), _) => self.parse(text, param.ty, &param.name, param.origin)?,
             (None, Some(default)) => self.value(default)?,
+            (None, None) if set.len() == fields.len() => Words::from_elem(0, param.ty.words()),
             (None, None) => return Err(self.lacking(Kind::Param(id))),
         };
+        for (path, part, text) in set {
+            let words = self.parse(text, part.ty, path, param.origin)?;
+            value[part.word..][..words.len()].copy_from_slice(&words);
+        }
         self.set(id, value, param.origin)
+    }
+
+    fn parse(&self, text: &str, ty: Type, name: &str, origin: Origin) -> Planned<Words> {
+        value::parse_parts(ty, text).ok_or_else(|| {
+            let message = format!(
+                "{} is not the {ty} that the param {} needs",
+                quoted(text),
+                quoted(name)
+            );
+            let error = self.error(Code::InvalidInput, message, origin);
+            match value::fields(name, ty).first() {
+                Some((field, _)) if ty.is_struct() => error.hint(format!(
+                    "give all its numbers, or set one field, such as {}",
+                    quoted(field)
+                )),
+                _ if !ty.is_scalar() => error.hint("give its components, with commas between them"),
+                _ => error,
+            }
+        })
     }
 
     pub(super) fn set(&mut self, id: ParamId, value: Words, origin: Origin) -> Planned<()> {
@@ -200,14 +216,16 @@ impl Planner<'_, '_> {
         if bytes.is_multiple_of(size) {
             return Ok(bytes / size);
         }
-        Err(self.error(
-            Code::InvalidInput,
-            format!(
-                "{} is given {}, but each {element} takes {size}",
-                quoted(name),
-                counted(bytes, "byte")
-            ),
-            *origin,
-        ))
+        let message = format!(
+            "{} is given {}, but each {element} takes {size}",
+            quoted(name),
+            counted(bytes, "byte")
+        );
+        let error = self.error(Code::InvalidInput, message, *origin);
+        Err(if element.has_padding() {
+            error.hint("that counts the padding which WGSL gives it")
+        } else {
+            error
+        })
     }
 }

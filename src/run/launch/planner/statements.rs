@@ -1,190 +1,185 @@
-//! Follows the statements of `run`.
+//! Follows the statements of `run`. The open blocks are a stack of plain data, so that planning can
+//! stop at a question and go on once the device has answered.
 
 use super::*;
-use crate::base::diagnostic::{counted, quoted};
 use crate::base::limits;
 use crate::ir::value::number;
+use crate::middle::eval::assign_part;
 
 /// Steps of `run`, which bound the time that planning takes.
 const STEPS: usize = 20 * limits::PASSES;
 
-pub(super) enum Next {
-    Statement,
-    Iteration,
-    AfterLoop,
+/// An open block: which of its statement's blocks it is, and how far it has come.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Frame {
+    block: usize,
+    next: usize,
+    /// Of a `for`: the values that its counter has yet to take.
+    counters: std::ops::Range<i64>,
 }
 
-impl Planner<'_, '_> {
-    pub(super) fn block(&mut self, block: &[Stmt]) -> Planned<Next> {
-        for stmt in block {
-            if let next @ (Next::Iteration | Next::AfterLoop) = self.stmt(stmt)? {
-                return Ok(next);
+impl<'m> Planner<'m, '_> {
+    /// Goes on to the end of `run`, or to a question. That is the slot which will hold the answer,
+    /// and the variable that takes it.
+    pub(super) fn follow(&mut self) -> Planned<Option<(Slot, VarId)>> {
+        while !self.stack.is_empty() {
+            let (owners, block) = self.open_blocks();
+            let top = self.stack.len() - 1;
+            let Some(stmt) = block.get(self.stack[top].next) else {
+                self.end_block(owners.last().copied());
+                if let Some(owner) = owners.last() {
+                    self.enforce_limits(owner, &owners)?;
+                }
+                continue;
+            };
+            self.stack[top].next += 1;
+            if let StmtKind::Let(var, value) = stmt.kind
+                && let Kind::Answer(memory) = self.module[value].kind
+            {
+                return Ok(Some((self.bound(memory, stmt.origin)?.slot, var)));
             }
+            self.stmt(stmt, &owners)?;
+            self.enforce_limits(stmt, &owners)?;
         }
-        Ok(Next::Statement)
+        Ok(None)
     }
 
-    fn step(&mut self, origin: Origin) -> Planned<()> {
+    /// The statements whose blocks are open, outermost first, and the innermost block.
+    fn open_blocks(&self) -> (Vec<&'m Stmt>, &'m [Stmt]) {
+        let mut block = &self.module.run[..];
+        let mut owners = Vec::new();
+        for (outer, inner) in self.stack.iter().zip(&self.stack[1..]) {
+            let owner = &block[outer.next - 1];
+            block = owner.blocks().nth(inner.block).unwrap_or_default();
+            owners.push(owner);
+        }
+        (owners, block)
+    }
+
+    /// Within a `while`, that is the likely cause.
+    fn enforce_limits(&self, stmt: &Stmt, owners: &[&Stmt]) -> Planned<()> {
+        let (what, limit) = match self {
+            _ if self.steps > STEPS => ("the number of steps in `run`", STEPS),
+            _ if self.passes > limits::PASSES => ("the number of passes", limits::PASSES),
+            _ => return Ok(()),
+        };
+        let (error, origin) = match owners
+            .iter()
+            .rfind(|owner| matches!(owner.kind, StmtKind::Loop { .. }))
+        {
+            Some(endless) => {
+                let error = Diagnostic::past_limit(&format!("in this `while`, {what}"), limit);
+                (
+                    Diagnostic {
+                        code: Code::EndlessLoop,
+                        ..error
+                    },
+                    endless.origin,
+                )
+            }
+            None => (Diagnostic::past_limit(what, limit), stmt.origin),
+        };
+        Err(error.at(self.module.user_span(origin)))
+    }
+
+    fn enter(&mut self, block: usize) {
+        self.stack.push(Frame {
+            block,
+            ..Frame::default()
+        });
+    }
+
+    /// Leaves the innermost block, and begins its loop's next if there is one.
+    fn end_block(&mut self, owner: Option<&Stmt>) {
+        let Frame {
+            block, counters, ..
+        } = self.stack.pop().unwrap_or_default();
+        match owner.map(|owner| &owner.kind) {
+            Some(&StmtKind::For { var, .. }) => self.next_pass(var, counters),
+            Some(StmtKind::Loop { .. }) => {
+                self.steps += 1;
+                self.enter(1 - block);
+            }
+            _ => {}
+        }
+    }
+
+    fn next_pass(&mut self, counter: VarId, mut counters: std::ops::Range<i64>) {
+        if let Some(value) = counters.next() {
+            self.steps += 1;
+            self.state
+                .vars
+                .insert(counter, (Words::from_elem(value as u32, 1), false));
+            self.stack.push(Frame {
+                block: 0,
+                next: 0,
+                counters,
+            });
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, owners: &[&Stmt]) -> Planned<()> {
         self.steps += 1;
-        if self.steps > STEPS {
-            Err(
-                Diagnostic::past_limit("the number of steps in `run`", STEPS)
-                    .at(self.module.user_span(origin)),
-            )
-        } else {
-            Ok(())
-        }
-    }
-
-    fn stmt(&mut self, stmt: &Stmt) -> Planned<Next> {
-        self.step(stmt.origin)?;
-        match &stmt.kind {
-            &StmtKind::Let(var, value) | &StmtKind::Assign(var, value) => {
+        match stmt.kind {
+            StmtKind::Let(var, value) | StmtKind::Assign(var, value) => {
                 let value = self.run_value(value)?;
                 self.state.vars.insert(var, (value, self.state.estimated));
             }
-            &StmtKind::AssignPart { var, part, value } => {
-                let (index, value) = (
-                    self.run_value(self.module.operands(part)[1])?[0],
-                    self.run_value(value)?,
-                );
-                if let Some((whole, is_estimated)) = self.state.vars.get_mut(&var)
-                    && let Some(part) = whole.chunks_mut(value.len()).nth(index as usize)
-                {
-                    part.copy_from_slice(&value);
+            StmtKind::AssignPart { var, part, value } => {
+                let steps = self.module.path_in_value(part).1.into_iter();
+                let path = steps
+                    .map(|step| Ok(self.run_value(step.index)?[0]))
+                    .collect::<Planned<Words>>()?;
+                let value = self.run_value(value)?;
+                if let Some((whole, is_estimated)) = self.state.vars.get_mut(&var) {
+                    assign_part(self.module[var].ty, whole, &path, &value);
                     *is_estimated |= self.state.estimated;
                 }
             }
-            &StmtKind::Eval(action) => self.action(action)?,
-            StmtKind::If {
-                condition,
-                then,
-                otherwise,
-            } => {
-                let holds = self.run_value(*condition)?[0] != 0;
-                return self.block(if holds { then } else { otherwise });
+            StmtKind::Eval(action) => self.action(action)?,
+            StmtKind::If { condition, .. } => {
+                let holds = self.run_value(condition)?[0] != 0;
+                self.enter(usize::from(!holds));
             }
             // One about a length that only the device knows is judged there.
-            StmtKind::Assert { condition, failure } => {
-                if self.run_value(*condition)?[0] == 0 && !self.state.estimated {
-                    return self.block(failure);
+            StmtKind::Assert { condition, .. } => {
+                if self.run_value(condition)?[0] == 0 && !self.state.estimated {
+                    self.enter(0);
                 }
             }
-            StmtKind::For {
-                var,
-                from,
-                to,
-                body,
+            StmtKind::Switch {
+                selector,
+                ref cases,
             } => {
-                let scalar = self.module[*var].ty.scalar;
-                for counter in number(scalar, &self.run_value(*from)?) as i64
-                    ..number(scalar, &self.run_value(*to)?) as i64
-                {
-                    self.step(stmt.origin)?;
-                    self.state
-                        .vars
-                        .insert(*var, (Words::from_elem(counter as u32, 1), false));
-                    if let Next::AfterLoop = self.block(body)? {
-                        break;
-                    }
-                }
+                let value = self.run_value(selector)?[0];
+                self.enter(Case::selected(cases, value));
             }
-            StmtKind::Continue => return Ok(Next::Iteration),
-            StmtKind::Break | StmtKind::Return(_) => return Ok(Next::AfterLoop),
-        }
-        Ok(Next::Statement)
-    }
-
-    fn action(&mut self, id: Id) -> Planned<()> {
-        let (module, origin) = (self.module, self.module[id].origin);
-        let values = module
-            .operands(id)
-            .iter()
-            .map(|&operand| self.run_value(operand))
-            .collect::<Planned<Vec<_>>>()?;
-        match module[id].kind {
-            Kind::Set(_) if self.state.estimated => {
-                let error = self.error(
-                    Code::Misplaced,
-                    "this needs a length that a kernel has shortened, which only the device knows",
-                    origin,
-                );
-                return Err(error.hint("call `len` inside the kernel"));
+            StmtKind::For { var, from, to, .. } => {
+                let scalar = self.module[var].ty.scalar;
+                let first = number(scalar, &self.run_value(from)?) as i64;
+                let end = number(scalar, &self.run_value(to)?) as i64;
+                self.next_pass(var, first..end);
             }
-            Kind::Set(param) => {
-                let measured = self.shapes.measure(module, &module[param])?;
-                self.set(
-                    param,
-                    measured
-                        .map_or_else(|| values[0].clone(), |length| Words::from_elem(length, 1)),
-                    origin,
-                )?;
+            StmtKind::Loop { .. } => self.enter(0),
+            StmtKind::Continue => {
+                let depth = owners
+                    .iter()
+                    .rposition(|owner| owner.is_loop())
+                    .unwrap_or(0);
+                self.stack.truncate(depth + 2);
+                self.end_block(owners.get(depth).copied());
             }
-            Kind::Shape(memory) => {
-                let length = self.state.buffers[memory.index()]
-                    .filter(|bound| !bound.is_shortened)
-                    .map(|bound| bound.length);
-                let declared = self.shapes.declare(module, memory, values.concat(), length);
-                declared.map_err(|fault| self.error(Code::InvalidInput, fault, origin))?;
-            }
-            Kind::Dispatch(kernel) => {
-                let dispatch = self.dispatch(kernel, origin)?;
-                self.plan.commands.push(Command::Dispatch(dispatch));
-            }
-            Kind::Swap(a, b) => {
-                let (first, second) = (self.bound(a, origin)?, self.bound(b, origin)?);
-                self.state.buffers[a.index()] = Some(Bound {
-                    memory: a,
-                    ..second
-                });
-                self.state.buffers[b.index()] = Some(Bound { memory: b, ..first });
-                self.rooms.swap(a.index(), b.index());
-            }
-            Kind::Clear(memory) => {
-                let slot = self.bound(memory, origin)?.slot;
-                self.plan.commands.push(Command::Clear(slot));
-            }
-            Kind::Reset(memory, init) => {
-                self.shapes.forget(memory);
-                let (fill, room) = (
-                    self.fill(memory, init)?,
-                    self.rooms[memory.index()].map(u64::from),
-                );
-                let length = module
-                    .operands(id)
-                    .first()
-                    .map(|&length| self.count(length))
-                    .transpose()?
-                    .or(fill.1)
-                    .or(room);
-                // An op may leave the length of an output to another op that it calls.
-                let Some(length) =
-                    length.or(self.state.buffers[memory.index()].map(|bound| bound.length.into()))
-                else {
-                    return Ok(());
+            StmtKind::Break | StmtKind::Return(_) => {
+                let is_target = |owner: &&Stmt| {
+                    owner.is_loop() || matches!(owner.kind, StmtKind::Switch { .. })
                 };
-                if let Some(room) =
-                    room.filter(|&room| length > room && module[memory].origin.file == 0)
-                {
-                    let message = format!(
-                        "{} needs room for {}, but has {room}",
-                        quoted(&module[memory].name),
-                        counted(length, "element")
-                    );
-                    return Err(self
-                        .error(Code::InvalidInput, message, origin)
-                        .hint("leave its length out, and the op sets it"));
-                }
-                self.reset(memory, Some(length), fill, origin)?;
+                self.stack.truncate(
+                    owners
+                        .iter()
+                        .rposition(is_target)
+                        .map_or(0, |depth| depth + 1),
+                );
             }
-            Kind::Log(message) => {
-                return Err(self.error(
-                    Code::Failed,
-                    module[message].render(&values.concat()),
-                    origin,
-                ));
-            }
-            _ => {}
         }
         Ok(())
     }

@@ -218,6 +218,7 @@ pub(super) fn write(output: &Output) -> Vec<u8> {
     let file = match output.element.ty().scalar {
         _ if output.element == Element::Byte => written::<u8>(output),
         Scalar::F32 => written::<f32>(output),
+        Scalar::F16 => written::<u16>(output),
         Scalar::I32 => written::<i32>(output),
         Scalar::U64 => written::<u64>(output),
         Scalar::U32 | Scalar::Bool => written::<u32>(output),

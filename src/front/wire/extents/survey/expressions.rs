@@ -60,7 +60,7 @@ impl Surveyor<'_> {
         else {
             return data;
         };
-        let is_byte = &self.program[declared.element.name] == "bytes";
+        let is_byte = &self.program[declared.element.base.name] == "bytes";
         let (is_positional, guards) = (index.is_positional, self.guards.clone());
         let index = index
             .linear()

@@ -66,6 +66,7 @@ impl Surveyor<'_> {
                 from,
                 to,
                 body,
+                ..
             } => return self.repeat(id, name.name, [from, to], body),
             StmtKind::Block(body) => return self.block(body),
             StmtKind::Return(_) => return Exit::Returns,
