@@ -399,7 +399,7 @@ impl Verifier<'_> {
     fn step(&self, step: &Step) -> Sound {
         require(
             self.module[step.index].ty == Type::U32,
-            "an index is not a u32",
+            "an index has another type than u32",
         )?;
         require(
             step.is_known || step.whole.parts().is_some(),
@@ -418,7 +418,10 @@ impl Verifier<'_> {
             module[memory].is_writable() || !access.any(Access::WRITE),
             "read-only memory is written",
         )?;
-        require(module[operands[0]].ty == Type::U32, "an index is not a u32")?;
+        require(
+            module[operands[0]].ty == Type::U32,
+            "an index has another type than u32",
+        )?;
         match module[id].kind {
             Kind::Load(_) => require(
                 module[id].ty == reached,

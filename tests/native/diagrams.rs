@@ -119,7 +119,7 @@ fn a_wrong_change_is_refused_with_its_reason() {
         sheet
             .connect("whole", "sqrt", "x")
             .unwrap_err()
-            .contains("works on f32, not u32")
+            .contains("works on f32 or f16, not u32")
     );
     assert!(
         sheet

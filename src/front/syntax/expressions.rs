@@ -78,11 +78,7 @@ impl Parser<'_> {
             "-" => Op::Negate,
             "!" => Op::Not,
             "~" => Op::BitNot,
-            "&" if self.ahead(1).0 == Token::Word => {
-                let error = Diagnostic::error(Code::Syntax, "expected a value, found `&`")
-                    .hint("a buffer is passed by its name alone");
-                return Err(self.report(error.at(start)));
-            }
+
             _ => return self.postfix(),
         };
         self.bump();
@@ -139,7 +135,8 @@ impl Parser<'_> {
         }
     }
 
-    /// What the next token means alone.
+    /// What the next token means alone. It stays out of the frames that a deep expression stacks up.
+    #[inline(never)]
     fn leaf(&mut self) -> Parse<ExprKind> {
         let text = self.text();
         match self.peek() {
@@ -160,6 +157,11 @@ impl Parser<'_> {
             Token::At if let Some(builtin) = Builtin::named(self.ahead(1).1) => {
                 self.bump();
                 Ok(ExprKind::Builtin(builtin))
+            }
+            Token::Operator if text == "&" && self.ahead(1).0 == Token::Word => {
+                let error = Diagnostic::error(Code::Syntax, "expected a value, found `&`")
+                    .hint("a buffer is passed by its name alone");
+                Err(self.report(error.at(self.span())))
             }
             _ => Err(self.unexpected("a value")),
         }
