@@ -69,6 +69,13 @@ pub enum Code {
     OutOfBounds,
     DivisionByZero,
     NeverWritten,
+    UnwrittenRead,
+    NotFinite,
+    UndefinedValue,
+    DependsOnOrder,
+    DependsOnSubgroups,
+    /// Devices may differ widely in an output of floats.
+    WideBound,
     /// The GPU's result is not the CPU's.
     Difference,
     /// Says how a run went.

@@ -108,6 +108,7 @@ impl Ran {
             Check::Done { findings, verdict } => {
                 line["findings"] = json!(findings.list);
                 if let Some(verdict) = verdict {
+                    line["verdict"] = json!(verdict.judgement);
                     line["differences"] = json!(verdict.differences);
                 }
             }
@@ -165,10 +166,11 @@ impl Ran {
                     findings
                         .list
                         .iter()
+                        .chain(&findings.precision)
                         .map(|finding| finding.diagnostic.clone()),
                 );
                 if let Some(verdict) = verdict {
-                    diagnostics.extend(verdict.differences.iter().map(describe));
+                    diagnostics.extend(verdict.differences.iter().map(Difference::diagnostic));
                     if verdict.differences.is_empty() && !findings.has_race() {
                         let but = if self.report.guesses.is_empty() {
                             ""
@@ -197,21 +199,4 @@ impl Ran {
 
 fn is_error(diagnostic: &Diagnostic) -> bool {
     diagnostic.severity == Severity::Error
-}
-
-fn describe(difference: &Difference) -> Diagnostic {
-    let examples = difference
-        .examples
-        .iter()
-        .map(|(index, gpu, cpu)| format!("[{index}] is {gpu} on the GPU and {cpu} on the CPU"));
-    let severity = if difference.is_wrong() {
-        Severity::Error
-    } else {
-        Severity::Note
-    };
-    let diagnostic = Diagnostic {
-        severity,
-        ..Diagnostic::error(Code::Difference, difference.to_string())
-    };
-    diagnostic.hint(examples.collect::<Vec<_>>().join("\n"))
 }

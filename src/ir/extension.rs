@@ -27,6 +27,13 @@ pub trait Extension: Debug + Send + Sync {
     /// Runs it for one invocation. Values are 32-bit words, one parameter after another. `element`
     /// is empty without an effect.
     fn evaluate(&self, element: &mut [u32], args: &[u32], result: &mut [u32]);
+
+    /// How far each float that a device gives may lie from that of [`Extension::evaluate`], where
+    /// each word of `args` may be off by its radius. Without an answer, a check leaves them
+    /// undecided where they differ.
+    fn radius(&self, _args: &[u32], _radii: &[f32]) -> Option<f32> {
+        None
+    }
 }
 
 /// What an [`Extension`] does besides giving a value. With an effect, its first operand is an

@@ -4,6 +4,7 @@
 //! that is the checker's job. An operand is always older than its user, so facts about expressions
 //! take one forward loop.
 
+mod accuracy;
 mod aggregate;
 mod builtin;
 mod extension;
@@ -22,6 +23,7 @@ use std::marker::PhantomData;
 use std::ops::Index;
 use std::sync::Arc;
 
+pub use accuracy::Accuracy;
 pub use aggregate::Part;
 pub use builtin::Builtin;
 pub use extension::{Effect, Extension};

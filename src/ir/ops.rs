@@ -1,7 +1,7 @@
 //! The operator table: each operator's spelling, precedence, type rule, wire tags and help,
 //! declared once.
 
-use super::{Domain, Scalar, Type};
+use super::{Accuracy, Domain, Scalar, Type};
 
 /// How an operator is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ macro_rules! operators {
     (@wire) => { None };
     (@wire $family:ident _ $later:literal) => { Some(WireTags { family: Family::$family, vir0: None, later: $later }) };
     (@wire $family:ident $vir0:literal $later:literal) => { Some(WireTags { family: Family::$family, vir0: Some($vir0), later: $later }) };
-    ($($op:ident $spelling:literal $form:expr, $rule:expr, $gives:ident, [$($wire:tt)*] $help:literal;)*) => {
+    ($($op:ident $spelling:literal $form:expr, $rule:expr, $gives:ident, [$($wire:tt)*] $help:literal $(, $accuracy:expr)?;)*) => {
         /// An operator or a built-in function.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Op { $(#[doc = $help] $op),* }
@@ -113,6 +113,11 @@ macro_rules! operators {
 
             pub fn help(self) -> &'static str {
                 [$($help),*][self as usize]
+            }
+
+            /// How far a device may be from the true result, where WGSL says so outright.
+            pub fn accuracy(self) -> Option<Accuracy> {
+                match self { $($(Op::$op => Some($accuracy),)?)* _ => None }
             }
 
             fn spelled(spelling: &str) -> Option<Op> {
@@ -153,7 +158,8 @@ operators! {
     Add "+" Infix(8), Same(Number), Value, [Binary 0 0x01] "Adds. Integers wrap.";
     Sub "-" Infix(8), Same(Number), Value, [Binary 1 0x02] "Subtracts. Integers wrap.";
     Mul "*" Infix(9), Same(Number), Value, [Binary 2 0x03] "Multiplies, matrices too. Integers wrap.";
-    Div "/" Infix(9), Same(Number), Value, [Binary 3 0x04] "Divides. An integer divided by 0 gives 0.";
+    Div "/" Infix(9), Same(Number), Value, [Binary 3 0x04] "Divides. An integer divided by 0 gives 0.",
+        Accuracy::ulps(2.5);
     Rem "%" Infix(9), Same(Number), Value, [Binary 4 0x05] "The remainder, with the dividend's sign. An integer modulo 0 gives 0.";
     Negate "-" Prefix, Same(Number), Value, [Unary 0 0x01] "Negates. Integers wrap.";
     BitNot "~" Prefix, Same(Integer), Value, [Unary 1 0x02] "Flips every bit.";
@@ -233,24 +239,36 @@ operators! {
     Smoothstep "smoothstep" Call("low, high, x"), Same(Float), Value, [] "A smooth rise from 0 at `low` to 1 at `high`.";
     Mix "mix" Call("a, b, t"), Same(Float), Value, [] "Blends from `a` at 0 to `b` at 1.";
     Fma "fma" Call("a, b, c"), Same(Float), Value, [] "`a * b + c`, perhaps rounded once.";
-    Sqrt "sqrt" Call("x"), Same(Float), Value, [Unary 10 0x0b] "The square root.";
+    Sqrt "sqrt" Call("x"), Same(Float), Value, [Unary 10 0x0b] "The square root.",
+        Accuracy::ulps(4.5);
     InverseSqrt "inverse_sqrt" Call("x"), Same(Float), Value, [Unary _ 0x1f] "One over the square root.";
     Pow "pow" Call("x, y"), Same(Float), Value, [] "`x` to the power `y`, for a positive `x`.";
-    Exp "exp" Call("x"), Same(Float), Value, [Unary _ 0x14] "e to the power `x`.";
-    Exp2 "exp2" Call("x"), Same(Float), Value, [Unary _ 0x17] "2 to the power `x`.";
+    Exp "exp" Call("x"), Same(Float), Value, [Unary _ 0x14] "e to the power `x`.",
+        Accuracy::EXPONENTIAL;
+    Exp2 "exp2" Call("x"), Same(Float), Value, [Unary _ 0x17] "2 to the power `x`.",
+        Accuracy::EXPONENTIAL;
     Ldexp "ldexp" Call("x, exponent"), Counted(Float, 1), Value, [] "`x` times 2 to the power of an `i32`.";
-    Log "log" Call("x"), Same(Float), Value, [Unary _ 0x15] "The natural logarithm.";
-    Log2 "log2" Call("x"), Same(Float), Value, [Unary _ 0x16] "The logarithm to base 2.";
-    Sin "sin" Call("x"), Same(Float), Value, [Unary 7 0x09] "The sine, of radians.";
-    Cos "cos" Call("x"), Same(Float), Value, [Unary 8 0x08] "The cosine, of radians.";
+    Log "log" Call("x"), Same(Float), Value, [Unary _ 0x15] "The natural logarithm.",
+        Accuracy::LOGARITHM;
+    Log2 "log2" Call("x"), Same(Float), Value, [Unary _ 0x16] "The logarithm to base 2.",
+        Accuracy::LOGARITHM;
+    Sin "sin" Call("x"), Same(Float), Value, [Unary 7 0x09] "The sine, of radians.",
+        Accuracy::WAVE;
+    Cos "cos" Call("x"), Same(Float), Value, [Unary 8 0x08] "The cosine, of radians.",
+        Accuracy::WAVE;
     Tan "tan" Call("x"), Same(Float), Value, [Unary _ 0x18] "The tangent, of radians.";
-    Asin "asin" Call("x"), Same(Float), Value, [Unary _ 0x1a] "The inverse sine.";
-    Acos "acos" Call("x"), Same(Float), Value, [Unary _ 0x19] "The inverse cosine.";
-    Atan "atan" Call("x"), Same(Float), Value, [Unary _ 0x1b] "The inverse tangent.";
-    Atan2 "atan2" Call("y, x"), Same(Float), Value, [] "The angle of the point (x, y).";
+    Asin "asin" Call("x"), Same(Float), Value, [Unary _ 0x1a] "The inverse sine.",
+        Accuracy::INVERSE_WAVE;
+    Acos "acos" Call("x"), Same(Float), Value, [Unary _ 0x19] "The inverse cosine.",
+        Accuracy::INVERSE_WAVE;
+    Atan "atan" Call("x"), Same(Float), Value, [Unary _ 0x1b] "The inverse tangent.",
+        Accuracy::ulps(4096.0);
+    Atan2 "atan2" Call("y, x"), Same(Float), Value, [] "The angle of the point (x, y).",
+        Accuracy::ulps(4096.0);
     Sinh "sinh" Call("x"), Same(Float), Value, [Unary _ 0x1d] "The hyperbolic sine.";
     Cosh "cosh" Call("x"), Same(Float), Value, [Unary _ 0x1e] "The hyperbolic cosine.";
-    Tanh "tanh" Call("x"), Same(Float), Value, [Unary _ 0x1c] "The hyperbolic tangent.";
+    Tanh "tanh" Call("x"), Same(Float), Value, [Unary _ 0x1c] "The hyperbolic tangent.",
+        Accuracy::TANH;
     Asinh "asinh" Call("x"), Same(Float), Value, [] "The inverse hyperbolic sine.";
     Acosh "acosh" Call("x"), Same(Float), Value, [] "The inverse hyperbolic cosine.";
     Atanh "atanh" Call("x"), Same(Float), Value, [] "The inverse hyperbolic tangent.";

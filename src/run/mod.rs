@@ -1,5 +1,6 @@
 //! Running a compiled program, on the CPU or a GPU, and judging the result.
 
+pub(crate) mod check;
 pub mod cpu;
 pub mod draw;
 #[cfg(feature = "gpu")]

@@ -7,6 +7,7 @@ use crate::base::diagnostic::{Diagnostic, Error, Result, quoted};
 use crate::ir::value::element_words;
 use crate::ir::{Element, Scalar, Span, View};
 use crate::middle::typed::*;
+use crate::run::cpu::Cell;
 use crate::run::launch::{Bound, Plan};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,6 +62,8 @@ pub(crate) struct Record {
     pub key: (u32, u32),
     pub message: MessageId,
     pub words: Vec<u32>,
+    /// In a check, what is tracked of its least sure value.
+    pub widest: Cell,
 }
 
 impl Outcome {

@@ -4,20 +4,18 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use super::check::{self, Ran};
 use super::cpu::{self, Findings, Subgroups};
-use super::draw;
+use super::draw::{self, Rest};
 #[cfg(feature = "gpu")]
 use super::gpu::{Gpu, Repeats, Timing};
 use super::launch::{Cost, Inputs, Plan};
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Output};
 use super::verdict::Verdict;
 use crate::base::diagnostic::{Code, Diagnostic, Error, Result, quoted};
 use crate::compile::Compiled;
 use crate::ir::value::{Radix, fields, show};
 use crate::middle::typed::Guess;
-
-/// Operations between one look at the observer and the next, which take about a millisecond.
-const FUEL: u64 = 2_000_000;
 
 /// A program with its inputs, ready to run on any device, any number of times.
 pub struct Session {
@@ -135,23 +133,49 @@ impl Session {
     }
 
     pub async fn run_on_cpu(&self, observer: &mut impl Observer) -> Result<Report> {
-        let options = cpu::Options {
-            checks: self.checks,
-            subgroups: self.subgroups,
+        let ran = self.trial(self.subgroups, observer).await?;
+        Ok(self.report_of_cpu(ran, self.subgroups, observer).await)
+    }
+
+    /// Checks the program on the CPU, and judges by that what some GPU with these
+    /// [subgroups](Session::subgroups) has left in some of its outputs.
+    pub async fn judge(
+        &self,
+        observed: Vec<Output>,
+        observer: &mut impl Observer,
+    ) -> Result<Report> {
+        let ran = on_cpu(
+            &self.compiled,
+            &self.inputs,
+            checking(self.subgroups),
+            Step::Cpu,
+            false,
+            observer,
+        )
+        .await?;
+        let outcome = Arc::new(ran.outcome.clone());
+        let found = Outcome {
+            buffers: observed,
+            ..ran.outcome.clone()
         };
-        let ran = self.trial(options, observer).await?;
-        Ok(self.report_of_cpu(ran, observer))
+        let check = self
+            .conclude(Ok(ran), self.subgroups, Some(&found), observer)
+            .await;
+        Ok(Report {
+            is_from_gpu: false,
+            ..self.report(outcome, check)
+        })
     }
 
     fn needs_budget(&self) -> bool {
         self.is_unasked && !self.cost.is_small()
     }
 
-    async fn trial(
-        &self,
-        options: cpu::Options,
-        observer: &mut impl Observer,
-    ) -> Result<(Outcome, Findings)> {
+    async fn trial(&self, subgroups: Subgroups, observer: &mut impl Observer) -> Result<Ran> {
+        let options = cpu::Options {
+            checks: self.checks,
+            ..checking(subgroups)
+        };
         on_cpu(
             &self.compiled,
             &self.inputs,
@@ -163,24 +187,50 @@ impl Session {
         .await
     }
 
-    fn report_of_cpu(
+    async fn report_of_cpu(
         &self,
-        (outcome, findings): (Outcome, Findings),
+        mut ran: Ran,
+        subgroups: Subgroups,
         observer: &mut impl Observer,
     ) -> Report {
-        let outcome = Arc::new(outcome);
+        let needs_more =
+            self.checks && check::calls_for_more(&self.compiled.checked, &ran.findings);
+        let outcome = Arc::new(if needs_more {
+            ran.outcome.clone()
+        } else {
+            std::mem::take(&mut ran.outcome)
+        });
         observer.results(&outcome);
         let check = if self.checks {
-            Check::Done {
-                findings,
-                verdict: None,
-            }
+            self.conclude(Ok(ran), subgroups, None, observer).await
         } else {
             Check::Off
         };
         Report {
             is_from_gpu: false,
             ..self.report(outcome, check)
+        }
+    }
+
+    /// Makes the other runs that a checked one calls for, and judges what a GPU has `found`.
+    async fn conclude(
+        &self,
+        ran: Result<Ran>,
+        subgroups: Subgroups,
+        found: Option<&Outcome>,
+        observer: &mut impl Observer,
+    ) -> Check {
+        let varied = async { vary(&self.compiled, &self.inputs, subgroups, ran?, observer).await };
+        match varied.await {
+            Ok(Ran {
+                outcome, findings, ..
+            }) => {
+                let verdict = found
+                    .map(|found| Verdict::of(&self.compiled.checked, found, &outcome, &findings));
+                Check::Done { findings, verdict }
+            }
+            Err(error) if error.has(Code::Stopped) => Check::Stopped,
+            Err(error) => Check::Failed(error),
         }
     }
 
@@ -193,22 +243,19 @@ impl Session {
         } else {
             1
         };
-        let options = cpu::Options {
-            checks: self.checks,
-            subgroups: size.into(),
-        };
+        let subgroups = Subgroups::from(size);
         // Nothing can stop a workgroup on a GPU. So one that might never end goes to the CPU first,
         // which can be stopped.
         let mut expected = None;
         if needs_trial {
-            let ran = self.trial(options, observer).await?;
+            let ran = self.trial(subgroups, observer).await?;
             if ran
-                .0
+                .outcome
                 .failure
                 .as_ref()
                 .is_some_and(|failure| failure.diagnostic.code == Code::EndlessLoop)
             {
-                return Ok(self.report_of_cpu(ran, observer));
+                return Ok(self.report_of_cpu(ran, subgroups, observer).await);
             }
             expected = self.checks.then_some(ran);
         }
@@ -232,7 +279,15 @@ impl Session {
         let expected = match expected {
             Some(expected) => Ok(expected),
             None if self.checks => {
-                on_cpu(compiled, inputs, options, Step::Check, false, observer).await
+                on_cpu(
+                    compiled,
+                    inputs,
+                    checking(subgroups),
+                    Step::Check,
+                    false,
+                    observer,
+                )
+                .await
             }
             None => {
                 return Ok(Report {
@@ -241,19 +296,9 @@ impl Session {
                 });
             }
         };
-        let check = match expected {
-            Ok((expected, findings)) => Check::Done {
-                verdict: Some(Verdict::of(
-                    &compiled.checked,
-                    &outcome,
-                    &expected,
-                    &findings,
-                )),
-                findings,
-            },
-            Err(error) if error.has(Code::Stopped) => Check::Stopped,
-            Err(error) => Check::Failed(error),
-        };
+        let check = self
+            .conclude(expected, subgroups, Some(&outcome), observer)
+            .await;
         Ok(Report {
             timing,
             ..self.report(outcome, check)
@@ -320,7 +365,7 @@ impl Compiled {
             false,
             &mut (),
         ))
-        .map(|(outcome, _)| outcome)
+        .map(|ran| ran.outcome)
     }
 
     /// Runs on the CPU, looking for data races and for what is allowed but suspect.
@@ -329,22 +374,67 @@ impl Compiled {
         inputs: &Inputs,
         subgroups: impl Into<Subgroups>,
     ) -> Result<(Outcome, Findings)> {
-        let options = cpu::Options {
-            checks: true,
-            subgroups: subgroups.into(),
-        };
-        draw::at_once(on_cpu(self, inputs, options, Step::Cpu, false, &mut ()))
+        let subgroups = subgroups.into();
+        let ran = draw::at_once(on_cpu(
+            self,
+            inputs,
+            checking(subgroups),
+            Step::Cpu,
+            false,
+            &mut (),
+        ))?;
+        let Ran {
+            outcome, findings, ..
+        } = draw::at_once(vary(self, inputs, subgroups, ran, &mut ()))?;
+        Ok((outcome, findings))
     }
+}
+
+fn checking(subgroups: Subgroups) -> cpu::Options<'static> {
+    cpu::Options {
+        checks: true,
+        subgroups,
+        ..cpu::Options::default()
+    }
+}
+
+fn rest(step: Step, observer: &mut impl Observer) -> impl Rest {
+    async move |done: f32| {
+        observer.pause().await;
+        observer.progress(step, done)
+    }
+}
+
+async fn vary(
+    compiled: &Compiled,
+    inputs: &Inputs,
+    subgroups: Subgroups,
+    mut ran: Ran,
+    observer: &mut impl Observer,
+) -> Result<Ran> {
+    let module = &compiled.checked;
+    if check::calls_for_more(module, &ran.findings) {
+        let plan = Plan::new(module, inputs)?;
+        check::vary(
+            module,
+            &plan,
+            subgroups,
+            &mut ran,
+            &mut rest(Step::Check, observer),
+        )
+        .await?;
+    }
+    Ok(ran)
 }
 
 async fn on_cpu(
     compiled: &Compiled,
     inputs: &Inputs,
-    options: cpu::Options,
+    options: cpu::Options<'_>,
     step: Step,
     must_stay_small: bool,
     observer: &mut impl Observer,
-) -> Result<(Outcome, Findings)> {
+) -> Result<Ran> {
     // A check runs the program as it was written, so that it also tests the optimiser.
     let module = if options.checks {
         &compiled.checked
@@ -352,30 +442,6 @@ async fn on_cpu(
         compiled.optimised_for_cpu()
     };
     let plan = Plan::new(module, inputs)?;
-    let mut pause = async |done: f32| {
-        observer.pause().await;
-        observer.progress(step, done)
-    };
-    let mut run = cpu::Run::new(module, &plan, options);
-    let mut work = 0;
-    while run.advance(FUEL)?.is_continue() {
-        work += FUEL;
-        if must_stay_small && !Cost::is_small_trial(work, run.passes) {
-            return Err(Diagnostic::error(
-                Code::OverBudget,
-                "this run is too long to make unasked",
-            )
-            .into());
-        }
-        if pause(run.progress()).await.is_break() {
-            return Err(Diagnostic::stopped().into());
-        }
-    }
-    let cpu::Finished {
-        mut outcome,
-        findings,
-        plan,
-    } = run.finish()?;
-    draw::on_cpu(module, &plan, &mut outcome, pause).await?;
-    Ok((outcome, findings))
+    let may_go_on = |work, passes| !must_stay_small || Cost::is_small_trial(work, passes);
+    check::run(module, &plan, options, may_go_on, &mut rest(step, observer)).await
 }

@@ -256,7 +256,7 @@ impl Checker<'_> {
             }
             _ => false,
         };
-        let mut flow = Flow::new(module, false);
+        let mut flow = Flow::new(module);
         flow.kernel(kernel);
         let causes: Vec<_> = flow
             .values

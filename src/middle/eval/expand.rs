@@ -15,6 +15,15 @@ pub(crate) trait Machine {
     fn float(&mut self, value: f32) -> Self::Word {
         self.constant(value.to_bits())
     }
+
+    /// A float for which devices have another formula too. Only bounds need that one.
+    fn either(
+        &mut self,
+        word: Self::Word,
+        _other: impl FnOnce(&mut Self) -> Self::Word,
+    ) -> Self::Word {
+        word
+    }
 }
 
 pub(crate) type Value<M> = SmallVec<[<M as Machine>::Word; 4]>;
@@ -167,7 +176,11 @@ pub(crate) fn scalar_op<M: Machine>(
         Op::Mix => {
             let one = m.float(1.0);
             let rest = on(m, Op::Sub, &[one, args[2]]);
-            dot(m, scalar, &args[..2], &[rest, args[2]])
+            let weighted = dot(m, scalar, &args[..2], &[rest, args[2]]);
+            m.either(weighted, |m| {
+                let gap = on(m, Op::Sub, &[args[1], a]);
+                on(m, Op::Fma, &[gap, args[2], a])
+            })
         }
         Op::InverseSqrt => {
             let parts = [m.float(1.0), m.prim(Prim::Sqrt, args)];

@@ -3,6 +3,7 @@
 //! [`expand`] breaks a typed operation into [`Prim`]s on single words. Run on numbers, that
 //! evaluates it; run on registers, that compiles it.
 
+pub(crate) mod bound;
 mod expand;
 mod packing;
 mod prim;

@@ -79,6 +79,10 @@ fn pack<M: Machine>(m: &mut M, field: Field, values: &[M::Word]) -> M::Word {
                 let terms = [unit, m.float(field.scale(bits)), m.float(0.5)];
                 let scaled = m.prim(Prim::Fma, &terms);
                 let rounded = m.prim(Prim::Floor, &[scaled]);
+                let rounded = m.either(rounded, |m| {
+                    let scaled = m.prim(Prim::FloatMul, &terms[..2]);
+                    m.prim(Prim::Round, &[scaled])
+                });
                 m.prim(Prim::FloatToSigned, &[rounded])
             }
         };

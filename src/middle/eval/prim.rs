@@ -13,13 +13,14 @@ pub(crate) trait Apply {
 
 /// How a primitive sees a word.
 trait Bits {
+    const IS_FLOAT: bool;
     fn from_word(word: u32) -> Self;
     fn word(self) -> u32;
 }
 
 macro_rules! bits {
-    ($($ty:ty: $from:expr, $to:expr;)*) => {$(
-        impl Bits for $ty {
+    ($($ty:ty: $from:expr, $to:expr;)*) => {$(impl Bits for $ty {
+        const IS_FLOAT: bool = matches!(stringify!($ty).as_bytes(), b"f32");
             #[inline(always)]
             fn from_word(word: u32) -> $ty { $from(word) }
             #[inline(always)]
@@ -41,6 +42,10 @@ macro_rules! prims {
         pub(crate) enum Prim { $($($prim,)*)* }
 
         impl Prim {
+            pub fn takes_floats(self) -> bool {
+                match self { $($(Prim::$prim)|* => <$ty>::IS_FLOAT,)* }
+            }
+
             #[inline(always)]
             pub fn with<A: Apply>(self, action: A) -> A::Output {
                 match self {$($(
@@ -116,6 +121,8 @@ prims! {
         SignedToFloat(a) = a as f32;
     }
     f32 {
+        // The first of two formulas, of which a device may follow either.
+        Either(a, _other) = a;
         FloatAdd(a, b) = a + b;
         FloatSub(a, b) = a - b;
         FloatMul(a, b) = a * b;
@@ -168,6 +175,18 @@ prims! {
 }
 
 impl Prim {
+    pub fn gives_float(self) -> bool {
+        use Prim::*;
+        match self {
+            Ldexp | FromHalfBits | ToFloat | WideToFloat | SignedToFloat => true,
+            FloatEq | FloatNe | FloatLt | FloatLe | IsNan | IsInf | IsFinite => false,
+            ToHalfBits | FloatToUnsigned | FloatToSigned | FloatToWideLow | FloatToWideHigh => {
+                false
+            }
+            _ => self.takes_floats(),
+        }
+    }
+
     #[inline]
     pub fn on(self, args: &[u32]) -> u32 {
         struct Once<'a>(&'a [u32]);

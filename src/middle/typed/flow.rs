@@ -1,7 +1,6 @@
 //! What each value and each point of control may depend on, as a graph.
 //!
-//! It answers two questions: whether a barrier is reached by a whole workgroup, and whether a
-//! buffer's contents could rightly differ between devices. It is at least as cautious as the
+//! It says whether a barrier is reached by a whole workgroup, and is at least as cautious as the
 //! uniformity analysis of Chrome's compiler.
 
 use rustc_hash::FxHashMap;
@@ -26,8 +25,6 @@ pub(crate) struct Flow<'m> {
     /// The open loops and switches.
     targets: Vec<Target>,
     result: Vertex,
-    /// Whether a load depends on what was stored. If not, the caller says which loads are causes.
-    through_memory: bool,
 }
 
 /// Where a `break` goes.
@@ -38,24 +35,18 @@ struct Target {
 }
 
 impl<'m> Flow<'m> {
-    pub fn new(module: &'m Module, through_memory: bool) -> Flow<'m> {
+    pub fn new(module: &'m Module) -> Flow<'m> {
         Flow {
             module,
             edges: Vec::new(),
-            vertices: module.memories.len() as u32 + 1,
+            vertices: 1,
             values: Vec::new(),
             gatherings: Vec::new(),
             vars: FxHashMap::default(),
             control: 0,
             targets: Vec::new(),
             result: 0,
-            through_memory,
         }
-    }
-
-    /// Stands for the contents and the length of some memory.
-    pub fn memory(memory: MemoryId) -> Vertex {
-        memory.0 + 1
     }
 
     pub fn kernel(&mut self, kernel: &Kernel) {
@@ -63,7 +54,7 @@ impl<'m> Flow<'m> {
         self.block(&kernel.body);
     }
 
-    pub fn link(&mut self, cause: Vertex, affected: Vertex) {
+    fn link(&mut self, cause: Vertex, affected: Vertex) {
         if cause != 0 {
             self.edges.push((cause, affected));
         }
@@ -262,16 +253,7 @@ impl<'m> Flow<'m> {
         {
             self.gatherings.push((id, self.control));
         }
-        if let Some((memory, access)) = module.access(id).filter(|_| self.through_memory) {
-            if access.any(Access::WRITE | Access::TRUNCATE) {
-                for cause in operands.into_iter().chain([self.control]) {
-                    self.link(cause, Flow::memory(memory));
-                }
-            }
-            self.link(Flow::memory(memory), vertex);
-        } else if matches!(module[id].kind, Kind::Log(_)) {
-            self.link(self.control, vertex);
-        }
+
         vertex
     }
 

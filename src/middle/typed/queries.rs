@@ -278,6 +278,11 @@ impl Module {
         origin.span
     }
 
+    /// A node's place in the user's own text, if the module has that node.
+    pub(crate) fn span_of(&self, id: Id) -> Option<Span> {
+        Some(self.user_span(self.nodes.get(id.index())?.origin))
+    }
+
     pub(crate) fn linked_op(&self, origin: Origin) -> Option<&Linked> {
         self.linked.get((origin.file as usize).checked_sub(1)?)
     }

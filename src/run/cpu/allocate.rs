@@ -3,11 +3,19 @@
 use super::code::*;
 
 /// `inputs` says which registers the machine fills. Those keep a place of their own, in order.
-pub(super) fn allocate(mut instructions: Vec<Instruction>, inputs: &[Option<Input>]) -> Code {
+pub(super) fn allocate(
+    mut instructions: Vec<Instruction>,
+    inputs: &[Option<Input>],
+    ordered: Vec<Ordered>,
+) -> Code {
     let mut lives = vec![(usize::MAX, 0); inputs.len()];
     let mut loops = Vec::new();
     for (at, instruction) in instructions.iter().enumerate() {
-        for &register in instruction.args.iter().chain([&instruction.result]) {
+        for &register in instruction
+            .args
+            .iter()
+            .chain([&instruction.mask, &instruction.result])
+        {
             lives[register as usize] = (lives[register as usize].0.min(at), at);
         }
         if let Action::Jump(head) = instruction.action {
@@ -43,7 +51,11 @@ pub(super) fn allocate(mut instructions: Vec<Instruction>, inputs: &[Option<Inpu
     let mut free = Vec::new();
     let mut ending = by_last_use.into_iter().peekable();
     for (at, instruction) in instructions.iter_mut().enumerate() {
-        for register in instruction.args.iter_mut().chain([&mut instruction.result]) {
+        for register in instruction
+            .args
+            .iter_mut()
+            .chain([&mut instruction.mask, &mut instruction.result])
+        {
             *register = *places[*register as usize].get_or_insert_with(|| {
                 free.pop().unwrap_or_else(|| {
                     registers += 1;
@@ -59,5 +71,6 @@ pub(super) fn allocate(mut instructions: Vec<Instruction>, inputs: &[Option<Inpu
         instructions,
         inputs: pinned,
         registers: registers as usize,
+        ordered,
     }
 }

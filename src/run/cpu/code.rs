@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::ir::{Builtin, Op, Scalar};
 use crate::middle::eval::Prim;
+use crate::middle::eval::bound::Site;
 use crate::middle::typed::*;
 
 pub(super) type Register = u32;
@@ -16,6 +17,15 @@ pub(super) struct Code {
     /// The first registers, which the machine fills.
     pub inputs: Vec<Input>,
     pub registers: usize,
+    pub ordered: Vec<Ordered>,
+}
+
+/// Memory whose atomics can tell in which order they come: by the old value, or else by what they
+/// leave.
+#[derive(Clone, Copy)]
+pub(super) struct Ordered {
+    pub memory: MemoryId,
+    pub commutes: bool,
 }
 
 pub(super) struct Instruction {
@@ -23,6 +33,9 @@ pub(super) struct Instruction {
     /// 0 for an action that gives nothing.
     pub result: Register,
     pub args: SmallVec<[Register; 4]>,
+    /// With checks: the node that it is a part of, and the lanes that run it.
+    pub site: Site,
+    pub mask: Register,
 }
 
 /// Each comment lists the arguments.
@@ -34,6 +47,9 @@ pub(super) enum Action {
     Jump(u32),
     /// mask
     JumpIfNone(u32),
+    /// With checks, in place of a loop's `JumpIfNone`: mask, a count of passes beyond the CPU's,
+    /// whether the loop's end is still ahead, then all that the loop changes.
+    EndLoop(u32),
     /// address, counted in the width.
     Load(MemoryId, Width),
     /// mask, address, value
@@ -54,10 +70,16 @@ pub(super) enum Action {
     Opaque(Id),
     /// With checks: mask.
     Barrier(Op),
-    /// With checks: mask, index, the first of so many cells. Shows an access to the race finder.
+    /// With checks: mask, index, the first of so many cells. Shows an access to the race finder, and
+    /// gives a tag for the lanes that are out of bounds.
     Watch(Id, u32),
     /// With checks: the lanes in which the node divides by zero, or has an index past its array.
-    Suspect(Id),
+    /// Says whether the node writes, and gives a tag for those lanes.
+    Suspect(Id, bool),
+    /// With checks: value, tag. A copy that has the tag's marks too.
+    Tag,
+    /// With checks: value. A copy that is open.
+    Doubt,
     /// For the debugger: mask, then what the point with this number shows.
     Pause(u32),
 }
@@ -67,6 +89,15 @@ pub(super) enum Width {
     Byte,
     Half,
     Word,
+}
+
+impl Code {
+    pub fn ordered(&self, memory: MemoryId) -> Option<Ordered> {
+        self.ordered
+            .iter()
+            .copied()
+            .find(|ordered| ordered.memory == memory)
+    }
 }
 
 impl Width {

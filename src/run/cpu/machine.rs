@@ -8,13 +8,19 @@ use super::code::*;
 use super::findings::Moment;
 use super::lanes::Registers;
 use super::subgroups::Membership;
+use super::track::{Ran, Shadows, Step};
 use super::watch::Reach;
-use super::{Options, World};
+use super::{Options, Schedule, World};
 use crate::base::diagnostic::Result;
 use crate::ir::Builtin;
+use crate::middle::eval::Prim;
+use crate::middle::eval::bound::Bound;
 use crate::middle::typed::*;
 use crate::run::launch::{Dispatch, Fill, position};
 use crate::run::outcome::Record;
+
+/// The fuel that working out one bound takes.
+const TRACKING_COST: i64 = 15;
 
 pub(super) struct Machine<'r> {
     module: &'r Module,
@@ -24,14 +30,22 @@ pub(super) struct Machine<'r> {
     pub pass: u32,
     subgroups: Membership,
     pub registers: Registers,
+    pub shadows: Shadows,
+    schedule: Schedule,
+    /// The lanes, in the order in which they take their turns.
+    lane_order: Vec<usize>,
     /// By memory.
     pub slots: Vec<usize>,
     shared: Vec<usize>,
     /// The `lid` of each invocation of a workgroup, by axis.
     lids: [Vec<u32>; 3],
     pub groups_in_batch: u64,
-    /// The batch's first workgroup, and its next instruction once it has begun.
-    pub first_group: u64,
+    /// How many times each batch runs, each with a share of its lanes.
+    turns: usize,
+    /// The batches that have ended, then the turns of this one, and its next instruction once a turn
+    /// has begun.
+    pub batch: u64,
+    turn: usize,
     pub counter: Option<usize>,
 }
 
@@ -63,7 +77,7 @@ impl<'r> Machine<'r> {
         // batches are those of the race finder.
         let cooperates =
             kernel.usage.barriers || kernel.usage.uses_subgroups() || !shared.is_empty();
-        let wanted = if cooperates {
+        let wanted = if cooperates || options.schedule.turns.is_some() {
             1
         } else if kernel.usage.loops || (code.registers > 256 && !options.checks) {
             128
@@ -73,10 +87,12 @@ impl<'r> Machine<'r> {
         let groups_in_batch = u64::from(wanted / kernel.invocations())
             .min(dispatch.workgroups())
             .max(1);
-        let registers = Registers::new(
-            code.registers,
-            groups_in_batch as usize * kernel.invocations() as usize,
-        )?;
+        let lanes = groups_in_batch as usize * kernel.invocations() as usize;
+        let registers = Registers::new(code.registers, lanes)?;
+        let shadows = Shadows::new(
+            if options.checks { code.registers } else { 0 },
+            registers.lanes(),
+        );
         let lids = [0, 1, 2].map(|axis| {
             (0..kernel.invocations())
                 .map(|number| position(number, kernel.workgroup)[axis])
@@ -93,12 +109,22 @@ impl<'r> Machine<'r> {
             dispatch,
             kernel,
             pass,
+            lane_order: options.schedule.order.lanes(registers.lanes()),
             registers,
+            shadows,
+            schedule: options.schedule,
+            turns: options
+                .schedule
+                .turns
+                .filter(|_| !cooperates)
+                .unwrap_or(1)
+                .min(lanes),
             slots,
             shared,
             lids,
             groups_in_batch,
-            first_group: 0,
+            batch: 0,
+            turn: 0,
             counter: None,
         };
         machine.fill_steady_inputs(world);
@@ -112,9 +138,22 @@ impl<'r> Machine<'r> {
         self.dispatch.workgroups() * u64::from(self.kernel.invocations())
     }
 
-    /// Also the number of the batch's first invocation.
+    fn batches(&self) -> u64 {
+        self.dispatch.workgroups().div_ceil(self.groups_in_batch)
+    }
+
+    fn first_group(&self) -> u64 {
+        self.schedule.order.at(self.batch, self.batches()) * self.groups_in_batch
+    }
+
+    /// The number of the batch's first invocation.
+    pub fn first(&self) -> u64 {
+        self.first_group() * u64::from(self.kernel.invocations())
+    }
+
+    /// The invocations that have ended.
     pub fn finished(&self) -> u64 {
-        self.first_group * u64::from(self.kernel.invocations())
+        self.batch * self.groups_in_batch * u64::from(self.kernel.invocations())
     }
 
     fn fill_steady_inputs(&mut self, world: &World) {
@@ -134,6 +173,12 @@ impl<'r> Machine<'r> {
                     } else {
                         bound.length
                     });
+                    if let Some(blame) = world.storage[bound.slot].cells.length {
+                        let count = lanes.len();
+                        self.shadows.bounds.write(register, |_, bounds| {
+                            bounds.resize(count, Bound::open(blame))
+                        });
+                    }
                 }
                 Input::Builtin(Builtin::Groups, axis) => {
                     lanes.fill(self.dispatch.groups[usize::from(axis)])
@@ -170,15 +215,21 @@ impl<'r> Machine<'r> {
 
     fn begin_batch(&mut self, world: &mut World) {
         let size = self.kernel.invocations() as usize;
-        let first = self.finished() as u32;
+        let (first, first_group) = (self.first() as u32, self.first_group());
         let groups = self.dispatch.groups;
         let used = self
             .groups_in_batch
-            .min(self.dispatch.workgroups() - self.first_group) as usize
+            .min(self.dispatch.workgroups() - first_group) as usize
             * size;
         for (register, &input) in (0..).zip(&self.code.inputs) {
             let (lanes, spare) = self.registers.get_mut(register).split_at_mut(used);
             match input {
+                Input::Active if self.turns > 1 => {
+                    let order = self.lane_order.iter().filter(|&&lane| lane < used);
+                    for (position, &lane) in order.enumerate() {
+                        lanes[lane] = u32::from(position * self.turns / used == self.turn);
+                    }
+                }
                 Input::Active => {
                     lanes.fill(1);
                     spare.fill(0);
@@ -189,7 +240,7 @@ impl<'r> Machine<'r> {
                     .for_each(|(lane, number)| *lane = first + number),
                 Input::Builtin(builtin @ (Builtin::Wid | Builtin::Gid), axis) => {
                     let axis = usize::from(axis);
-                    for (lanes, group) in lanes.chunks_mut(size).zip(self.first_group..) {
+                    for (lanes, group) in lanes.chunks_mut(size).zip(first_group..) {
                         let wid = position(group as u32, groups)[axis];
                         let corner = wid * self.kernel.workgroup[axis];
                         match builtin {
@@ -205,7 +256,15 @@ impl<'r> Machine<'r> {
             }
         }
         for &slot in &self.shared {
-            world.storage[slot].bytes.to_mut().fill(0);
+            world.storage[slot].clear();
+        }
+        if let Some(tracker) = &mut world.tracker {
+            tracker.fillings.clear();
+            if !self.shared.is_empty() {
+                tracker
+                    .sums
+                    .retain(|(slot, _), _| !self.shared.contains(slot));
+            }
         }
         if let Some(watcher) = &mut world.watcher {
             watcher.begin_batch();
@@ -213,9 +272,10 @@ impl<'r> Machine<'r> {
     }
 
     /// Breaks when the pass has ended, and otherwise returns when the fuel has, or at a pause.
-    pub fn run(&mut self, world: &mut World, fuel: &mut i64) -> Result<ControlFlow<()>> {
+    pub fn run(&mut self, world: &mut World<'r>, fuel: &mut i64) -> Result<ControlFlow<()>> {
         let (code, lanes) = (self.code.clone(), self.registers.lanes() as i64);
-        while self.first_group < self.dispatch.workgroups() {
+        while self.batch < self.batches() {
+            let first = self.first() as u32;
             let mut counter = self.counter.take().unwrap_or_else(|| {
                 self.begin_batch(world);
                 0
@@ -226,24 +286,40 @@ impl<'r> Machine<'r> {
                     return Ok(ControlFlow::Continue(()));
                 }
                 (counter, *fuel) = (counter + 1, *fuel - lanes);
+                if self
+                    .step(instruction, first, world)
+                    .is_some_and(|mut step| step.track() == Ran::Yes)
+                {
+                    *fuel -= TRACKING_COST * lanes;
+                    continue;
+                }
+                let (args, is_tracked) = (&instruction.args, world.tracker.is_some());
                 match instruction.action {
-                    Action::Prim(prim) => {
-                        self.registers
-                            .prim(prim, instruction.result, &instruction.args)
-                    }
+                    Action::Prim(prim) => self.registers.prim(prim, instruction.result, args),
                     Action::Jump(target) => counter = target as usize,
-                    Action::JumpIfNone(target) if self.registers.is_clear(instruction.args[0]) => {
-                        counter = target as usize
+                    Action::JumpIfNone(target) => {
+                        if self.registers.is_clear(args[0])
+                            && !(is_tracked && self.shadows.is_unsure(args[0]))
+                        {
+                            counter = target as usize;
+                        }
                     }
-                    Action::JumpIfNone(_) => {}
+                    Action::EndLoop(target) => {
+                        if self.registers.is_clear(args[0])
+                            && !self.shadows.repeats(&mut self.registers, args)
+                        {
+                            counter = target as usize;
+                        }
+                    }
                     Action::Pause(_) => {
                         (self.counter, *fuel) = (Some(counter), 0);
                         return Ok(ControlFlow::Continue(()));
                     }
-                    _ => self.execute(instruction, world)?,
+                    _ => self.execute(instruction, first, world)?,
                 }
             }
-            self.first_group += self.groups_in_batch;
+            self.turn = (self.turn + 1) % self.turns;
+            self.batch += u64::from(self.turn == 0);
             // Every later workgroup might run its loop to the limit too.
             if self.kernel.usage.open_loops && !world.logs[Log::Failures as usize].is_empty() {
                 break;
@@ -251,17 +327,83 @@ impl<'r> Machine<'r> {
         }
         for &slot in &self.slots {
             world.storage[slot].length = world.storage[slot].next_length;
+            world.storage[slot].cells.end_pass();
+        }
+        if let Some(tracker) = &mut world.tracker {
+            tracker.sums.clear();
         }
         Ok(ControlFlow::Break(()))
     }
 
-    fn execute(&mut self, instruction: &Instruction, world: &mut World) -> Result<()> {
+    /// An instruction as the tracker sees it, if there is one.
+    #[inline(always)]
+    fn step<'s>(
+        &'s mut self,
+        instruction: &'s Instruction,
+        first: u32,
+        world: &'s mut World<'r>,
+    ) -> Option<Step<'s, 'r>> {
+        Some(Step {
+            tracker: world.tracker.as_mut()?,
+            instruction,
+            code: &self.code,
+            now: Moment {
+                module: self.module,
+                dispatch: &self.dispatch,
+                pass: self.pass,
+                first,
+            },
+            registers: &mut self.registers,
+            shadows: &mut self.shadows,
+            storage: &mut world.storage,
+            slots: &self.slots,
+            subgroups: &self.subgroups,
+        })
+    }
+
+    fn log(
+        &mut self,
+        instruction: &Instruction,
+        message: MessageId,
+        first: u32,
+        world: &mut World<'r>,
+    ) {
+        let (log, args) = (Log::of(&self.module[message]), &instruction.args);
+        let mut widest = self
+            .step(instruction, first, world)
+            .map(|mut step| step.log(log))
+            .unwrap_or_default()
+            .into_iter();
+        let records = &mut world.logs[log as usize];
+        if records.len() >= log.capacity() {
+            records.sort_by_key(|record| record.key);
+            records.truncate(log.kept() + 1);
+        }
+        records.extend(self.registers.running(args[0]).map(|lane| {
+            Record {
+                key: (self.pass, first + lane as u32),
+                message,
+                words: args[1..]
+                    .iter()
+                    .map(|&word| self.registers.get(word)[lane])
+                    .collect(),
+                widest: widest.next().unwrap_or_default(),
+            }
+        }));
+    }
+
+    fn execute(
+        &mut self,
+        instruction: &Instruction,
+        first: u32,
+        world: &mut World<'r>,
+    ) -> Result<()> {
         let result = instruction.result;
         let args = &instruction.args[..];
-        let first = self.finished() as u32;
         let (registers, slots) = (&mut self.registers, &self.slots);
         match instruction.action {
             Action::ShiftAll(prim) => registers.shift_all(prim, result, args),
+            Action::Tag | Action::Doubt => registers.prim(Prim::Copy, result, args),
             Action::Pick => registers.pick(result, args[0], &args[1..]),
             Action::Put => registers.put([args[0], args[1], args[2]], &args[3..]),
             Action::Subgroup(op, scalar, word) => {
@@ -284,7 +426,14 @@ impl<'r> Machine<'r> {
                     .live_mut()
                     .as_chunks_mut()
                     .0;
-                atomic(registers, words, op, scalar, result, args);
+                atomic(
+                    registers,
+                    words,
+                    (op, scalar),
+                    result,
+                    args,
+                    &self.lane_order,
+                );
             }
             Action::Truncate(memory) => {
                 let length = &mut world.storage[slots[memory.index()]].next_length;
@@ -293,59 +442,41 @@ impl<'r> Machine<'r> {
                     .map(|lane| registers.get(args[1])[lane])
                     .fold(*length, u32::min);
             }
-            Action::Log(message) => {
-                let log = Log::of(&self.module[message]);
-                let records = &mut world.logs[log as usize];
-                if records.len() >= log.capacity() {
-                    records.sort_by_key(|record| record.key);
-                    records.truncate(log.kept() + 1);
-                }
-                records.extend(registers.running(args[0]).map(|lane| {
-                    let words = args[1..]
-                        .iter()
-                        .map(|&word| registers.get(word)[lane])
-                        .collect();
-                    Record {
-                        key: (self.pass, first + lane as u32),
-                        message,
-                        words,
-                    }
-                }));
-            }
+            Action::Log(message) => self.log(instruction, message, first, world),
             Action::Opaque(id) => self.opaque(id, args, world),
-            Action::Barrier(_) | Action::Watch(..) | Action::Suspect(_)
-                if let Some(watcher) = &mut world.watcher =>
+            Action::Barrier(op) if let Some(watcher) = &mut world.watcher => {
+                watcher.barrier(op, registers.get(args[0]))
+            }
+            Action::Watch(node, cells)
+                if let Some(watcher) = &mut world.watcher
+                    && let Some((memory, _)) = self.module.access(node) =>
             {
                 let now = Moment {
                     module: self.module,
                     dispatch: &self.dispatch,
                     pass: self.pass,
                     first,
-                    mask: registers.get(args[0]),
                 };
-                match instruction.action {
-                    Action::Watch(node, cells)
-                        if let Some((memory, _)) = self.module.access(node) =>
-                    {
-                        let slot = slots[memory.index()];
-                        let (indices, firsts) = (registers.get(args[1]), registers.get(args[2]));
-                        let length = world.storage[slot].length;
-                        watcher.access(
-                            &now,
-                            &Reach {
-                                node,
-                                slot,
-                                length,
-                                indices,
-                                firsts,
-                                cells,
-                            },
-                        )?;
-                    }
-                    Action::Suspect(id) => watcher.reporter.suspect(&now, id),
-                    Action::Barrier(op) => watcher.barrier(&now, op),
-                    _ => {}
-                }
+                let slot = slots[memory.index()];
+                let [mask, indices, firsts] =
+                    [0, 1, 2].map(|position| registers.get(args[position]));
+                let (length, is_ordered) = (
+                    world.storage[slot].length,
+                    self.code.ordered(memory).is_some(),
+                );
+                watcher.access(
+                    &now,
+                    &Reach {
+                        node,
+                        slot,
+                        length,
+                        is_ordered,
+                        mask,
+                        indices,
+                        firsts,
+                        cells,
+                    },
+                )?;
             }
             _ => {}
         }
@@ -358,7 +489,7 @@ impl<'r> Machine<'r> {
         };
         let (operands, results) = args[1..].split_at(args.len() - 1 - self.module[id].ty.words());
         let extension = &self.module.extensions[extension as usize];
-        for lane in 0..self.registers.lanes() {
+        for &lane in &self.lane_order {
             let values: Vec<u32> = operands
                 .iter()
                 .map(|&word| self.registers.get(word)[lane])

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::code::Width;
+use super::track::Cells;
 use crate::base::diagnostic::{Code, Diagnostic, Result};
 use crate::ir::Element;
 use crate::middle::typed::*;
@@ -17,6 +18,7 @@ pub(super) struct Storage<'r> {
     pub length: u32,
     /// The length that it will have after this pass.
     pub next_length: u32,
+    pub cells: Cells,
 }
 
 /// Zeroed memory, or an error where there is not enough.
@@ -44,12 +46,14 @@ impl<'r> Storage<'r> {
             stride: element.bytes(),
             length,
             next_length: length,
+            cells: Cells::exact(element, length),
         }
     }
 
     pub fn fill(&mut self, length: u32, fill: &Fill<'r>) -> Result<()> {
         let size = u64::from(length) * self.stride as u64;
         (self.bytes, self.length, self.next_length) = (Cow::default(), length, length);
+        self.cells = Cells::exact(self.element, length);
         self.bytes = match fill {
             Fill::Data(data) if data.len() as u64 == size => data.clone(),
             _ => {
@@ -61,10 +65,20 @@ impl<'r> Storage<'r> {
         Ok(())
     }
 
+    pub fn clear(&mut self) {
+        self.bytes.to_mut().fill(0);
+        self.cells.clear();
+    }
+
     pub fn take(&mut self) -> Vec<u8> {
         let mut bytes = std::mem::take(&mut self.bytes).into_owned();
         bytes.truncate(self.length as usize * self.stride);
         bytes
+    }
+
+    pub fn take_cells(&mut self) -> Cells {
+        self.cells.truncate(self.live().len());
+        std::mem::take(&mut self.cells)
     }
 
     pub fn live(&self) -> &[u8] {

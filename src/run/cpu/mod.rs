@@ -10,8 +10,10 @@ mod lanes;
 mod machine;
 mod memory;
 pub(crate) mod points;
+mod schedule;
 mod subgroups;
 mod tracer;
+mod track;
 mod watch;
 
 use std::borrow::Cow;
@@ -21,30 +23,38 @@ use self::code::Code;
 pub use self::findings::{Finding, Findings};
 use self::machine::Machine;
 use self::memory::Storage;
+pub(crate) use self::schedule::{Order, Schedule};
 pub use self::subgroups::{Lanes, Subgroups};
 pub(crate) use self::tracer::{Saved, Tracer};
+use self::track::Tracker;
+pub(crate) use self::track::notes::Fault;
+pub(crate) use self::track::{Cell, Cells, Doubt, Leeway};
 use self::watch::Watcher;
 use crate::base::diagnostic::Result;
-use crate::middle::typed::Module;
-use crate::run::launch::{Command, Fill, Plan};
+use crate::middle::typed::{Log, Module};
+use crate::run::launch::{Command, Fill, Plan, Slot};
 use crate::run::outcome::{Outcome, Record};
 
 /// About what planning on from an answer takes, in operations.
 const QUESTION_FUEL: i64 = 10_000;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Looks for data races, and notes what is allowed but suspect.
+pub(crate) struct Options<'d> {
+    /// Looks for data races, bounds every value, and notes what is allowed but suspect.
     pub checks: bool,
     pub subgroups: Subgroups,
+    pub schedule: Schedule,
+    pub doubt: Doubt<'d>,
 }
 
 /// A run in progress. It can be left at any point, so a caller can show progress or stop it.
-pub struct Run<'r> {
+pub(crate) struct Run<'r> {
     module: &'r Module,
     /// It grows with each answer to a question.
     plan: Cow<'r, Plan<'r>>,
-    options: Options,
+    options: Options<'r>,
+    /// By slot: the cells of data that is not exact to begin with.
+    pub given: Vec<(Slot, Cells)>,
     /// By kernel, once it has been needed.
     codes: Vec<Option<std::rc::Rc<Code>>>,
     world: World<'r>,
@@ -78,6 +88,7 @@ impl<'i> Plan<'i> {
             Options {
                 checks: false,
                 subgroups: subgroups.into(),
+                ..Options::default()
             },
         );
         while run.advance(u64::MAX)?.is_continue() {}
@@ -96,10 +107,11 @@ struct World<'r> {
     storage: Vec<Storage<'r>>,
     logs: [Vec<Record>; 2],
     watcher: Option<Watcher>,
+    tracker: Option<Tracker<'r>>,
 }
 
 impl<'r> Run<'r> {
-    pub fn new(module: &'r Module, plan: &'r Plan<'r>, options: Options) -> Run<'r> {
+    pub fn new(module: &'r Module, plan: &'r Plan<'r>, options: Options<'r>) -> Run<'r> {
         let storage = module
             .memories
             .iter()
@@ -109,6 +121,10 @@ impl<'r> Run<'r> {
             storage,
             logs: Default::default(),
             watcher: options.checks.then(|| Watcher::new(module)),
+            tracker: options.checks.then(|| Tracker {
+                doubt: options.doubt,
+                ..Tracker::default()
+            }),
         };
         let codes = vec![None; module.kernels.len()];
         let invocations = invocations(module, &plan.commands);
@@ -116,6 +132,7 @@ impl<'r> Run<'r> {
             module,
             plan: Cow::Borrowed(plan),
             answers: Vec::new(),
+            given: Vec::new(),
             options,
             codes,
             world,
@@ -147,6 +164,9 @@ impl<'r> Run<'r> {
                     return Ok(ControlFlow::Break(()));
                 };
                 let answer = self.world.storage[question.slot].live() != [0; 4];
+                if let Some(tracker) = &mut self.world.tracker {
+                    tracker.answered(self.world.storage[question.slot].cells.at(0));
+                }
                 self.answers.push(answer);
                 self.plan.to_mut().resume(self.module, answer)?;
                 self.invocations += invocations(self.module, &self.plan.commands[self.next..]);
@@ -162,13 +182,16 @@ impl<'r> Run<'r> {
                     is_for_op,
                 } => {
                     self.world.storage[*slot].fill(*length, fill)?;
+                    if let Some(position) = self.given.iter().position(|given| given.0 == *slot) {
+                        self.world.storage[*slot].cells = self.given.swap_remove(position).1;
+                    }
                     if let Some(watcher) = &mut self.world.watcher {
                         watcher.filled(*slot, *length, matches!(fill, Fill::Zero) && !is_for_op);
                     }
                     fuel -= i64::from(*length);
                 }
                 Command::Clear(slot) => {
-                    self.world.storage[*slot].bytes.to_mut().fill(0);
+                    self.world.storage[*slot].clear();
                     if let Some(watcher) = &mut self.world.watcher {
                         watcher.cleared(*slot);
                     }
@@ -205,13 +228,10 @@ impl<'r> Run<'r> {
     /// Runs to the end.
     pub fn finish(mut self) -> Result<Finished<'r>> {
         while self.advance(u64::MAX)?.is_continue() {}
+        let findings = self.findings();
         let World {
-            mut storage,
-            logs,
-            watcher,
+            mut storage, logs, ..
         } = self.world;
-        let findings = watcher
-            .map(|watcher| watcher.findings(self.module, &self.plan, &storage, logs[0].is_empty()));
         let outcome = Outcome::new(self.module, &self.plan, logs, |bound| {
             storage[bound.slot].take()
         });
@@ -220,6 +240,53 @@ impl<'r> Run<'r> {
             findings: findings.unwrap_or_default(),
             plan: self.plan,
         })
+    }
+
+    fn findings(&mut self) -> Option<Findings> {
+        let (
+            module,
+            World {
+                storage,
+                logs,
+                watcher,
+                tracker,
+            },
+        ) = (self.module, &mut self.world);
+        let (watcher, tracker) = (watcher.take()?, tracker.take()?);
+        for log in logs.iter_mut() {
+            log.sort_by_key(|record| record.key);
+        }
+        let is_complete = logs[Log::Failures as usize].is_empty();
+        let outputs = self.plan.outputs(module).filter(|_| is_complete);
+        let leeway = tracker.finish(
+            outputs
+                .map(|bound| storage[bound.slot].take_cells())
+                .collect(),
+            logs,
+        );
+
+        let reaching = leeway.notes.reaching().into_iter();
+        let mut notes: Vec<Finding> = reaching
+            .map(|(event, count)| findings::describe(module, event, count))
+            .collect();
+        if is_complete {
+            notes.extend(watcher.never_written(module, &self.plan, storage));
+        }
+        let mut findings = Findings {
+            leeway,
+            contended: watcher.contended,
+            ..Findings::default()
+        };
+        findings.add(
+            watcher
+                .races
+                .list
+                .into_iter()
+                .map(Finding::with_count_shown)
+                .collect(),
+        );
+        findings.add(notes);
+        Some(findings)
     }
 }
 

@@ -1,8 +1,10 @@
 //! How a workgroup's invocations fall into subgroups, and the operations across one.
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::base::diagnostic::{Code, Diagnostic, Result};
 use crate::ir::{Op, Scalar};
-use crate::middle::eval::{Numbers, scalar_op};
+use crate::middle::eval::{Machine, Numbers, Prim, scalar_op};
 
 /// The subgroups of the CPU engine. A plain number is a size, with the lanes in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,44 +99,34 @@ impl Membership {
         results: &mut [u32],
     ) {
         for members in &self.members {
-            let total = match op {
-                Op::SubgroupShuffle => {
-                    for &member in members {
-                        results[member] = members
-                            .get(sources[member] as usize)
-                            .map_or(0, |&source| values[source]);
-                    }
-                    continue;
-                }
-                Op::SubgroupBroadcastFirst => values[members[0]],
-                Op::SubgroupBallot => {
-                    let voters = members.chunks(32).nth(word.into()).unwrap_or_default();
-                    voters
-                        .iter()
-                        .rev()
-                        .fold(0, |ballot, &voter| ballot << 1 | values[voter])
-                }
-                _ => match scan(op, scalar, members, values, results) {
-                    Some(total) => total,
-                    None => continue,
-                },
+            let own: Words<u32> = members.iter().map(|&member| values[member]).collect();
+            let shuffled =
+                |&member: &usize| own.get(sources[member] as usize).copied().unwrap_or(0);
+            let combined = match op {
+                Op::SubgroupShuffle => members.iter().map(shuffled).collect(),
+                _ => combine(&mut Numbers, op, scalar, word, &own),
             };
-            for &member in members {
-                results[member] = total;
+            for (&member, result) in members.iter().zip(combined) {
+                results[member] = result;
             }
         }
     }
 }
 
-/// Writes the running totals of one subgroup, and gives the last if that is all that `op` wants.
-fn scan(
+/// One for each lane of a subgroup.
+type Words<W> = SmallVec<[W; 32]>;
+
+/// What each lane of one subgroup gets from any operation but a shuffle.
+pub(super) fn combine<M: Machine>(
+    m: &mut M,
     op: Op,
     scalar: Scalar,
-    members: &[usize],
-    values: &[u32],
-    results: &mut [u32],
-) -> Option<u32> {
-    let combine = match op {
+    word: u8,
+    values: &[M::Word],
+) -> Words<M::Word> {
+    let step = match op {
+        Op::SubgroupBroadcastFirst => return smallvec![values[0]; values.len()],
+        Op::SubgroupBallot => return smallvec![ballot(m, word, values); values.len()],
         Op::SubgroupAdd | Op::SubgroupInclusiveAdd | Op::SubgroupExclusiveAdd => Op::Add,
         Op::SubgroupMul | Op::SubgroupInclusiveMul | Op::SubgroupExclusiveMul => Op::Mul,
         Op::SubgroupMin => Op::Min,
@@ -143,19 +135,27 @@ fn scan(
         Op::SubgroupXor => Op::BitXor,
         _ => Op::BitOr,
     };
-    let is_exclusive = matches!(op, Op::SubgroupExclusiveAdd | Op::SubgroupExclusiveMul);
-    let mut total = values[members[0]];
-    results[members[0]] = match op {
-        Op::SubgroupExclusiveAdd => 0,
-        Op::SubgroupExclusiveMul if scalar == Scalar::F32 => 1f32.to_bits(),
-        Op::SubgroupExclusiveMul => 1,
-        _ => total,
-    };
-    for &member in &members[1..] {
-        let before = total;
-        total = scalar_op(&mut Numbers, combine, scalar, &[total, values[member]]);
-        results[member] = if is_exclusive { before } else { total };
+    let mut totals: Words<M::Word> = values.into();
+    for lane in 1..totals.len() {
+        totals[lane] = scalar_op(m, step, scalar, &[totals[lane - 1], values[lane]]);
     }
-    (!is_exclusive && !matches!(op, Op::SubgroupInclusiveAdd | Op::SubgroupInclusiveMul))
-        .then_some(total)
+    let first = match op {
+        Op::SubgroupInclusiveAdd | Op::SubgroupInclusiveMul => return totals,
+        Op::SubgroupExclusiveAdd => m.constant(0),
+        Op::SubgroupExclusiveMul if scalar.is_float() => m.float(1.0),
+        Op::SubgroupExclusiveMul => m.constant(1),
+        _ => return smallvec![totals[values.len() - 1]; values.len()],
+    };
+    totals.rotate_right(1);
+    totals[0] = first;
+    totals
+}
+
+fn ballot<M: Machine>(m: &mut M, word: u8, votes: &[M::Word]) -> M::Word {
+    let (none, one) = (m.constant(0), m.constant(1));
+    let votes = votes.chunks(32).nth(word.into()).unwrap_or_default();
+    votes.iter().rev().fold(none, |ballot, &vote| {
+        let shifted = m.prim(Prim::Shl, &[ballot, one]);
+        m.prim(Prim::Or, &[shifted, vote])
+    })
 }

@@ -9,8 +9,10 @@ use super::lanes::Registers;
 use super::machine::Machine;
 use super::memory::Storage;
 use super::points::{Event, Point, Points};
+use super::track::Shadows;
 use super::{Options, Run};
 use crate::base::diagnostic::Result;
+use crate::middle::eval::bound::Measure;
 use crate::middle::typed::*;
 use crate::run::launch::{Dispatch, Plan};
 
@@ -26,6 +28,7 @@ pub(crate) struct Tracer<'r> {
 /// All that a batch changes.
 pub(crate) struct Saved<'r> {
     registers: Registers,
+    shadows: Shadows,
     counter: Option<usize>,
     storage: Vec<(usize, Storage<'r>)>,
 }
@@ -38,6 +41,7 @@ impl<'r> Tracer<'r> {
             Options {
                 checks: true,
                 subgroups: subgroup_size.into(),
+                ..Options::default()
             },
         );
         let mut codes = vec![[None, None]; module.kernels.len()];
@@ -81,9 +85,7 @@ impl<'r> Tracer<'r> {
         }
         let (module, options, dispatch) =
             (self.run.module, self.run.options, self.dispatch().clone());
-        let &Machine {
-            pass, first_group, ..
-        } = self.machine();
+        let &Machine { pass, batch, .. } = self.machine();
         let compile = || {
             shared(compile_pausing::<true>(
                 module,
@@ -105,7 +107,7 @@ impl<'r> Tracer<'r> {
                 options,
                 &mut self.run.world,
             )?)
-            .first_group = first_group;
+            .batch = batch;
         self.next_event().map(drop)
     }
 
@@ -132,10 +134,10 @@ impl<'r> Tracer<'r> {
             self.machine(),
             self.run.module[self.dispatch().kernel].invocations(),
         );
-        machine.finished()
+        machine.first()
             ..machine
                 .invocations()
-                .min(machine.finished() + machine.groups_in_batch * u64::from(size))
+                .min(machine.first() + machine.groups_in_batch * u64::from(size))
     }
 
     pub fn points(&self) -> &Rc<Points> {
@@ -194,6 +196,19 @@ impl<'r> Tracer<'r> {
             .map(move |&register| self.machine().registers.get(register)[lane])
     }
 
+    /// How far a device's floats may lie from those of [`Tracer::kept`].
+    pub fn kept_radii(&self, from: usize, lane: usize) -> impl Iterator<Item = f32> {
+        let end = self
+            .machine()
+            .code
+            .instructions
+            .last()
+            .map_or(&[][..], |end| &end.args[1 + from..]);
+        end.iter().map(move |&register| {
+            self.machine().shadows.bounds.get(register)[lane].radius_as(Measure::Float)
+        })
+    }
+
     pub fn slot(&self, memory: MemoryId) -> usize {
         self.machine().slots[memory.index()]
     }
@@ -217,6 +232,7 @@ impl<'r> Tracer<'r> {
             .collect();
         Saved {
             registers: machine.registers.clone(),
+            shadows: machine.shadows.clone(),
             counter: machine.counter,
             storage,
         }
@@ -226,25 +242,25 @@ impl<'r> Tracer<'r> {
     pub fn restore(&mut self, saved: &Saved<'r>) {
         if let Some(machine) = &mut self.run.machine {
             (machine.registers, machine.counter) = (saved.registers.clone(), saved.counter);
+            machine.shadows = saved.shadows.clone();
         }
         // Lengths that were shortened and records that were logged may stay, since the batch will
         // do the same again.
         for (slot, storage) in &saved.storage {
-            self.run.world.storage[*slot]
-                .bytes
-                .clone_from(&storage.bytes);
+            let current = &mut self.run.world.storage[*slot];
+            current.bytes.clone_from(&storage.bytes);
+            current.cells.clone_from(&storage.cells);
         }
     }
 }
 
 impl Saved<'_> {
     pub fn bytes(&self) -> usize {
-        self.registers.bytes()
-            + self
-                .storage
-                .iter()
-                .map(|saved| saved.1.bytes.len())
-                .sum::<usize>()
+        let storage = self
+            .storage
+            .iter()
+            .map(|(_, storage)| storage.bytes.len() + storage.cells.bytes());
+        self.registers.bytes() + self.shadows.bytes() + storage.sum::<usize>()
     }
 }
 

@@ -10,12 +10,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::code::Width;
-use super::findings::{Actor, Findings, Moment, Reporter, Spot};
+use super::findings::races::{Actor, Races, Spot};
+use super::findings::{Finding, Moment, never_written};
 use super::memory::{Storage, zeroed};
+use super::track::Contended;
 use crate::base::diagnostic::Result;
 use crate::ir::{Op, Role};
 use crate::middle::typed::*;
-use crate::run::launch::Plan;
+use crate::run::launch::{Bound, Plan};
 
 /// An invocation, and one more than the number of a [`Visit`]. Zero is no access.
 type Trace = [u32; 2];
@@ -78,6 +80,9 @@ pub(super) struct Reach<'a> {
     pub node: Id,
     pub slot: usize,
     pub length: u32,
+    /// Its atomics can tell in which order they come.
+    pub is_ordered: bool,
+    pub mask: &'a [u32],
     /// By lane: the element, and the first of `cells` cells.
     pub indices: &'a [u32],
     pub firsts: &'a [u32],
@@ -95,7 +100,8 @@ pub(super) struct Watcher {
     expired: u32,
     /// Barriers passed that order buffers, and that order workgroup memory.
     epochs: [u32; 2],
-    pub reporter: Reporter,
+    pub races: Races,
+    pub contended: Contended,
 }
 
 enum Written {
@@ -117,7 +123,8 @@ impl Watcher {
             numbers: FxHashMap::default(),
             expired: 0,
             epochs: [0; 2],
-            reporter: Reporter::default(),
+            races: Races::default(),
+            contended: Contended::default(),
         }
     }
 
@@ -144,10 +151,10 @@ impl Watcher {
         self.epochs = [0; 2];
     }
 
-    pub fn barrier(&mut self, now: &Moment, op: Op) {
+    pub fn barrier(&mut self, op: Op, mask: &[u32]) {
         let orders = [op != Op::WorkgroupBarrier, op != Op::StorageBarrier];
         for (epoch, is_ordered) in self.epochs.iter_mut().zip(orders) {
-            *epoch += now.mask[0] & u32::from(is_ordered);
+            *epoch += mask[0] & u32::from(is_ordered);
         }
     }
 
@@ -156,6 +163,8 @@ impl Watcher {
             node,
             slot,
             length,
+            is_ordered,
+            mask,
             indices,
             firsts,
             cells,
@@ -166,23 +175,11 @@ impl Watcher {
             return Ok(());
         };
         let lanes = || {
-            let all = (now.first..=u32::MAX).zip(indices).zip(now.mask);
+            let all = (now.first..=u32::MAX).zip(indices).zip(mask);
             all.filter(|(_, running)| **running != 0)
                 .map(|((me, &index), _)| (me, index))
         };
-        let strays: u32 = indices
-            .iter()
-            .zip(now.mask)
-            .map(|(&index, running)| u32::from(index >= length) & running)
-            .sum();
-        // A wide access is meant to hang over the end.
-        if strays > 0
-            && module.breadth(node) == 1
-            && let Some((invocation, index)) = lanes().find(|&(_, index)| index >= length)
-        {
-            self.reporter
-                .out_of_bounds(now, Actor { node, invocation }, index, length, strays);
-        }
+
         if !kernel.usage.access(memory).any(Access::WRITE) {
             return Ok(());
         }
@@ -223,7 +220,7 @@ impl Watcher {
         let (meeting, clashing): (SmallVec<[usize; 7]>, SmallVec<[usize; 7]>) = (0..PLANES.len())
             .filter(conflicts)
             .partition(|&plane| touch.is_atomic() && PLANES[plane].is_atomic());
-        let mut is_contended = false;
+        let mut contended = self.contended.remove(&slot).unwrap_or_default();
         let touched = within().flat_map(|(me, index)| {
             let first = firsts[me.wrapping_sub(now.first) as usize] as usize;
             (first..first + cells as usize).map(move |cell| (me, index, cell))
@@ -254,7 +251,7 @@ impl Watcher {
                         invocation: other,
                     };
                     let offset = (cell_bytes < stride).then_some(cell * cell_bytes % stride);
-                    self.reporter.race(
+                    self.races.record(
                         now,
                         Actor {
                             node,
@@ -270,15 +267,19 @@ impl Watcher {
                     reported = Some((me, cell));
                 }
             }
-            is_contended = is_contended
-                || meeting
+            if is_ordered
+                && meeting
                     .iter()
-                    .any(|&plane| unordered(self, plane).is_some());
+                    .any(|&plane| unordered(self, plane).is_some())
+            {
+                contended.resize(contended.len().max(length as usize), false);
+                contended[index as usize] = true;
+            }
             let is_second = touch != Touch::Write && unordered(self, own).is_some();
             planes[own + usize::from(is_second)][cell] = [me, visit];
         }
-        if is_contended {
-            self.reporter.contended(memory);
+        if !contended.is_empty() {
+            self.contended.insert(slot, contended);
         }
         self.planes[slot] = planes;
         Ok(())
@@ -295,21 +296,14 @@ impl Watcher {
         self.visits[(number - self.expired - 1) as usize]
     }
 
-    pub fn findings(
-        mut self,
-        module: &Module,
-        plan: &Plan,
-        storage: &[Storage],
-        is_complete: bool,
-    ) -> Findings {
-        for bound in plan.outputs(module).filter(|_| is_complete) {
-            if let Written::Tracked(written) = &self.written[bound.slot] {
-                self.reporter.never_written(
-                    &module[bound.memory],
-                    &written[..storage[bound.slot].length as usize],
-                );
-            }
-        }
-        self.reporter.finish()
+    pub fn never_written(&self, module: &Module, plan: &Plan, storage: &[Storage]) -> Vec<Finding> {
+        let of_output = |bound: &Bound| match &self.written[bound.slot] {
+            Written::Tracked(written) => never_written(
+                &module[bound.memory],
+                &written[..storage[bound.slot].length as usize],
+            ),
+            _ => None,
+        };
+        plan.outputs(module).filter_map(of_output).collect()
     }
 }

@@ -8,10 +8,12 @@ use super::{Rest, Scene};
 use crate::base::diagnostic::{Code, Diagnostic, Result, counted, quoted};
 use crate::compile::Compiled;
 use crate::ir::{Builtin, Op, Role, Type};
+use crate::middle::eval::bound::{Blame, Bound, Measure};
 use crate::middle::typed::*;
-use crate::run::cpu;
-use crate::run::launch::{Bound, Command, Dispatch, Fill, Inputs, Plan};
-use crate::run::outcome::Outcome;
+use crate::run::check;
+use crate::run::cpu::{self, Cell, Cells, Leeway};
+use crate::run::launch::{self, Command, Dispatch, Fill, Inputs, Plan, Slot};
+use crate::run::outcome::{Outcome, Output};
 
 const WORKGROUP: u32 = 64;
 
@@ -22,6 +24,15 @@ pub(crate) struct Evaluator<'s> {
     read: Vec<(MemoryId, std::borrow::Cow<'s, [u8]>)>,
     inputs: Vec<MemoryId>,
     outputs: Vec<MemoryId>,
+    /// In a check, the cells of the buffers that the stage reads.
+    cells: Option<Vec<(Slot, Cells)>>,
+}
+
+/// The values of one input or output of a stage, and in a check a bound for each word.
+#[derive(Default)]
+pub(crate) struct Column {
+    pub words: Vec<u32>,
+    pub bounds: Vec<Bound>,
 }
 
 impl<'s> Evaluator<'s> {
@@ -44,8 +55,13 @@ impl<'s> Evaluator<'s> {
                     .then(|| (memory, scene.contents(memory))),
             );
         }
+        let tracked = read
+            .iter()
+            .filter_map(|&(memory, _)| Some((memory.index(), scene.cells(memory)?.clone())));
+        let cells = scene.leeway.map(|_| tracked.collect());
         let [inputs, outputs] = make_kernel(&mut module, stage);
         Ok(Evaluator {
+            cells,
             module,
             launch: scene.launch(stage),
             read,
@@ -54,17 +70,47 @@ impl<'s> Evaluator<'s> {
         })
     }
 
-    /// `inputs` holds `count` values of each input, in order. The outcome has a buffer for each
-    /// output.
+    /// `inputs` holds `count` values of each input, in order. Gives those of each output.
     pub async fn run(
         &self,
         count: u32,
-        inputs: &[&[u8]],
+        inputs: &[Column],
         done: f32,
         rest: &mut impl Rest,
-    ) -> Result<Outcome> {
+    ) -> Result<Vec<Column>> {
+        let (outcome, leeway) = self.evaluate(count, inputs, done, rest).await?;
+        let column = |(position, output): (usize, &Output)| {
+            // Where WGSL defines no colour, a device may draw any.
+            let bound = |cell: Cell| {
+                leeway
+                    .notes
+                    .undefined(cell.mark)
+                    .map_or(cell.bound(), |event| {
+                        Bound::open(Blame::decision(event.node, Measure::Float))
+                    })
+            };
+            let places = (0..output.bytes.len())
+                .step_by(4)
+                .filter(|_| self.cells.is_some());
+            Column {
+                words: bytemuck::pod_collect_to_vec(&output.bytes),
+                bounds: places
+                    .map(|place| bound(leeway.cells(position).at(place)))
+                    .collect(),
+            }
+        };
+        Ok(outcome.buffers.iter().enumerate().map(column).collect())
+    }
+
+    async fn evaluate(
+        &self,
+        count: u32,
+        inputs: &[Column],
+        done: f32,
+        rest: &mut impl Rest,
+    ) -> Result<(Outcome, Leeway)> {
         let module = &self.module;
-        let bound = |&memory: &MemoryId| Bound {
+        let bound = |&memory: &MemoryId| launch::Bound {
             memory,
             slot: memory.index(),
             length: count,
@@ -80,7 +126,13 @@ impl<'s> Evaluator<'s> {
             .read
             .iter()
             .map(|(memory, bytes)| (*memory, &**bytes))
-            .chain(self.inputs.iter().copied().zip(inputs.iter().copied()));
+            .chain(
+                self.inputs.iter().copied().zip(
+                    inputs
+                        .iter()
+                        .map(|input| bytemuck::cast_slice(&input.words)),
+                ),
+            );
         let mut commands: Vec<_> = given
             .map(|(memory, bytes)| {
                 fill(
@@ -108,15 +160,32 @@ impl<'s> Evaluator<'s> {
             buffers: self.outputs.iter().map(bound).collect(),
             ..Plan::default()
         };
-        let mut run = cpu::Run::new(module, &plan, cpu::Options::default());
-        loop {
-            let advanced = run.advance(2_000_000)?;
-            if rest(done).await.is_break() {
-                return Err(Diagnostic::stopped().into());
-            } else if advanced.is_break() {
-                return Ok(run.finish()?.outcome);
-            }
+        let mut run = cpu::Run::new(
+            module,
+            &plan,
+            cpu::Options {
+                checks: self.cells.is_some(),
+                ..cpu::Options::default()
+            },
+        );
+        let inexact = self
+            .inputs
+            .iter()
+            .zip(inputs)
+            .filter(|(_, input)| !input.bounds.is_empty());
+        run.given.extend(inexact.map(|(memory, input)| {
+            (
+                memory.index(),
+                Cells::of_words(input.bounds.iter().copied()),
+            )
+        }));
+        run.given.extend(self.cells.iter().flatten().cloned());
+        if rest(done).await.is_break() {
+            return Err(Diagnostic::stopped().into());
         }
+        let (finished, _) =
+            check::kernels(run, |_, _| true, &mut async |_| rest(done).await).await?;
+        Ok((finished.outcome, finished.findings.leeway))
     }
 }
 
@@ -270,8 +339,12 @@ impl Compiled {
             return Ok(outcome);
         }
         let evaluator = Evaluator::new(&Scene::new(module, &plan, &outcome), stage)?;
-        super::at_once(evaluator.run(count as u32, values, 0.0, &mut async |_| {
-            ControlFlow::Continue(())
-        }))
+        let column = |bytes: &&[u8]| Column {
+            words: bytemuck::pod_collect_to_vec(bytes),
+            bounds: Vec::new(),
+        };
+        let columns: Vec<Column> = values.iter().map(column).collect();
+        let rest = &mut async |_| ControlFlow::Continue(());
+        Ok(super::at_once(evaluator.evaluate(count as u32, &columns, 0.0, rest))?.0)
     }
 }

@@ -8,17 +8,20 @@ mod evaluate;
 pub(crate) mod mesh;
 mod raster;
 mod texture;
+mod triangle;
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
-pub(crate) use self::evaluate::Evaluator;
+pub(crate) use self::evaluate::{Column, Evaluator};
 pub(crate) use self::texture::Texture;
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Error, Result, quoted};
 use crate::base::limits;
 use crate::ir::{Io, Scalar, Type, View};
+use crate::middle::eval::bound::Measure;
 use crate::middle::typed::*;
+use crate::run::cpu::{Cells, Leeway};
 use crate::run::launch::{Command, Dispatch, Plan};
 use crate::run::outcome::{Outcome, Output};
 
@@ -28,18 +31,28 @@ const COLOUR: Type = Type::vector(Scalar::F32, 4);
 pub trait Rest: AsyncFnMut(f32) -> ControlFlow<()> {}
 impl<F: AsyncFnMut(f32) -> ControlFlow<()>> Rest for F {}
 
-/// Adds the pictures to the outcome of a run on the CPU.
-pub async fn on_cpu(
+/// Adds the pictures to the outcome of a run on the CPU, and to the leeway of a checked one.
+pub(crate) async fn on_cpu(
     module: &Module,
     plan: &Plan<'_>,
     outcome: &mut Outcome,
-    mut rest: impl Rest,
+    leeway: Option<&mut Leeway>,
+    rest: &mut impl Rest,
 ) -> Result<()> {
-    let (scene, mut pictures) = (Scene::new(module, plan, outcome), Vec::new());
+    let scene = Scene {
+        leeway: leeway.as_deref(),
+        ..Scene::new(module, plan, outcome)
+    };
+    let (mut pictures, mut cells) = (Vec::new(), Vec::new());
     for drawing in scene.drawings()? {
-        pictures.push(drawing.picture(raster::draw(&scene, &drawing, &mut rest).await?));
+        let (bytes, bounds) = raster::draw(&scene, &drawing, rest).await?;
+        pictures.push(drawing.picture(bytes));
+        cells.push(Cells::of_words(bounds.into_iter()));
     }
     outcome.buffers.extend(pictures);
+    if let Some(leeway) = leeway {
+        leeway.buffers.extend(cells);
+    }
     Ok(())
 }
 
@@ -56,6 +69,8 @@ pub(crate) struct Scene<'s> {
     pub module: &'s Module,
     plan: &'s Plan<'s>,
     outcome: &'s Outcome,
+    /// In a check.
+    leeway: Option<&'s Leeway>,
 }
 
 /// One picture to draw.
@@ -87,6 +102,7 @@ impl<'s> Scene<'s> {
             module,
             plan,
             outcome,
+            leeway: None,
         }
     }
 
@@ -219,6 +235,17 @@ impl<'s> Scene<'s> {
             .find(|output| is_output && output.name == *self.module[memory].name)
     }
 
+    /// What a check has tracked of a buffer that the kernels have written.
+    fn cells(&self, memory: MemoryId) -> Option<&'s Cells> {
+        let name = &self.output(memory)?.name;
+        let position = self
+            .outcome
+            .buffers
+            .iter()
+            .position(|output| output.name == *name)?;
+        Some(self.leeway?.cells(position))
+    }
+
     pub fn contents(&self, memory: MemoryId) -> Cow<'s, [u8]> {
         let element = self.module[memory].element;
         let given = self.plan.commands.iter().find_map(|command| match command {
@@ -246,14 +273,19 @@ impl<'s> Scene<'s> {
             .find(|width| width.0 == memory)
             .map_or(0, |width| width.1);
         let Memory { name, origin, .. } = &self.module[memory];
-        Texture::new(self.contents(memory).into_owned(), width).map_err(|fault| {
-            Diagnostic::error(
-                Code::InvalidInput,
-                format!("the texture {} {fault}", quoted(name)),
-            )
-            .at(origin.span)
-            .into()
-        })
+        let slack = self
+            .cells(memory)
+            .map_or(0.0, |cells| cells.widest().radius_as(Measure::Bytes));
+        Texture::new(self.contents(memory).into_owned(), width)
+            .map(|texture| Texture { slack, ..texture })
+            .map_err(|fault| {
+                Diagnostic::error(
+                    Code::InvalidInput,
+                    format!("the texture {} {fault}", quoted(name)),
+                )
+                .at(origin.span)
+                .into()
+            })
     }
 }
 

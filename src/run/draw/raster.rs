@@ -1,103 +1,76 @@
-//! The CPU's rasteriser. It works in homogeneous coordinates, so a triangle that passes behind the
-//! eye needs no clipping.
+//! The CPU's rasteriser. In a check, it also bounds each pixel.
 
 use std::array::from_fn;
 
-use super::{Drawing, Evaluator, Feed, Rest, Scene, ends};
+use super::triangle::{Hit, Triangle};
+use super::{Column, Drawing, Evaluator, Feed, Rest, Scene, ends};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ir::{Io, Scalar, Type};
+use crate::middle::eval::bound::{Blame, Bound, Measure};
 
 /// Pixels that are shaded together.
 const BATCH: usize = 1 << 14;
 const NO_TRIANGLE: u32 = u32::MAX;
+/// A device may snap a corner to a sixteenth of a pixel.
+const SNAP: f64 = 1.0 / 16.0;
+/// Depths that are nearer than this may be ordered either way.
+const DEPTH_SLACK: f32 = 1e-4;
+/// The error of a blend of corners, as a share of the largest.
+const BLEND_ERROR: f64 = 2e-6;
 
 /// One output of the vertex stage, for every vertex.
 struct Varying {
     io: Io,
     rows: usize,
-    words: Vec<u32>,
+    column: Column,
 }
 
-/// RGBA bytes. A pixel that no triangle covers is transparent.
+/// What a pixel shows.
+#[derive(Clone, Copy)]
+struct Nearest {
+    depth: f32,
+    /// The triangle's first vertex.
+    first: u32,
+    /// The least depth at which a device may have some other triangle, or none.
+    unsure_depth: f32,
+}
+
+struct Geometry<'g> {
+    drawing: &'g Drawing<'g>,
+    varyings: Vec<Varying>,
+    is_checked: bool,
+}
+
+/// RGBA bytes, and in a check a bound for each pixel. One that no triangle covers is transparent.
 pub(super) async fn draw(
     scene: &Scene<'_>,
     drawing: &Drawing<'_>,
     rest: &mut impl Rest,
-) -> Result<Vec<u8>> {
-    let (varyings, [width, height]) = (vertices(scene, drawing, rest).await?, drawing.size);
-    let varying = |io| {
-        varyings
-            .iter()
-            .find(|varying| varying.io == io)
-            .expect("the checker has paired the stages")
+) -> Result<(Vec<u8>, Vec<Bound>)> {
+    let is_checked = scene.leeway.is_some();
+    let geometry = Geometry {
+        drawing,
+        varyings: vertices(scene, drawing, rest).await?,
+        is_checked,
     };
-    // What is left of an instance after its last whole triangle draws nothing.
-    let (corners, each) = (
-        varying(Io::Position).words.as_chunks::<4>().0,
-        drawing.vertices as usize,
-    );
-    let triangle = |first: usize| {
-        Triangle::new(
-            from_fn(|corner| corners[first + corner].map(|bits| f32::from_bits(bits).into())),
-            drawing.size,
-        )
-    };
-    let mut nearest = vec![(1f32, NO_TRIANGLE); (width * height) as usize];
-    for first in (0..corners.len()).filter(|first| first % each % 3 == 0 && first % each + 2 < each)
-    {
-        triangle(first).cover(|pixel, depth| {
-            if depth <= nearest[pixel].0 {
-                nearest[pixel] = (depth, first as u32);
-            }
-        });
-        if rest(0.0).await.is_break() {
-            return Err(Diagnostic::stopped().into());
-        }
-    }
-    let (shader, mut picture) = (
-        Evaluator::new(scene, drawing.fragment)?,
-        vec![[0; 4]; nearest.len()],
-    );
+    let nearest = geometry.nearest(rest).await?;
+
+    let shader = Evaluator::new(scene, drawing.fragment)?;
     let target = ends(scene.module, drawing.fragment, true)
         .position(|end| end.0 == Io::Location(0))
         .unwrap_or(0);
+    let mut picture = vec![[0; 4]; nearest.len()];
+    let mut bounds = vec![Bound::EXACT; if is_checked { nearest.len() } else { 0 }];
+    let wanted: Vec<(Io, Type)> = ends(scene.module, drawing.fragment, false).collect();
     for start in (0..nearest.len()).step_by(BATCH) {
-        let covered: Vec<usize> = (start..nearest.len().min(start + BATCH))
-            .filter(|&pixel| nearest[pixel].1 != NO_TRIANGLE)
+        let batch = start..nearest.len().min(start + BATCH);
+        let covered: Vec<usize> = batch
+            .filter(|&pixel| nearest[pixel].first != NO_TRIANGLE)
             .collect();
-        let mut inputs: Vec<_> = ends(scene.module, drawing.fragment, false)
-            .map(|end| (end, Vec::<u32>::new()))
-            .collect();
+        let mut inputs: Vec<Column> = wanted.iter().map(|_| Column::default()).collect();
         for &pixel in &covered {
-            let ((depth, first), at) =
-                (nearest[pixel], [pixel as u32 % width, pixel as u32 / width]);
-            let (first, triangle) = (first as usize, triangle(first as usize));
-            let weights = triangle.weights(at);
-            let inverse_w: f64 = weights.iter().sum();
-            for ((io, ty), words) in &mut inputs {
-                match io {
-                    Io::Position => words.extend(
-                        [
-                            at[0] as f32 + 0.5,
-                            at[1] as f32 + 0.5,
-                            depth,
-                            inverse_w as f32,
-                        ]
-                        .map(f32::to_bits),
-                    ),
-                    Io::FrontFacing => words.push(u32::from(triangle.determinant > 0.0)),
-                    _ => words.extend(varying(*io).between(
-                        *ty,
-                        first,
-                        weights.map(|weight| weight / inverse_w),
-                    )),
-                }
-            }
+            geometry.feed(pixel, nearest[pixel], &wanted, &mut inputs);
         }
-        let inputs: Vec<&[u8]> = inputs
-            .iter()
-            .map(|input| bytemuck::cast_slice(&input.1))
-            .collect();
         let shaded = shader
             .run(
                 covered.len() as u32,
@@ -106,12 +79,203 @@ pub(super) async fn draw(
                 rest,
             )
             .await?;
-        let colours = &shaded.buffers[target];
-        for (at, pixel) in covered.into_iter().enumerate() {
-            picture[pixel] = colours.pixel(at);
+        let Column {
+            words,
+            bounds: of_channels,
+        } = &shaded[target];
+        for (&pixel, colour) in covered.iter().zip(words.as_chunks::<4>().0) {
+            picture[pixel] = colour.map(|bits| (f32::from_bits(bits) * 255.0).round() as u8);
+        }
+        for (&pixel, channels) in covered.iter().zip(of_channels.chunks(4)) {
+            bounds[pixel] = in_levels(channels);
         }
     }
-    Ok(picture.into_flattened())
+    for (bound, nearest) in bounds.iter_mut().zip(nearest) {
+        if nearest.unsure_depth <= nearest.depth + DEPTH_SLACK {
+            *bound = Bound::new(255.0, Blame::RASTER.measuring(Measure::Bytes));
+        }
+    }
+    Ok((picture.into_flattened(), bounds))
+}
+
+/// A device may round a channel to either neighbour.
+fn in_levels(channels: &[Bound]) -> Bound {
+    let radii = channels.iter().map(|bound| Bound {
+        radius: bound.radius_as(Measure::Float),
+        ..*bound
+    });
+    let widest = radii.fold(Bound::EXACT, Bound::wider);
+    Bound::new(
+        (widest.radius * 255.0).ceil().min(254.0) + 1.0,
+        widest.blame.measuring(Measure::Bytes),
+    )
+}
+
+impl Geometry<'_> {
+    fn varying(&self, io: Io) -> &Varying {
+        self.varyings
+            .iter()
+            .find(|varying| varying.io == io)
+            .expect("the checker has paired the stages")
+    }
+
+    fn triangle(&self, first: usize) -> Triangle {
+        let Column { words, bounds } = &self.varying(Io::Position).column;
+        let corners: [[f64; 4]; 3] = from_fn(|corner| {
+            from_fn(|row| f32::from_bits(words[4 * (first + corner) + row]).into())
+        });
+        // The corners of a quad are those of the picture.
+        let is_placed = self.is_checked && self.drawing.vertex.is_some();
+        let half_side = f64::from(self.drawing.size[0].max(self.drawing.size[1])) / 2.0;
+        let moved = |corner: usize| {
+            let [x, y, _, w] = from_fn(|row| {
+                f64::from(bounds[4 * (first + corner) + row].radius_as(Measure::Float))
+            });
+            (x.max(y) + w) / corners[corner][3].abs() * half_side
+        };
+        let slack = if is_placed {
+            SNAP + (0..3).map(moved).fold(0.0, f64::max).min(4.0 * half_side)
+        } else {
+            0.0
+        };
+        Triangle::new(corners, self.drawing.size, slack)
+    }
+
+    async fn nearest(&self, rest: &mut impl Rest) -> Result<Vec<Nearest>> {
+        let [width, height] = self.drawing.size;
+        let blank = Nearest {
+            depth: 1.0,
+            first: NO_TRIANGLE,
+            unsure_depth: f32::INFINITY,
+        };
+        let mut nearest = vec![blank; (width * height) as usize];
+        let (count, each) = (
+            self.varying(Io::Position).column.words.len() / 4,
+            self.drawing.vertices as usize,
+        );
+        // What is left of an instance after its last whole triangle draws nothing.
+        for first in (0..count).filter(|first| first % each % 3 == 0 && first % each + 2 < each) {
+            let triangle = self.triangle(first);
+            triangle.cover(
+                |Hit {
+                     pixel,
+                     depth,
+                     is_inside,
+                     is_on_edge,
+                 }| {
+                    let held = &mut nearest[pixel];
+                    // Flat triangles at one depth are drawn in order on any device.
+                    let is_close =
+                        |other: f32| depth != other && (depth - other).abs() < DEPTH_SLACK;
+                    if triangle.slack > 0.0 && (is_on_edge || is_close(held.depth) || is_close(0.0))
+                    {
+                        held.unsure_depth = held.unsure_depth.min(depth);
+                    }
+                    if is_inside && (0.0..=held.depth).contains(&depth) {
+                        (held.depth, held.first) = (depth, first as u32);
+                    }
+                },
+            );
+            if rest(0.0).await.is_break() {
+                return Err(Diagnostic::stopped().into());
+            }
+        }
+        Ok(nearest)
+    }
+
+    /// Adds a pixel's values to the `wanted` inputs of the fragment stage.
+    fn feed(&self, pixel: usize, nearest: Nearest, wanted: &[(Io, Type)], inputs: &mut [Column]) {
+        let (first, width) = (nearest.first as usize, self.drawing.size[0] as usize);
+        let triangle = self.triangle(first);
+        let [x, y] = [pixel % width, pixel / width].map(|whole| whole as f64);
+        let shares_at = |point: [f64; 2]| {
+            let weights = triangle.weights(point);
+            let inverse_w: f64 = weights.iter().sum();
+            (weights.map(|weight| weight / inverse_w), inverse_w)
+        };
+        let (shares, inverse_w) = shares_at([x, y]);
+        let beside = self.is_checked.then(|| {
+            [[x + triangle.slack, y], [x, y + triangle.slack]].map(|point| shares_at(point).0)
+        });
+        for (&(io, ty), input) in wanted.iter().zip(inputs) {
+            let (exact, rough) = (Bound::EXACT, |radius| Bound::new(radius, Blame::RASTER));
+            let mut push = |(word, bound): (u32, Bound)| {
+                input.words.push(word);
+                input.bounds.extend(self.is_checked.then_some(bound));
+            };
+            match io {
+                Io::Position => {
+                    let values = [
+                        x as f32 + 0.5,
+                        y as f32 + 0.5,
+                        nearest.depth,
+                        inverse_w as f32,
+                    ];
+                    let bounds = [
+                        exact,
+                        exact,
+                        rough(DEPTH_SLACK),
+                        rough(DEPTH_SLACK * values[3].abs()),
+                    ];
+                    values
+                        .map(f32::to_bits)
+                        .into_iter()
+                        .zip(bounds)
+                        .for_each(push);
+                }
+                Io::FrontFacing => push((u32::from(triangle.determinant > 0.0), exact)),
+                _ => (0..ty.words())
+                    .for_each(|row| push(self.varying(io).between(ty, first, row, shares, beside))),
+            }
+        }
+    }
+}
+
+impl Varying {
+    /// One row of its value within the triangle that begins at vertex `first`. An integer is that of
+    /// the first corner. A device may have the shares of the points `beside`.
+    fn between(
+        &self,
+        ty: Type,
+        first: usize,
+        row: usize,
+        shares: [f64; 3],
+        beside: Option<[[f64; 3]; 2]>,
+    ) -> (u32, Bound) {
+        let places: [usize; 3] = from_fn(|corner| (first + corner) * self.rows + row);
+        let bounds = places.map(|place| {
+            self.column
+                .bounds
+                .get(place)
+                .copied()
+                .unwrap_or(Bound::EXACT)
+        });
+        if ty.scalar != Scalar::F32 {
+            return (self.column.words[places[0]], bounds[0]);
+        }
+        let corners = places.map(|place| f64::from(f32::from_bits(self.column.words[place])));
+        let blend = |shares: [f64; 3]| (0..3).map(|at| shares[at] * corners[at]).sum::<f64>();
+        let value = blend(shares);
+        let bound = beside.map_or(Bound::EXACT, |beside| {
+            let moved: f64 = beside
+                .iter()
+                .map(|&shares| (blend(shares) - value).abs())
+                .sum();
+            let own = (moved + BLEND_ERROR * corners.into_iter().map(f64::abs).fold(0.0, f64::max))
+                as f32;
+            let widest = bounds.into_iter().fold(Bound::EXACT, Bound::wider);
+            let carried = widest.radius_as(Measure::Float);
+            Bound::new(
+                own + carried,
+                if carried > own {
+                    widest.blame.measuring(Measure::Float)
+                } else {
+                    Blame::RASTER
+                },
+            )
+        });
+        ((value as f32).to_bits(), bound)
+    }
 }
 
 async fn vertices(
@@ -119,13 +283,19 @@ async fn vertices(
     drawing: &Drawing<'_>,
     rest: &mut impl Rest,
 ) -> Result<Vec<Varying>> {
-    let attribute = |location: usize, ty: Type| -> Vec<u32> {
-        drawing
-            .mesh
-            .iter()
-            .flat_map(|vertex| &vertex[location][..ty.words()])
-            .map(|number| number.to_bits())
-            .collect()
+    let exact = |words: Vec<u32>| Column {
+        words,
+        bounds: Vec::new(),
+    };
+    let attribute = |location: usize, ty: Type| {
+        exact(
+            drawing
+                .mesh
+                .iter()
+                .flat_map(|vertex| &vertex[location][..ty.words()])
+                .map(|number| number.to_bits())
+                .collect(),
+        )
     };
     let Some(stage) = drawing.vertex else {
         let fed = drawing.fed.iter().copied().chain([Feed {
@@ -137,119 +307,26 @@ async fn vertices(
             .map(|Feed { io, ty, from }| Varying {
                 io,
                 rows: ty.words(),
-                words: attribute(from, ty),
+                column: attribute(from, ty),
             })
             .collect());
     };
     let count = drawing.vertices * drawing.instances;
     let input = |(io, ty)| match io {
         Io::Location(location) => attribute(location as usize, ty),
-        Io::InstanceIndex => (0..count).map(|number| number / drawing.vertices).collect(),
-        _ => (0..count).map(|number| number % drawing.vertices).collect(),
+        Io::InstanceIndex => exact((0..count).map(|number| number / drawing.vertices).collect()),
+        _ => exact((0..count).map(|number| number % drawing.vertices).collect()),
     };
-    let inputs: Vec<Vec<u32>> = ends(scene.module, stage, false).map(input).collect();
-    let inputs: Vec<&[u8]> = inputs
-        .iter()
-        .map(|words| bytemuck::cast_slice(words))
-        .collect();
+    let inputs: Vec<Column> = ends(scene.module, stage, false).map(input).collect();
     let placed = Evaluator::new(scene, stage)?
         .run(count, &inputs, 0.0, rest)
         .await?;
-    let outputs = ends(scene.module, stage, true).zip(placed.buffers);
+    let outputs = ends(scene.module, stage, true).zip(placed);
     Ok(outputs
-        .map(|((io, ty), output)| Varying {
+        .map(|((io, ty), column)| Varying {
             io,
             rows: ty.words(),
-            words: bytemuck::pod_collect_to_vec(&output.bytes),
+            column,
         })
         .collect())
-}
-
-impl Varying {
-    /// Its value within the triangle that begins at vertex `first`. An integer is that of the first
-    /// corner.
-    fn between(&self, ty: Type, first: usize, weights: [f64; 3]) -> impl Iterator<Item = u32> {
-        (0..self.rows).map(move |row| {
-            let corner = |corner: usize| self.words[(first + corner) * self.rows + row];
-            let blend = || {
-                (0..3)
-                    .map(|at| weights[at] * f64::from(f32::from_bits(corner(at))))
-                    .sum::<f64>()
-            };
-            if ty.scalar == Scalar::F32 {
-                (blend() as f32).to_bits()
-            } else {
-                corner(0)
-            }
-        })
-    }
-}
-
-struct Triangle {
-    corners: [[f64; 4]; 3],
-    /// For each corner, the line through the other two, as coefficients of x, y and 1.
-    edges: [[f64; 3]; 3],
-    /// Positive if it runs counter-clockwise.
-    determinant: f64,
-    size: [f64; 2],
-}
-
-impl Triangle {
-    fn new(corners: [[f64; 4]; 3], size: [u32; 2]) -> Triangle {
-        let edges: [[f64; 3]; 3] = from_fn(|at| {
-            let ([ax, ay, _, aw], [bx, by, _, bw]) = (corners[(at + 1) % 3], corners[(at + 2) % 3]);
-            [ay * bw - aw * by, aw * bx - ax * bw, ax * by - ay * bx]
-        });
-        let determinant =
-            edges[0][0] * corners[0][0] + edges[0][1] * corners[0][1] + edges[0][2] * corners[0][3];
-        Triangle {
-            corners,
-            edges,
-            determinant,
-            size: size.map(f64::from),
-        }
-    }
-
-    /// Each corner's share of a pixel, over the pixel's `w`. All are positive inside.
-    fn weights(&self, [x, y]: [u32; 2]) -> [f64; 3] {
-        let (x, y) = (
-            f64::from(2 * x + 1) / self.size[0] - 1.0,
-            1.0 - f64::from(2 * y + 1) / self.size[1],
-        );
-        self.edges
-            .map(|[a, b, c]| (a * x + b * y + c) / self.determinant)
-    }
-
-    /// The pixels along an axis that it may cover.
-    fn extent(&self, axis: usize) -> std::ops::Range<u32> {
-        let (side, sign) = (self.size[axis], [1.0, -1.0][axis]);
-        if self.corners.iter().any(|corner| corner[3] <= 0.0) {
-            return 0..side as u32;
-        }
-        let [a, b, c] = self
-            .corners
-            .map(|corner| (1.0 + sign * corner[axis] / corner[3]) / 2.0 * side);
-        a.min(b).min(c) as u32..a.max(b).max(c).ceil().min(side) as u32
-    }
-
-    /// Visits the pixels whose centres it covers, with their depths. One on an edge counts if that
-    /// is a top or a left edge.
-    fn cover(&self, mut visit: impl FnMut(usize, f32)) {
-        let owns = self
-            .edges
-            .map(|[a, b, _]| if a == 0.0 { -b } else { a } * self.determinant > 0.0);
-        for y in self.extent(1).filter(|_| self.determinant.is_normal()) {
-            for x in self.extent(0) {
-                let weights = self.weights([x, y]);
-                let depth = (0..3)
-                    .map(|at| weights[at] * self.corners[at][2])
-                    .sum::<f64>() as f32;
-                if (0..3).all(|at| weights[at] > 0.0 || (weights[at] == 0.0 && owns[at]))
-                    && depth >= 0.0
-                {
-                    visit(y as usize * self.size[0] as usize + x as usize, depth);
-                }
-            }
-        }
-    }
 }

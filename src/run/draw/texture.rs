@@ -9,6 +9,8 @@ pub struct Texture {
     /// RGBA, row by row from the top.
     pub pixels: Vec<u8>,
     pub size: [u32; 2],
+    /// How far a device's channels may lie from these, out of 255.
+    pub slack: f32,
 }
 
 impl Texture {
@@ -19,6 +21,7 @@ impl Texture {
             _ if count == 0 => Ok(Texture {
                 pixels: vec![0; 4],
                 size: [1, 1],
+                slack: 0.0,
             }),
             Some(height)
                 if height * width == count && width.max(height) <= limits::TEXTURE_SIDE =>
@@ -26,6 +29,7 @@ impl Texture {
                 Ok(Texture {
                     pixels,
                     size: [width, height],
+                    slack: 0.0,
                 })
             }
             Some(height) if height * width == count => Err(format!(
@@ -56,6 +60,32 @@ impl Extension for Texture {
 
     fn wgsl(&self, _: &str) -> String {
         unreachable!("only a module for the CPU holds a texture")
+    }
+
+    /// A device weighs pixels to about 8 bits, so the error grows with the contrast nearby.
+    fn radius(&self, uv: &[u32], radii: &[f32]) -> Option<f32> {
+        let reach = [0, 1].map(|axis| radii[axis] * self.size[axis] as f32 + 1.0 / 128.0);
+        let mut contrast = 0f32;
+        let (mut middle, mut beside) = ([0; 4], [0; 4]);
+        self.evaluate(&mut [], uv, &mut middle);
+        for signs in [[-1.0, -1.0], [-1.0, 1.0], [1.0, -1.0], [1.0, 1.0]] {
+            let moved = [0, 1].map(|axis| {
+                (f32::from_bits(uv[axis]) + signs[axis] * reach[axis] / self.size[axis] as f32)
+                    .to_bits()
+            });
+            self.evaluate(&mut [], &moved, &mut beside);
+            let gaps = middle
+                .iter()
+                .zip(beside)
+                .map(|(&a, b)| (f32::from_bits(a) - f32::from_bits(b)).abs());
+            contrast = gaps.fold(contrast, f32::max);
+        }
+        let is_near = reach.iter().all(|&pixels| pixels < 0.5);
+        Some(if is_near {
+            2.0 * contrast + (1.0 + self.slack) / 255.0
+        } else {
+            1.0
+        })
     }
 
     /// Blends the four pixels whose centres are nearest.

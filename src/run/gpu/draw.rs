@@ -173,7 +173,11 @@ impl Painter<'_> {
                 .clone()
                 .any(|stage| scene.module[stage].usage.access(memory).any(Access::SAMPLE))
             {
-                let Texture { pixels, size } = scene.texture(memory)?;
+                let Texture {
+                    pixels,
+                    slack: _,
+                    size,
+                } = scene.texture(memory)?;
                 let texture = self.texture(
                     size,
                     PIXELS,

@@ -40,6 +40,7 @@ impl Logs {
             let record = |words: &[u32]| {
                 let message = MessageId(words[2]);
                 Record {
+                    widest: Default::default(),
                     key: (words[0], words[1]),
                     message,
                     words: words[Status::RECORD_HEADER..][..module[message].words()].to_vec(),

@@ -134,7 +134,7 @@ impl Spread {
 }
 
 /// SplitMix64, by position. Stored programs rely on these numbers, so they must never change.
-fn random(seed: u32, index: u64) -> u64 {
+pub(crate) fn random(seed: u32, index: u64) -> u64 {
     let mut bits = (u64::from(seed) << 32 ^ index)
         .wrapping_add(1)
         .wrapping_mul(0x9e37_79b9_7f4a_7c15);

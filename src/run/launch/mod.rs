@@ -13,6 +13,7 @@ mod uniform;
 
 pub use cost::Cost;
 pub use fill::Fill;
+pub(crate) use fill::random;
 pub use inputs::Inputs;
 
 use crate::base::diagnostic::Result;
@@ -64,6 +65,8 @@ pub enum Command<'i> {
 pub struct Dispatch {
     pub kernel: KernelId,
     pub groups: [u32; 3],
+    /// The invocations that `over` asks for along each axis. Where it does not say, all are wanted.
+    pub wanted: [u64; 3],
     /// The buffers that the kernel names, in the order of their ids.
     pub buffers: Vec<Bound>,
     pub params: Vec<(ParamId, Words)>,

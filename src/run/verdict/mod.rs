@@ -1,32 +1,60 @@
-//! Compares a GPU's result with the CPU's, and says whether each difference is one that a correct
-//! program may have.
+//! Judges each element of a GPU's result by the CPU's, and by what a check has found that a correct
+//! device may do differently.
 
-mod causes;
+mod buffers;
+mod lines;
+pub(crate) mod scalars;
+mod tolerance;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::causes::Cause;
-use self::causes::Causes;
-use crate::base::diagnostic::{counted, quoted};
-
-use crate::ir::value::{element_words, show_element};
-use crate::middle::typed::Module;
-use crate::run::cpu::Findings;
-use crate::run::outcome::{Outcome, Output};
-
-/// Two floats match if they differ by at most this share of the larger, plus
-/// [`ABSOLUTE_TOLERANCE`].
-pub const RELATIVE_TOLERANCE: f32 = 1e-5;
-pub const ABSOLUTE_TOLERANCE: f32 = 1e-6;
-
-/// Two pixels of a picture match if no channel differs by more than this, out of 255.
-pub const PIXEL_TOLERANCE: u8 = 2;
+pub(crate) use self::buffers::permutation;
+pub(crate) use self::lines::{Line, rule_on_logs};
+use self::scalars::Ruling;
+pub use self::tolerance::{ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, compare, floats_match};
+use crate::base::diagnostic::{Code, Diagnostic};
+use crate::ir::Span;
+use crate::middle::eval::bound::Blame;
+use crate::middle::typed::{Id, Module};
+use crate::run::check::Variation;
+use crate::run::cpu::{Cell, Fault, Findings};
+use crate::run::outcome::Outcome;
 
 const EXAMPLES: usize = 5;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Verdict {
+    pub judgement: Judgement,
+    /// The gravest first. A buffer has one for each judgement and cause among its elements.
     pub differences: Vec<Difference>,
+    /// The elements and lines that differ by no more than rounding. They are right.
+    pub rounded: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Judgement {
+    /// WGSL allows this program to give it.
+    #[default]
+    Right,
+    /// It differs where the check cannot tell.
+    Undecided,
+    /// No correct device gives it, or it differs where WGSL defines no result.
+    Wrong,
+    Race,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Race,
+    AtomicOrder,
+    Subgroups,
+    Rounding,
+    /// Devices place triangles, and blend their corners, to different precisions.
+    Rasterising,
+    NotFinite,
+    UndefinedValue,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,54 +65,51 @@ pub struct Difference {
     pub count: usize,
     /// The first differing elements: an index, the GPU's value and the CPU's.
     pub examples: Vec<(usize, String, String)>,
-    /// Why the two may differ. Without one, something is wrong.
+    pub judgement: Judgement,
+    /// Why the two differ, where that is known, and the place that makes it so.
     pub cause: Option<Cause>,
+    pub span: Option<Span>,
+}
+
+/// What is made of one difference.
+#[derive(Clone, Copy)]
+struct Reason {
+    judgement: Judgement,
+    cause: Option<Cause>,
+    node: Option<Id>,
+}
+
+struct Judge<'j> {
+    module: &'j Module,
+    findings: &'j Findings,
+    verdict: Verdict,
 }
 
 impl Verdict {
-    /// `module` and `findings` are those of the CPU's run, with checks.
+    /// `module` and `findings` are those of the CPU's run, with checks. An output that `gpu` lacks
+    /// is not judged.
     pub fn of(module: &Module, gpu: &Outcome, cpu: &Outcome, findings: &Findings) -> Verdict {
-        let differ = |(gpu, cpu): (&Output, &Output)| {
-            if module.has_picture(&cpu.name) {
-                compare_pictures(gpu, cpu)
-            } else {
-                compare(gpu, cpu)
-            }
+        let mut judge = Judge {
+            module,
+            findings,
+            verdict: Verdict::default(),
         };
-        let mut differences: Vec<Difference> = gpu
-            .buffers
-            .iter()
-            .zip(&cpu.buffers)
-            .filter_map(differ)
-            .collect();
-        let ending = |outcome: &Outcome| {
-            outcome
-                .failure
-                .as_ref()
-                .map_or("no failure".into(), |failure| {
-                    failure.diagnostic.message.clone()
-                })
-        };
-        let lines = |outcome: &Outcome| {
-            outcome
-                .log
-                .iter()
-                .map(|line| line.text.clone())
-                .collect::<Vec<_>>()
-        };
-        differences.extend(compare_lines(
-            "how the run ends",
-            vec![ending(gpu)],
-            vec![ending(cpu)],
-        ));
-        differences.extend(compare_lines("the log", lines(gpu), lines(cpu)));
-        if !differences.is_empty() {
-            let causes = Causes::find(module, findings);
-            for difference in differences.iter_mut() {
-                difference.cause = causes.of(difference.buffer.as_deref());
+        for (position, expected) in cpu.buffers.iter().enumerate() {
+            if let Some(found) = gpu.buffers.iter().find(|found| found.name == expected.name) {
+                judge.buffer(position, found, expected);
             }
         }
-        Verdict { differences }
+        judge.logs(gpu, cpu);
+
+        let mut verdict = judge.verdict;
+        verdict
+            .differences
+            .sort_by_key(|difference| std::cmp::Reverse(difference.judgement));
+        verdict.judgement = match verdict.differences.first() {
+            _ if findings.has_race() => Judgement::Race,
+            gravest => gravest.map_or(Judgement::Right, |gravest| gravest.judgement),
+        };
+        verdict
     }
 
     pub fn is_wrong(&self) -> bool {
@@ -92,136 +117,141 @@ impl Verdict {
     }
 }
 
+impl Judge<'_> {
+    /// For a value that is not right by its `cell`. `explain` says where a variation makes it open.
+    fn reason(
+        &self,
+        ruling: Ruling,
+        cell: Cell,
+        explain: impl Fn(&Variation) -> Option<Blame>,
+    ) -> Reason {
+        let Findings {
+            leeway, variations, ..
+        } = self.findings;
+        let judgement = if ruling == Ruling::Beyond {
+            Judgement::Wrong
+        } else {
+            Judgement::Undecided
+        };
+        let reason = |judgement, cause, node| Reason {
+            judgement,
+            cause: Some(cause),
+            node: Some(node),
+        };
+        if self.findings.has_race() {
+            Reason {
+                judgement: Judgement::Race,
+                cause: Some(Cause::Race),
+                node: None,
+            }
+        } else if let Some(event) = leeway.notes.undefined(cell.mark) {
+            let cause = if event.fault == Fault::Undefined {
+                Cause::UndefinedValue
+            } else {
+                Cause::NotFinite
+            };
+            reason(judgement, cause, event.node)
+        } else if let Some((cause, blame)) = variations
+            .iter()
+            .find_map(|variation| Some((variation.cause, explain(variation)?)))
+        {
+            reason(Judgement::Undecided, cause, blame.node())
+        } else if let Some(blame) = leeway
+            .unsure_answer
+            .or((ruling != Ruling::Beyond).then_some(cell.blame))
+        {
+            let cause = if blame.node() == Blame::RASTER.node() {
+                Cause::Rasterising
+            } else {
+                Cause::Rounding
+            };
+            reason(Judgement::Undecided, cause, blame.node())
+        } else {
+            Reason {
+                judgement,
+                cause: None,
+                node: None,
+            }
+        }
+    }
+
+    fn add(&mut self, reason: Reason, difference: Difference) {
+        let Reason {
+            judgement,
+            cause,
+            node,
+        } = reason;
+        let span = node.and_then(|node| self.module.span_of(node));
+        self.verdict.differences.push(Difference {
+            judgement,
+            cause,
+            span,
+            ..difference
+        });
+    }
+}
+
 impl Difference {
-    /// Whether it has no innocent cause.
+    /// It is wrong, until it is given a reason.
+    fn new(
+        buffer: Option<&str>,
+        summary: String,
+        count: usize,
+        examples: Vec<(usize, String, String)>,
+    ) -> Difference {
+        Difference {
+            buffer: buffer.map(Into::into),
+            summary,
+            count,
+            examples,
+            judgement: Judgement::Wrong,
+            cause: None,
+            span: None,
+        }
+    }
+
     pub fn is_wrong(&self) -> bool {
-        self.cause.is_none_or(|cause| cause == Cause::Race)
+        self.judgement >= Judgement::Wrong
+    }
+
+    /// An error if it is wrong, and otherwise a note.
+    pub fn diagnostic(&self) -> Diagnostic {
+        let message = self.to_string();
+        let plain = if self.is_wrong() {
+            Diagnostic::error(Code::Difference, message)
+        } else {
+            Diagnostic::note(Code::Difference, message)
+        };
+        let examples = self
+            .examples
+            .iter()
+            .map(|(index, gpu, cpu)| format!("[{index}] is {gpu} on the GPU and {cpu} on the CPU"));
+        Diagnostic {
+            span: self.span,
+            ..plain.hint(examples.collect::<Vec<_>>().join("\n"))
+        }
     }
 }
 
 impl std::fmt::Display for Difference {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if self.judgement == Judgement::Undecided {
+            f.write_str("undecided: ")?;
+        }
         f.write_str(&self.summary)?;
-        f.write_str(match self.cause {
-            Some(Cause::Race) => ", because of a data race",
-            Some(Cause::AtomicOrder) => ", as the order of atomics allows",
-            Some(Cause::Rounding) => ", as float rounding allows",
-            None => "",
+        f.write_str(match (self.cause, self.judgement) {
+            (None, _) => "",
+            (Some(Cause::Race), _) => ", because of a data race",
+            (Some(Cause::NotFinite), _) => {
+                ", after an infinity or a NaN, for which WGSL defines no result"
+            }
+            (Some(Cause::UndefinedValue), _) => ", after a value that WGSL leaves undefined",
+            (Some(Cause::AtomicOrder), Judgement::Right) => ", as the order of atomics allows",
+            (Some(Cause::Subgroups), Judgement::Right) => ", as other subgroups allow",
+            (Some(Cause::AtomicOrder), _) => ", which the order of atomics may explain",
+            (Some(Cause::Subgroups), _) => ", which other subgroups may explain",
+            (Some(Cause::Rounding), _) => ", which float rounding may explain",
+            (Some(Cause::Rasterising), _) => ", which the placing of triangles may explain",
         })
     }
-}
-
-/// How two versions of a buffer differ, if they do.
-pub fn compare(gpu: &Output, cpu: &Output) -> Option<Difference> {
-    if gpu.bytes == cpu.bytes {
-        return None;
-    }
-    let element = cpu.element;
-    let common = gpu.length().min(cpu.length());
-    let longest = gpu.length().max(cpu.length());
-    let leaves = element.ty().leaves();
-    let mut largest = 0f32;
-    let mut differs = |&index: &usize| {
-        if index >= common {
-            return true;
-        }
-        let [a, b] = [gpu, cpu].map(|output| element_words(element, &output.bytes, index));
-        leaves.iter().any(|leaf| {
-            let own = leaf.word..leaf.word + leaf.ty.words();
-            if !leaf.ty.scalar.is_float() {
-                return a[own.clone()] != b[own];
-            }
-            let (x, y) = (f32::from_bits(a[leaf.word]), f32::from_bits(b[leaf.word]));
-            let differs = !floats_match(x, y);
-            if differs {
-                largest = largest.max((x - y).abs());
-            }
-            differs
-        })
-    };
-    let mut indices = (0..longest).filter(&mut differs);
-    let show = |output: &Output, index| {
-        if index < output.length() {
-            show_element(element, &output.bytes, index)
-        } else {
-            "nothing".into()
-        }
-    };
-    let examples: Vec<_> = indices
-        .by_ref()
-        .take(EXAMPLES)
-        .map(|index| (index, show(gpu, index), show(cpu, index)))
-        .collect();
-    let count = examples.len() + indices.count();
-    let by = if largest > 0.0 {
-        format!(", by up to {largest:?}")
-    } else {
-        String::new()
-    };
-    let summary = format!(
-        "{} differs in {count} of {}{by}",
-        quoted(&cpu.name),
-        counted(longest, "element")
-    );
-    (count > 0).then(|| Difference {
-        buffer: Some(cpu.name.clone()),
-        summary,
-        count,
-        examples,
-        cause: None,
-    })
-}
-
-fn compare_pictures(gpu: &Output, cpu: &Output) -> Option<Difference> {
-    let nearer = |(&cpu, &gpu): (&u8, &u8)| {
-        if cpu.abs_diff(gpu) <= PIXEL_TOLERANCE {
-            gpu
-        } else {
-            cpu
-        }
-    };
-    let bytes = cpu.bytes.iter().zip(&gpu.bytes).map(nearer).collect();
-    let mut difference = compare(
-        gpu,
-        &Output {
-            name: cpu.name.clone(),
-            bytes,
-            shape: None,
-            ..*cpu
-        },
-    )?;
-    let colour = |picture: &Output, index: usize| match picture.bytes.as_chunks().0.get(index) {
-        Some([red, green, blue, alpha]) => format!("rgba({red}, {green}, {blue}, {alpha})"),
-        None => "nothing".into(),
-    };
-    for (at, a, b) in &mut difference.examples {
-        (*a, *b) = (colour(gpu, *at), colour(cpu, *at));
-    }
-    Some(difference)
-}
-
-pub fn floats_match(a: f32, b: f32) -> bool {
-    let is_near = (a - b).is_finite()
-        && (a - b).abs() <= RELATIVE_TOLERANCE * a.abs().max(b.abs()) + ABSOLUTE_TOLERANCE;
-    a == b || (a.is_nan() && b.is_nan()) || is_near
-}
-
-fn compare_lines(what: &str, gpu: Vec<String>, cpu: Vec<String>) -> Option<Difference> {
-    let show =
-        |lines: &[String], index: usize| lines.get(index).map_or("nothing".into(), String::clone);
-    let indices: Vec<usize> = (0..gpu.len().max(cpu.len()))
-        .filter(|&index| gpu.get(index) != cpu.get(index))
-        .collect();
-    let examples = indices
-        .iter()
-        .take(EXAMPLES)
-        .map(|&index| (index, show(&gpu, index), show(&cpu, index)))
-        .collect();
-    (!indices.is_empty()).then(|| Difference {
-        buffer: None,
-        summary: format!("{what} differs"),
-        count: indices.len(),
-        examples,
-        cause: None,
-    })
 }

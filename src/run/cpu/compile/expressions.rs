@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Compiler, Value};
-use crate::ir::{Op, Rule};
+use crate::ir::{Builtin, Op, Rule};
 use crate::middle::eval::{Machine, Prim, expand};
 use crate::middle::typed::*;
 use crate::run::cpu::code::*;
@@ -22,6 +22,10 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                 .map(|word| self.input(Input::Param(param, word)))
                 .collect(),
             Kind::Len(memory) => smallvec![self.input(Input::Length(memory))],
+            Kind::Builtin(builtin @ (Builtin::Lane | Builtin::SubgroupSize)) => {
+                let word = self.input(Input::Builtin(builtin, 0));
+                self.doubted(id, smallvec![word])
+            }
             Kind::Builtin(builtin) => (0..ty.rows)
                 .map(|axis| self.input(Input::Builtin(builtin, axis)))
                 .collect(),
@@ -51,6 +55,7 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     #[inline(never)]
     fn apply(&mut self, id: Id, args: &[Value]) -> Value {
         let Node { kind, ty, .. } = self.module[id];
+        self.begin_node(id);
         let words = || args.iter().flatten().copied().collect::<Value>();
         match kind {
             Kind::Call(callee) => return self.call(id, &self.module[callee], args),
@@ -75,15 +80,19 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                         false,
                     )
                 };
-                return (0..ty.rows).map(combine).collect();
+                let value = (0..ty.rows).map(combine).collect();
+                return self.doubted(id, value);
             }
             Kind::Op(Op::Div | Op::Rem) if self.options.checks && ty.scalar.is_integer() => {
-                for divisor in args[1].chunks(ty.scalar.words()) {
-                    let bits = self.prim(Prim::Or, &[divisor[0], divisor[divisor.len() - 1]]);
+                let (words, mut tagged) = (ty.scalar.words(), Value::new());
+                let value = expand(self, self.module, id, args);
+                for (quotient, divisor) in value.chunks(words).zip(args[1].chunks(words).cycle()) {
+                    let bits = self.prim(Prim::Or, &[divisor[0], divisor[words - 1]]);
                     let is_zero = self.with(Prim::Eq, bits, 0);
-                    self.suspect(id, is_zero);
+                    let tag = self.suspect(id, is_zero, false);
+                    tagged.extend(self.tagged(quotient.into(), tag));
                 }
-                return expand(self, self.module, id, args);
+                return tagged;
             }
             _ => return expand(self, self.module, id, args),
         }

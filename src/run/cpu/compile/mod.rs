@@ -14,14 +14,18 @@ use super::Options;
 use super::allocate::allocate;
 use super::code::*;
 use super::points::{Event, Frame, Points};
+use crate::ir::Op;
+use crate::middle::eval::bound::Site;
 use crate::middle::typed::*;
 
 type Value = SmallVec<[Register; 4]>;
+/// An action, its arguments, and whether a device may do it in `f16`.
+type Work = (Action, Value, bool);
 
 pub(super) fn compile(module: &Module, kernel: &Kernel, options: Options) -> Code {
     let mut compiler = Compiler::<false>::new(module, kernel, options);
     compiler.body(&kernel.body);
-    allocate(compiler.instructions, &compiler.inputs)
+    compiler.finish().0
 }
 
 /// Code that pauses as a batch begins and ends and, with `DETAILED`, at every [`Event`].
@@ -40,25 +44,30 @@ pub(super) fn compile_pausing<const DETAILED: bool>(
     let mask = compiler.body(&kernel.body);
     let kept = [&[mask], &compiler.points.kept[..]].concat();
     compiler.point(Event::End, mask, &kept);
-    (
-        allocate(compiler.instructions, &compiler.inputs),
-        compiler.points,
-    )
+    compiler.finish()
 }
 
 struct Compiler<'m, const DETAILED: bool> {
     points: Points,
     module: &'m Module,
     usage: &'m Usage,
-    options: Options,
+    /// The kernel is not an op's.
+    is_users: bool,
+    options: Options<'m>,
     instructions: Vec<Instruction>,
+    /// The node that is being broken into instructions.
+    site: Site,
+    /// The node whose value the current statement drops.
+    dropped: Option<Id>,
+    /// Each atomic's memory, its operator unless it is an extension's, and whether its value is used.
+    atomics: Vec<(MemoryId, Option<Op>, bool)>,
     /// By register: what the machine fills it with, and whether it is ever written again.
     inputs: Vec<Option<Input>>,
     changes: Vec<bool>,
     pinned: FxHashMap<Input, Register>,
     /// What has been worked out on every path to here, and the order in which it was.
-    known: FxHashMap<(Action, Value), Register>,
-    learned: Vec<(Action, Value)>,
+    known: FxHashMap<Work, Register>,
+    learned: Vec<Work>,
     /// Each variable's registers, and the mask under which it was declared.
     vars: FxHashMap<VarId, (Value, Register)>,
     /// The masks of the open blocks, outermost first.
@@ -78,13 +87,20 @@ enum Region {
 }
 
 impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
-    fn new(module: &'m Module, kernel: &'m Kernel, options: Options) -> Self {
+    fn new(module: &'m Module, kernel: &'m Kernel, options: Options<'m>) -> Self {
         let mut compiler = Compiler {
             points: Points::default(),
             module,
             usage: &kernel.usage,
+            is_users: kernel.origin.file == 0,
             options,
             instructions: Vec::new(),
+            site: Site {
+                node: Id(0),
+                is_half: false,
+            },
+            dropped: None,
+            atomics: Vec::new(),
             inputs: Vec::new(),
             changes: Vec::new(),
             pinned: FxHashMap::default(),
@@ -97,5 +113,13 @@ impl<'m, const DETAILED: bool> Compiler<'m, DETAILED> {
         let active = compiler.input(Input::Active);
         compiler.masks.push((active, Region::Function));
         compiler
+    }
+
+    fn finish(self) -> (Code, Points) {
+        let ordered = self.ordered();
+        (
+            allocate(self.instructions, &self.inputs, ordered),
+            self.points,
+        )
     }
 }

@@ -15,6 +15,8 @@ struct Located {
     part: Part,
     /// Each open index, with its step.
     open: SmallVec<[(Register, Step); 2]>,
+    /// With checks, for the lanes that have an index past its end.
+    tag: Option<Register>,
 }
 
 /// Where an access goes.
@@ -33,9 +35,17 @@ impl Target {
 }
 
 impl<const DETAILED: bool> Compiler<'_, DETAILED> {
-    fn locate(&mut self, id: Id, whole: Type, path: &[Step], indices: &[Register]) -> Located {
+    fn locate(
+        &mut self,
+        id: Id,
+        whole: Type,
+        path: &[Step],
+        indices: &[Register],
+        is_write: bool,
+    ) -> Located {
         let steps = indices.iter().copied().zip(path.iter().copied());
-        let located = Located {
+        let mut located = Located {
+            tag: None,
             part: path
                 .iter()
                 .fold(Part::whole(whole), |outer, step| outer.then(step.part)),
@@ -45,7 +55,7 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
             && let Some(is_within) = self.is_within(&located)
         {
             let is_past = self.with(Prim::Xor, is_within, 1);
-            self.suspect(id, is_past);
+            located.tag = self.suspect(id, is_past, is_write);
         }
         located
     }
@@ -84,13 +94,13 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     }
 
     /// The value under a chain of `Index` nodes, and where the chain leads.
-    fn locate_in_value(&mut self, id: Id) -> (Value, Located) {
+    fn locate_in_value(&mut self, id: Id, is_write: bool) -> (Value, Located) {
         let (root, path) = self.module.path_in_value(id);
         let whole = self.value(root);
         let indices: Value = path.iter().map(|step| self.value(step.index)[0]).collect();
         (
             whole,
-            self.locate(id, self.module[root].ty, &path, &indices),
+            self.locate(id, self.module[root].ty, &path, &indices, is_write),
         )
     }
 
@@ -138,18 +148,19 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
 
     #[inline(never)]
     pub(super) fn part(&mut self, id: Id) -> Value {
-        let (whole, located) = self.locate_in_value(id);
+        let (whole, located) = self.locate_in_value(id, false);
         let (index, choices) = self.choices(&whole, &located);
         let pick = |choices: &Value| match (index, choices.first()) {
             (Some(index), _) => self.fresh(Action::Pick, &[&[index], &choices[..]].concat(), false),
             (None, Some(&only)) => only,
             (None, None) => self.constant(0),
         };
-        choices.iter().map(pick).collect()
+        let value = choices.iter().map(pick).collect();
+        self.tagged(value, located.tag)
     }
 
     pub(super) fn assign_part(&mut self, var: VarId, part: Id, value: Id) {
-        let (whole, located) = self.locate_in_value(part);
+        let (whole, located) = self.locate_in_value(part, true);
         let (index, targets) = self.choices(&whole, &located);
         let value = self.value(value);
         let Some(index) = index else {
@@ -172,18 +183,27 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         let (address, values) = args.split_at(module.address_length(id));
         let indices: Value = address[1..].iter().map(|index| index[0]).collect();
         let path = module.path_in_element(id, memory);
-        let located = self.locate(id, module[memory].element.ty(), &path, &indices);
+        let is_write = module
+            .access(id)
+            .is_some_and(|(_, access)| access.any(Access::WRITE));
+        self.begin_node(id);
+        let located = self.locate(id, module[memory].element.ty(), &path, &indices, is_write);
         let target = Target {
             memory,
             index: address[0][0],
             is_within: self.is_within(&located),
             located,
         };
-        if self.options.checks {
-            self.watch(id, &target, used);
-        }
+        let stray = if self.options.checks {
+            self.watch(id, &target, used)
+        } else {
+            None
+        };
         let values: Value = values.iter().flatten().copied().collect();
         let result = self.perform(id, &target, &values);
+        let result = [stray, target.located.tag]
+            .into_iter()
+            .fold(result, |value, tag| self.tagged(value, tag));
         if DETAILED {
             let offset = self.offset_in_element(&target);
             let shown = if module[id].ty == Type::NONE {
@@ -233,6 +253,8 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
             Kind::Atomic(_, op) => {
                 let address = self.address(target, Width::Word, 0);
                 let old = self.register(None, false);
+                self.atomics
+                    .push((memory, Some(op), self.dropped != Some(id)));
                 self.masked(
                     Action::Atomic(memory, op, target.ty().scalar),
                     old,
@@ -240,7 +262,10 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                 );
                 return smallvec![old];
             }
-            Kind::Opaque(..) => return self.opaque(id, &[&[target.index], values].concat()),
+            Kind::Opaque(..) => {
+                self.atomics.push((memory, None, true));
+                return self.opaque(id, &[&[target.index], values].concat());
+            }
             _ => {
                 let cells = self.cells(target).into_iter();
                 return cells

@@ -30,10 +30,13 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     }
 
     pub(super) fn emit(&mut self, action: Action, result: Register, args: &[Register]) {
+        let mask = if self.options.checks { self.mask() } else { 0 };
         self.instructions.push(Instruction {
             action,
             result,
             args: args.into(),
+            site: self.site,
+            mask,
         });
     }
 
@@ -53,7 +56,7 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         if args.iter().any(|&arg| self.changes[arg as usize]) {
             return self.fresh(action, args, false);
         }
-        let key = (action, Value::from(args));
+        let key = (action, Value::from(args), self.site.is_half);
         self.known.get(&key).copied().unwrap_or_else(|| {
             let result = self.fresh(action, args, false);
             self.known.insert(key.clone(), result);
@@ -122,11 +125,21 @@ impl<const DETAILED: bool> Machine for Compiler<'_, DETAILED> {
         self.input(Input::Const(bits))
     }
 
+    fn either(&mut self, word: Register, other: impl FnOnce(&mut Self) -> Register) -> Register {
+        if !self.options.checks {
+            return word;
+        }
+        let other = other(self);
+        self.prim(Prim::Either, &[word, other])
+    }
+
     fn prim(&mut self, prim: Prim, args: &[Register]) -> Register {
-        if let Some(values) = args
-            .iter()
-            .map(|&arg| self.value_of(arg))
-            .collect::<Option<SmallVec<[u32; 4]>>>()
+        let needs_bound = self.options.checks && prim.is_inexact();
+        if !needs_bound
+            && let Some(values) = args
+                .iter()
+                .map(|&arg| self.value_of(arg))
+                .collect::<Option<SmallVec<[u32; 4]>>>()
         {
             return self.constant(prim.on(&values));
         }

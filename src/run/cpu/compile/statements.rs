@@ -61,7 +61,10 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                 self.assign(&targets, Some(declared), &value);
             }
             &StmtKind::AssignPart { var, part, value } => self.assign_part(var, part, value),
-            &StmtKind::Eval(action) => drop(self.value(action)),
+            &StmtKind::Eval(action) => {
+                self.dropped = Some(action);
+                self.value(action);
+            }
             StmtKind::If {
                 condition,
                 then,
@@ -80,7 +83,7 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
                 head,
                 body,
                 overrun,
-            } => return self.open_loop([head, body], *overrun),
+            } => return self.open_loop(stmt, [head, body], *overrun),
             StmtKind::Switch { selector, cases } => return self.switch(*selector, cases),
             StmtKind::Break => return self.leave(Region::Breakable),
             StmtKind::Continue => return self.leave(Region::Iteration),
@@ -143,15 +146,21 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     }
 
     /// A lane that passes the limit ends altogether, so that no outer loop can keep the run going.
-    fn open_loop(&mut self, [head, body]: [&[Stmt]; 2], overrun: Option<MessageId>) -> bool {
+    fn open_loop(
+        &mut self,
+        stmt: &Stmt,
+        [head, body]: [&[Stmt]; 2],
+        overrun: Option<MessageId>,
+    ) -> bool {
         let zero = self.constant(0);
         let passes = self.copy(&[zero], true)[0];
         let running = self.copy(&[self.mask()], true)[0];
         self.masks.push((running, Region::Breakable));
+        let beyond = self.begin_loop();
         let start = self.instructions.len() as u32;
         let testing = self.copy(&[running], true)[0];
         self.block(head, testing, Region::Iteration);
-        let exit = self.skip_if_none(running);
+        let exit = self.exit_if_none(stmt, [running, beyond, running]);
         self.emit(Action::Prim(Prim::Add), passes, &[passes, running]);
         let limit = self.constant(WHILE_PASSES);
         let is_over = self.fresh(Action::Prim(Prim::Lt), &[limit, passes], false);
@@ -198,17 +207,20 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         let running = self.copy(&[self.mask()], true)[0];
         self.vars.insert(var, (counter.clone(), running));
         let scope = self.declare(var, stmt.origin);
+        let beyond = self.begin_loop();
         let head = self.instructions.len() as u32;
         let below = scalar_op(self, Op::Lt, self.module[var].ty.scalar, &[counter[0], end]);
         self.emit(Action::Prim(Prim::And), running, &[running, below]);
-        let (exit, iteration) = (self.skip_if_none(running), self.copy(&[running], true)[0]);
+        let exit = self.exit_if_none(stmt, [running, beyond, below]);
+        let iteration = self.copy(&[running], true)[0];
         self.masks.push((running, Region::Breakable));
         self.show_var(var, running);
         let leaves = self.block(body, iteration, Region::Iteration);
         self.announce(std::slice::from_ref(stmt));
         self.masks.pop();
         self.points.scope = scope;
-        self.emit(Action::Prim(Prim::Add), counter[0], &[counter[0], running]);
+        let one = self.constant(1);
+        self.emit(Action::Prim(Prim::Add), counter[0], &[counter[0], one]);
         self.emit(Action::Jump(head), 0, &[]);
         self.land(exit);
         leaves
@@ -251,12 +263,17 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
     }
 
     /// Emits a jump whose target [`Compiler::land`] gives later.
-    fn skip_if_none(&mut self, mask: Register) -> usize {
+    pub(super) fn skip_if_none(&mut self, mask: Register) -> usize {
         self.emit(Action::JumpIfNone(0), 0, &[mask]);
         self.instructions.len() - 1
     }
 
     fn land(&mut self, jump: usize) {
-        self.instructions[jump].action = Action::JumpIfNone(self.instructions.len() as u32);
+        let here = self.instructions.len() as u32;
+        if let Action::JumpIfNone(target) | Action::EndLoop(target) =
+            &mut self.instructions[jump].action
+        {
+            *target = here;
+        }
     }
 }

@@ -28,6 +28,7 @@ impl Planner<'_, '_> {
                 .coarse
                 .map_or(kernel.workgroup, |coarse| [coarse.written, 1, 1]),
         );
+        let mut wanted = [u64::MAX; 3];
         let stage = kernel.interface.as_ref().map(|interface| interface.stage);
         if let Some(given) = self
             .inputs
@@ -47,11 +48,9 @@ impl Planner<'_, '_> {
                 error.hint("add `over` with the invocations wanted, or use `--groups X,Y,Z`")
             );
         } else {
-            for (axis, &wanted) in kernel.over.iter().enumerate() {
-                groups[axis] = self
-                    .run_value(wanted)
-                    .and_then(|_| self.count(wanted))?
-                    .div_ceil(written[axis].into()) as u32;
+            for (axis, &over) in kernel.over.iter().enumerate() {
+                wanted[axis] = self.run_value(over).and_then(|_| self.count(over))?;
+                groups[axis] = wanted[axis].div_ceil(written[axis].into()) as u32;
             }
         }
         let invocations = groups
@@ -108,6 +107,7 @@ impl Planner<'_, '_> {
             }
         }
         Ok(Dispatch {
+            wanted,
             kernel: id,
             groups,
             buffers,
