@@ -1,10 +1,12 @@
 //! Reductions, scans, sorts, statistics, data movement and matrices, against the standard library.
 
 mod every_type;
+mod halves;
 mod matrices;
 mod number;
 mod scheduling;
 mod statistics;
+mod workgroups;
 
 use fastrand::Rng;
 use warpline::{Compiled, Compiler, Inputs, Library, Outcome};

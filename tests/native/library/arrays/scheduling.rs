@@ -119,28 +119,6 @@ fn ops_follow_a_shortened_input_at_every_subgroup_size() {
     }
 }
 
-#[test]
-fn workgroup_ops() {
-    let xs: Vec<u32> = any_bits(600);
-    let inputs = Inputs::new().with("xs", &xs);
-    let each = |size, f: fn(&[u32]) -> Vec<u32>| xs.chunks(size).flat_map(f).collect::<Vec<_>>();
-    expect(
-        &op("workgroup.scan").run(&inputs),
-        "before",
-        &each(256, |xs| running_totals(xs)[..xs.len()].to_vec()),
-    );
-    expect(
-        &op("workgroup.sum").run(&inputs),
-        "sums",
-        &each(256, |xs| vec![running_totals(xs)[xs.len()]; xs.len()]),
-    );
-    expect(
-        &op("workgroup.max").run(&inputs),
-        "greatest",
-        &each(64, |xs| vec![*xs.iter().max().unwrap(); xs.len()]),
-    );
-}
-
 /// On the GPU, and with the race finder at each of some subgroup sizes.
 fn outcomes(compiled: &Compiled, inputs: &Inputs, subgroup_sizes: &[u32]) -> Vec<Outcome> {
     let on_cpu = subgroup_sizes.iter().map(|&size| {

@@ -1,5 +1,7 @@
 //! The gallery, on the GPU and on the CPU with the race finder, against plain Rust.
 
+mod simulations;
+
 use std::array::from_fn;
 use std::f64::consts::{PI, TAU};
 
@@ -9,6 +11,7 @@ use warpline::Session;
 use warpline::gpu::block_on;
 use warpline::{Compiled, Inputs, Outcome};
 
+use self::simulations::{heat, life, nbody, particles, solver};
 use super::harness::failure;
 use crate::gpu::gpu;
 
@@ -16,7 +19,7 @@ use crate::gpu::gpu;
 macro_rules! gallery {
     ($($name:ident),*) => {
         const GALLERY: &[(&str, &str)] =
-            &[$((stringify!($name), include_str!(concat!("../../../examples/", stringify!($name), ".warp")))),*];
+            &[$((stringify!($name), include_str!(concat!("../../../../examples/", stringify!($name), ".warp")))),*];
         mod matches_rust {
             $(#[test] fn $name() { super::$name(&super::Example::named(stringify!($name))) })*
         }
@@ -25,11 +28,11 @@ macro_rules! gallery {
 
 gallery!(
     base64, blur, diffuse, function, gradient, heat, hello, histogram, life, log_scan, mandelbrot,
-    matmul, nbody, newton, pi, prefix_sum, primes, race, raymarch, sort, spectrum, tokenizer,
-    torus, voronoi
+    matmul, nbody, newton, particles, pi, prefix_sum, primes, race, raymarch, solver, sort,
+    spectrum, tokenizer, torus, voronoi
 );
 
-struct Example {
+pub struct Example {
     source: &'static str,
     compiled: Compiled,
 }
@@ -134,12 +137,17 @@ fn only_the_race_opens_with_a_finding() {
 fn each_is_small_enough_to_run_unasked() {
     for (name, _) in GALLERY {
         let (example, inputs) = (Example::named(name), Inputs::new());
-        let session = Session::new(Example::named(name).compiled, inputs.clone()).unwrap();
+        let mut session = Session::new(Example::named(name).compiled, inputs.clone()).unwrap();
         let cost = session.cost();
         assert!(
-            cost.is_small() && cost.total < 1e9 && cost.passes <= 300,
+            cost.may_be_small() && cost.total < 1e9 && cost.passes <= 300,
             "{name}: {cost:?}"
         );
+        // Only a trial shows how far a `run` that reads a buffer goes.
+        if !cost.is_small() {
+            session.is_unasked = true;
+            block_on(session.run_on_cpu(&mut ())).unwrap_or_else(|error| panic!("{name}: {error}"));
+        }
         assert_eq!(
             block_on(gpu().run(&example.compiled, &inputs))
                 .unwrap()
@@ -208,28 +216,6 @@ fn blur(example: &Example) {
     example.gives(&inputs.set("radius", 0), "picture", &photo);
 }
 
-fn heat(example: &Example) {
-    const SIZE: usize = 160;
-    let after = |steps| example.outputs::<f32>(&Inputs::new().set("steps", steps), "heat");
-    for (start, end) in after(0).iter().zip(after(25)) {
-        let mut plate = widened(start);
-        assert!(plate.contains(&0.0) && plate.contains(&1.0));
-        // Heat flows across each wall between two cells, so none is lost.
-        for _ in 0..25 {
-            let before = plate.clone();
-            let across = (0..SIZE * SIZE)
-                .filter(|at| at % SIZE != 0)
-                .map(|at| (at - 1, at));
-            for (a, b) in across.chain((SIZE..SIZE * SIZE).map(|at| (at - SIZE, at))) {
-                let flow = 0.2 * (before[a] - before[b]);
-                plate[a] -= flow;
-                plate[b] += flow;
-            }
-        }
-        assert_near(&end, &plate, 1e-5);
-    }
-}
-
 fn hello(example: &Example) {
     for outcome in example.run(&Inputs::new()) {
         assert_eq!(
@@ -249,23 +235,6 @@ fn histogram(example: &Example) {
     let mut counts = [0u32; 128];
     text.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
     example.gives(&Inputs::new().with("text", &text), "counts", &counts);
-}
-
-fn life(example: &Example) {
-    let (width, height) = (160, 120);
-    let mut cells = random((width * height) as usize, |rng| rng.u32(..2));
-    let inputs = Inputs::new().with("cells", &cells).set("generations", 15);
-    for _ in 0..15 {
-        let cell =
-            |x: i32, y: i32| cells[(y.rem_euclid(height) * width + x.rem_euclid(width)) as usize];
-        let next = |at: i32| {
-            let (x, y) = (at % width, at / width);
-            let block: u32 = (0..9).map(|k| cell(x + k % 3 - 1, y + k / 3 - 1)).sum();
-            u32::from(matches!((block, cell(x, y)), (3, _) | (4, 1)))
-        };
-        cells = (0..width * height).map(next).collect();
-    }
-    example.gives(&inputs, "cells", &cells);
 }
 
 fn log_scan(example: &Example) {
@@ -327,41 +296,6 @@ fn matmul(example: &Example) {
             "product",
             &product,
         );
-    }
-}
-
-fn nbody(example: &Example) {
-    let after = |steps| example.run(&Inputs::new().set("stars", 101).set("steps", steps));
-    for (start, end) in after(1).iter().zip(after(6)) {
-        let mut bodies = widened(&start.get("bodies").unwrap())
-            .as_chunks::<4>()
-            .0
-            .to_vec();
-        for _ in 1..6 {
-            let step = |&[x, y, mut vx, mut vy]: &[f64; 4]| {
-                for other in &bodies {
-                    let (dx, dy) = (other[0] - x, other[1] - y);
-                    let pull = 0.025 / 101.0 / (dx * dx + dy * dy + 0.01).powf(1.5);
-                    (vx, vy) = (vx + dx * pull, vy + dy * pull);
-                }
-                [x + 0.025 * vx, y + 0.025 * vy, vx, vy]
-            };
-            bodies = bodies.iter().map(step).collect();
-        }
-        assert_near(
-            &end.get::<f32>("bodies").unwrap(),
-            bodies.as_flattened(),
-            1e-4,
-        );
-        let picture = end.get::<[u8; 4]>("picture").unwrap();
-        for [x, y, ..] in bodies {
-            let at = ((y + 1.0) * 160.0) as usize * 320 + ((x + 1.0) * 160.0) as usize;
-            assert_ne!(
-                picture[at],
-                [0, 0, 0, 255],
-                "the star at {x}, {y} is not drawn"
-            );
-        }
     }
 }
 
