@@ -247,7 +247,19 @@ return rounded;",
     (
         "pack2x16float",
         None,
-        "(v: T) -> u32 {\nreturn pack2x16float($round_half(v));",
+        "(v: T) -> u32 {\nreturn $pack_halves($round_half(v));",
+    ),
+    // WGSL leaves the whole word open unless both are finite, and SwiftShader then spoils both.
+    (
+        "pack_halves",
+        None,
+        "(v: T) -> u32 {
+let size = bitcast<U>(v) & U(0x7fffffffu);
+let finite = size < U(0x7f800000u);
+let nan = U(0x7e00u) | ((size >> U(13u)) & U(0x3ffu));
+let negative = (bitcast<U>(v) >> U(16u)) & U(0x8000u);
+let others = select(negative | select(nan, U(0x7c00u), size == U(0x7f800000u)), U(), finite);
+return pack2x16float(select(T(), v, finite)) | others.x | (others.y << 16u);",
     ),
     (
         "clamp",

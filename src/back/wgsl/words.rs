@@ -124,8 +124,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn store_to_words(&mut self, ty: Type, value: &str, at: &Address) -> Vec<String> {
-        self.for_each_plain(ty, value, at, &mut |_, ty, value, at| {
-            store_plain(ty, value, at)
+        self.for_each_plain(ty, value, at, &mut |writer, ty, value, at| {
+            store_plain(writer, ty, value, at)
         })
     }
 
@@ -274,7 +274,7 @@ impl Writer<'_> {
     }
 }
 
-fn store_plain(ty: Type, value: &str, at: &Address) -> Vec<String> {
+fn store_plain(writer: &mut Writer, ty: Type, value: &str, at: &Address) -> Vec<String> {
     let rows = usize::from(ty.rows);
     let component = |row: usize| {
         let picked = if rows == 1 {
@@ -288,10 +288,10 @@ fn store_plain(ty: Type, value: &str, at: &Address) -> Vec<String> {
             picked
         }
     };
-    let store_pair = |first: usize| match first + 1 < rows {
+    let store_pair = |pack: &str, first: usize| match first + 1 < rows {
         true => {
             let pair = format!(
-                "pack2x16float(vec2f({}, {}))",
+                "{pack}(vec2f({}, {}))",
                 component(first),
                 component(first + 1)
             );
@@ -303,7 +303,7 @@ fn store_plain(ty: Type, value: &str, at: &Address) -> Vec<String> {
             vec![
                 format!("atomicAnd({place}, ~(0xffffu << {shift}));"),
                 format!(
-                    "atomicOr({place}, pack2x16float(vec2f({}, 0)) << {shift});",
+                    "atomicOr({place}, {pack}(vec2f({}, 0)) << {shift});",
                     component(first)
                 ),
             ]
@@ -314,7 +314,11 @@ fn store_plain(ty: Type, value: &str, at: &Address) -> Vec<String> {
             at.store(0, &format!("{value}.x")),
             at.store(4, &format!("{value}.y")),
         ],
-        Scalar::F16 => (0..rows).step_by(2).flat_map(store_pair).collect(),
+        Scalar::F16 => {
+            let pack = writer.support("pack_halves", Type::vector(Scalar::F32, 2));
+            let firsts = (0..rows).step_by(2);
+            firsts.flat_map(|first| store_pair(&pack, first)).collect()
+        }
         scalar => (0..rows)
             .map(|row| at.store(4 * row, &to_word(scalar, &component(row))))
             .collect(),
