@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::front::spelling::{written_buffer, written_type};
 use crate::front::syntax;
 use crate::ir::{Extension, Item, ItemKind, Program, Role, Span};
 
@@ -192,17 +193,11 @@ impl Operation {
                     .length
                     .filter(|_| buffer.role == Role::Out)
                     .map_or("", |length| text(program[length].span));
-                let brackets = if &program[buffer.element.base.name] == "bytes" && length.is_empty()
-                {
-                    String::new()
-                } else {
-                    format!("[{length}]")
-                };
                 Some(format!(
-                    "{} {}: {}{brackets}",
+                    "{} {}: {}",
                     buffer.role.keyword(),
                     &program[item.name.name],
-                    &program[buffer.element.base.name]
+                    written_buffer(program, &self.source, buffer, length)
                 ))
             }
             ItemKind::Param { ty, default, .. } => {
@@ -211,7 +206,8 @@ impl Operation {
                 });
                 Some(format!(
                     "{}: {}{default}",
-                    &program[item.name.name], &program[ty.base.name]
+                    &program[item.name.name],
+                    written_type(program, &self.source, *ty)
                 ))
             }
             _ => None,

@@ -6,5 +6,7 @@ pub mod builder;
 pub mod graph;
 pub mod library;
 pub mod link;
+pub mod spelling;
+mod structs;
 pub mod syntax;
 pub mod wire;

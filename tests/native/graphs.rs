@@ -327,3 +327,37 @@ fn a_chain_of_100_000_nodes_compiles_on_a_small_stack() {
         [300_003]
     );
 }
+
+#[test]
+fn a_graph_reads_and_makes_structs_and_arrays() {
+    let pair = Type::array(Type::F16, 2);
+    let inner = Type::structure("Inner", [("halves", pair)]);
+    let item = Type::structure("Item", [("at", VEC3), ("inner", inner)]);
+    let kernel = mapping(item, |g, x| {
+        let field = |g: &mut Graph, name: &str, of| g.add(Node::Extract(name.into()), &[of]);
+        let shift = g.add(Node::uniform("shift", Type::array(item, 2)), &[]);
+        let one = g.add(1u32, &[]);
+        let second = g.add(Node::Load, &[shift, one]);
+        let terms = [x, second].map(|item| field(g, "at", item));
+        let at = g.add(Op::Add, &terms);
+        let parts = [field(g, "z", at), g.add(Node::half(-2.0), &[])];
+        let halves = g.add(Node::Construct(pair), &parts);
+        let inner = g.add(Node::Construct(inner), &[halves]);
+        g.add(Node::Construct(item), &[at, inner])
+    });
+    let inputs = Inputs::new()
+        .with("xs", &[1f32, 2.0, 3.0, 0.0])
+        .set("shift", "9 9 9 9 9, 0.5 0.5 1 9 9");
+    // The halves 4 and -2 follow the vector.
+    let expected = [1.5, 2.5, 4.0, f32::from_bits(0xc000_4400)];
+    for outcome in outcomes(compiled(&over_xs(Graphs::new(), kernel)), &inputs) {
+        assert_eq!(outcome.buffer("ys").unwrap().bytes, bytes(&expected));
+    }
+    let short = mapping(pair, |g, x| g.add(Node::Construct(pair), &[x]));
+    let error = over_xs(Graphs::new(), short).compile().unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .ends_with("(`f16[2]`): an array takes a port for each element, or none for zeros")
+    );
+}

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::fault::{Fault, Place};
 use super::{Length, Node, NodeIndex, Part, Purpose};
+use crate::front::structs::Structs;
 use crate::ir::*;
 
 /// The deepest expression that stands without a name.
@@ -29,6 +30,7 @@ pub(super) struct Emitted {
     pub places: Vec<Place>,
     /// Those of shape. What they spoil is left out in a way that raises no further errors.
     pub faults: Vec<Fault>,
+    structs: Structs,
 }
 
 pub(super) fn emit(parts: &[Part], style: Style) -> Emitted {
@@ -258,9 +260,17 @@ impl<'g> Emitter<'_, 'g> {
             }
             Node::Loop(body) => return self.repeat(at, body, &operands, span),
             Node::Load => self.expr(ExprKind::Index, &operands, span),
-            Node::Construct(ty) => {
-                self.named(ExprKind::Construct, &ty.to_string(), &operands, span)
+            Node::Construct(ty)
+                if ty.is_array() && ![0, ty.part_count() as usize].contains(&operands.len()) =>
+            {
+                self.fault(
+                    at,
+                    None,
+                    "an array takes a port for each element, or none for zeros",
+                );
+                return Value::Faulty;
             }
+            Node::Construct(ty) => self.construct(*ty, &operands, span),
             Node::Extract(letters) => self.named(ExprKind::Field, letters, &operands, span),
             Node::Call(callee) => self.named(ExprKind::Call, callee, &operands, span),
             Node::Op(op) if node.is_variadic() => {
@@ -392,7 +402,7 @@ impl<'g> Emitter<'_, 'g> {
         let kind = match (self.declared.get(name), node) {
             (Some(&first), _) if first == node => return Value::Leaf(ExprKind::Name(ident.name)),
             (None, Node::Uniform { ty, .. }) => {
-                let default = Some(self.named(ExprKind::Construct, &ty.to_string(), &[], span));
+                let default = Some(self.construct(*ty, &[], span));
                 ItemKind::Param {
                     ty: self.type_name(*ty, span),
                     default,
@@ -409,9 +419,11 @@ impl<'g> Emitter<'_, 'g> {
                 },
             ) => {
                 let length = length.as_ref().map(|length| self.length(length, span));
+                let out = &mut *self.out;
+                let element = out.structs.element_name(&mut out.program, *element, span);
                 ItemKind::Buffer(Buffer {
                     length,
-                    ..Buffer::new(*role, self.ident(&element.to_string(), span))
+                    ..Buffer::new(*role, element)
                 })
             }
             (None, Node::Texture { width, .. }) => {
@@ -495,16 +507,12 @@ impl<'g> Emitter<'_, 'g> {
     }
 
     fn type_name(&mut self, ty: Type, span: Span) -> TypeName {
-        let (base, lengths) = ty.dimensions();
-        let lengths: Vec<ExprId> = lengths
-            .into_iter()
-            .map(|length| self.length(&Length::Fixed(length), span))
-            .collect();
-        let lengths = self.out.program.add_exprs(&lengths);
-        TypeName {
-            lengths,
-            ..self.ident(&base.to_string(), span).into()
-        }
+        self.out.structs.type_name(&mut self.out.program, ty, span)
+    }
+
+    fn construct(&mut self, ty: Type, parts: &[ExprId], span: Span) -> ExprId {
+        let out = &mut *self.out;
+        out.structs.construct(&mut out.program, ty, parts, span)
     }
 
     fn expr(&mut self, kind: ExprKind, operands: &[ExprId], span: Span) -> ExprId {

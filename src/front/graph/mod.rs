@@ -139,6 +139,7 @@ impl Graphs {
             program,
             places,
             mut faults,
+            ..
         } = emit::emit(&self.parts, Style::SpelledOut);
         let (types, errors) = check(&program);
         let types = program

@@ -1,5 +1,6 @@
 //! The kinds of node, and their ports.
 
+use crate::ir::value::round_to_half;
 use crate::ir::{Builtin, Element, Io, Literal, Op, Role, Type};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,11 +24,12 @@ pub enum Node {
         name: String,
         ty: Type,
     },
-    /// A scalar. A vector or a matrix is a [`Node::Construct`] of some.
+    /// A scalar. Any other value is a [`Node::Construct`] of some.
     Constant(Literal),
-    /// A vector or a matrix from its parts, or a cast of one value.
+    /// A vector, a matrix, a struct or an array from its parts, or a cast of one value. Without
+    /// ports, it is zero.
     Construct(Type),
-    /// Components by their letters, such as `"zyx"`. Port: `vector`.
+    /// A field of a struct, or components by their letters, such as `"zyx"`. Port: `vector`.
     Extract(String),
     /// Any operator or built-in function, with the [ports](Op::ports) that the operator table gives
     /// it. Arithmetic, `min`, `max` and the logical and bitwise operators take more than two, and
@@ -46,8 +48,8 @@ pub enum Node {
         name: String,
         width: u32,
     },
-    /// An element of a buffer, a component of a vector or a column of a matrix. Ports: `buffer`,
-    /// `index`.
+    /// An element of a buffer or an array, a component of a vector or a column of a matrix. Ports:
+    /// `buffer`, `index`.
     Load,
     /// Ports: `buffer`, `index`, `value`.
     Store,
@@ -100,6 +102,11 @@ impl Node {
             name: name.into(),
             ty,
         }
+    }
+
+    /// The nearest `f16`, as a constant.
+    pub fn half(value: f32) -> Node {
+        Node::Constant(Literal::F16(round_to_half(value).to_bits()))
     }
 
     pub fn in_buffer(name: &str, element: impl Into<Element>) -> Node {

@@ -17,30 +17,31 @@
 //! # Ok::<(), warpline::Error>(())
 //! ```
 
+mod value;
+
 use std::cell::RefCell;
 use std::sync::Arc;
 
+pub use self::value::{Operand, Value};
+use super::structs::Structs;
+use crate::ir::value::round_to_half;
 use crate::ir::*;
 
-/// Statements go to the innermost open block. Nothing is judged until the program is compiled.
+/// Statements go to the innermost open block, and a struct is declared where it is first used.
+/// Nothing is judged until the program is compiled.
 #[derive(Default)]
 pub struct Builder {
     program: RefCell<Program>,
     blocks: RefCell<Vec<Vec<StmtId>>>,
+    structs: RefCell<Structs>,
 }
 
-/// An expression, a variable or a buffer. One that is used twice is worked out twice;
-/// [`Builder::let_`] names it.
-#[derive(Clone, Copy)]
-pub struct Value<'b> {
-    builder: &'b Builder,
-    id: ExprId,
-}
-
-/// What can stand as an operand: a [`Value`], a number or a `bool`. A plain integer takes its type
-/// from its context.
-pub trait Operand {
-    fn value(self, builder: &Builder) -> Value<'_>;
+/// A parameter of [`Builder::function_with`].
+#[derive(Clone, Copy, Debug)]
+pub enum Parameter {
+    Value(Type),
+    /// Stands for a buffer, workgroup memory or a constant table of such elements.
+    Reference(Element),
 }
 
 impl Builder {
@@ -84,7 +85,7 @@ impl Builder {
         element: impl Into<Element>,
         length: Option<Value>,
     ) -> Value<'_> {
-        let element = self.ident(&element.into().to_string());
+        let element = self.element_name(element.into());
         self.item(
             name,
             ItemKind::Buffer(Buffer {
@@ -142,24 +143,35 @@ impl Builder {
         result: Type,
         body: impl FnOnce([Value<'b>; N]) -> Value<'b>,
     ) {
-        let body = self.block(|| {
-            self.stmt(StmtKind::Return(Some(
-                body(params.map(|param| self.name(param.0))).id,
-            )))
-        });
-        let params = params
-            .iter()
-            .map(|&(name, ty)| (self.ident(name), self.type_name(ty)))
-            .collect();
-        self.item(
-            name,
-            ItemKind::Function(Function {
-                is_value: false,
-                params,
-                result: Some(self.type_name(result)),
-                body,
-            }),
-        );
+        let params = params.map(|(name, ty)| (name, Parameter::Value(ty)));
+        self.function_with(name, params, result, |args| self.return_(Some(body(args))));
+    }
+
+    /// A function that may take references, and that ends with its own [`Builder::return_`]. With
+    /// [`Type::NONE`] as its result, it gives nothing.
+    pub fn function_with<'b, const N: usize>(
+        &'b self,
+        name: &str,
+        params: [(&str, Parameter); N],
+        result: Type,
+        body: impl FnOnce([Value<'b>; N]),
+    ) {
+        let type_name = |param| match param {
+            Parameter::Value(ty) => self.type_name(ty),
+            Parameter::Reference(element) => TypeName {
+                is_reference: true,
+                ..self.element_name(element)
+            },
+        };
+        let function = Function {
+            is_value: false,
+            params: params
+                .map(|(name, param)| (self.ident(name), type_name(param)))
+                .into(),
+            result: (result != Type::NONE).then(|| self.type_name(result)),
+            body: self.block(|| body(params.map(|param| self.name(param.0)))),
+        };
+        self.item(name, ItemKind::Function(function));
     }
 
     /// The `run` block, in which [`Builder::invoke`] starts kernels and ops.
@@ -174,6 +186,17 @@ impl Builder {
     /// A variable that [`Value::set`] can change.
     pub fn var(&self, name: &str, value: impl Operand) -> Value<'_> {
         self.declare(name, true, value.value(self))
+    }
+
+    /// A variable that starts at zero.
+    pub fn zeroed(&self, name: &str, ty: Type) -> Value<'_> {
+        self.stmt(StmtKind::Let {
+            name: self.ident(name),
+            mutable: true,
+            ty: Some(self.type_name(ty)),
+            value: None,
+        });
+        self.name(name)
     }
 
     pub fn if_(&self, condition: Value, then: impl FnOnce()) {
@@ -195,14 +218,49 @@ impl Builder {
         to: impl Operand,
         body: impl FnOnce(Value<'b>),
     ) {
-        let (from, to) = (from.value(self).id, to.value(self).id);
-        self.stmt(StmtKind::For {
-            name: self.ident(name),
-            from,
-            to,
-            step: None,
-            body: self.block(|| body(self.name(name))),
+        self.repeat(name, [from.value(self), to.value(self)], None, body);
+    }
+
+    /// A negative step counts down.
+    pub fn for_by<'b>(
+        &'b self,
+        name: &str,
+        from: impl Operand,
+        to: impl Operand,
+        step: impl Operand,
+        body: impl FnOnce(Value<'b>),
+    ) {
+        let ends = [from.value(self), to.value(self)];
+        self.repeat(name, ends, Some(step.value(self)), body);
+    }
+
+    /// The condition is worked out before each pass.
+    pub fn while_(&self, condition: impl Operand, body: impl FnOnce()) {
+        self.stmt(StmtKind::While {
+            condition: condition.value(self).id,
+            body: self.block(body),
         });
+    }
+
+    /// `cases` adds each [`Builder::case`], and perhaps a [`Builder::default_case`].
+    pub fn switch(&self, selector: impl Operand, cases: impl FnOnce()) {
+        self.stmt(StmtKind::Switch {
+            selector: selector.value(self).id,
+            cases: self.block(cases),
+        });
+    }
+
+    /// Without values, it is the default.
+    pub fn case(&self, values: &[impl Operand + Copy], body: impl FnOnce()) {
+        let values: Vec<Value> = values.iter().map(|value| value.value(self)).collect();
+        self.stmt(StmtKind::Case {
+            values: self.list(&values),
+            body: self.block(body),
+        });
+    }
+
+    pub fn default_case(&self, body: impl FnOnce()) {
+        self.case(&[0; 0], body);
     }
 
     pub fn break_(&self) {
@@ -236,9 +294,14 @@ impl Builder {
         self.expr(ExprKind::Op(op), args)
     }
 
-    /// A vector or a matrix from its parts, or a cast of one value.
+    /// A vector, a matrix, a struct or an array from all its parts, or a cast of one value. Without
+    /// parts, it is zero.
     pub fn construct(&self, ty: Type, parts: &[Value]) -> Value<'_> {
-        self.expr(ExprKind::Construct(self.ident(&ty.to_string()).name), parts)
+        let (program, mut structs) = (&mut self.program.borrow_mut(), self.structs.borrow_mut());
+        Value {
+            builder: self,
+            id: structs.construct(program, ty, &self.ids(parts), Span::default()),
+        }
     }
 
     pub fn array(&self, elements: &[Value]) -> Value<'_> {
@@ -247,6 +310,12 @@ impl Builder {
 
     pub fn literal(&self, value: impl Operand) -> Value<'_> {
         value.value(self)
+    }
+
+    /// The nearest `f16`.
+    pub fn half(&self, value: f32) -> Value<'_> {
+        let literal = Literal::F16(round_to_half(value).to_bits());
+        self.expr(ExprKind::Literal(literal), &[])
     }
 
     /// The message of `print`, `assert` or `fail`.
@@ -320,16 +389,28 @@ impl Builder {
     }
 
     fn type_name(&self, ty: Type) -> TypeName {
-        let (base, lengths) = ty.dimensions();
-        let lengths: Vec<ExprId> = lengths
-            .into_iter()
-            .map(|length| length.value(self).id)
-            .collect();
-        let lengths = self.program.borrow_mut().add_exprs(&lengths);
-        TypeName {
-            lengths,
-            ..self.ident(&base.to_string()).into()
-        }
+        self.element_name(ty.into())
+    }
+
+    fn element_name(&self, element: Element) -> TypeName {
+        let (program, mut structs) = (&mut self.program.borrow_mut(), self.structs.borrow_mut());
+        structs.element_name(program, element, Span::default())
+    }
+
+    fn repeat<'b>(
+        &'b self,
+        name: &str,
+        [from, to]: [Value; 2],
+        step: Option<Value>,
+        body: impl FnOnce(Value<'b>),
+    ) {
+        self.stmt(StmtKind::For {
+            name: self.ident(name),
+            from: from.id,
+            to: to.id,
+            step: step.map(|step| step.id),
+            body: self.block(|| body(self.name(name))),
+        });
     }
 
     fn ids(&self, values: &[Value]) -> Vec<ExprId> {
@@ -384,179 +465,5 @@ impl Builder {
         body();
         let stmts = self.blocks.borrow_mut().pop().unwrap_or_default();
         self.program.borrow_mut().add_block(&stmts, Span::default())
-    }
-}
-
-macro_rules! binary_methods {
-    ($($method:ident $op:ident),*) => {$(
-        #[doc = concat!("See [`Op::", stringify!($op), "`].")]
-        pub fn $method(self, other: impl Operand) -> Value<'b> {
-            self.binary(Op::$op, other)
-        }
-    )*};
-}
-
-impl<'b> Value<'b> {
-    binary_methods!(eq Eq, ne Ne, lt Lt, le Le, gt Gt, ge Ge, and And, or Or, min Min, max Max);
-
-    /// An element of a buffer or an array, or a column of a matrix.
-    pub fn load(self, index: impl Operand) -> Value<'b> {
-        self.builder
-            .expr(ExprKind::Index, &[self, index.value(self.builder)])
-    }
-
-    pub fn store(self, index: impl Operand, value: impl Operand) {
-        self.load(index).set(value);
-    }
-
-    /// Assigns to a variable, an element or a component.
-    pub fn set(self, value: impl Operand) {
-        self.builder.stmt(StmtKind::Assign {
-            target: self.id,
-            op: None,
-            value: value.value(self.builder).id,
-        });
-    }
-
-    /// An atomic on an element of this buffer, such as [`Op::AtomicAdd`]. It runs where its value
-    /// is used.
-    pub fn atomic(self, op: Op, index: impl Operand, value: impl Operand) -> Value<'b> {
-        self.load(index).binary(op, value)
-    }
-
-    /// Runs it as a statement, for its effect.
-    pub fn eval(self) {
-        self.builder.stmt(StmtKind::Eval(self.id));
-    }
-
-    pub fn len(self) -> Value<'b> {
-        self.builder.op(Op::Len, &[self])
-    }
-
-    /// `self ? then : otherwise`.
-    pub fn select(self, then: impl Operand, otherwise: impl Operand) -> Value<'b> {
-        self.builder.op(
-            Op::Choose,
-            &[
-                self,
-                then.value(self.builder),
-                otherwise.value(self.builder),
-            ],
-        )
-    }
-
-    pub fn cast(self, ty: Type) -> Value<'b> {
-        self.builder.construct(ty, &[self])
-    }
-
-    pub fn bitcast(self, ty: Type) -> Value<'b> {
-        self.builder.expr(
-            ExprKind::Bitcast(self.builder.ident(&ty.to_string()).name),
-            &[self],
-        )
-    }
-
-    /// Components by their letters, such as `"zyx"`.
-    pub fn swizzle(self, letters: &str) -> Value<'b> {
-        self.builder
-            .expr(ExprKind::Field(self.builder.ident(letters).name), &[self])
-    }
-
-    pub fn x(self) -> Value<'b> {
-        self.swizzle("x")
-    }
-
-    pub fn y(self) -> Value<'b> {
-        self.swizzle("y")
-    }
-
-    pub fn z(self) -> Value<'b> {
-        self.swizzle("z")
-    }
-
-    fn binary(self, op: Op, other: impl Operand) -> Value<'b> {
-        self.builder.op(op, &[self, other.value(self.builder)])
-    }
-}
-
-macro_rules! operators {
-    ($($operator:ident $method:ident),*) => {$(
-        impl<'b, T: Operand> std::ops::$operator<T> for Value<'b> {
-            type Output = Value<'b>;
-            fn $method(self, other: T) -> Value<'b> {
-                self.binary(Op::$operator, other)
-            }
-        }
-        operators!(@left $operator $method i32);
-        operators!(@left $operator $method f32);
-    )*};
-    (@left $operator:ident $method:ident $number:ty) => {
-        impl<'b> std::ops::$operator<Value<'b>> for $number {
-            type Output = Value<'b>;
-            fn $method(self, other: Value<'b>) -> Value<'b> {
-                self.value(other.builder).binary(Op::$operator, other)
-            }
-        }
-    };
-}
-
-operators!(
-    Add add, Sub sub, Mul mul, Div div, Rem rem,
-    BitAnd bitand, BitOr bitor, BitXor bitxor, Shl shl, Shr shr
-);
-
-impl<'b> std::ops::Neg for Value<'b> {
-    type Output = Value<'b>;
-    fn neg(self) -> Value<'b> {
-        self.builder.op(Op::Negate, &[self])
-    }
-}
-
-/// The logical not. The bitwise one is [`Op::BitNot`].
-impl<'b> std::ops::Not for Value<'b> {
-    type Output = Value<'b>;
-    fn not(self) -> Value<'b> {
-        self.builder.op(Op::Not, &[self])
-    }
-}
-
-impl Operand for Value<'_> {
-    fn value(self, builder: &Builder) -> Value<'_> {
-        assert!(
-            std::ptr::eq(self.builder, builder),
-            "a value belongs to the builder that made it"
-        );
-        Value {
-            builder,
-            id: self.id,
-        }
-    }
-}
-
-macro_rules! literals {
-    ($($ty:ty => $literal:expr),*) => {$(
-        impl Operand for $ty {
-            fn value(self, builder: &Builder) -> Value<'_> {
-                builder.expr(ExprKind::Literal($literal(self)), &[])
-            }
-        }
-    )*};
-}
-
-literals!(
-    u32 => Literal::U32,
-    u64 => Literal::U64,
-    bool => Literal::Bool,
-    f32 => |value: f32| Literal::F32(value.to_bits())
-);
-
-// Rust gives a plain integer this type.
-impl Operand for i32 {
-    fn value(self, builder: &Builder) -> Value<'_> {
-        let magnitude = builder.expr(
-            ExprKind::Literal(Literal::Integer(self.unsigned_abs().into())),
-            &[],
-        );
-        if self < 0 { -magnitude } else { magnitude }
     }
 }
