@@ -323,3 +323,231 @@ fn patterns_know_unicode_classes() {
     // The two bytes of `é`, and the number of the pattern.
     assert_eq!(found, [1, 3, 0]);
 }
+
+#[test]
+fn a_built_program_has_structs_places_references_and_every_loop() {
+    use warpline::builder::Parameter;
+    let b = Builder::new();
+    let peak = Type::structure("Peak", [("value", Type::F32), ("at", Type::U32)]);
+    let walk = Type::structure("Walk", [("peak", peak), ("steps", Type::U32)]);
+    let row = Type::array(Type::F16, 2);
+    let starts = b.input("starts", Type::U32);
+    let walks = b.output("walks", walk, 2);
+    let rows = b.output("rows", row, 2);
+    let tile = b.shared("tile", Type::array(Type::U32, 3), 2);
+    let first = b.param("first", peak, b.construct(peak, &[]));
+    let params = [
+        ("xs", Parameter::Reference(Type::U32.into())),
+        ("i", Parameter::Value(Type::U32)),
+    ];
+    b.function_with("at", params, Type::U32, |[xs, i]| {
+        b.return_(Some(xs.load(i)))
+    });
+    b.kernel_with("walk", &[2], &[b.literal(2)], || {
+        let i = b.let_("i", b.gid().x());
+        let n = b.var("n", b.call("at", &[starts, i]));
+        let best = b.zeroed("best", peak);
+        b.while_(n.ne(1), || {
+            b.switch(n % 2, || {
+                b.case(&[0], || n.set(n / 2));
+                b.default_case(|| n.set(3 * n + 1));
+            });
+            let step = b.let_(
+                "step",
+                walks.load(i).field("steps").atomically(Op::AtomicAdd, 1),
+            );
+            b.if_(n.cast(Type::F32).gt(best.field("value")), || {
+                best.set(b.construct(peak, &[n.cast(Type::F32), step + first.field("at")]))
+            });
+        });
+        walks.load(i).field("peak").set(best);
+        b.for_by("k", 4, 0, -2, |k| tile.load(i).store(k / 2, k));
+        rows.store(i, b.construct(row, &[tile.load(i).load(2), b.half(0.1)]));
+    });
+    b.run(|| {
+        b.while_(walks.load(0).field("steps").lt(20), || {
+            b.invoke("walk", &[])
+        })
+    });
+    let text = syntax::print(&b.program()).unwrap();
+    expect![[r#"
+        in starts: u32[];
+
+        struct Peak {
+            value: f32,
+            at: u32,
+        }
+
+        struct Walk {
+            peak: Peak,
+            steps: u32,
+        }
+
+        out walks: Walk[2];
+        out rows: f16[2][2];
+        shared tile: u32[2u][3];
+        param first: Peak = Peak();
+
+        fn at(xs: &u32[], i: u32) -> u32 {
+            return xs[i];
+        }
+
+        @workgroup(2u)
+        kernel walk over 2 {
+            let i = gid.x;
+            var n = at(starts, i);
+            var best: Peak;
+            while n != 1 {
+                switch n % 2 {
+                    case 0 {
+                        n = n / 2;
+                    }
+                    default {
+                        n = 3 * n + 1;
+                    }
+                }
+                let step = atomic_add(walks[i].steps, 1);
+                if f32(n) > best.value {
+                    best = Peak(f32(n), step + first.at);
+                }
+            }
+            walks[i].peak = best;
+            for k in 4..0 by -2 {
+                tile[i][k / 2] = k;
+            }
+            rows[i] = [f16(tile[i][2]), f16(0.1h)];
+        }
+
+        run {
+            while walks[0].steps < 20 {
+                walk();
+            }
+        }
+    "#]]
+    .assert_eq(&text);
+    assert_eq!(
+        syntax::print(&warpline::parse(&text).unwrap()).unwrap(),
+        text
+    );
+    // From 6, the fourth of 8 steps reaches 16. From 7, the fifth of 16 reaches 52.
+    let expected = [
+        16f32.to_bits(),
+        2 * 8 + 3,
+        3 * 8,
+        52f32.to_bits(),
+        2 * 16 + 4,
+        3 * 16,
+    ];
+    for compiled in [b.compile().unwrap(), warpline::compile(&text).unwrap()] {
+        let inputs = Inputs::new().with("starts", &[6u32, 7]);
+        let outcome = compiled.run_on_cpu(&inputs).unwrap();
+        let bytes = |name| &outcome.buffer(name).unwrap().bytes;
+        assert_eq!(*bytes("walks"), expected.map(u32::to_le_bytes).concat());
+        assert_eq!(*bytes("rows"), [0x00, 0x44, 0x66, 0x2e].repeat(2));
+    }
+}
+
+#[test]
+fn a_builder_does_not_confuse_types() {
+    let b = Builder::new();
+    for (name, ty) in [("xs", Type::U32), ("ys", Type::F32)] {
+        b.output(name, Type::structure("Item", [("value", ty)]), 1);
+    }
+    b.constant(
+        "short",
+        b.construct(Type::array(Type::U32, 3), &[b.literal(1)]),
+    );
+    let error = b.compile().unwrap_err().to_string();
+    assert!(
+        error.contains("`Item` is declared twice") && error.contains("u32[3]"),
+        "{error}"
+    );
+}
+
+#[test]
+fn visitors_see_while_switch_and_each_case() {
+    struct Heads(Vec<String>);
+
+    impl Heads {
+        fn see(&mut self, head: String) -> ControlFlow<()> {
+            self.0.push(head);
+            ControlFlow::Continue(())
+        }
+    }
+
+    impl Visitor for Heads {
+        type Break = ();
+
+        fn repeat_while(&mut self, program: &Program, _: StmtId, test: ExprId) -> ControlFlow<()> {
+            self.see(format!("while {}", program.path(test).unwrap()))
+        }
+
+        fn switch(&mut self, program: &Program, _: StmtId, on: ExprId) -> ControlFlow<()> {
+            self.see(format!("switch {}", program.path(on).unwrap()))
+        }
+
+        fn case(&mut self, _: &Program, _: StmtId, values: &[ExprId]) -> ControlFlow<()> {
+            self.see(format!("case of {}", values.len()))
+        }
+
+        fn name(&mut self, _: &Program, _: ExprId, name: &str) -> ControlFlow<()> {
+            self.see(name.into())
+        }
+    }
+
+    let source = "struct S { f: u32[A] }
+        kernel k { while b { switch c { case D, E { } default { for i in 0..9 by f { } } } } }";
+    let (program, mut heads) = (warpline::parse(source).unwrap(), Heads(Vec::new()));
+    assert!(visit(&program, Order::Pre, &mut heads).is_continue());
+    assert_eq!(
+        heads.0.join(", "),
+        "A, while b, b, switch c, c, case of 2, D, E, case of 0, f"
+    );
+}
+
+#[test]
+fn laws_take_halves_and_padded_buffers_and_refuse_other_aggregates() {
+    let test = |source: &str| {
+        let tested = laws::test(source, Library::standard()).map_err(|error| error.to_string())?;
+        Ok::<Vec<_>, String>(tested.into_iter().map(|law| law.counterexample).collect())
+    };
+    let found = test(
+        "type T = f32 | f16; fn mirror(v: vec3h) -> vec3h { return -v.zyx; }
+        fn absorbs(x: T) -> bool { return abs(x) < 10000 && x + 1 == x; }
+        fn count(x: T) -> u32 { return absorbs(x); }
+        law involution(mirror); law bounded(count, 0, 0);",
+    );
+    let lost = "count(2048.0) is 1, above 0".to_string();
+    assert_eq!(found.unwrap(), [None, None, None, Some(lost)]);
+    let flip = |element: &str, change: &str, laws: &str| {
+        test(&format!(
+            "op my.flip; struct P {{ n: u64, v: vec3h, on: bool }}
+            in xs: {element}[]; out ys: {element}[len(xs)];
+            kernel k over len(xs) {{ var x = xs[gid.x]; {change} ys[gid.x] = x; }} {laws}"
+        ))
+        .unwrap()
+    };
+    let laws = "law involution(my.flip); law bounded(my.flip, -1000, 1000);";
+    assert_eq!(flip("vec3f", "x = x.zyx;", laws), [None, None]);
+    assert!(
+        flip("vec3f", "x.z = 1001.0;", laws)
+            .iter()
+            .all(Option::is_some)
+    );
+    let laws = "law involution(my.flip); law idempotent(my.flip);";
+    assert!(matches!(
+        flip("P", "x.v = -x.v;", laws)[..],
+        [None, Some(_)]
+    ));
+    for (function, wanted) in [
+        ("fn f(p: P) -> P { return p; }", "its parameters must"),
+        ("fn f(p: T[2]) -> T[2] { return p; }", "its parameters must"),
+        ("fn f(p: &T[]) -> T { return p[0]; }", "its parameters must"),
+        ("fn f(x: T) -> P { return P(x); }", "its result must"),
+    ] {
+        let source =
+            format!("type T = u32 | f16; struct P {{ a: T }} {function} law involution(f);");
+        let error = test(&source).unwrap_err();
+        assert!(error.contains(wanted), "{error}");
+    }
+}

@@ -51,11 +51,13 @@ pub(super) fn test(subject: &Subject) -> Result<Trial> {
             .map_err(|error| format!("{}({given}) fails: {error}", inner.name));
         let verdict = once.and_then(|once| {
             if let [low, high] = bounds[..] {
+                let leaves = once.element.ty().leaves();
                 let is_within = |index| {
-                    (low..=high).contains(&number(
-                        once.element.ty().scalar,
-                        &element_words(once.element, &once.bytes, index),
-                    ))
+                    let words = element_words(once.element, &once.bytes, index);
+                    leaves.iter().all(|leaf| {
+                        let own = &words[leaf.word..][..leaf.ty.words()];
+                        (low..=high).contains(&number(leaf.ty.scalar, own))
+                    })
                 };
                 return Ok((!(0..once.length()).all(is_within)).then(|| {
                     format!(

@@ -120,12 +120,13 @@ impl Subject<'_> {
         Some((home, &home[home.items[item].name.name], function))
     }
 
-    /// A type of `home`, whose generic type follows this program's.
+    /// A type of `home`, whose generic type follows this program's. A struct gives nothing.
     fn ty(&self, home: &Program, name: &str) -> Option<Type> {
         Type::parse(name, |_| {
             self.generic
                 .map(|generic| generic.1)
                 .or(home.generic()?.1.first().copied())
         })
+        .filter(|_| !home.has_struct(name))
     }
 }

@@ -7,7 +7,7 @@ use crate::compile::Compiled;
 use crate::compile::Compiler;
 use crate::front::syntax::name_text;
 use crate::ir::value::element_words;
-use crate::ir::{Element, Function, Program, Scalar, Type};
+use crate::ir::{Element, Function, Program, Scalar, Type, TypeName};
 use crate::run::launch::Inputs;
 
 const RANDOM_CASES: usize = 10_000;
@@ -25,22 +25,12 @@ pub(super) fn test(
     subject: &Subject,
     (home, _, function): (&Program, &str, &Function),
 ) -> Result<Trial> {
-    let plain = |param: &(_, crate::ir::TypeName)| {
-        subject
-            .ty(home, &home[param.1.base.name])
-            .filter(|ty| ty.is_plain() && param.1.lengths.is_empty() && !param.1.is_reference)
-    };
-    let params: Vec<Type> = function
-        .params
-        .iter()
-        .map(plain)
-        .collect::<Option<_>>()
-        .ok_or_else(|| {
-            Diagnostic::error(
-                Code::InvalidLaw,
-                "its parameters must be scalars or vectors",
-            )
-        })?;
+    let params = parameters(subject, home, function)?;
+    for &other in &subject.law.subjects[1..] {
+        if let Some((home, _, function)) = subject.function(other) {
+            parameters(subject, home, function)?;
+        }
+    }
     let (types, claims) = claims(subject, &params)?;
     let compiled = harness(subject, &types, &claims)?;
     let cases = cases(&types);
@@ -66,6 +56,25 @@ pub(super) fn test(
         (case, message) = smaller;
     }
     Ok((cases.len(), Some(message)))
+}
+
+/// The types that a function takes, if a law can range over those and compare its results.
+fn parameters(subject: &Subject, home: &Program, function: &Function) -> Result<Vec<Type>> {
+    let plain = |name: TypeName, what: &str| {
+        let is_bare = name.lengths.is_empty() && !name.is_reference;
+        subject
+            .ty(home, &home[name.base.name])
+            .filter(|ty| is_bare && ty.is_plain())
+            .ok_or_else(|| Diagnostic::error(Code::InvalidLaw, what).into())
+    };
+    let params = function.params.iter();
+    let params = params
+        .map(|param| plain(param.1, "its parameters must be scalars or vectors"))
+        .collect::<Result<_>>()?;
+    if let Some(result) = function.result {
+        plain(result, "its result must be a scalar or a vector")?;
+    }
+    Ok(params)
 }
 
 /// The types of the variables that a law ranges over, and its assertions about them.
@@ -181,11 +190,7 @@ fn claims(subject: &Subject, params: &[Type]) -> Result<(Vec<Type>, String)> {
             let (home, _, inner) = subject
                 .function(subject.law.subjects[1])
                 .ok_or_else(|| Diagnostic::error(Code::InvalidLaw, "both must be functions"))?;
-            let ty = inner
-                .params
-                .first()
-                .and_then(|param| subject.ty(home, &home[param.1.base.name]))
-                .filter(|ty| ty.is_plain());
+            let ty = parameters(subject, home, inner)?.first().copied();
             (
                 vec![ty.unwrap_or(params[0])],
                 equal(&f(&[&call(1, &[a])]), a),
@@ -256,10 +261,10 @@ fn harness(subject: &Subject, types: &[Type], claims: &str) -> Result<Compiled> 
             Type::vector(Scalar::U32, ty.words() as u8),
             words.join(", ")
         );
-        args.push(if ty.scalar == Scalar::Bool {
-            format!("{ty}({bits})")
-        } else {
-            format!("bitcast<{ty}>({bits})")
+        args.push(match ty.scalar {
+            Scalar::Bool => format!("{ty}({bits})"),
+            Scalar::F16 => format!("{ty}(bitcast<{}>({bits}))", ty.of(Scalar::F32)),
+            _ => format!("bitcast<{ty}>({bits})"),
         });
         params.push(format!("law_{number}: {ty}"));
     }
