@@ -151,3 +151,47 @@ fn every_op_gives_in_every_program_what_it_gives_alone() {
         }
     }
 }
+
+#[test]
+fn an_op_brings_its_structs_and_takes_only_buffers_of_its_shape() {
+    let mut library = Library::standard().clone();
+    let ops = [
+        "op my.ends; type T = u32 | f32; const N = 3; struct Ends { first: T, last: T }
+        in rows: T[][N] = [[1, 2, 3]]; out ends: Ends[len(rows)]; out copy: T[len(rows)][N];
+        kernel k over len(rows) {
+            ends[gid.x] = Ends(rows[gid.x][0], rows[gid.x][N - 1]);
+            copy[gid.x] = rows[gid.x];
+        }",
+        "op my.weigh; struct Scale { by: f32[2] }
+        @value fn of(xs: &f32[], s: Scale, m: mat2x2f) -> f32 { return xs[0] * s.by[1]; }",
+    ];
+    for op in ops {
+        library.add(op).unwrap();
+    }
+    let [ends, weigh] = ["my.ends", "my.weigh"].map(|id| library.get(id).unwrap());
+    assert_eq!(
+        ends.signature(),
+        "my.ends(in rows: T[][N], out ends: Ends[len(rows)], out copy: T[len(rows)][N])"
+    );
+    let first_output = |source: &str, op| {
+        let cursor = source.find("  ").unwrap_or(0) as u32;
+        let edits = editor::insert_call(source, cursor, op, &library)?;
+        let compiled = warpline::Compiler::new(&library).compile(&Edit::apply(&edits, source))?;
+        Ok::<_, warpline::Error>(compiled.run_on_cpu(&Inputs::new())?.buffers.remove(0).bytes)
+    };
+    let floats = |numbers: &[f32]| Ok(crate::stages::bytes(numbers).to_vec());
+    let fed = first_output("in grid: f32[][3] = [[4, 5, 6]];", ends);
+    assert_eq!(fed.map_err(|error| error.to_string()), floats(&[4.0, 6.0]));
+    for unfit in [
+        "in flat: f32[] = [4, 5, 6];",
+        "in grid: f32[][2] = [[4, 5]];",
+    ] {
+        assert_eq!(first_output(unfit, ends).unwrap(), [1, 0, 0, 0, 3, 0, 0, 0]);
+    }
+    let clash = first_output("struct Ends { other: bool }", ends).unwrap_err();
+    assert!(clash.to_string().contains("another struct named `Ends`"));
+    let gap =
+        "in ns: u32[] = [1];\nin fs: f32[] = [2.5];\nout y: f32[1];\nkernel k over 1 { y[0] =  ; }";
+    let weighed = first_output(gap, weigh);
+    assert_eq!(weighed.map_err(|error| error.to_string()), floats(&[2.5]));
+}

@@ -2,11 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fields;
 use crate::front::library::{Library, Operation};
+use crate::front::spelling::written_type;
 use crate::front::syntax::{self, Highlight, name_text};
 use crate::ir::visit::{Node, Order, Walk};
 use crate::ir::*;
-use crate::middle::check::analyze;
+use crate::middle::check::{Facts, analyze};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Completion {
@@ -52,6 +54,12 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
     {
         return (offset, Vec::new());
     }
+    let word = before.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+    if let Some(value) = word.strip_suffix('.').filter(|value| !value.ends_with('.'))
+        && let Some(fields) = fields::complete(source, value.len(), library)
+    {
+        return (word.len() as u32, fields);
+    }
     let (program, mut found) = (syntax::parse(source).program, Vec::new());
     let mut add = |label: &str, kind: &str, detail: String, help: &str| {
         found.push(Completion {
@@ -68,18 +76,11 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
         return (start as u32, found);
     }
     let facts = analyze(&program, library).0;
-    let typed = |name: Ident| {
-        facts
-            .values
-            .iter()
-            .find(|value| value.0 == name.span)
-            .map_or(String::new(), |value| value.1.to_string())
-    };
     for local in locals(&program, offset).into_iter().rev() {
         add(
             &name_text(&program[local.name]),
             "variable",
-            typed(local),
+            local_type(source, &program, &facts, local.span).unwrap_or_default(),
             "",
         );
     }
@@ -88,7 +89,7 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
             ItemKind::Function(_) | ItemKind::Kernel(_) => "function",
             ItemKind::Const { .. } | ItemKind::Param { .. } => "constant",
             ItemKind::Buffer(_) => "variable",
-            ItemKind::Generic { .. } => "type",
+            ItemKind::Generic { .. } | ItemKind::Struct { .. } => "type",
             _ => continue,
         };
         add(
@@ -137,7 +138,8 @@ pub fn complete(source: &str, offset: u32, library: &Library) -> (u32, Vec<Compl
     for word in syntax::KEYWORDS
         .into_iter()
         .chain(syntax::DECLARATIONS)
-        .chain(["over"])
+        .chain(syntax::STATEMENTS)
+        .chain(["over", "by"])
     {
         add(word, "keyword", String::new(), "");
     }
@@ -170,7 +172,10 @@ pub(crate) fn locals(program: &Program, offset: u32) -> Vec<Ident> {
                 StmtKind::If {
                     then, otherwise, ..
                 } => blocks.extend([then, otherwise]),
-                StmtKind::Block(body) => blocks.push(body),
+                StmtKind::Block(body)
+                | StmtKind::While { body, .. }
+                | StmtKind::Switch { cases: body, .. }
+                | StmtKind::Case { body, .. } => blocks.push(body),
                 StmtKind::For { name, body, .. } if body.span.touches(offset) => {
                     names.push(name);
                     blocks.push(body);
@@ -180,6 +185,34 @@ pub(crate) fn locals(program: &Program, offset: u32) -> Vec<Ident> {
         }
     }
     names
+}
+
+/// The type of the reference parameter whose name is at a place.
+pub(crate) fn reference_at(program: &Program, name: Span) -> Option<TypeName> {
+    program.items.iter().find_map(|item| match &item.kind {
+        ItemKind::Function(function) => {
+            let (_, ty) = function.params.iter().find(|param| param.0.span == name)?;
+            ty.is_reference.then_some(*ty)
+        }
+        _ => None,
+    })
+}
+
+fn local_type(source: &str, program: &Program, facts: &Facts, name: Span) -> Option<String> {
+    if let Some(ty) = reference_at(program, name) {
+        return Some(written_type(program, source, ty));
+    }
+    let (_, ty) = facts.values.iter().find(|value| value.0 == name)?;
+    Some(ty.to_string())
+}
+
+/// Each use of a name, with the name in its declaration.
+fn uses(facts: &Facts) -> impl Iterator<Item = (Span, Span)> {
+    // The checker gives a struct's constructor the place of the whole call.
+    facts.uses.iter().map(|&(used, name)| {
+        let end = used.end.min(used.start + name.range().len() as u32);
+        (Span { end, ..used }, name)
+    })
 }
 
 /// A declaration without its body or its data.
@@ -242,37 +275,29 @@ fn called_op<'l>(program: &Program, expr: ExprId, library: &'l Library) -> Optio
 pub fn hover(source: &str, offset: u32, library: &Library) -> Option<Hover> {
     let program = &syntax::parse(source).program;
     let facts = analyze(program, library).0;
-    let declared = facts
-        .values
-        .iter()
-        .map(|value| value.0)
+    let is_here = |span: Span| span.range().contains(&(offset as usize));
+    let mut own_fields = fields::declared(program, &facts).into_iter();
+    if let Some((ty, Ident { name, span })) = own_fields.find(|field| is_here(field.1.span)) {
+        let (code, help) = fields::describe(ty, &program[name])?;
+        return Some(Hover { span, code, help });
+    }
+    let declared = (facts.values.iter().map(|value| value.0))
         .chain(program.items.iter().map(|item| item.name.span))
+        .chain(locals(program, offset).into_iter().map(|local| local.span))
         .map(|name| (name, name));
-    if let Some((span, name)) = facts
-        .uses
-        .iter()
-        .copied()
-        .chain(declared)
-        .find(|(span, _)| span.range().contains(&(offset as usize)))
-    {
-        return Some(
-            match program.items.iter().find(|item| item.name.span == name) {
-                Some(item) => Hover {
-                    span,
-                    code: heading(source, program, item),
-                    help: comment_above(source, item.span),
-                },
-                None => Hover {
-                    span,
-                    code: format!(
-                        "{}: {}",
-                        &source[name.range()],
-                        facts.values.iter().find(|value| value.0 == name)?.1
-                    ),
-                    help: String::new(),
-                },
-            },
-        );
+    if let Some((span, name)) = uses(&facts).chain(declared).find(|used| is_here(used.0)) {
+        let (code, help) = match program.items.iter().find(|item| item.name.span == name) {
+            Some(item) => (
+                fields::declared_struct(program, &facts, item)
+                    .map_or_else(|| heading(source, program, item), fields::layout),
+                comment_above(source, item.span),
+            ),
+            None => {
+                let ty = local_type(source, program, &facts, name)?;
+                (format!("{}: {ty}", &source[name.range()]), String::new())
+            }
+        };
+        return Some(Hover { span, code, help });
     }
     let expr = expr_at(program, offset)?;
     let ty = facts.types[expr.index()]
@@ -289,6 +314,15 @@ pub fn hover(source: &str, offset: u32, library: &Library) -> Option<Hover> {
             op.help().into(),
         ),
         ExprKind::Op(op) => (format!("{}{gives}", op.spelling()), op.help().into()),
+        _ if let Some((ty, field)) = fields::read_by(program, &facts, expr) => {
+            fields::describe(ty, &program[field])?
+        }
+        ExprKind::Literal(_) | ExprKind::Construct(_)
+            if facts.types[expr.index()] == Some(Type::F16) =>
+        {
+            let help = "A float of 16 bits: about three digits, up to 65504.";
+            (ty?, help.into())
+        }
         _ if let Some(op) = called_op(program, expr, library) => (op.signature(), op.description()),
         _ => (ty?, String::new()),
     };
@@ -301,18 +335,16 @@ pub fn hover(source: &str, offset: u32, library: &Library) -> Option<Hover> {
 
 pub fn definition(source: &str, offset: u32, library: &Library) -> Option<Definition> {
     let program = &syntax::parse(source).program;
-    let declared = analyze(program, library)
-        .0
-        .uses
-        .into_iter()
-        .find(|(span, _)| span.touches(offset));
-    declared
-        .map(|(_, name)| Definition::Here(name))
-        .or_else(|| {
-            Some(Definition::Op(
-                called_op(program, expr_at(program, offset)?, library)?
-                    .id
-                    .to_string(),
-            ))
-        })
+    let facts = analyze(program, library).0;
+    if let Some((_, name)) = uses(&facts).find(|(span, _)| span.touches(offset)) {
+        return Some(Definition::Here(name));
+    }
+    let expr = expr_at(program, offset)?;
+    if let Some(read) = fields::read_by(program, &facts, expr) {
+        let mut own = fields::declared(program, &facts).into_iter();
+        let (_, field) = own.find(|(ty, field)| (*ty, field.name) == read)?;
+        return Some(Definition::Here(field.span));
+    }
+    let op = called_op(program, expr, library)?;
+    Some(Definition::Op(op.id.to_string()))
 }

@@ -1,9 +1,11 @@
 //! Adds a call of a library op to a program, which still compiles afterwards.
 
 use super::edits::{Edit, declare};
+use super::elements::{element_of, have_one_shape, is_aggregate, missing_structs};
 use crate::base::diagnostic::Result;
 use crate::compile::Compiler;
 use crate::front::library::{Library, Operation};
+use crate::front::spelling::{lengths_text, ones_text};
 use crate::front::syntax::{self, name_text};
 use crate::ir::*;
 use crate::middle::check::analyze;
@@ -18,10 +20,11 @@ pub fn insert_call(
     library: &Library,
 ) -> Result<Vec<Edit>> {
     match value_call(source, cursor, op, library) {
-        Some(edit) => Ok(vec![edit]),
+        Some(edits) => Ok(edits),
         None => {
             let program = syntax::parse_program(source)?;
-            let mut call = fitting_call(source, &program, op, library, |role| role != Role::Shared);
+            let mut call =
+                fitting_call(source, &program, op, library, |role| role != Role::Shared)?;
             if call.is_on_sample {
                 call.declarations
                     .insert(0, format!("// Sample data for `{}`.", op.id));
@@ -32,21 +35,8 @@ pub fn insert_call(
 }
 
 /// The call as an expression at the cursor, or else as a statement below the cursor's line.
-fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> Option<Edit> {
+fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> Option<Vec<Edit>> {
     let (_, function) = op.program().function(|_, function| function.is_value)?;
-    let argument =
-        |(_, ty): &(Ident, TypeName)| match Type::parse(&op.program()[ty.base.name], |_| None) {
-            Some(Type::BOOL) => "true".into(),
-            Some(ty) if !ty.is_scalar() => format!("{ty}(1)"),
-            _ => "1".into(),
-        };
-    let arguments: Vec<String> = function.params.iter().map(argument).collect();
-    let call = format!(
-        "{}({})",
-        op.short_name().unwrap_or(&op.id),
-        arguments.join(", ")
-    );
-
     let before = syntax::parse(source);
     let is_in_body = |item: &Item| match &item.kind {
         ItemKind::Function(Function { body, .. }) | ItemKind::Kernel(Kernel { body, .. }) => {
@@ -55,6 +45,10 @@ fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> O
         _ => false,
     };
     before.program.items.iter().find(|item| is_in_body(item))?;
+    let (texts, types) = possible_calls(&before.program, op, function, library);
+    let structs = missing_structs(&before.program, types, library).ok()?;
+    let declarations =
+        (!structs.is_empty()).then(|| declare(source, &before.program, &structs.join("\n")));
     let start = source[..cursor as usize]
         .rfind('\n')
         .map_or(0, |end| end + 1);
@@ -65,18 +59,21 @@ fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> O
     } else {
         ""
     };
-    let statement = format!(
-        "let {} = {call};",
-        unused_name(&before.program, &[], "value")
-    );
-    let candidates = [
-        Edit::insert(cursor, call),
-        Edit::insert(
-            (start + line.len()) as u32,
-            format!("\n{indent}{deeper}{statement}"),
-        ),
-        Edit::insert(cursor, statement),
-    ];
+    let name = unused_name(&before.program, &[], "value");
+    let candidates = texts.into_iter().flat_map(|call| {
+        let statement = match function.result {
+            Some(_) => format!("let {name} = {call};"),
+            None => format!("{call};"),
+        };
+        [
+            Edit::insert(cursor, call),
+            Edit::insert(
+                (start + line.len()) as u32,
+                format!("\n{indent}{deeper}{statement}"),
+            ),
+            Edit::insert(cursor, statement),
+        ]
+    });
     let faults =
         |parsed: &syntax::Parsed| parsed.errors.len() + analyze(&parsed.program, library).1.len();
     let calls = |parsed: &syntax::Parsed| {
@@ -88,10 +85,59 @@ fn value_call(source: &str, cursor: u32, op: &Operation, library: &Library) -> O
             .count()
     };
     let allowed = faults(&before);
-    candidates.into_iter().find(|edit| {
-        let after = syntax::parse(&Edit::apply(std::slice::from_ref(edit), source));
-        calls(&after) > calls(&before) && faults(&after) <= allowed
-    })
+    let declared = |edit: Edit| {
+        let mut edits = Vec::from_iter(declarations.clone().into_iter().chain([edit]));
+        edits.sort_by_key(|edit| edit.span);
+        edits
+    };
+    let sound = candidates.map(declared).filter_map(|edits| {
+        let after = syntax::parse(&Edit::apply(&edits, source));
+        let count = faults(&after);
+        (calls(&after) > calls(&before) && count <= allowed).then_some((count, edits))
+    });
+    // A call that fills a gap must not trade that error for another.
+    Some(sound.min_by_key(|(count, _)| *count)?.1)
+}
+
+/// Calls of a value op on ones, with the arrays and structs among those. Its references get each of
+/// the program's buffers in turn.
+fn possible_calls(
+    program: &Program,
+    op: &Operation,
+    function: &Function,
+    library: &Library,
+) -> (Vec<String>, Vec<Type>) {
+    let own = op.program();
+    let mut aggregates = Vec::new();
+    let mut ones = |&(name, ty): &(Ident, TypeName)| {
+        if ty.is_reference {
+            return None;
+        } else if !is_aggregate(own, ty) {
+            let known = Type::parse(&own[ty.base.name], |_| None);
+            return Some(known.map_or("1".into(), ones_text));
+        }
+        let mut values = analyze(own, library).0.values.into_iter();
+        let (_, ty) = values.find(|value| value.0 == name.span)?;
+        aggregates.push(ty);
+        Some(ones_text(ty))
+    };
+    let values: Vec<Option<String>> = function.params.iter().map(&mut ones).collect();
+    let call = |buffer: &str| {
+        let arguments = values
+            .iter()
+            .map(|value| value.as_deref().unwrap_or(buffer));
+        let arguments = arguments.collect::<Vec<_>>().join(", ");
+        format!("{}({arguments})", op.short_name().unwrap_or(&op.id))
+    };
+    let calls = if values.contains(&None) {
+        let buffers = program.default_bindings();
+        buffers
+            .map(|(item, ..)| call(&name_text(&program[item.name.name])))
+            .collect()
+    } else {
+        vec![call("")]
+    };
+    (calls, aggregates)
 }
 
 /// Calls an op at the end of `run`.
@@ -102,7 +148,7 @@ pub(crate) fn run_op(
     feeds: fn(Role) -> bool,
 ) -> Result<Vec<Edit>> {
     let program = syntax::parse_program(source)?;
-    Ok(fitting_call(source, &program, op, library, feeds).edits(source, &program))
+    Ok(fitting_call(source, &program, op, library, feeds)?.edits(source, &program))
 }
 
 /// The op's first input is one of the program's buffers whose role `feeds`, if one fits and the
@@ -113,7 +159,7 @@ fn fitting_call(
     op: &Operation,
     library: &Library,
     feeds: fn(Role) -> bool,
-) -> Call {
+) -> Result<Call> {
     let plans = |source: &str| {
         let Ok(compiled) = Compiler::new(library).compile(source) else {
             return false;
@@ -129,13 +175,13 @@ fn fitting_call(
         });
         Plan::new(&compiled.checked, &inputs).is_ok()
     };
-    if let Some(feed) = find_feed(program, op, feeds) {
-        let call = Call::new(program, op, Some(feed));
+    if let Some(feed) = find_feed(program, op, library, feeds) {
+        let call = Call::new(program, op, library, Some(feed))?;
         if plans(&Edit::apply(&call.edits(source, program), source)) || !plans(source) {
-            return call;
+            return Ok(call);
         }
     }
-    Call::new(program, op, None)
+    Call::new(program, op, library, None)
 }
 
 /// A buffer of the program's that is to be an op's first input.
@@ -167,7 +213,12 @@ fn names_in<'p>(program: &'p Program, item: &Item) -> impl Iterator<Item = (Span
 }
 
 /// The last result that fits, or else the first input.
-fn find_feed(program: &Program, op: &Operation, feeds: fn(Role) -> bool) -> Option<Feed> {
+fn find_feed(
+    program: &Program,
+    op: &Operation,
+    library: &Library,
+    feeds: fn(Role) -> bool,
+) -> Option<Feed> {
     let own = op.program();
     let (first_item, first) = inputs(own)
         .next()
@@ -186,10 +237,21 @@ fn find_feed(program: &Program, op: &Operation, feeds: fn(Role) -> bool) -> Opti
         element == wanted
             || (wanted == generic && choices.iter().any(|choice| choice.name() == element))
     };
+    let has_its_shape = |item: &Item, buffer: &Buffer| {
+        if !is_aggregate(own, first.element) && !is_aggregate(program, buffer.element) {
+            return true;
+        }
+        let compiler = Compiler::new(library);
+        element_of(own, first_item, &compiler)
+            .zip(element_of(program, item, &compiler))
+            .is_some_and(|(wanted, found)| have_one_shape(wanted, found))
+    };
     let buffers = || {
-        program
-            .default_bindings()
-            .filter(|(_, buffer, _)| feeds(buffer.role) && fits(&program[buffer.element.base.name]))
+        program.default_bindings().filter(|(item, buffer, _)| {
+            feeds(buffer.role)
+                && fits(&program[buffer.element.base.name])
+                && has_its_shape(item, buffer)
+        })
     };
     let (item, buffer, _) = buffers()
         .filter(|(_, buffer, _)| buffer.role.is_output())
@@ -222,7 +284,12 @@ struct Call {
 }
 
 impl Call {
-    fn new(program: &Program, op: &Operation, feed: Option<Feed>) -> Call {
+    fn new(
+        program: &Program,
+        op: &Operation,
+        library: &Library,
+        feed: Option<Feed>,
+    ) -> Result<Call> {
         let own = op.program();
         let buffers = || {
             own.default_bindings()
@@ -260,6 +327,12 @@ impl Call {
             .map(|feed| &*feed.element)
             .or(choices.first().map(|scalar| scalar.name()));
 
+        let mut compiler = Compiler::new(library);
+        if let Some(ty) = chosen.and_then(|chosen| Type::parse(chosen, |_| None)) {
+            compiler = compiler.with_type(generic, ty.scalar);
+        }
+        let mut aggregates = Vec::new();
+
         let is_on_sample = feed.is_none() && inputs(own).next().is_some();
         let mut call = Call {
             declarations: Vec::new(),
@@ -270,8 +343,19 @@ impl Call {
             .zip(&names)
             .filter(|((item, ..), _)| fed != Some(item.name.name))
         {
+            let aggregate = is_aggregate(own, buffer.element)
+                .then(|| element_of(own, item, &compiler))
+                .flatten();
+            aggregates.extend(aggregate);
+            // Its inner lengths may be constants that only the op has.
+            let lengths = aggregate.map_or(Vec::new(), |ty| ty.dimensions().1);
+            let inner = lengths_text(&lengths);
             let element = &own[buffer.element.base.name];
-            let element = chosen.map_or(element.into(), |chosen| element.replace(generic, chosen));
+            let element = match chosen {
+                _ if own.has_struct(element) => name_text(element).into(),
+                Some(chosen) => element.replace(generic, chosen),
+                None => element.into(),
+            };
             let head = format!("{} {name}: {element}", buffer.role.keyword());
             call.declarations.push(match &feed {
                 _ if buffer.role == Role::Out => {
@@ -281,7 +365,7 @@ impl Call {
                         .filter(|&view| view != "hex" || element == "bytes")
                         .map_or(String::new(), |view| format!("@view({view}) "));
                     format!(
-                        "{view}{head}{};",
+                        "{view}{head}{}{inner};",
                         if element == "bytes" { "" } else { "[]" }
                     )
                 }
@@ -290,7 +374,9 @@ impl Call {
                         .push(format!("string.whole({data}, {name});"));
                     format!("temp {name}: u32[];")
                 }
-                Some(feed) if op.is_value() => format!("{head}[len({})] = random();", feed.name),
+                Some(feed) if op.is_value() => {
+                    format!("{head}[len({})]{inner} = random();", feed.name)
+                }
                 _ => {
                     let rest = Span {
                         start: buffer.element.base.span.end,
@@ -300,7 +386,12 @@ impl Call {
                         start: span.start - rest.start,
                         end: span.end - rest.start,
                     };
-                    let used = names_in(own, item).filter(|(span, _)| span.start >= rest.start);
+                    let written = own[buffer.element.lengths].iter();
+                    let written: Vec<Span> = written.map(|&length| own[length].span).collect();
+                    let used = names_in(own, item).filter(|(span, _)| {
+                        span.start >= rest.start
+                            && !written.iter().any(|length| length.touches(span.start))
+                    });
                     let mut edits: Vec<Edit> = used
                         .filter_map(|(span, name)| {
                             Some(Edit {
@@ -309,6 +400,10 @@ impl Call {
                             })
                         })
                         .collect();
+                    edits.extend(written.iter().zip(lengths).map(|(&span, length)| Edit {
+                        span: shifted(span),
+                        text: length.to_string(),
+                    }));
                     edits.sort_by_key(|edit| edit.span);
                     head + &Edit::apply(&edits, &op.source[rest.range()])
                 }
@@ -317,7 +412,9 @@ impl Call {
         let arguments: Vec<&str> = names.iter().map(|(_, given)| &**given).collect();
         call.statements
             .push(format!("{}({});", op.id, arguments.join(", ")));
-        call
+        let structs = missing_structs(program, aggregates, library)?;
+        call.declarations.splice(..0, structs);
+        Ok(call)
     }
 
     fn edits(&self, source: &str, program: &Program) -> Vec<Edit> {

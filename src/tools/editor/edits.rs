@@ -4,9 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result, quoted};
+use crate::front::spelling::{ones_text, value_text, written_lengths};
 use crate::front::syntax::{self};
-use crate::ir::value::{self, Radix};
 use crate::ir::*;
+
+/// The most ones that are written into a list.
+const WRITTEN: usize = 1 << 16;
 
 /// Edits that come together are in order, do not overlap, and are all in the terms of the text
 /// before them.
@@ -56,25 +59,36 @@ pub fn fill(source: &str, name: &str, element: Element, filling: &Filling) -> Re
             format!("the program has no buffer {}", quoted(name)),
         )
     })?;
-    let one = |value: &str| {
-        if element.ty().is_scalar() && element.ty() != Type::BOOL {
-            value.into()
-        } else {
-            format!("{element}({value})")
-        }
-    };
+    let ty = element.ty();
+    let refusal = |why: String| Err(Diagnostic::error(Code::InvalidData, why).into());
+    let has_struct = ty.dimensions().0.is_struct();
     let (length, init) = match filling {
         Filling::Typed(text) if element == Element::Byte => {
             (None, syntax::string_text(text.as_bytes()))
         }
-        Filling::Typed(text) => (None, list(element, &numbers(text, element.ty())?)),
-        Filling::Random(length) if element.ty().scalar.is_integer() => {
+        Filling::Typed(text) => {
+            let words = numbers(text, ty)?;
+            let values = words.chunks(ty.words()).map(|words| value_text(ty, words));
+            (None, list(&values.collect::<Vec<_>>()))
+        }
+        Filling::Random(length) if ty.scalar.is_integer() && !has_struct => {
             (Some(length), "random(max: 100)".into())
         }
         Filling::Random(length) => (Some(length), "random()".into()),
+        Filling::Count(_) if !ty.is_scalar() => {
+            return refusal(format!("counting fills single numbers, not {ty}"));
+        }
         Filling::Count(length) => (None, format!("0..{length}")),
-        Filling::Ones(length) => (Some(length), one("1")),
+        // One array would be read as a list of elements, so each is written out.
+        Filling::Ones(length) if ty.is_array() => {
+            if ty.words().saturating_mul(*length as usize) > WRITTEN {
+                return refusal(format!("at most {WRITTEN} numbers are written out"));
+            }
+            (None, list(&vec![ones_text(ty); *length as usize]))
+        }
+        Filling::Ones(length) => (Some(length), ones_text(ty)),
     };
+    let inner = written_lengths(&program, source, buffer.element);
     let brackets = length.map_or(
         if element == Element::Byte { "" } else { "[]" }.into(),
         |length| format!("[{length}]"),
@@ -84,71 +98,41 @@ pub fn fill(source: &str, name: &str, element: Element, filling: &Filling) -> Re
             start: buffer.element.base.span.end,
             end: item.span.end,
         },
-        text: format!("{brackets} = {init};"),
+        text: format!("{brackets}{inner} = {init};"),
     }])
 }
 
-fn numbers(text: &str, ty: Type) -> Result<Vec<u8>, Diagnostic> {
-    let mut bytes = Vec::new();
-    for (row, line) in text.lines().enumerate() {
-        for (column, cell) in line
-            .split(|c: char| c.is_whitespace() || ",;[]()\u{feff}".contains(c))
-            .filter(|cell| !cell.is_empty())
-            .enumerate()
-        {
+/// The words of whole values.
+fn numbers(text: &str, ty: Type) -> Result<Vec<u32>, Diagnostic> {
+    let is_separator = |c: char| c.is_whitespace() || ",;[]()\u{feff}".contains(c);
+    let leaves = ty.leaves();
+    let (mut words, mut count) = (Vec::new(), 0);
+    for (row, line) in (1..).zip(text.lines()) {
+        let cells = line.split(is_separator).filter(|cell| !cell.is_empty());
+        for (column, cell) in (1..).zip(cells) {
+            let scalar = leaves[count % leaves.len()].ty.scalar;
             let refusal = || {
-                Diagnostic::error(
-                    Code::InvalidData,
-                    format!(
-                        "row {}, column {}: {} is not a valid {}",
-                        row + 1,
-                        column + 1,
-                        quoted(cell),
-                        ty.scalar.name()
-                    ),
-                )
+                let (cell, scalar) = (quoted(cell), scalar.name());
+                let message = format!("row {row}, column {column}: {cell} is not a valid {scalar}");
+                Diagnostic::error(Code::InvalidData, message)
             };
-            bytes.extend(
-                value::parse(ty.scalar, cell)
-                    .ok_or_else(refusal)?
-                    .into_iter()
-                    .flat_map(u32::to_le_bytes),
-            );
+            words.extend(value::parse(scalar, cell).ok_or_else(refusal)?);
+            count += 1;
         }
     }
-    if bytes.len().is_multiple_of(4 * ty.words()) {
-        Ok(bytes)
+    if count.is_multiple_of(leaves.len()) {
+        Ok(words)
     } else {
         Err(Diagnostic::error(
             Code::InvalidData,
-            format!("each {ty} takes {} numbers", ty.words()),
+            format!("each {ty} takes {} numbers", leaves.len()),
         ))
     }
 }
 
-/// Contents as an initialiser.
-fn list(element: Element, bytes: &[u8]) -> String {
-    let ty = element.ty();
-    let scalar = |words: &[u32]| match ty.scalar {
-        Scalar::F32 => syntax::literal_text(Literal::F32(words[0])),
-        _ => value::show(Type::scalar(ty.scalar), words, Radix::Decimal),
-    };
-    let shown = (0..bytes.len() / element.bytes()).map(|index| {
-        let parts: Vec<String> = value::element_words(element, bytes, index)
-            .chunks(ty.scalar.words())
-            .map(scalar)
-            .collect();
-        if ty.is_scalar() {
-            parts.concat()
-        } else {
-            format!("{ty}({})", parts.join(", "))
-        }
-    });
-    let rows: Vec<String> = shown
-        .collect::<Vec<_>>()
-        .chunks(16)
-        .map(|row| row.join(", "))
-        .collect();
+/// Elements as an initialiser.
+fn list(elements: &[String]) -> String {
+    let rows: Vec<String> = elements.chunks(16).map(|row| row.join(", ")).collect();
     if rows.len() > 1 {
         format!("[\n    {},\n]", rows.join(",\n    "))
     } else {

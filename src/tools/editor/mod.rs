@@ -4,11 +4,13 @@
 mod assist;
 mod calls;
 mod edits;
+mod elements;
+mod fields;
 mod listing;
 mod positions;
 
-pub(crate) use assist::locals;
 pub use assist::{Completion, Definition, Hover, complete, definition, hover};
+pub(crate) use assist::{locals, reference_at};
 pub use calls::insert_call;
 pub(crate) use calls::run_op;
 pub(crate) use edits::declare;
