@@ -22,10 +22,11 @@ function prose(text: string, className: string): HTMLElement {
 
 export function editing(hooks: Hooks): Extension {
   const complete = async (context: CompletionContext): Promise<CompletionResult | null> => {
-    const found = context.explicit || context.matchBefore(/(^|\W)[A-Za-z_][\w.]*/) ? await hooks.complete(context.pos) : undefined;
+    const found = context.explicit || context.matchBefore(/(^|\W)[A-Za-z_][\w.]*|[\])]\./) ? await hooks.complete(context.pos) : undefined;
     if (!found) return null;
     const options = found[1].map(({ label, kind, detail, help }) => ({ label, type: kind, detail, boost: kind === "variable" ? 1 : 0, info: help ? () => prose(help, "help") : undefined }));
-    return { from: found[0], options, validFor: /^\w+(\.\w*)*$/ };
+    // A dot asks again, since fields may follow it.
+    return { from: found[0], options, validFor: /^\w+$/ };
   };
   const hover = async (_: EditorView, at: number, side: number): Promise<Tooltip | null> => {
     const found = await hooks.hover(side < 0 ? Math.max(0, at - 1) : at);
