@@ -281,7 +281,9 @@ fn a_pipeline_is_built_from_nothing_in_any_order() {
 fn every_entry_of_the_catalog_compiles() {
     let program =
         "@view(image(2)) in image: u32[4]; out text: bytes[8]; out ys: u32[4]; shared tile: u32[4];
+        struct Pair { key: u32, parts: f16[2] }
         fn half(x: f32) -> u32 { return 1; }
+        fn find(xs: &u32[], pair: Pair, grid: i32[2][2]) -> u32 { return xs[pair.key]; }
         @workgroup(4) kernel k over 4 {}
         fragment f() -> (colour: vec4f) {}";
     let compiles = |item, label: &str| {
@@ -483,4 +485,95 @@ fn the_effects_of_an_op_and_of_a_quoted_name_keep_their_order() {
             .unwrap_err();
         assert!(refusal.contains("which it follows"), "{refusal}");
     }
+}
+
+const PLACES: &str = "struct P { force: vec3f, hits: u32[2] }
+    inout ps: P[2] = P(); out grid: f32[2][4];";
+
+fn in_function(body: &str) -> Sheet {
+    let text = format!(
+        "{PLACES} fn peek(xs: &P[]) -> u32 {{ return xs[0].hits[0]; }}
+        fn f(all: &P[], i: u32) {{ {body} }}"
+    );
+    warpline::compile(&text).unwrap();
+    Sheet::new(&text, Some("f"))
+}
+
+#[test]
+fn a_place_has_a_port_for_each_index_and_a_struct_for_each_field() {
+    let mut sheet = in_function(
+        "let j = i + 1; grid[i][j] = 2.0; atomic_add(all[i].hits[j], 1);
+        let p = P(hits: [j, 0], force: vec3f()); ps[0].force.x = p.force.y;",
+    );
+    let ports = |title| {
+        let inputs = sheet.diagram().nodes.remove(sheet.node(title)).inputs;
+        let ports = inputs
+            .iter()
+            .map(|port| format!("{}: {}", port.name, port.ty));
+        ports.collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(
+        ["store []", "atomic_add .hits[]", "P", ".force"].map(ports),
+        [
+            "buffer: f32[][4], index: u32, index 2: u32, value: f32",
+            "buffer: &P[], i: u32, i 2: u32, value: u32",
+            "hits: u32[2], force: vec3f",
+            "struct: P",
+        ]
+    );
+    sheet.connect("j", "store .force.x", "index").unwrap();
+    sheet.connect("i", "atomic_add .hits[]", "i 2").unwrap();
+    for node in ["j", "p"] {
+        sheet.make(Change::Delete(sheet.node(node))).unwrap();
+        warpline::compile(&sheet.text).unwrap();
+    }
+    for kept in [
+        "atomic_add(all[i].hits[i], 1);",
+        "ps[0].force.x = P().force.y;",
+    ] {
+        assert!(sheet.text.contains(kept), "{}", sheet.text);
+    }
+    let mut pipeline = Sheet::new(PLACES, None);
+    pipeline.add("kernel");
+    assert!(pipeline.text.contains("out mapped: f32[len(grid)][4];"));
+}
+
+#[test]
+fn no_load_passes_a_store_to_a_place_or_through_a_reference() {
+    let stores = [
+        "ps[0].hits[0] = 1;",
+        "all[0].hits[0] = 1;",
+        "all[0].hits[0] += 1;",
+        "atomic_add(ps[0].hits[0], 1);",
+        "while i > 9 { switch i { case 10 { ps[0] = P(); } } }",
+    ];
+    for store in stores {
+        for load in ["ps[0].hits[0]", "all[0].hits[0]", "peek(all)", "peek(ps)"] {
+            let mut sheet = in_function(&format!("let m = max(1, 2); {store} let v = {load};"));
+            let refusal = sheet.connect("v", "max", "a").unwrap_err();
+            assert!(
+                refusal.contains("which it follows"),
+                "{store} {load}: {refusal}"
+            );
+        }
+    }
+    in_function("let m = max(1, 2); grid[0][1] = 1.0; let v = ps[0].hits[0];")
+        .connect("v", "max", "a")
+        .unwrap();
+}
+
+#[test]
+fn a_while_and_each_case_can_be_opened_and_changed() {
+    let mut sheet = in_function(
+        "var n = i; while n > 0 { switch n { case 1, 2 { n = 0; } default { n = 1; } } }",
+    );
+    let mut titles = Vec::new();
+    for _ in 0..2 {
+        let opens = sheet.diagram().nodes.remove(sheet.node("code")).opens;
+        sheet.scope = opens.last().unwrap().1.clone();
+        titles.extend(opens.into_iter().map(|opened| opened.0));
+    }
+    assert_eq!(titles, ["while", "case 1, 2", "default"]);
+    sheet.connect("i", "n =", "value").unwrap();
+    assert!(sheet.text.contains("{ n = 0; } default { n = i; }"));
 }

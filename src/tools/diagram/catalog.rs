@@ -4,6 +4,7 @@
 use super::*;
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::quoted;
+use crate::front::spelling::written_lengths;
 use crate::tools::editor::{self, Edit};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,12 +12,12 @@ pub struct Entry {
     pub label: String,
     pub help: String,
     /// The text that it adds. `$name` is a new name, `$buffer` one of the program's buffers, and
-    /// `$element` its element.
+    /// `$element` and `$lengths` its element.
     #[serde(skip)]
     text: String,
 }
 
-const DECLARATIONS: [(&str, &str, &str); 7] = [
+const DECLARATIONS: [(&str, &str, &str); 8] = [
     (
         "input",
         "A buffer of data.",
@@ -29,9 +30,14 @@ const DECLARATIONS: [(&str, &str, &str); 7] = [
         "param $amount: f32 = 0.5 in 0.0..=1.0;",
     ),
     (
+        "struct",
+        "A type with named fields.",
+        "struct $Item { position: vec3f, count: u32 }",
+    ),
+    (
         "kernel",
         "Works on each element of the last buffer.",
-        "out $mapped: $element[len($buffer)];
+        "out $mapped: $element[len($buffer)]$lengths;
 
 kernel $map over len($buffer) {
     let i = gid.x;
@@ -66,7 +72,7 @@ vertex $place(position: vec3f, normal: vec3f, uv: vec2f)
     ),
 ];
 
-const STATEMENTS: [(&str, &str, &str); 13] = [
+const STATEMENTS: [(&str, &str, &str); 22] = [
     ("constant", "A number.", "let $number = 1.0;"),
     (
         "vec2f",
@@ -88,6 +94,32 @@ const STATEMENTS: [(&str, &str, &str); 13] = [
         "Three components, and a fourth.",
         "let $vector = vec4f(vec3f(), 1.0);",
     ),
+    (
+        "f16 constant",
+        "A number of half precision.",
+        "let $number = 1.0h;",
+    ),
+    (
+        "vec2h",
+        "A vector of two `f16`.",
+        "let $vector = vec2h(0.0, 0.0);",
+    ),
+    (
+        "vec3h",
+        "A vector of three `f16`.",
+        "let $vector = vec3h(0.0, 0.0, 0.0);",
+    ),
+    (
+        "vec4h",
+        "A vector of four `f16`.",
+        "let $vector = vec4h(0.0, 0.0, 0.0, 0.0);",
+    ),
+    (
+        "array",
+        "An array of four numbers.",
+        "let $numbers = [0, 0, 0, 0];",
+    ),
+    ("f16", "Converts a number.", "let $half = f16(0);"),
     ("f32", "Converts a number.", "let $float = f32(0);"),
     ("u32", "Converts a number.", "let $whole = u32(0);"),
     ("i32", "Converts a number.", "let $signed = i32(0);"),
@@ -101,6 +133,21 @@ const STATEMENTS: [(&str, &str, &str); 13] = [
         "loop",
         "Repeats a block a bounded number of times.",
         "var $total = 0;\nfor step in 0..4 {\n    $total = $total + step;\n}",
+    ),
+    (
+        "loop by steps",
+        "Repeats a block, counting in steps.",
+        "var $total = 0;\nfor step in 0..8 by 2 {\n    $total = $total + step;\n}",
+    ),
+    (
+        "while",
+        "Repeats a block while a condition holds.",
+        "var $count = 0;\nwhile $count < 4 {\n    $count = $count + 1;\n}",
+    ),
+    (
+        "switch",
+        "Runs the block that a number chooses.",
+        "switch 0 {\n    case 0 {\n    }\n    default {\n    }\n}",
     ),
     ("if", "Runs a block under a condition.", "if true {\n}"),
     ("return", "Gives a function's value.", "return 0;"),
@@ -139,6 +186,7 @@ fn entries(read: &Read, scope: &Scope) -> Vec<Entry> {
             format!("let ${letters} = vec4f().{letters};"),
         )
     }));
+    entries.extend(struct_entries(read));
     match &item.kind {
         ItemKind::Kernel(Kernel {
             interface: Some(interface),
@@ -147,12 +195,12 @@ fn entries(read: &Read, scope: &Scope) -> Vec<Entry> {
         }) => {
             for (name, ty) in params[interface.inputs..]
                 .iter()
-                .map(|(name, ty)| (read.text(name.span), &read.program[ty.base.name]))
+                .map(|(name, ty)| (read.text(name.span), read.written(*ty)))
             {
                 entries.push(entry(
                     &format!("{name} ="),
                     "Gives an output its value.",
-                    format!("{name} = {};", zero(ty).unwrap_or_default()),
+                    format!("{name} = {};", zero(&read.program, &ty).unwrap_or_default()),
                 ));
             }
         }
@@ -190,7 +238,7 @@ fn entries(read: &Read, scope: &Scope) -> Vec<Entry> {
         let args: Vec<String> = function
             .params
             .iter()
-            .map(|param| zero(&program[param.1.base.name]).unwrap_or("0".into()))
+            .map(|&(_, ty)| argument(read, program, ty))
             .collect();
         entry(
             name,
@@ -232,8 +280,49 @@ fn entries(read: &Read, scope: &Scope) -> Vec<Entry> {
     entries
 }
 
+/// For each of the program's structs, its constructor and its fields.
+fn struct_entries(read: &Read) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for item in &read.program.items {
+        let ItemKind::Struct { fields } = &item.kind else {
+            continue;
+        };
+        let name = read.text(item.name.span);
+        let zeros: Option<Vec<String>> = fields
+            .iter()
+            .map(|field| zero(&read.program, &read.written(field.1)))
+            .collect();
+        entries.push(Entry {
+            label: name.into(),
+            help: "Makes a struct from its fields.".into(),
+            text: format!(
+                "let $made = {name}({});",
+                zeros.unwrap_or_default().join(", ")
+            ),
+        });
+        entries.extend(fields.iter().map(|(field, _)| Entry {
+            label: format!("{name}.{}", read.text(field.span)),
+            help: "Takes a field of a struct.".into(),
+            text: format!("let $field = {name}().{};", read.text(field.span)),
+        }));
+    }
+    entries
+}
+
+/// What a new call passes for a parameter that `home` declares.
+fn argument(read: &Read, home: &Program, ty: TypeName) -> String {
+    if ty.is_reference {
+        return "$buffer".into();
+    }
+    zero(&read.program, &written_type(home, "", ty)).unwrap_or("0".into())
+}
+
 /// An operator with a constant, or a buffer, at each port.
 fn operation(op: Op) -> String {
+    let vector = match op.rule() {
+        Rule::Exact(ty, _) if ty.is_vector() => Some(format!("{ty}()")),
+        _ => None,
+    };
     let operand = |port: &str| match (port, op.rule()) {
         ("buffer" | "bytes" | "shared" | "texture", _) => "$buffer",
         ("m", _) => "mat3x3f(1, 0, 0, 0, 1, 0, 0, 0, 1)",
@@ -241,8 +330,8 @@ fn operation(op: Op) -> String {
         (_, Rule::Same(Domain::Signed)) => "1.0",
         ("ratio" | "high", _) => "1",
         ("condition", _) | (_, Rule::Logic) => "true",
-        (_, Rule::Special) if op == Op::Pack4x8Unorm => "vec4f()",
-        (_, Rule::Special) if op != Op::Unpack4x8Unorm => "vec3f(0, 0, 1)",
+        (_, Rule::Exact(..)) if let Some(vector) = &vector => vector,
+        (_, Rule::Special) => "vec3f(0, 0, 1)",
         ("v", Rule::Memory) => "vec4u()",
         _ if matches!(op, Op::Mul | Op::Div | Op::Rem | Op::Pow) => "1",
         _ => "0",
@@ -266,14 +355,23 @@ fn operation(op: Op) -> String {
     }
 }
 
-/// The zero of a type, if that is the type of a value.
-pub(super) fn zero(ty: &str) -> Option<String> {
+/// The zero of a type, if that is the type of a value that the program can spell in a line.
+pub(super) fn zero(program: &Program, ty: &str) -> Option<String> {
+    const LONGEST: usize = 200;
+    if let Some((base, rest)) = ty.split_once('[') {
+        let (length, inner) = rest.split_once(']')?;
+        let element = zero(program, &format!("{base}{inner}"))?;
+        let length = length.parse::<u8>().ok()?;
+        let list = format!("[{}]", vec![element; length.into()].join(", "));
+        return (list.len() <= LONGEST).then_some(list);
+    }
     Some(match Type::parse(ty, |_| None) {
         Some(Type::U32) => "0".into(),
         Some(Type::F32) => "0.0".into(),
         Some(Type::BOOL) => "false".into(),
         Some(ty) => format!("{ty}()"),
         None if ty.is_empty() => "0".into(),
+        None if program.has_struct(ty) => format!("{}()", syntax::name_text(ty)),
         None => return None,
     })
 }
@@ -341,7 +439,8 @@ fn spell(read: &Read, text: &str, buffer: Option<(&Item, &Buffer)>) -> Option<St
         );
         let name = match word {
             "buffer" => read.text(buffer?.0.name.span).into(),
-            "element" if rest.starts_with('[') => read.program[buffer?.1.element.base.name].into(),
+            "element" if rest.starts_with('[') => read.text(buffer?.1.element.base.span).into(),
+            "lengths" => written_lengths(&read.program, read.source, buffer?.1.element),
             stem => read.fresh(stem),
         };
         Some(spelled + &name + rest)

@@ -249,7 +249,7 @@ impl<'t> Text<'t> {
         let Input { slot, ty, .. } = self.release(&self.node(port.0)?.key, port.1)?;
         let value = match value.map(str::trim).filter(|value| !value.is_empty()) {
             Some(value) => value.to_string(),
-            None => catalog::zero(&ty).ok_or_else(|| {
+            None => catalog::zero(&self.read().program, &ty).ok_or_else(|| {
                 refusal("this port needs a wire, so connect another in its place")
             })?,
         };
@@ -327,8 +327,9 @@ impl<'t> Text<'t> {
             .filter(|input| {
                 node.kind == Kind::Value && input.wires.iter().any(|wire| wire.0 == number)
             });
+        let program = self.read().program;
         let zeroed = |input: &Input| {
-            let text = catalog::zero(&input.ty)
+            let text = catalog::zero(&program, &input.ty)
                 .filter(|_| !input.is_fixed)
                 .ok_or_else(|| refusal("a block of code uses it"))?;
             Ok(Edit {

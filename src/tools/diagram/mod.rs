@@ -19,6 +19,7 @@ pub use self::layout::{HEAD, PREVIEW, ROW, WIDTH};
 use self::order::Touch;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::front::library::Library;
+use crate::front::spelling::{written_buffer, written_type};
 use crate::front::syntax;
 use crate::ir::*;
 use crate::middle::check::{Facts, analyze};
@@ -231,7 +232,7 @@ impl<'s> Read<'s> {
                 break;
             };
             trail.push((
-                title.into(),
+                title,
                 Scope {
                     blocks: scope.blocks[..=depth].to_vec(),
                     ..scope.clone()
@@ -243,13 +244,26 @@ impl<'s> Read<'s> {
     }
 
     /// The blocks directly inside a statement that have braces of their own.
-    fn blocks(&self, stmt: StmtId) -> Vec<(&'static str, Block)> {
-        let mut blocks = match self.program[stmt].kind {
+    fn blocks(&self, stmt: StmtId) -> Vec<(String, Block)> {
+        let Stmt { kind, span } = self.program[stmt];
+        let mut blocks = match kind {
             StmtKind::If {
                 then, otherwise, ..
-            } => vec![("if", then), ("else", otherwise)],
-            StmtKind::For { body, .. } => vec![("for", body)],
-            StmtKind::Block(body) => vec![("block", body)],
+            } => vec![("if".into(), then), ("else".into(), otherwise)],
+            StmtKind::For { body, .. } => vec![("for".into(), body)],
+            StmtKind::While { body, .. } => vec![("while".into(), body)],
+            StmtKind::Switch { cases, .. } => {
+                let cases = self.program[cases].iter();
+                cases.flat_map(|&case| self.blocks(case)).collect()
+            }
+            StmtKind::Case { body, .. } => {
+                let heading = self.text(Span {
+                    end: body.span.start,
+                    ..span
+                });
+                vec![(heading.trim_end().into(), body)]
+            }
+            StmtKind::Block(body) => vec![("block".into(), body)],
             _ => Vec::new(),
         };
         blocks.retain(|block| self.text(block.1.span).starts_with('{'));
@@ -267,13 +281,14 @@ impl<'s> Read<'s> {
     /// The type of a buffer or a param, as it is written.
     fn declared_type(&self, item: &Item) -> String {
         match &item.kind {
-            ItemKind::Buffer(buffer) if &self.program[buffer.element.base.name] == "bytes" => {
-                "bytes".into()
-            }
-            ItemKind::Buffer(buffer) => format!("{}[]", &self.program[buffer.element.base.name]),
-            ItemKind::Param { ty, .. } => self.program[ty.base.name].into(),
+            ItemKind::Buffer(buffer) => written_buffer(&self.program, self.source, buffer, ""),
+            ItemKind::Param { ty, .. } => self.written(*ty),
             _ => String::new(),
         }
+    }
+
+    fn written(&self, ty: TypeName) -> String {
+        written_type(&self.program, self.source, ty)
     }
 
     /// A name that the program does not use.

@@ -2,7 +2,30 @@
 
 use super::*;
 use crate::middle::typed::Usage;
-use crate::tools::editor::locals;
+use crate::tools::editor::{locals, reference_at};
+
+/// What a store or an atomic reaches. It is not a value, so no part of it can be given a `let`.
+#[derive(Default)]
+pub(super) struct Place {
+    /// Its root, and then each index.
+    pub operands: Vec<ExprId>,
+    /// The way into the element: `.position.x`, with `[]` for each further index.
+    path: String,
+}
+
+impl Place {
+    pub fn title(&self, verb: &str) -> String {
+        format!("{verb} {}", self.path).trim_end().into()
+    }
+
+    /// `simple` names the ports of an access to a whole element: a buffer, an index and any values.
+    pub fn ports(&self, simple: &[&str]) -> Vec<String> {
+        let mut ports: Vec<String> = simple.iter().map(ToString::to_string).collect();
+        let inner = (2..self.operands.len()).map(|number| format!("{} {number}", simple[1]));
+        ports.splice(2..2, inner);
+        ports
+    }
+}
 
 impl Read<'_> {
     /// The name in the declaration that an expression reads, if it is only a name.
@@ -29,6 +52,36 @@ impl Read<'_> {
         buffers
             .find(|(item, ..)| item.name.span == declared)
             .map(|(item, buffer, _)| (item, buffer))
+    }
+
+    /// The type of the reference parameter that an expression names.
+    pub(super) fn reference(&self, expr: ExprId) -> Option<TypeName> {
+        reference_at(&self.program, self.declaration(expr)?)
+    }
+
+    /// Whether an expression names a buffer or workgroup memory, perhaps through a reference.
+    pub(super) fn is_memory(&self, expr: ExprId) -> bool {
+        self.buffer(expr).is_some() || self.reference(expr).is_some()
+    }
+
+    /// `xs[i].position.x` in its parts.
+    pub(super) fn place(&self, mut expr: ExprId) -> Place {
+        let (program, mut place) = (&self.program, Place::default());
+        loop {
+            let selector = match (program[expr].kind, program.operands(expr)) {
+                (ExprKind::Field(field), _) => format!(".{}", &program[field]),
+                (ExprKind::Index, &[_, index]) => {
+                    place.operands.insert(0, index);
+                    "[]".into()
+                }
+                _ => break,
+            };
+            place.path.insert_str(0, &selector);
+            expr = program.operands(expr)[0];
+        }
+        place.operands.insert(0, expr);
+        place.path = place.path.strip_prefix("[]").unwrap_or(&place.path).into();
+        place
     }
 
     /// What the function that an expression calls may touch.

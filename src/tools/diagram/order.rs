@@ -3,6 +3,7 @@
 use super::change::refusal;
 use super::*;
 use crate::base::diagnostic::quoted;
+use crate::middle::typed::Usage;
 
 /// How a node bears on memory that may change.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,12 +24,14 @@ impl Touch {
     pub fn of(read: &Read, expr: ExprId, first: Option<ExprId>) -> Option<Touch> {
         match read.program[expr].kind {
             ExprKind::Call(_) => {
-                let usage = read.callee_usage(expr)?;
-                let has_effect = usage.has_effect();
-                let may_change = usage
-                    .memories
-                    .iter()
-                    .any(|&(memory, _)| read.facts.module[memory].is_writable());
+                let usage = read.callee_usage(expr);
+                let has_effect = usage.is_some_and(Usage::has_effect);
+                let mut memories = usage.into_iter().flat_map(|usage| &usage.memories);
+                // The usage is for only one of the buffers that a reference may stand for.
+                let mut args = read.program.operands(expr).iter();
+                let may_change = memories
+                    .any(|&(memory, _)| read.facts.module[memory].is_writable())
+                    || args.any(|&arg| read.reference(arg).is_some());
                 (has_effect || may_change).then_some(Touch {
                     buffer: None,
                     has_effect,
@@ -47,6 +50,10 @@ impl Touch {
         match buffer.and_then(|buffer| read.buffer(buffer)) {
             Some((item, buffer)) => buffer.role.is_writable().then_some(Touch {
                 buffer: Some(item.name.span),
+                has_effect,
+            }),
+            None if buffer.is_some_and(|buffer| read.reference(buffer).is_some()) => Some(Touch {
+                buffer: None,
                 has_effect,
             }),
             None => has_effect.then_some(Touch::ANYTHING),

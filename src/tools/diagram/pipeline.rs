@@ -190,7 +190,7 @@ impl Drawer<'_> {
                         .or_else(|| values.next());
                     let mut input = Input {
                         name: name.into(),
-                        ty: own[ty.base.name].into(),
+                        ty: written_type(own, &op.source, *ty),
                         ..Input::default()
                     };
                     if let Some(span) = given.map(|arg| program[arg].span) {

@@ -1,5 +1,6 @@
 //! The diagram of a block: a node for each operation, and a wire for each use of a value.
 
+use super::names::Place;
 use super::*;
 use crate::ir::visit::{self, Order, Walk};
 
@@ -26,11 +27,12 @@ pub(super) fn draw(read: &Read, item: &Item, block: Block, diagram: &mut Diagram
             None
         };
         for (name, ty) in &params[..interface.map_or(params.len(), |interface| interface.inputs)] {
-            drawer.source(
-                Kind::Source,
-                read.text(name.span),
-                program[ty.base.name].into(),
-            );
+            let kind = if ty.is_reference {
+                Kind::Buffer
+            } else {
+                Kind::Source
+            };
+            drawer.source(kind, read.text(name.span), read.written(*ty));
         }
     }
     let is_global =
@@ -57,9 +59,9 @@ pub(super) fn draw(read: &Read, item: &Item, block: Block, diagram: &mut Diagram
     for (position, &stmt) in program[block].iter().enumerate().take(NODES + 1) {
         drawer.stmt = position;
         let node = drawer.statement(stmt);
-        let opened = |((title, _), number): ((&str, Block), usize)| {
+        let opened = |((title, _), number): ((String, Block), usize)| {
             (
-                title.into(),
+                title,
                 Scope {
                     blocks: [&scope.blocks[..], &[number]].concat(),
                     ..scope.clone()
@@ -112,7 +114,7 @@ impl Drawer<'_> {
                 target,
                 op: None,
                 value,
-            } => match (read.program[target].kind, read.program.operands(target)) {
+            } => match (read.program[target].kind, read.place(target)) {
                 (ExprKind::Name(_), _) => {
                     let name = read.text(read.program[target].span);
                     (
@@ -120,20 +122,9 @@ impl Drawer<'_> {
                         Some((name, value)),
                     )
                 }
-                (ExprKind::Index, &[buffer, index]) if read.buffer(buffer).is_some() => {
-                    let store = Node {
-                        touch: Touch::of_access(read, Some(buffer), true),
-                        ..sink("store")
-                    };
-                    (
-                        self.ports(
-                            store,
-                            &["buffer", "index", "value"],
-                            &[buffer, index, value],
-                            false,
-                        ),
-                        None,
-                    )
+                (_, place) if place.operands.len() > 1 && read.is_memory(place.operands[0]) => {
+                    let ports = ["buffer", "index", "value"];
+                    (self.access(sink("store"), &place, &ports, &[value]), None)
                 }
                 _ => return self.code(id),
             },
@@ -199,7 +190,7 @@ impl Drawer<'_> {
                 visit::Node::Stmt(stmt) => match program[stmt].kind {
                     StmtKind::Let { name, ty, .. } if stmt == id => node.outputs.push(Output::new(
                         read.text(name.span),
-                        ty.map_or("", |ty| &program[ty.base.name]).into(),
+                        ty.map(|ty| read.written(ty)).unwrap_or_default(),
                     )),
                     StmtKind::Assign { mut target, .. } => {
                         while let Some(&whole) = program.operands(target).first() {
@@ -207,7 +198,7 @@ impl Drawer<'_> {
                         }
                         let name = read.text(program[target].span);
                         if !is_own(target)
-                            && read.buffer(target).is_none()
+                            && !read.is_memory(target)
                             && node.outputs.iter().all(|output| output.name != name)
                         {
                             node.outputs.push(Output::new(name, self.ty(target)));
@@ -245,25 +236,18 @@ impl Drawer<'_> {
     /// The node for an expression, after those of its operands. A name or a literal has none.
     fn operation(&mut self, expr: ExprId, key: &str) -> Option<Node> {
         let (read, program) = (self.read, &self.read.program);
-        let mut operands = program.operands(expr).to_vec();
+        let operands = program.operands(expr);
         let (names, is_tight): (Vec<&str>, _) = match program[expr].kind {
             _ if self.is_source(expr) => return None,
-            ExprKind::Op(op) => {
-                if let Some(&element) = operands
-                    .first()
-                    .filter(|&&first| op.takes_element() && program[first].kind == ExprKind::Index)
-                {
-                    operands.splice(..1, program.operands(element).iter().copied());
-                }
-                (
-                    if op.rule() == Rule::Command {
-                        Vec::new()
-                    } else {
-                        op.ports()
-                    },
-                    !matches!(op.form(), Form::Call(_)),
-                )
+            ExprKind::Op(op)
+                if op.takes_element()
+                    && let [place, values @ ..] = operands =>
+            {
+                let node = Node::new(Kind::Value, key, op.spelling(), program[expr].span);
+                return Some(self.access(node, &read.place(*place), &op.ports(), values));
             }
+            ExprKind::Op(op) if op.rule() == Rule::Command => (Vec::new(), false),
+            ExprKind::Op(op) => (op.ports(), !matches!(op.form(), Form::Call(_))),
             ExprKind::Call(callee) => {
                 let own = program
                     .function(|name, _| name == &program[callee])
@@ -289,8 +273,10 @@ impl Drawer<'_> {
                 )
             }
             ExprKind::Index => (vec!["from", "index"], false),
-            ExprKind::Field(_) => (vec!["vector"], true),
-            ExprKind::Construct(_) | ExprKind::Bitcast(_) | ExprKind::List => (Vec::new(), false),
+            ExprKind::Field(_) if self.fields(operands[0]).is_empty() => (vec!["vector"], true),
+            ExprKind::Field(_) => (vec!["struct"], true),
+            ExprKind::Construct(_) => (self.fields(expr), false),
+            ExprKind::Bitcast(_) | ExprKind::List => (Vec::new(), false),
             _ => return None,
         };
         let touch = Touch::of(read, expr, operands.first().copied());
@@ -298,20 +284,43 @@ impl Drawer<'_> {
             touch,
             ..Node::new(Kind::Value, key, self.title(expr), program[expr].span)
         };
-        Some(self.ports(node, &names, &operands, is_tight))
+        Some(self.ports(node, &names, operands, is_tight))
+    }
+
+    /// A store or an atomic, with a port for each index of its place.
+    fn access(&mut self, node: Node, place: &Place, names: &[&str], values: &[ExprId]) -> Node {
+        let node = Node {
+            title: place.title(&node.title),
+            touch: Touch::of_access(self.read, Some(place.operands[0]), true),
+            ..node
+        };
+        let operands = [&place.operands, values].concat();
+        self.ports(node, &place.ports(names), &operands, false)
+    }
+
+    /// Those of an expression that is a struct.
+    fn fields(&self, expr: ExprId) -> Vec<&'static str> {
+        let ty = self.read.facts.types[expr.index()];
+        let (_, fields) = ty.and_then(Type::as_struct).unwrap_or_default();
+        fields.iter().map(|field| field.0.as_str()).collect()
     }
 
     fn ports(
         &mut self,
         mut node: Node,
-        names: &[&str],
+        names: &[impl ToString],
         operands: &[ExprId],
         is_tight: bool,
     ) -> Node {
         for (position, &operand) in operands.iter().enumerate() {
-            let name = names
-                .get(position)
-                .map_or((position + 1).to_string(), ToString::to_string);
+            let program = &self.read.program;
+            let (name, operand) = match (program[operand].kind, names.get(position)) {
+                (ExprKind::Named(label), _) => {
+                    (program[label].into(), program.operands(operand)[0])
+                }
+                (_, Some(name)) => (name.to_string(), operand),
+                (_, None) => ((position + 1).to_string(), operand),
+            };
             node.inputs.push(self.input(
                 &name,
                 operand,
@@ -351,7 +360,7 @@ impl Drawer<'_> {
                 0,
             ));
         } else {
-            let kind = if read.buffer(expr).is_some() {
+            let kind = if read.is_memory(expr) {
                 Kind::Buffer
             } else {
                 Kind::Source
@@ -387,7 +396,7 @@ impl Drawer<'_> {
         }
     }
 
-    /// A literal, or a vector or a matrix of them.
+    /// A literal, or a vector, a matrix or a struct of them.
     fn is_constant(&self, expr: ExprId) -> bool {
         let program = &self.read.program;
         let joins = matches!(
@@ -396,6 +405,7 @@ impl Drawer<'_> {
                 | ExprKind::String(_)
                 | ExprKind::Missing
                 | ExprKind::Construct(_)
+                | ExprKind::Named(_)
                 | ExprKind::Op(Op::Negate)
         );
         joins
@@ -411,6 +421,7 @@ impl Drawer<'_> {
         read.facts.types[expr.index()]
             .map(|ty| ty.to_string())
             .or_else(of_buffer)
+            .or_else(|| read.reference(expr).map(|ty| read.written(ty)))
             .unwrap_or_default()
     }
 }
