@@ -34,14 +34,13 @@ pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> 
         ..unread
     };
     let compiled = settings.compile(&script, level, library)?;
-    let constants = if to == Emitted::Vir0 {
-        Vec::new()
-    } else {
-        compiled.signature().constants
-    };
-    if to != Emitted::Html && settings.has_inputs(&constants) {
+    if to != Emitted::Html && settings.has_inputs(&compiled.signature().constants) {
         return Err(usage(
             "data, sizes and params are given at run time, so only `--to html` takes them",
+        ));
+    } else if to == Emitted::Vir0 && !settings.params.is_empty() {
+        return Err(usage(
+            "VIR0 is written from the text as it stands, so change that in place of `--set`",
         ));
     }
     let target = match to {

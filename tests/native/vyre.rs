@@ -213,3 +213,67 @@ fn what_the_code_does_not_show_is_marked_as_a_guess() {
         assert!(dropped(body, &[4, 1, 2]).1, "{body}");
     }
 }
+
+#[test]
+fn what_vir0_has_no_form_for_is_refused_by_name() {
+    let cases = [
+        ("in g: u32[][4];", "", "the type u32[4]", "u32[]"),
+        ("in g: vec3f[];", "", "the type vec3f", "vec3f"),
+        ("in g: f16[];", "", "the type f16", "f16"),
+        ("shared g: S[2];", "", "the type S", "S[2]"),
+        ("", "var s: S;", "the type S", "var s"),
+        ("", "y[0] = S(1).a;", "the type S", "S(1)"),
+        ("param p: S = S();", "y[0] = p.a;", "the type S", "p.a"),
+        ("", "var g: u32[2][2];", "arrays", "var g"),
+        (
+            "const G = [[1, 2]];",
+            "y[0] = G[0][y[1]];",
+            "arrays",
+            "G[0]",
+        ),
+        ("", "let h: f16 = 0.1;", "the type f16", "let h"),
+        (
+            "const H: f16 = 0.1;",
+            "y[0] = H < 0.1;",
+            "the type f16",
+            "H <",
+        ),
+        ("", "y[0] = u32(f16(y[1]));", "the type f16", "f16(y"),
+        (
+            "inout f: f32[];",
+            "atomic_add(f[0], 1.0);",
+            "an atomic on f32",
+            "atomic_add",
+        ),
+        (
+            "",
+            "y[0] = dot4_u8_packed(y[0], 1);",
+            "`dot4_u8_packed`",
+            "dot4",
+        ),
+        ("", "y[0] = local_index;", "`local_index`", "local_index"),
+        ("", "y[0] = group_size.x;", "`group_size`", "group_size"),
+        ("", "while y[0] > 0 { y[0] -= 1; }", "`while`", "while"),
+        ("", "switch y[0] { default { } }", "`switch`", "switch"),
+        ("", "for i in 0..4 by 2 { }", "a loop with a step", "for"),
+        (
+            "fn at(xs: &u32[]) -> u32 { return xs[0]; }",
+            "y[0] = at(y);",
+            "`at`",
+            "at(y)",
+        ),
+        ("run { if y[0] > 0 { k(); } }", "", "a `run` block", "run"),
+    ];
+    for (declarations, body, wanted, place) in cases {
+        let source = format!("struct S {{ a: u32 }} {declarations} {}", kernel(body));
+        let error = file_of(&source).unwrap_err();
+        let found = &source[error.0[0].span.unwrap().start as usize..];
+        assert!(
+            error.has(Code::Unsupported)
+                && error.to_string().contains(wanted)
+                && found.starts_with(place),
+            "{error} at {found}"
+        );
+    }
+    assert!(translated("y[0] = 4; storage_barrier();", 4).contains(" barrier();"));
+}

@@ -229,7 +229,7 @@ fn what_vir0_cannot_hold_is_named() {
         ("y[0] = y[1] && atomic_add(y[2], 1);", "`&&` with an effect"),
         ("y[0] = clamp(y[1], 1, 2);", "`clamp`"),
         ("y[0] = n;", "the param `n`"),
-        ("var a: u32[2];", "a variable of this type"),
+        ("var a: u32[2];", "arrays"),
         ("} kernel second {", "a second kernel"),
     ] {
         let program = warpline::parse(&format!(
@@ -246,6 +246,11 @@ fn what_vir0_cannot_hold_is_named() {
 
 /// A later file with an input `x` of `[0, 7, 300]`, which stores each value in turn to `y`.
 fn later(version: u8, values: &[Vec<u8>]) -> Vec<u8> {
+    later_of(0x01, version, values)
+}
+
+/// The same, with the tag of both buffers' element.
+fn later_of(element: u8, version: u8, values: &[Vec<u8>]) -> Vec<u8> {
     let blob = |bytes: Vec<u8>| {
         [
             vec![bytes.len() as u8 | 0x80, (bytes.len() >> 7) as u8],
@@ -288,7 +293,7 @@ fn later(version: u8, values: &[Vec<u8>]) -> Vec<u8> {
     let region = node(&[11], &[name("vyre.program.root"), vec![0], list(&stores)]);
     let entry = |position: u8| {
         [
-            vec![position, 4 - 4 * position, position, 1, 0],
+            vec![position, 4 - 4 * position, position, element, 0],
             blob(vec![0]),
             blob(vec![0; 6]),
         ]
@@ -343,7 +348,8 @@ fn later_files_keep_their_own_meaning() {
     assert_eq!(run(later(4, &[node(&[17], &[x(1)])])).unwrap(), [7]);
     assert_eq!(run(later(4, &[node(&[17, 4], &[x(1)])])).unwrap(), [7]);
     for (value, wanted) in [
-        (vec![13, 0x09], "F16"),
+        (vec![13, 0x0a], "BF16"),
+        (node(&[13, 0x09], &[x(0)]), "a cast to F16"),
         (vec![22], "buffer reference"),
         (vec![14, 0x0a], "FetchNand"),
         (
@@ -362,4 +368,44 @@ fn later_files_keep_their_own_meaning() {
     let mut flipped = later(6, &values);
     flipped[60] ^= 1;
     assert!(run(flipped).unwrap_err().to_string().contains("checksum"));
+}
+
+#[test]
+fn a_later_file_stores_halves_and_works_on_them_as_floats() {
+    let x = |index| node(&[4], &[name("x"), number(index)]);
+    let float = |value: f32| node(&[15], &[word(value.to_bits())]);
+    let sum = node(&[9, 0x01], &[x(0), x(1)]);
+    let rounded = node(&[13, 0x09], std::slice::from_ref(&sum));
+    let values = [
+        // 2049 is no `f16`, so only the cast and the store lose the 1.
+        node(&[9, 0x02], &[sum.clone(), x(0)]),
+        node(&[9, 0x02], &[rounded.clone(), x(0)]),
+        sum,
+        rounded,
+        node(&[9, 0x04], &[x(1), node(&[13, 0x0b], &[x(2)])]),
+        float(1e6),
+        node(&[13, 0x09], &[float(0.1)]),
+    ];
+    let file = later_of(0x09, 6, &values);
+    let text = text_of(&file).unwrap();
+    // 2048, 1 and -2.
+    let inputs = Inputs::new()
+        .with("x", &[0x6800u16, 0x3c00, 0xc000])
+        .groups([1, 1, 1]);
+    let outcome = warpline::compile(&text)
+        .unwrap()
+        .run_on_cpu(&inputs)
+        .unwrap();
+    let expected = [0x3c00u16, 0, 0x6800, 0x6800, 0xb800, 0x7c00, 0x2e66];
+    assert_eq!(
+        outcome.buffers[0].bytes,
+        expected.map(u16::to_le_bytes).concat(),
+        "{text}"
+    );
+    let source = Source::read(&file, Library::standard()).unwrap();
+    let sampled = source.into_runnable_text(Library::standard()).unwrap();
+    warpline::compile(&sampled)
+        .unwrap()
+        .run_on_cpu(&Inputs::new())
+        .unwrap();
 }

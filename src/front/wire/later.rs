@@ -8,6 +8,7 @@ use crate::ir::*;
 const CHECKED_FROM: usize = 40;
 const EXTENSION: u8 = 0x80;
 const BYTES: u8 = 0x07;
+const F16: u8 = 0x09;
 const U8: u8 = 0x0e;
 const U16: u8 = 0x0f;
 const I8: u8 = 0x10;
@@ -46,7 +47,7 @@ const TYPES: [(&str, &str); 31] = [
     ("Bool", "bool"),
     ("Bytes", "bytes"),
     ("Array", ""),
-    ("F16", ""),
+    ("F16", "f16"),
     ("BF16", ""),
     ("F32", "f32"),
     ("F64", ""),
@@ -510,6 +511,15 @@ impl<'f> Reader<'f> {
         let ((tag, ty), value) = (self.later_type()?, self.expr()?);
         Ok(match (tag, ty) {
             (BYTES, _) => return Err(self.bytes.error("a value cannot be cast to Bytes")),
+            (F16, _) if self.type_of(value).is_some_and(|from| from != Type::F32) => {
+                return Err(self
+                    .bytes
+                    .refuse("a cast to F16 from anything but a float", "vyre has none"));
+            }
+            (F16, _) => {
+                let rounded = self.narrowed(value);
+                self.construct("f32", &[rounded], start)
+            }
             (U8 | I8, _) => self.bit_field(ty, value, 0, 8, start),
             (U16 | I16, _) => self.bit_field(ty, value, 0, 16, start),
             // A scalar goes to the first lane only.
@@ -529,11 +539,12 @@ impl<'f> Reader<'f> {
         })
     }
 
+    /// `F16` is only a form of storage there: its values are worked on as `f32`.
     pub(super) fn later_load(&mut self, buffer: Name, load: ExprId, start: usize) -> ExprId {
-        if self.elements.get(&buffer) == Some(&I8) {
-            self.bit_field("i32", load, 0, 8, start)
-        } else {
-            load
+        match self.elements.get(&buffer).copied() {
+            Some(I8) => self.bit_field("i32", load, 0, 8, start),
+            Some(F16) => self.construct("f32", &[load], start),
+            _ => load,
         }
     }
 
@@ -545,7 +556,20 @@ impl<'f> Reader<'f> {
                 self.construct("u32", &[value], start)
             }
             (Some(0x02), Some(Type::U32)) => self.construct("i32", &[value], start),
+            (Some(F16), None | Some(Type::F32)) => self.narrowed(value),
             _ => value,
+        }
+    }
+
+    /// A float as an `f16`. A cast to `F16` already holds one.
+    fn narrowed(&mut self, value: ExprId) -> ExprId {
+        let [float, half] = ["f32", "f16"].map(|ty| ExprKind::Construct(self.word(ty).name));
+        match *self.program.operands(value) {
+            [inner] if (self.program[value].kind, self.program[inner].kind) == (float, half) => {
+                inner
+            }
+            // It is not in the file, so it takes an offset at which no expression is.
+            _ => self.program.add_expr(half, &[value], Span::default()),
         }
     }
 }

@@ -56,7 +56,7 @@ fn contents(program: &mut Program, buffer: &mut Buffer, position: usize) -> Expr
     };
     let literal = |number: u8| match element.scalar {
         Scalar::Bool => Literal::Bool(number % 2 == 1),
-        Scalar::F32 => Literal::F32((f32::from(number) / 2.0).to_bits()),
+        Scalar::F32 | Scalar::F16 => Literal::F32((f32::from(number) / 2.0).to_bits()),
         _ => Literal::Integer(number.into()),
     };
     let numbers = NUMBERS

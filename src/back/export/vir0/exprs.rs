@@ -161,6 +161,13 @@ impl Writer<'_> {
         let Expr { kind, span, .. } = self.program[id];
         let (operands, ty) = (self.program.operands(id), self.type_of(id));
         match (kind, operands) {
+            _ if ty.is_struct() || ty.holds(Scalar::F16) => {
+                Err(cannot(format_args!("the type {ty}"), span))
+            }
+            (ExprKind::Field(_), &[base]) if self.type_of(base).is_struct() => Err(cannot(
+                format_args!("the type {}", self.type_of(base)),
+                span,
+            )),
             (ExprKind::Literal(literal), _) => self.literal(literal, ty, span),
             (ExprKind::Name(name), _) => self.named(name, ty, span),
             (ExprKind::Index, _) => self.load(id),
@@ -274,6 +281,9 @@ impl Writer<'_> {
                 is_constant: false,
                 ..Value::new(&[6 + builtin as u8, axis - b'x'], Type::U32)
             }),
+            (Some(builtin @ Builtin::GroupSize), _) => {
+                Err(cannot(format_args!("`{}`", builtin.name()), span))
+            }
             _ => {
                 let part = format!(".{}", &program[field]);
                 Err(cannot(
@@ -318,9 +328,9 @@ impl Writer<'_> {
                 "use an `inout` buffer of `u32`",
                 span,
             ));
-        } else if self.element_type(buffer) != Some(Type::U32) {
+        } else if let Some(ty) = self.element_type(buffer).filter(|&ty| ty != Type::U32) {
             return Err(cannot_with(
-                "an atomic on i32",
+                format_args!("an atomic on {ty}"),
                 "use a buffer of `u32`",
                 span,
             ));

@@ -222,12 +222,12 @@ impl Writer<'_> {
             self.name(&program[item.name.name], item.name.span)?;
             self.u32(buffer.binding.unwrap_or(default));
             self.file.push([0, 2, 1, 1, 1, 3][buffer.role as usize]);
+            let tag = value::type_tag(memory.element, buffer.element.base.span)?;
             if let Some(size) = buffer.array {
                 self.file.push(ARRAY);
                 self.u32(size);
             } else {
-                self.file
-                    .push(value::type_tag(memory.element, buffer.element.base.span)?);
+                self.file.push(tag);
             }
             self.u32(memory.fixed_length().unwrap_or(0));
             self.file.push((result == Some(position)).into());

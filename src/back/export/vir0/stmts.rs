@@ -148,7 +148,7 @@ impl Writer<'_> {
             }
             StmtKind::Eval(value)
                 if let ExprKind::Op(op) = program[value].kind
-                    && is_barrier(op) =>
+                    && op.is_barrier() =>
             {
                 if self.place.is_conditional {
                     let hint = "vyre allows none there, even where every invocation reaches it";
@@ -222,9 +222,19 @@ impl Writer<'_> {
             .filter(|ty| ty.lengths.is_empty())
             .and_then(|ty| Type::parse(&self.program[ty.base.name], |_| None));
         let value = match (value, stated) {
+            // Its value may be an `f32` constant, which would keep all its digits.
+            (_, Some(ty)) if ty.holds(Scalar::F16) => {
+                return Err(cannot(format_args!("the type {ty}"), self.place.span));
+            }
             (Some(value), _) => self.expr(value)?,
             (None, Some(ty)) => self.literal(Literal::Integer(0), ty, self.place.span)?,
-            (None, None) => return Err(cannot("a variable of this type", self.place.span)),
+            (None, None) => {
+                let what = match ty.filter(|ty| ty.lengths.is_empty()) {
+                    Some(ty) => format!("the type {}", &self.program[ty.base.name]),
+                    None => "arrays".into(),
+                };
+                return Err(cannot(what, self.place.span));
+            }
         };
         let is_word = value.ty == Type::BOOL && self.is_updated[name.index()];
         let value = if is_word {
@@ -287,7 +297,7 @@ impl Writer<'_> {
         let has_barrier = || {
             self.program[body]
                 .iter()
-                .any(|&stmt| self.has_op(Node::Stmt(stmt), is_barrier))
+                .any(|&stmt| self.has_op(Node::Stmt(stmt), Op::is_barrier))
         };
         if let (Some(first), Some(end)) = (first.known, end.known)
             && has_barrier()
@@ -412,8 +422,4 @@ impl Writer<'_> {
                 },
             })
     }
-}
-
-fn is_barrier(op: Op) -> bool {
-    matches!(op, Op::Barrier | Op::WorkgroupBarrier)
 }
