@@ -31,5 +31,6 @@ mod saving;
 mod shaders;
 mod shell;
 mod stages;
+mod targets;
 mod vyre;
 mod wire;

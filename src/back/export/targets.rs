@@ -5,7 +5,7 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use rspirv::binary::Disassemble;
 use serde::{Deserialize, Serialize};
 
-use crate::back::Lowered;
+use crate::back::{Lowered, wgsl};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 
@@ -37,8 +37,18 @@ fn refusal(error: impl std::error::Error) -> Diagnostic {
 }
 
 impl Lowered {
-    /// SPIR-V comes as bytes, and the others as UTF-8.
+    /// SPIR-V comes as bytes, and the others as UTF-8. HLSL and GLSL get the form without native
+    /// `f16`.
     pub fn translate(&self, target: Target) -> Result<Vec<u8>> {
+        // naga has no `f16` in GLSL, and HLSL's `half` takes four bytes unless a flag says otherwise.
+        if self.shader.has_f16 && matches!(target, Target::Hlsl | Target::Glsl) {
+            let without_f16 = Lowered {
+                shader: wgsl::lower(&self.module, false),
+                module: self.module.clone(),
+                watched: Default::default(),
+            };
+            return without_f16.translate(target);
+        }
         let wgsl = self.shader.code_for_naga();
         let module = naga::front::wgsl::parse_str(&wgsl).map_err(|error| {
             let offset = error.location(&wgsl).map(|at| at.offset);
