@@ -43,6 +43,9 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
             0
         };
         let (stmt, mut roots) = (&stmts[last], stmts[..=last].iter().flat_map(Stmt::roots));
+        if self.is_part_of_test(stmt) {
+            return last + 1;
+        }
         let barrier = roots.find(|&root| self.module.is_barrier(root));
         let assigns = if let StmtKind::For { var, .. } = stmt.kind {
             Some(var)
@@ -59,6 +62,20 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
             &[],
         );
         last + 1
+    }
+
+    /// A `while` pauses only at each test of its condition: not on entry, nor at the `break` that
+    /// the checker gives the place of that test.
+    fn is_part_of_test(&self, stmt: &Stmt) -> bool {
+        let is_here = |point: &Point| {
+            point.frame == self.points.frame
+                && matches!(point.event, Event::Statement { origin, .. } if origin == stmt.origin)
+        };
+        match &stmt.kind {
+            StmtKind::Loop { head, .. } => !head.is_empty(),
+            StmtKind::Break => self.points.list.iter().any(is_here),
+            _ => false,
+        }
     }
 
     /// Brings a variable into view, and gives the scope from before it.

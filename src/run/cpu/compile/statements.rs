@@ -205,7 +205,10 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
         self.masks.push((running, Region::Breakable));
         self.show_var(var, running);
         let leaves = self.block(body, iteration, Region::Iteration);
-        self.announce(std::slice::from_ref(stmt));
+        // With a step, the counter is hidden, and each pass begins with a pause of its own.
+        if !self.module[var].is_hidden {
+            self.announce(std::slice::from_ref(stmt));
+        }
         self.masks.pop();
         self.points.scope = scope;
         self.emit(Action::Prim(Prim::Add), counter[0], &[counter[0], running]);
