@@ -31,9 +31,17 @@ fn twice(x: u32) -> u32 {
 run { first(); second(100); }";
 
 fn debug<T>(source: &str, session: impl FnOnce(Program, &Compiled) -> T) -> T {
-    let (compiler, inputs) = (Compiler::default(), Inputs::new());
-    let compiled = compiler.compile(source).unwrap();
+    debug_with(Compiler::default(), source, session)
+}
+
+fn debug_with<T>(
+    compiler: Compiler,
+    source: &str,
+    session: impl FnOnce(Program, &Compiled) -> T,
+) -> T {
+    let (compiled, inputs) = (compiler.compile(source).unwrap(), Inputs::new());
     let plan = Plan::new(&compiled.checked, &inputs).unwrap();
+    let plan = plan.settled(&compiled.checked, 32).unwrap();
     session(
         Program {
             source,
@@ -510,4 +518,131 @@ fn a_trace_has_the_statements_and_conditions_as_written() {
         assert(gid.x == 1, "no") | fails: no
     "#]]
     .assert_eq(&lines);
+}
+
+#[test]
+fn places_loops_and_questions_read_as_they_are_written() {
+    let source = "struct P { at: vec2f, hits: u32[2] }
+out ps: P[1];
+fn hit(all: &P[], k: u32) {
+    all[0].hits[k] += 1;
+}
+@workgroup(1) kernel k over 1 {
+    var n = 2;
+    while n > 0 {
+        switch n {
+            case 1 { ps[0].at.y = 0.5; }
+            default { hit(ps, n); }
+        }
+        n -= 1;
+    }
+    for k in 4..0 by -2 {
+        atomic_add(ps[0].hits[1], k);
+    }
+}
+run { while ps[0].hits[1] < 5 { k(); } }";
+    debug(source, |program, _| {
+        let passes: Vec<&str> = program.passes().map(|pass| pass.0).collect();
+        assert_eq!(passes, ["condition", "k", "condition"]);
+        let mut debugger = Debugger::new(program, at(0)).unwrap();
+        let mut steps = String::new();
+        for pass in 0..3 {
+            debugger.go_to(Position { pass, ..at(0) }).unwrap();
+            while let step = told(source, &mut debugger)
+                && step != "ended"
+            {
+                steps += &format!("{}\n", step.trim_end());
+                debugger.step(Motion::Into, &[]).unwrap();
+            }
+        }
+        expect![[r#"
+            0: ps[0].hits[1] < 5 ps[0].hits[1] → 0, answer[0] ← true
+            0: var n = 2; n = 2
+            0: while n > 0 true
+            0: switch n { 2
+            0: hit(ps, n)
+            0: all[0].hits[k] += 1; an index is out of bounds, an index is out of bounds
+            0: n -= 1; n = 1
+            0: while n > 0 true
+            0: switch n { 1
+            0: ps[0].at.y = 0.5; ps[0].at.y ← 0.5
+            0: n -= 1; n = 0
+            0: while n > 0 false
+            0: for k in 4..0 by -2 {
+            0: for k in 4..0 by -2 { k = 4
+            0: atomic_add(ps[0].hits[1], k); ps[0].hits[1] was 0
+            0: for k in 4..0 by -2 { k = 2
+            0: atomic_add(ps[0].hits[1], k); ps[0].hits[1] was 4
+            0: ps[0].hits[1] < 5 ps[0].hits[1] → 6, answer[0] ← false
+        "#]]
+        .assert_eq(&steps);
+        // The last condition reads what the atomic left, and not the store to another field.
+        debugger.go_to(Position { pass: 2, ..at(0) }).unwrap();
+        let read = debugger.state(None).unwrap().step.unwrap().effects[0].reads;
+        let writer = debugger.writer_of(read.unwrap()).unwrap();
+        debugger.go_to(writer).unwrap();
+        assert!(told(source, &mut debugger).ends_with("ps[0].hits[1] was 4"));
+    });
+}
+
+#[test]
+fn a_condition_sees_structs_arrays_and_references() {
+    let mut library = warpline::Library::standard().clone();
+    let op = "op my.split; struct Half { n: u32 } struct Parts { low: Half, high: u32 }
+        @value fn of(x: u32) -> Parts { return Parts(Half(x % 2), x / 2); }";
+    library.add(op).unwrap();
+    let body = "struct Own { grid: f32[2][3] }
+        in xs: u32[] = [1, 2, 3, 4]; in ys: u32[] = [5, 6, 7, 8]; out sum: u32[1];
+        fn corner(own: Own) -> f32 { return own.grid[1][2]; }
+        fn at(data: &u32[], k: u32) -> u32 { return data[k]; }
+        fn relay(xs: &u32[], k: u32) -> u32 { return at(xs, k); }
+        @workgroup(1) kernel k over 1 {
+            for k in 0..4 {
+                var grid: f32[2][3];
+                grid[1][2] = f32(k);
+                let own = Own(grid);
+                let parts = my.split(k);
+                sum[0] += at(xs, k) + relay(ys, k);
+            }
+        }";
+    // The second has a struct of its own under the name of the op's.
+    for source in [
+        body.to_string(),
+        format!("struct Half {{ other: f32 }} {body}"),
+    ] {
+        debug_with(Compiler::new(&library), &source, |program, _| {
+            for (statement, condition, expected) in [
+                ("sum[0] +=", "grid[1][2] == 2.0", "2"),
+                ("sum[0] +=", "corner(own) == 1.0", "1"),
+                ("sum[0] +=", "parts.low.n == 1 && parts.high == 1", "3"),
+                ("return data", "data[k] == 2", "1"),
+                ("return data", "data[k] == 7 && len(data) == 4", "2"),
+                ("return at", "xs[k] > 7", "3"),
+            ] {
+                let mut debugger = Debugger::new(program, at(0)).unwrap();
+                let breakpoints = line(&source, statement, condition);
+                debugger.step(Motion::Continue, &breakpoints).unwrap();
+                let locals = debugger.state(None).unwrap().locals;
+                let k = locals.iter().find(|local| local.name == "k");
+                assert_eq!(k.map(|k| &*k.value), Some(expected), "{condition}");
+            }
+        });
+    }
+}
+
+#[test]
+fn scatter_counts_the_bytes_of_a_field() {
+    let source = "struct P { a: vec4f, b: vec3f, n: u32 } struct Wide { xs: u32[32] }
+out ps: P[32]; out wide: Wide[1]; out hs: f16[32];
+@workgroup(32) kernel k over 32 {
+    ps[gid.x] = P();
+    ps[gid.x].a = vec4f();
+    ps[gid.x].n = 1;
+    wide[0].xs[gid.x] = 1;
+    wide[0].xs[gid.x * 8] = 1;
+    hs[gid.x] = 1.0;
+}";
+    let profile = debug(source, |program, _| program.profile().unwrap());
+    let scatter: Vec<_> = profile.iter().filter_map(|line| line.scatter).collect();
+    assert_eq!(scatter, [1.0, 2.0, 8.0, 1.0, 4.0, 1.0]);
 }

@@ -2,6 +2,7 @@
 //! locals in view.
 
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -9,9 +10,10 @@ use super::Program;
 use super::cursor::Cursor;
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Error, Result, quoted};
-use crate::front::syntax::name_text;
+use crate::front::spelling::{struct_text, structs_in, type_text, written_type};
+use crate::front::syntax::{name_text, parse_program};
 use crate::ir::value::{Words, element_words};
-use crate::ir::{Builtin, Type};
+use crate::ir::{self, Builtin, ExprKind, Type};
 use crate::middle::eval::{Known, evaluate};
 use crate::middle::typed::*;
 use crate::run::launch::position;
@@ -63,7 +65,7 @@ impl Conditions {
 }
 
 /// The locals and the kernel's parameters that a condition may name. A function takes only so many.
-fn names(cursor: &Cursor, condition: &str) -> Vec<(std::sync::Arc<str>, Type)> {
+fn names(cursor: &Cursor, condition: &str) -> Vec<(Arc<str>, Type)> {
     let module = cursor.module;
     let params = module[cursor.tracer.dispatch().kernel]
         .params
@@ -86,23 +88,130 @@ fn names(cursor: &Cursor, condition: &str) -> Vec<(std::sync::Arc<str>, Type)> {
     names
 }
 
-fn compile(program: &Program, cursor: &Cursor, condition: &str) -> Result<(Module, Id)> {
-    crate::front::syntax::parse_program(&format!("const condition = {condition}\n;"))?;
-    let params: Vec<String> = names(cursor, condition)
+/// A parameter that stands for a buffer.
+struct Reference {
+    /// `xs: &u32[]`
+    declaration: String,
+    /// The name of what it stands for in this call.
+    referent: String,
+}
+
+/// The references of the function that the cursor is in, unless one of `locals` hides them.
+fn references(
+    source: &str,
+    written: &ir::Program,
+    cursor: &Cursor,
+    locals: &[(Arc<str>, Type)],
+) -> Vec<Reference> {
+    let frames = &cursor.tracer.points().frames;
+    // Each reference of a frame's function, with the name that its call gives it.
+    let passed = |frame: usize| {
+        let call = frames[frame].caller?.1;
+        let (callee, args) = written.exprs.iter().find_map(|expr| match expr.kind {
+            ExprKind::Call(callee) if expr.span == call.span => Some((callee, expr.operands)),
+            _ => None,
+        })?;
+        let (_, function) = written.function(|name, _| name == &written[callee])?;
+        let pairs = function.params.iter().zip(&written[args]);
+        let pairs = pairs.filter_map(|(&(param, ty), &arg)| match written[arg].kind {
+            ExprKind::Name(given) if ty.is_reference => Some((param.name, ty, given)),
+            _ => None,
+        });
+        Some(pairs.collect::<Vec<_>>())
+    };
+    let here = cursor.tracer.point().frame;
+    let mut references = Vec::new();
+    for (name, ty, mut given) in passed(here).unwrap_or_default() {
+        // A caller may pass on a reference of its own.
+        let mut frame = here;
+        while let Some((caller, _)) = frames[frame].caller
+            && let Some(outer) = passed(caller)
+            && let Some(outer) = outer.into_iter().find(|outer| outer.0 == given)
+        {
+            (frame, given) = (caller, outer.2);
+        }
+        if locals.iter().all(|local| *local.0 != written[name]) {
+            let ty = written_type(written, source, ty);
+            references.push(Reference {
+                declaration: format!("{}: {ty}", name_text(&written[name])),
+                referent: name_text(&written[given]).into(),
+            });
+        }
+    }
+    references
+}
+
+/// The same fields, under a name that no other struct has.
+fn renamed(ty: Type, structs: &[Type]) -> Type {
+    if let Some((element, length)) = ty.as_array() {
+        return Type::array(renamed(element, structs), length);
+    }
+    let Some((name, fields)) = ty.as_struct() else {
+        return ty;
+    };
+    let number = structs.iter().take_while(|&&other| other != ty).count();
+    let fields = fields
         .iter()
-        .map(|(name, ty)| format!("{}: {ty}", name_text(name)))
-        .collect();
-    let source = format!(
-        "{}\nfn `{NAME}`({}) -> bool {{ return !!({condition}\n); }}",
-        program.source,
-        params.join(", ")
+        .map(|(name, ty)| (name, renamed(*ty, structs)));
+    Type::structure(&format!("{name} #{}", number + 1), fields)
+}
+
+/// The program with the condition's function, and that function's number.
+fn with_condition(
+    program: &Program,
+    cursor: &Cursor,
+    condition: &str,
+    locals: &[(Arc<str>, Type)],
+) -> Result<(Module, usize)> {
+    let written = parse_program(program.source)?;
+    let mut source = format!("{}\n", program.source);
+    // An op's struct is not declared here.
+    for ty in structs_in(locals.iter().map(|local| local.1)) {
+        source.extend((!written.has_struct(&ty.to_string())).then(|| struct_text(ty) + "\n"));
+    }
+    // Only a call says what references stand for, so a second function makes one.
+    let [mut params, mut outer_params, mut args] = [const { Vec::new() }; 3];
+    for (number, (name, ty)) in locals.iter().enumerate() {
+        params.push(format!("{}: {}", name_text(name), type_text(*ty)));
+        outer_params.push(format!("`local {number}`: {}", type_text(*ty)));
+        args.push(format!("`local {number}`"));
+    }
+    for reference in references(program.source, &written, cursor, locals) {
+        params.push(reference.declaration);
+        args.push(reference.referent);
+    }
+    let [params, outer_params, args] = [params, outer_params, args].map(|list| list.join(", "));
+    source += &format!(
+        "fn `{NAME}`({params}) -> bool {{ return !!({condition}\n); }}
+        fn `its call`({outer_params}) -> bool {{ return `{NAME}`({args}); }}"
     );
-    let mut module = program.compiler.compile(&source)?.checked;
-    let function = module
-        .functions
-        .iter()
-        .position(|function| &*function.name == NAME)
-        .unwrap_or_default();
+    let module = program.compiler.compile(&source)?.checked;
+    let mut functions = module.functions.iter();
+    let number = functions.position(|function| function.name.starts_with(NAME));
+    Ok((module, number.unwrap_or_default()))
+}
+
+fn compile(program: &Program, cursor: &Cursor, condition: &str) -> Result<(Module, Id)> {
+    parse_program(&format!("const condition = {condition}\n;"))?;
+    let mut locals = names(cursor, condition);
+    let has_their_types = |(module, function): &(Module, usize)| {
+        let params = module.functions[*function].params.iter();
+        params
+            .map(|&param| module[param].ty)
+            .eq(locals.iter().map(|local| local.1))
+    };
+    let (mut module, function) = match with_condition(program, cursor, condition, &locals) {
+        Ok(compiled) if has_their_types(&compiled) => compiled,
+        // The name of an op's struct may mean something else in the program.
+        first => {
+            let structs = structs_in(locals.iter().map(|local| local.1));
+            for local in &mut locals {
+                local.1 = renamed(local.1, &structs);
+            }
+            with_condition(program, cursor, condition, &locals)
+                .map_err(|second| first.err().unwrap_or(second))?
+        }
+    };
     let params = module.functions[function].params.clone();
     let args: Vec<Id> = params
         .into_iter()

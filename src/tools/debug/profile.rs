@@ -33,7 +33,7 @@ impl Program<'_> {
     pub fn profile(&self) -> Result<Vec<LineProfile>> {
         // Each holds a count, and what it is a share of.
         let [mut statements, mut accesses] = [(); 2].map(|()| BTreeMap::<Span, [u64; 2]>::new());
-        let (module, mut sectors) = (self.module, Vec::new());
+        let (module, mut starts) = (self.module, Vec::new());
         let wanted = |tracer: &crate::run::cpu::Tracer| {
             ControlFlow::Continue(module[tracer.dispatch().kernel].origin.file == 0)
         };
@@ -63,23 +63,25 @@ impl Program<'_> {
                         && module[id].origin.file == 0
                         && module[memory].buffer().is_some() =>
                 {
-                    let (bytes, indices) = (
-                        u64::from(module.breadth(id)) * module[memory].element.bytes() as u64,
-                        seen.tracer.indices(),
-                    );
+                    let stride = module[memory].element.bytes() as u64;
+                    let reached = module.accessed_type(id, memory).size() as u64;
+                    let breadth = u64::from(module.breadth(id));
+                    // A byte is loaded as a `u32`.
+                    let size = breadth * reached.min(stride);
+                    let (indices, offsets) = (seen.tracer.indices(), seen.tracer.offsets());
+                    let start = |lane: usize| {
+                        u64::from(indices[lane]) * breadth * stride + u64::from(offsets[lane])
+                    };
+                    // An inner index that is out of bounds reaches nothing.
+                    let reaches = |&lane: &usize| mask[lane] != 0 && offsets[lane] != u32::MAX;
                     let counts = accesses.entry(module[id].origin.span).or_default();
                     for lanes in groups {
-                        sectors.clear();
-                        sectors.extend(
-                            lanes
-                                .filter(|&lane| mask[lane] != 0)
-                                .map(|lane| u64::from(indices[lane])),
-                        );
-                        sectors.sort_unstable();
-                        sectors.dedup();
-                        counts[1] += (sectors.len() as u64 * bytes).div_ceil(SECTOR);
-                        sectors.dedup_by_key(|index| *index * bytes / SECTOR);
-                        counts[0] += sectors.len() as u64 * bytes.div_ceil(SECTOR);
+                        starts.clear();
+                        starts.extend(lanes.filter(reaches).map(start));
+                        starts.sort_unstable();
+                        starts.dedup();
+                        counts[0] += sectors_touched(&starts, size);
+                        counts[1] += (starts.len() as u64 * size).div_ceil(SECTOR);
                     }
                 }
                 _ => {}
@@ -112,4 +114,15 @@ impl Program<'_> {
         };
         Ok(lines.into_iter().map(line).collect())
     }
+}
+
+/// By stretches of `size` bytes, whose starts are in order.
+fn sectors_touched(starts: &[u64], size: u64) -> u64 {
+    let (mut count, mut next) = (0, 0);
+    for start in starts {
+        let end = (start + size).div_ceil(SECTOR);
+        count += end - (start / SECTOR).max(next);
+        next = end;
+    }
+    count
 }

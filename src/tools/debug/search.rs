@@ -298,6 +298,7 @@ impl Seen<'_, '_> {
         };
         Some(&module[module.access(id)?.0])
     }
+
     /// Whether a lane takes part and, in an access, covers an index.
     fn reaches(&self, module: &Module, lane: usize, index: Option<u32>) -> bool {
         self.tracer.mask()[lane] != 0
