@@ -69,7 +69,7 @@ fn program(ours: &ir::Program, salt: u32) -> Option<Program> {
         } else {
             BufferDecl::read
         };
-        (&ours[buffer.element.name] == "u32")
+        (&ours[buffer.element.base.name] == "u32" && buffer.element.lengths.is_empty())
             .then(|| declare(&ours[item.name.name], binding, DataType::U32))
     });
     let ItemKind::Kernel(kernel) = &ours.items.last()?.kind else {
