@@ -34,6 +34,7 @@ pub struct BufferInfo {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ParamInfo {
     pub name: String,
+    pub ty: Type,
     pub scalar: Scalar,
     /// Where it is constant.
     pub default: Option<String>,
@@ -125,6 +126,7 @@ fn describe(module: &Module, param: &typed::Param) -> Vec<ParamInfo> {
     let default = param.default.and_then(constant);
     let of_field = |(name, part): (String, Part)| ParamInfo {
         name,
+        ty: part.ty,
         scalar: part.ty.scalar,
         default: default
             .as_ref()

@@ -1,5 +1,7 @@
 //! Values as people read and type them. Inside, every value is a run of 32-bit words.
 
+use std::iter::Peekable;
+
 use half::f16;
 use smallvec::{SmallVec, smallvec};
 
@@ -155,14 +157,31 @@ pub fn parse(scalar: Scalar, text: &str) -> Option<Words> {
     })
 }
 
-/// Reads the numbers of a value, in order, with or without the brackets that [`show`] gives them.
+/// Reads the numbers of a value, in order, with or without the brackets and names that [`show`]
+/// gives them.
 pub fn parse_parts(ty: Type, text: &str) -> Option<Words> {
-    let is_separator = |c: char| c.is_whitespace() || ",;[]()".contains(c);
-    let mut cells = text.split(is_separator).filter(|cell| !cell.is_empty());
-    let mut words = Words::new();
-    for leaf in ty.leaves() {
-        words.extend(parse(leaf.ty.scalar, cells.next()?)?);
+    fn read<'t>(
+        ty: Type,
+        cells: &mut Peekable<impl Iterator<Item = &'t str>>,
+        words: &mut Words,
+    ) -> Option<()> {
+        if ty.is_scalar() {
+            words.extend(parse(ty.scalar, cells.next()?)?);
+        }
+        let (name, fields) = ty.as_struct().unwrap_or_default();
+        cells.next_if_eq(&name);
+        for (index, part) in ty.each_part().enumerate() {
+            if let Some((field, _)) = fields.get(index) {
+                cells.next_if(|cell| cell.strip_suffix(':') == Some(field));
+            }
+            read(part.ty, cells, words)?;
+        }
+        Some(())
     }
+    let is_separator = |c: char| c.is_whitespace() || ",;[]()".contains(c);
+    let cells = text.split(is_separator).filter(|cell| !cell.is_empty());
+    let (mut cells, mut words) = (cells.peekable(), Words::new());
+    read(ty, &mut cells, &mut words)?;
     cells.next().is_none().then_some(words)
 }
 
