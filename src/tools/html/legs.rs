@@ -9,6 +9,7 @@ use crate::back::Lowered;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ir::Element;
 use crate::run::launch::{Bound, Command, Dispatch, Fill, Plan};
+use crate::tools::data::view::buffer_type;
 
 /// The most starting data that a page holds.
 const DATA_BYTES: u64 = 64 << 20;
@@ -158,14 +159,11 @@ impl<'l> Legs<'l> {
     fn output(&self, bound: &Bound) -> Value {
         let Lowered { module, shader, .. } = self.lowered;
         let memory = &module[bound.memory];
-        let leaves = memory.element.ty().leaves().into_iter();
-        let numbers: Vec<_> = leaves
-            .map(|leaf| (leaf.ty.scalar.name(), leaf.offset))
-            .collect();
+        let form = super::form(memory.element.ty(), |leaf| leaf.offset);
         json!({
             "name": &*memory.name,
-            "type": memory.element.to_string(),
-            "numbers": (memory.element != Element::Byte).then_some(numbers),
+            "type": buffer_type(memory.element, ""),
+            "form": (memory.element != Element::Byte).then_some(form),
             "bytes": memory.element.bytes(),
             "slot": bound.slot,
             "length": bound.length,

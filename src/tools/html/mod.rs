@@ -11,7 +11,7 @@ use crate::back::wgsl::Field;
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::limits;
-use crate::ir::{Scalar, Type};
+use crate::ir::{Part, Type};
 use crate::middle::optimize::BINDINGS;
 use crate::middle::typed::{Hole, Log, Message};
 use crate::run::launch::{Cost, Inputs, Plan};
@@ -105,19 +105,30 @@ pub fn page(lowered: &Lowered, inputs: &Inputs) -> Result<String> {
     .concat())
 }
 
-/// Each scalar of a value in a log, and its offset there. An `f16` is logged as an `f32`.
-fn logged_numbers(ty: Type) -> Vec<(&'static str, usize)> {
-    let logged = |scalar| {
-        if scalar == Scalar::F16 {
-            Scalar::F32
-        } else {
-            scalar
+/// How to print a value: each scalar with its offset and the text before it, and the text after the
+/// last.
+fn form(ty: Type, offset: impl Fn(&Part) -> usize) -> Value {
+    fn punctuate(ty: Type, leads: &mut Vec<String>, text: &mut String) {
+        let (open, close, fields) = match ty.as_struct() {
+            _ if ty.is_scalar() => return leads.push(std::mem::take(text)),
+            Some((name, fields)) => (format!("{name}("), ')', fields),
+            None if ty.is_array() => ("[".into(), ']', &[][..]),
+            None => ("(".into(), ')', &[][..]),
+        };
+        *text += &open;
+        for (index, part) in ty.each_part().enumerate() {
+            *text += if index > 0 { ", " } else { "" };
+            text.extend(fields.get(index).map(|(name, _)| format!("{name}: ")));
+            punctuate(part.ty, leads, text);
         }
-    };
-    ty.leaves()
-        .into_iter()
-        .map(|leaf| (logged(leaf.ty.scalar).name(), 4 * leaf.word))
-        .collect()
+        text.push(close);
+    }
+    let (mut leads, mut tail) = (Vec::new(), String::new());
+    punctuate(ty, &mut leads, &mut tail);
+    let numbers: Vec<_> = (leads.into_iter().zip(ty.leaves()))
+        .map(|(lead, leaf)| (lead, leaf.ty.scalar.name(), offset(&leaf)))
+        .collect();
+    json!({ "numbers": numbers, "tail": tail })
 }
 
 fn message(message: &Message) -> Value {
@@ -125,7 +136,7 @@ fn message(message: &Message) -> Value {
     let hole = |Hole { lead, ty, radix }: &Hole| {
         json!({
             "text": lead,
-            "numbers": logged_numbers(*ty),
+            "form": form(*ty, |leaf| 4 * leaf.word),
             "words": ty.words(),
             "radix": radix,
         })

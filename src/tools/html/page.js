@@ -3,9 +3,9 @@
 /** @typedef {{ groups: [number, number, number], launch: number[] }} Slice */
 /** @typedef {{ kernel: number, slots: number[], setLengths: [number, number][], copyLengths: [number, number][], slices: Slice[] }} Pass */
 /** @typedef {{ name: string, buffers: { binding: number, writable: boolean }[], reports: boolean }} Kernel */
-/** @typedef {[scalar: string, offset: number][]} Numbers */
-/** @typedef {{ name: string, type: string, numbers: Numbers | null, bytes: number, slot: number, length: number, lengthAt: number | null }} Output */
-/** @typedef {{ holes: { text: string, numbers: Numbers, words: number, radix: string }[], tail: string }} Message */
+/** @typedef {{ numbers: [lead: string, scalar: string, offset: number][], tail: string }} Form */
+/** @typedef {{ name: string, type: string, form: Form | null, bytes: number, slot: number, length: number, lengthAt: number | null }} Output */
+/** @typedef {{ holes: { text: string, form: Form, words: number, radix: string }[], tail: string }} Message */
 /** @typedef {{ steps: number[], ask?: { slot: number, next: number }, outputs?: Output[], error?: string }} Leg */
 /** @typedef {{ countAt: number, recordsAt: number, capacity: number, kept: number }} Log */
 /** @typedef {{ end: number[], later: Uint32Array<ArrayBuffer>[], records: Uint32Array<ArrayBuffer>[] }} Search */
@@ -27,19 +27,39 @@ function show(title, text, id) {
   document.querySelector("main")?.append(Object.assign(document.createElement("h2"), { textContent: title }), block);
 }
 
-/** @param {DataView} bytes @param {string} scalar @param {number} at @returns {number | bigint} */
+/** The f16 of these bits, in the fewest digits that give it back. A whole one stays exact. @param {number} bits */
+function half(bits) {
+  const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, bits & 1023];
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  const step = 2 ** (Math.max(exponent, 1) - 25);
+  const x = sign * (exponent ? 1024 + fraction : fraction) * step;
+  // Below a power of two, they lie twice as close.
+  const reach = (/** @type {number} */ y) => step / (fraction === 0 && exponent > 1 && Math.abs(y) < Math.abs(x) ? 4 : 2);
+  return Number.isInteger(x) ? x : ([1, 2, 3, 4, 5].map((n) => Number(x.toPrecision(n))).find((y) => Math.abs(y - x) < reach(y)) ?? x);
+}
+
+/** A log holds an f16 as the equal f32. @param {number} x */
+function halfBits(x) {
+  const size = Math.abs(x);
+  const exponent = Math.max(Math.floor(Math.log2(size)), -14);
+  const bits = Number.isFinite(x) ? (exponent + 14) * 1024 + size * 2 ** (10 - exponent) : Number.isNaN(x) ? 0x7e00 : 0x7c00;
+  return x < 0 || Object.is(x, -0) ? bits | 0x8000 : bits;
+}
+
+/** @param {DataView} bytes @param {string} scalar @param {number} at @returns {number | bigint | boolean} */
 function number(bytes, scalar, at) {
+  if (scalar === "bool") return bytes.getUint32(at, true) !== 0;
   if (scalar === "u64") return bytes.getBigUint64(at, true);
   if (scalar === "i32") return bytes.getInt32(at, true);
-  if (scalar === "f16") return bytes.getFloat16(at, true);
+  if (scalar === "f16") return half(bytes.getUint16(at, true));
   if (scalar !== "f32") return bytes.getUint32(at, true);
   // The fewest digits that give the same f32 back.
   const x = bytes.getFloat32(at, true);
   return [6, 7, 8, 9].map((n) => Number(x.toPrecision(n))).find((y) => Math.fround(y) === x) ?? x;
 }
 
-/** @param {unknown[]} parts */
-const value = (parts) => (parts.length > 1 ? `(${parts.join(", ")})` : String(parts[0]));
+/** @param {Form} form @param {(scalar: string, offset: number) => unknown} text */
+const value = ({ numbers, tail }, text) => numbers.map(([lead, scalar, offset]) => lead + text(scalar, offset)).join("") + tail;
 
 /** Orders records by pass and then by invocation. @param {ArrayLike<number>} a @param {ArrayLike<number>} b */
 const order = (a, b) => a[0] - b[0] || a[1] - b[1];
@@ -66,15 +86,17 @@ function lines(records) {
   return records.map((record) => {
     let at = 3;
     const { holes, tail } = plan.messages[record[2]];
-    const filled = holes.map(({ text, numbers, words, radix }) => {
+    const filled = holes.map(({ text, form, words, radix }) => {
       const bytes = new DataView(record.slice(at, (at += words)).buffer);
-      const parts = numbers.map(([scalar, offset]) => {
+      return text + value(form, (scalar, offset) => {
+        if (scalar === "f16") {
+          const bits = halfBits(bytes.getFloat32(offset, true));
+          return radix === "Hex" ? `0x${bits.toString(16)}` : half(bits);
+        }
         const x = number(bytes, radix === "Hex" && scalar !== "u64" ? "u32" : scalar, offset);
         if (radix === "Hex") return `0x${x.toString(16)}`;
-        if (radix === "Character") return String.fromCharCode(Number(x));
-        return scalar === "bool" ? x !== 0 : x;
+        return radix === "Character" ? String.fromCharCode(Number(x)) : x;
       });
-      return text + value(parts);
     });
     return filled.join("") + tail;
   });
@@ -192,12 +214,14 @@ async function run() {
   if (prints.length > 0) show(prints.length > kept ? `Log: the first ${kept} lines` : "Log", lines(prints.slice(0, kept)).join("\n"), "log");
   if (failure) throw new Error(lines([failure])[0]);
   if (last.error) throw new Error(last.error);
-  for (const { name, type, numbers, bytes, slot, length, lengthAt } of last.outputs ?? []) {
+  for (const { name, type, form, bytes, slot, length, lengthAt } of last.outputs ?? []) {
     const count = lengthAt === null ? length : words[lengthAt];
-    const contents = new DataView(await read(slots[slot], Math.min(count, SHOWN) * bytes));
-    const element = (/** @type {unknown} */ _, /** @type {number} */ k) => value((numbers ?? []).map(([scalar, at]) => number(contents, scalar, k * bytes + at)));
-    const text = numbers ? Array.from({ length: Math.min(count, SHOWN) }, element).join(", ") : new TextDecoder().decode(contents);
-    show(`${name}: ${type}[${count}]`, text + (count > SHOWN ? " …" : ""), `buffer-${name}`);
+    // Large elements count for more.
+    const shown = Math.min(count, Math.ceil(SHOWN / Math.ceil(bytes / 64)));
+    const contents = new DataView(await read(slots[slot], shown * bytes));
+    const elements = form && Array.from({ length: shown }, (_, k) => value(form, (scalar, at) => number(contents, scalar, k * bytes + at)));
+    const text = elements?.join(form?.numbers[0][0].includes(":") ? ",\n" : ", ") ?? new TextDecoder().decode(contents);
+    show(`${name}: ${type.replace("[]", `[${count}]`)}`, text + (count > shown ? " …" : ""), `buffer-${name}`);
   }
 }
 
