@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use warpline::Output;
+use warpline::data::is_record;
+use warpline::data::view::buffer_type;
 use warpline::ir::value::show_element;
 use warpline::ir::{Element, View};
 use warpline::session::{Observer, Step};
@@ -12,17 +14,28 @@ use warpline::session::{Observer, Step};
 /// Elements of an output that are printed.
 const SHOWN: usize = 10_000;
 
-/// An output, as a declaration would give it.
+/// An output, as a declaration would give it, or as a table if it holds structs.
 pub fn output(output: &Output) -> String {
     let (length, name) = (output.length(), output.name.escape_debug());
+    let kind = buffer_type(output.element, length);
     let view = output.view.map(|(view, _)| view);
-    if view == Some(View::Image) && length > SHOWN {
-        return format!(
-            "{name}: {}[{length}], an image; write it with --out {name}=PATH.png",
-            output.element
-        );
+    if view == Some(View::Image) && length > SHOWN && !is_record(output.element) {
+        return format!("{name}: {kind}, an image; write it with --out {name}=PATH.png");
     }
-    let shown = length.min(SHOWN);
+    let items: u32 = output.element.ty().dimensions().1.iter().product();
+    let shown = length.min(SHOWN.div_ceil(items as usize));
+    let more = if length > shown {
+        format!(
+            " … and {} more; write them all with --out {name}=PATH",
+            length - shown
+        )
+    } else {
+        String::new()
+    };
+    if is_record(output.element) {
+        let gap = if more.is_empty() { "" } else { "\n" };
+        return format!("{name}: {kind} =\n{}{gap}{more}", table(output, shown));
+    }
     let contents = match output.element {
         Element::Byte if view == Some(View::Hex) => hex::encode(&output.bytes[..shown]),
         Element::Byte => {
@@ -45,15 +58,20 @@ pub fn output(output: &Output) -> String {
             format!("[{}]", values.join(", "))
         }
     };
-    let more = if length > SHOWN {
-        format!(
-            " … and {} more; write them all with --out {name}=PATH",
-            length - SHOWN
-        )
-    } else {
-        String::new()
-    };
-    format!("{name}: {}[{length}] = {contents}{more}", output.element)
+    format!("{name}: {kind} = {contents}{more}")
+}
+
+fn table(output: &Output, shown: usize) -> String {
+    let table = output.table(0..shown);
+    let margin = 2 + shown.saturating_sub(1).to_string().len();
+    let mut text = " ".repeat(margin);
+    for heading in &table.headings {
+        text += &format!("{:>1$}", heading.name, heading.width);
+    }
+    for (index, line) in table.lines.iter().enumerate() {
+        text += &format!("\n{index:margin$}{}", line.trim_end());
+    }
+    text
 }
 
 /// Shows a bar on a terminal once the work has taken a second, and clears it when dropped.

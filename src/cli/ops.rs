@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use warpline::ir::value::shape_text;
-use warpline::ir::{Element, View};
+use warpline::ir::{Element, Scalar, View};
 use warpline::library::Operation;
 use warpline::{Code, Compiled, Diagnostic, Inputs, Level, Library, data, laws, limits};
 
@@ -174,6 +174,10 @@ fn choose_type(op: &Operation, settings: &mut Settings) {
     )
     .unwrap_or_default();
     let scalar = data::natural_scalar(&file, buffer, &settings.choices(buffer))
+        .map(|scalar| match scalar {
+            Scalar::F16 if !choices.contains(&scalar) => Scalar::F32,
+            _ => scalar,
+        })
         .filter(|scalar| choices.contains(scalar));
     settings
         .params

@@ -229,3 +229,33 @@ test("a table of 16 million elements scrolls to its end", async ({ app }) => {
   await app.page.getByRole("group", { name: "Values of ys" }).press("End");
   await expect(app.buffer("ys").getByText("15999999")).toBeInViewport();
 });
+
+test("a CSV fills structs by name, and their fields are columns", async ({ app, page }) => {
+  await app.open(`
+    struct Body { id: u32, pos: vec3f, heat: f16 }
+    struct Push { by: vec3f, heat: f16 }
+    param push: Push = Push(vec3f(0, 0, 1), 0);
+    in bodies: Body[1] = [Body()];
+    out moved: Body[len(bodies)];
+    kernel step over len(bodies) {
+      let body = bodies[gid.x];
+      moved[gid.x] = Body(body.id, body.pos + push.by, body.heat + push.heat);
+    }`);
+  await app.load("bodies", "moons.csv", "Heat,name,pos_x,pos_y,pos_z,ID\n0.5,Io,1,2,3,7\n-1.25,Rhea,-4.5,50,6.25,8\n");
+  await app.shows("moved", [7, 1, 2, 4, 0.5, 8, -4.5, 50, 7.25, -1.25]);
+  await expect(app.buffer("moved").locator(".headings b")).toHaveText(["id", "pos.x", "pos.y", "pos.z", "heat"]);
+  await expect(page.getByText("by name, ignoring name")).toBeVisible();
+
+  await app.press("Pin");
+  for (const [field, value] of [["push.by", "(1, 0, 0)"], ["push.heat", "0.25"]]) {
+    await page.getByRole("textbox", { name: field }).fill(value);
+    await page.keyboard.press("Enter");
+  }
+  await app.shows("moved", [7, 2, 2, 3, 0.75, 8, -3.5, 50, 6.25, -1]);
+  await expect(app.results).toContainText("differs in 2 of 2 elements");
+  expect(String(await app.download("moved", "CSV"))).toBe("id,pos.x,pos.y,pos.z,heat\n7,2.0,2.0,3.0,0.75\n8,-3.5,50.0,6.25,-1.0\n");
+
+  await app.choose("View of moved", "Plot");
+  await app.choose("Field of moved", "heat");
+  await expect(app.buffer("moved").locator(".y-axis span")).toHaveText(["0.75", "-1"]);
+});

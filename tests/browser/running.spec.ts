@@ -211,3 +211,18 @@ test("the gallery lists every example, and each one runs", async ({ app }) => {
     });
   }
 });
+
+test("a `while` runs unasked, and an endless one fails at its loop", async ({ app }) => {
+  const halving = (step: string): string => `out steps: u32[1];
+kernel k over 1 {
+  if gid.x > 0 { return; }
+  var n = 40u;
+  while n > 0 { n = ${step}; steps[0] += 1; }
+}`;
+  await app.open(halving("n / 2"));
+  await app.shows("steps", [6]);
+  await app.write(halving("n | 1"));
+  await app.press("Run");
+  await expect(app.results).toContainText(/while.*1,?000,?000/);
+  await expect(app.editor.locator(".cm-lintRange-error").first()).toContainText("while");
+});

@@ -78,6 +78,32 @@ test("exported HTML reports the earliest lines and failure of many", async ({ ap
   expect(await stranger.page.getByTestId("log").textContent()).toBe(Array.from({ length: 4096 }, (_, k) => k).join("\n"));
 });
 
+test("exported HTML follows conditions on buffers, and shows structs and halves", async ({ app, site, stranger }) => {
+  await app.visit(fragment(`
+    struct Ball { bounces: u32, pos: vec3f, height: f16 }
+    inout balls: Ball[] = [Ball(0, vec3f(1, 2, 3), 1.6)];
+    out heights: f16[3];
+    kernel bounce over 1 {
+      if gid.x > 0 { return; }
+      balls[0].bounces += 1;
+      balls[0].height *= 0.5;
+      print("{}", balls[0].height);
+    }
+    kernel last over 3 { heights[gid.x] = balls[0].height - f16(gid.x); }
+    run {
+      while balls[0].bounces < 20 && balls[0].height > 0.15 { bounce(); }
+      last();
+    }`));
+  await app.done();
+  await app.share();
+  site.files.set("export.html", await app.saved(() => app.press("Export HTML")));
+  await stranger.visit("export.html");
+  await expect(stranger.page.getByRole("status")).toHaveText("Done.");
+  await expect(stranger.buffer("balls")).toHaveText("Ball(bounces: 4, pos: (1, 2, 3), height: 0.1)");
+  await expect(stranger.buffer("heights")).toHaveText("0.1, -0.9, -1.9");
+  await expect(stranger.page.getByTestId("log")).toHaveText("0.8 0.4 0.2 0.1");
+});
+
 test("the embed code gives a frame that runs, without the menus", async ({ app, site, stranger }) => {
   await app.open(scale(11));
   await app.share();

@@ -335,9 +335,14 @@ pub enum Look {
     Plot {
         from: usize,
         to: usize,
+        /// Of a struct, as `view::fields` lists them.
+        field: usize,
     },
-    Histogram,
+    Histogram {
+        field: usize,
+    },
     Picture {
+        field: usize,
         as_heat: bool,
         width: Option<usize>,
         longest: usize,

@@ -3,9 +3,11 @@
 //! A file is read if exactly one reading fits. Otherwise the [`Refusal`] names the cause, and the
 //! [`Choice`]s that settle it.
 
+mod columns;
 #[cfg(feature = "formats")]
 mod files;
 pub mod view;
 
+pub use self::columns::is_record;
 #[cfg(feature = "formats")]
 pub use self::files::*;

@@ -1,8 +1,10 @@
 //! Files of numbers, and views of buffers.
 
 mod buffers;
+mod floats;
 mod formats;
 mod samples;
+mod structs;
 mod tables;
 
 use warpline::data::{self, Choice, Choices, Loaded, Refusal, Request};
@@ -12,6 +14,7 @@ use warpline::{Inputs, Output};
 use self::samples::{npy, npy_in_order, npz, png};
 
 const VEC2: Type = Type::vector(Scalar::F32, 2);
+const VEC3: Type = Type::vector(Scalar::F32, 3);
 const VEC4: Type = Type::vector(Scalar::F32, 4);
 
 /// `choices` is as on the command line, as in `column=x header=yes`.

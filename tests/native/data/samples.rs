@@ -7,8 +7,10 @@ pub fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
 }
 
 pub fn npy_in_order(descr: &str, is_fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let quote = if descr.starts_with('[') { "" } else { "'" };
+    let descr = format!("{quote}{descr}{quote}");
     let header =
-        format!("{{'descr': '{descr}', 'fortran_order': {is_fortran}, 'shape': ({shape}), }}");
+        format!("{{'descr': {descr}, 'fortran_order': {is_fortran}, 'shape': ({shape}), }}");
     let header = format!("{header:117}\n");
     [
         &b"\x93NUMPY\x01\x00"[..],

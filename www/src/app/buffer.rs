@@ -2,7 +2,7 @@
 
 use leptos::html::{Canvas, Div};
 use leptos::prelude::*;
-use warpline::data::view::Rows;
+use warpline::data::view::{Heading, Rows, buffer_type, fields};
 use warpline::ir::value::shape_text;
 use warpline::ir::{Element, View};
 use wasm_bindgen::prelude::*;
@@ -33,9 +33,10 @@ const DOWNLOADS: [(&str, &str); 7] = [
     ("Text", "txt"),
     ("Raw bytes", "bin"),
 ];
-/// The style sheet's row height and character width, and the tallest element that every browser can
-/// scroll.
+/// The style sheet's row height, heading height and character width, and the tallest element that
+/// every browser can scroll.
 const ROW: usize = 20;
+const HEADING_ROWS: usize = 2;
 const CHARACTER: f64 = 7.6;
 const TALLEST: usize = 4_000_000;
 
@@ -43,6 +44,7 @@ pub fn buffer(name: String, element: Element) -> AnyView {
     let app = app();
     let key = StoredValue::new(name.clone());
     let width = RwSignal::new(None::<usize>);
+    let field = RwSignal::new(0);
     let described = Memo::new(move |_| {
         app.results.with(|results| {
             results
@@ -57,7 +59,7 @@ pub fn buffer(name: String, element: Element) -> AnyView {
         let size = buffer
             .shape
             .map_or(buffer.length.to_string(), |shape| shape_text(&shape));
-        text("span", "kind", format!("{element}[{size}]"))
+        text("span", "kind", buffer_type(element, size))
     };
     let view = Memo::new(move |_| {
         let chosen = app
@@ -71,6 +73,7 @@ pub fn buffer(name: String, element: Element) -> AnyView {
         })
     });
     let picture_of = move |longest| Look::Picture {
+        field: field.get(),
         as_heat: view.get() == View::Heatmap,
         width: width.get(),
         longest,
@@ -102,6 +105,14 @@ pub fn buffer(name: String, element: Element) -> AnyView {
             .into_any()
         })
     };
+    let field_list = move || {
+        let names: Vec<String> = fields(element).into_iter().map(|(name, _)| name).collect();
+        let shows_all = matches!(view.get(), View::Table | View::Hex | View::Text);
+        (!shows_all && !names.is_empty()).then(|| {
+            let label = format!("Field of {}", key.get_value());
+            select(label, names, move || field.get(), move |at| field.set(at))
+        })
+    };
     let bar = row(
         "bar",
         vec![
@@ -116,6 +127,7 @@ pub fn buffer(name: String, element: Element) -> AnyView {
                 "actions",
                 vec![
                     live(width_field),
+                    live(field_list),
                     select(
                         format!("View of {name}"),
                         TITLES.map(String::from).into(),
@@ -139,7 +151,9 @@ pub fn buffer(name: String, element: Element) -> AnyView {
     let body = live(move || {
         Some(match view.get() {
             view @ (View::Table | View::Hex) => rows(shown, view == View::Hex),
-            view @ (View::Plot | View::Histogram) => chart::chart(shown, view == View::Histogram),
+            view @ (View::Plot | View::Histogram) => {
+                chart::chart(shown, view == View::Histogram, field)
+            }
             View::Text => letters(shown),
             View::Heatmap | View::Image => picture(shown, move || picture_of(1600)),
         })
@@ -148,8 +162,10 @@ pub fn buffer(name: String, element: Element) -> AnyView {
         "card",
         vec![
             bar,
-            view! { <div class="body" data-testid=format!("buffer-{name}")>{body}</div> }
-                .into_any(),
+            view! {
+                <div class="body" data-testid=format!("buffer-{name}") data-field=field>{body}</div>
+            }
+            .into_any(),
         ],
     )
 }
@@ -176,6 +192,8 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
     );
     // Past what a browser can scroll, each pixel stands for more than one pixel of rows.
     let is_window = Memo::new(move |_| rows.with(|rows| rows.lines.len() < rows.total));
+    let headings = Memo::new(move |_| rows.with(|rows| rows.headings.clone()));
+    let heading_rows = move || HEADING_ROWS * usize::from(!headings.with(Vec::is_empty));
     let on_scroll = move |_| {
         if let Some(scroller) = scroller
             .get_untracked()
@@ -183,7 +201,8 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
         {
             let (total, fitting) = (
                 rows.with_untracked(|rows| rows.total) as f64,
-                f64::from(scroller.client_height()) / ROW as f64 - 1.0,
+                f64::from(scroller.client_height()) / ROW as f64
+                    - (1 + untrack(heading_rows)) as f64,
             );
             let share = f64::from(scroller.scroll_top())
                 / f64::from((scroller.scroll_height() - scroller.client_height()).max(1));
@@ -222,8 +241,14 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
     // For the debugger, which works out the element under a click.
     let cells =
         move || rows.with(|rows| format!("{} {} {}", rows.step, rows.cell, u8::from(as_hex)));
-    let height =
-        move || rows.with(|rows| format!("height: {}px", rows.total.min(TALLEST / ROW) * ROW));
+    let height = move || {
+        let count = rows.with(|rows| rows.total.min(TALLEST / ROW)) + heading_rows();
+        format!("height: {}px", count * ROW)
+    };
+    let heading = live(move || {
+        let headings: Vec<_> = headings.get().into_iter().map(heading).collect();
+        (!headings.is_empty()).then(|| row("headings", headings))
+    });
     let label = format!("Values of {}", shown.name.get_value());
     view! {
         <div
@@ -235,10 +260,17 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
             node_ref=scroller
             on:scroll=on_scroll
         >
-            <div class="track" style=height><div class="lines" data-cells=cells>{lines}</div></div>
+            <div class="track" style=height>
+                <div class="lines" data-cells=cells>{heading}{lines}</div>
+            </div>
         </div>
     }
     .into_any()
+}
+
+fn heading(Heading { name, kind, width }: Heading) -> AnyView {
+    let parts = vec![text("b", "", name), text("small", "", kind)];
+    view! { <div style=format!("width: {width}ch")>{parts}</div> }.into_any()
 }
 
 fn letters(shown: Shown) -> AnyView {

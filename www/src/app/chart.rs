@@ -15,6 +15,8 @@ use crate::widgets::*;
 
 /// The drawing's own units along each side.
 const SIDE: f64 = 10_000.0;
+/// Those that the style sheet has for series.
+const COLOURS: usize = 4;
 const WHOLE: Stretch = Stretch {
     from: 0,
     to: usize::MAX,
@@ -27,16 +29,17 @@ struct Stretch {
     to: usize,
 }
 
-pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
+pub fn chart(shown: Shown, is_histogram: bool, field: RwSignal<usize>) -> AnyView {
     let (chart, range) = (RwSignal::new(Chart::default()), RwSignal::new(WHOLE));
     let (pointer, anchor) = (RwSignal::new(None::<f64>), RwSignal::new(None::<f64>));
     shown.follow(
         move || {
+            let field = field.get();
             if is_histogram {
-                Look::Histogram
+                Look::Histogram { field }
             } else {
                 let Stretch { from, to } = range.get();
-                Look::Plot { from, to }
+                Look::Plot { from, to, field }
             }
         },
         move |found| refresh(chart, found),
@@ -114,6 +117,16 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
             ))
         })
     };
+    let legend = live(move || {
+        let names = chart.with(|chart| chart.names.clone());
+        let keys: Vec<_> = names
+            .into_iter()
+            .map(|name| text("span", "", name))
+            .collect();
+        (1..=COLOURS)
+            .contains(&keys.len())
+            .then(|| row("legend", keys))
+    });
     let leave = move |_| {
         pointer.set(None);
         anchor.set(None);
@@ -148,6 +161,7 @@ pub fn chart(shown: Shown, is_histogram: bool) -> AnyView {
             </div>
             {live(move || (range.get() != WHOLE).then(show_all))}
             {ends("x-axis", |chart| [chart.x.0, chart.x.1])}
+            {legend}
         </div>
     }
     .into_any()

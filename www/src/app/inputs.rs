@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 use warpline::data::Choice;
-use warpline::ir::{Element, Scalar};
+use warpline::data::view::buffer_type;
+use warpline::ir::{Element, Type};
 use warpline::{BufferInfo, ParamInfo};
 
 use super::state::*;
@@ -28,10 +29,11 @@ pub fn inputs() -> AnyView {
 fn param(
     ParamInfo {
         name,
-        scalar,
+        ty,
         default,
         range,
         is_axis,
+        ..
     }: ParamInfo,
 ) -> AnyView {
     let (app, key) = (app(), StoredValue::new(name.clone()));
@@ -66,11 +68,16 @@ fn param(
         });
         session::rerun();
     };
-    let field = match scalar {
-        Scalar::Bool => view! {
+    let field = match ty {
+        Type::BOOL => view! {
             <input type="checkbox"
                 prop:checked=move || value.get() == "true"
                 on:change=move |event| set(event_target_checked(&event).to_string()) />
+        }
+        .into_any(),
+        _ if !ty.is_scalar() => view! {
+            <input class="number list" title=ty.to_string() spellcheck="false" prop:value=value
+                on:change=move |event| set(event_target_value(&event)) />
         }
         .into_any(),
         _ => view! {
@@ -80,7 +87,7 @@ fn param(
         .into_any(),
     };
     let slider = range.map(|(low, high)| {
-        let step = if scalar == Scalar::F32 { "any" } else { "1" };
+        let step = if ty.scalar.is_float() { "any" } else { "1" };
         let slide = move |event| set(rounded(parsed(&event_target_value(&event)), 4));
         view! {
             <input
@@ -101,7 +108,7 @@ fn param(
         });
         session::rerun();
     };
-    let play = (name == "time" && scalar == Scalar::F32 && range.is_none()).then(|| {
+    let play = (name == "time" && ty == Type::F32 && range.is_none()).then(|| {
         live(move || {
             Some(button(
                 if app.playing.get().is_some() {
@@ -141,7 +148,7 @@ fn input(BufferInfo { name, element, .. }: BufferInfo) -> AnyView {
     let kind = if element == Element::Byte {
         "bytes".into()
     } else {
-        format!("{element}[]")
+        buffer_type(element, "")
     };
     let head = row(
         "head",

@@ -70,14 +70,15 @@ pub fn look(buffer: &str, look: Look) -> Result<JsValue> {
                 text
             })
         }
-        Look::Plot { from, to } => to_js(&output.plot(from..to, 800)),
-        Look::Histogram => to_js(&output.histogram(64)),
+        Look::Plot { from, to, field } => to_js(&output.field(field).plot(from..to, 800)),
+        Look::Histogram { field } => to_js(&output.field(field).histogram(64)),
         Look::Picture {
+            field,
             as_heat,
             width,
             longest,
         } => {
-            let picture = output.picture(
+            let picture = output.field(field).picture(
                 as_heat,
                 width.or(output.width().map(|width| width as usize)),
                 longest,

@@ -14,49 +14,69 @@ use image::{
 
 use super::{Encoded, Loaded, Refusal, UNPACKED_BYTES, invalid};
 use crate::base::diagnostic::{Code, Diagnostic, Result, quoted};
+use crate::ir::value::round_to_half;
 use crate::ir::{Element, Scalar, Type};
 use crate::run::outcome::Output;
-
-const COLOUR: Type = Type::vector(Scalar::F32, 4);
+use crate::tools::data::columns::Column;
 
 pub(super) fn read(file: &[u8], element: Element) -> Result<Loaded, Refusal> {
-    if !matches!(element, Element::Value(Type::U32 | Type::F32 | COLOUR)) {
+    // An array is a row of pixels.
+    let (pixel, row) = match element.ty().as_array() {
+        Some((pixel, length)) => (pixel, Some(length)),
+        None => (element.ty(), None),
+    };
+    let is_floats = pixel.is_plain() && pixel.scalar.is_float() && pixel.rows != 2;
+    if element == Element::Byte || !(pixel == Type::U32 || is_floats) {
         return Err(invalid(format!(
-            "an image fills a buffer of u32, vec4f or f32, not one of {element}"
+            "an image fills a buffer of u32, or of 1, 3 or 4 floats such as vec4f, not one of {element}"
         )));
     }
     if is_cut_jpeg(file) {
         return Err(invalid("this JPEG is cut off"));
     }
-    let (image, is_turned) = decode(file, element)
+    let (image, is_turned) = decode(file, pixel.into())
         .map_err(|error| invalid(format!("this image cannot be read: {error}")))?;
     let colour = image.color();
     let is_deep = colour.bytes_per_pixel() > colour.channel_count();
-    let shape = vec![image.height(), image.width()];
+    let shape = match row {
+        None => vec![image.height(), image.width()],
+        Some(width) if width == image.width() => vec![image.height()],
+        Some(width) => {
+            return Err(invalid(format!(
+                "the image is {} pixels wide, but each {element} is a row of {width}",
+                image.width()
+            )));
+        }
+    };
     let unit = |sample: u16| f32::from(sample) / 65535.0;
     let grey = |&[red, green, blue, _]: &[u16; 4]| match colour.has_color() {
         true => 0.2126 * unit(red) + 0.7152 * unit(green) + 0.0722 * unit(blue),
         false => unit(red),
     };
-    let bytes = match element.ty() {
-        Type::U32 => image.into_rgba8().into_raw(),
-        COLOUR => image
-            .into_rgba16()
-            .iter()
-            .flat_map(|&sample| unit(sample).to_le_bytes())
-            .collect(),
-        _ => image
-            .into_rgba16()
-            .as_chunks()
-            .0
-            .iter()
-            .flat_map(|pixel| grey(pixel).to_le_bytes())
-            .collect(),
-    };
-    let as_grey = if element.ty() == Type::F32 && colour.has_color() {
-        ", as greys"
+    let bytes = if pixel == Type::U32 {
+        image.into_rgba8().into_raw()
     } else {
-        ""
+        let samples = image.into_rgba16();
+        let (stride, size) = (pixel.stride(), pixel.scalar.size());
+        let mut bytes = vec![0; samples.len() / 4 * stride];
+        for (samples, bytes) in samples.as_chunks().0.iter().zip(bytes.chunks_mut(stride)) {
+            let levels = match pixel.rows {
+                1 => [grey(samples); 4],
+                _ => samples.map(unit),
+            };
+            for (level, bytes) in levels[..pixel.rows.into()]
+                .iter()
+                .zip(bytes.chunks_mut(size))
+            {
+                pixel.scalar.write(&[level.to_bits()], bytes);
+            }
+        }
+        bytes
+    };
+    let manner = match pixel.rows {
+        1 if is_floats && colour.has_color() => ", as greys",
+        3 if colour.has_alpha() => ", without its alpha",
+        _ => "",
     };
     let origin = if is_animated(file).unwrap_or(false) {
         "the first frame of an animation"
@@ -64,10 +84,16 @@ pub(super) fn read(file: &[u8], element: Element) -> Result<Loaded, Refusal> {
         "an image"
     };
     let turned = if is_turned { ", turned upright" } else { "" };
-    let loss = "a u32 keeps 8 of each channel's 16 bits, where an f32 or a vec4f keeps them all";
+    let loss = match pixel.scalar {
+        Scalar::U32 => Some("a u32 keeps 8"),
+        Scalar::F16 => Some("an f16 keeps 11"),
+        _ => None,
+    };
     Ok(Loaded {
-        loss: (is_deep && element.ty() == Type::U32).then(|| loss.into()),
-        ..Loaded::new(bytes, shape, element, &format!("{origin}{as_grey}{turned}"))
+        loss: loss.filter(|_| is_deep).map(|keeps| {
+            format!("{keeps} of each channel's 16 bits, where an f32 or a vec4f keeps them all")
+        }),
+        ..Loaded::new(bytes, shape, element, &format!("{origin}{manner}{turned}"))
     })
 }
 
@@ -109,11 +135,12 @@ fn decode(file: &[u8], element: Element) -> ImageResult<(DynamicImage, bool)> {
 }
 
 pub(super) fn write(output: &Output) -> Result<Encoded<'static>> {
+    let output = output.grid();
     let name = quoted(&output.name);
     let ty = output.element.ty();
     let length = output.length();
     let refusal = |message: String| Diagnostic::error(Code::Unsupported, message);
-    if ty.is_matrix() || ty.scalar == Scalar::U64 {
+    if !ty.is_plain() || ty.scalar == Scalar::U64 {
         return Err(refusal(format!("{name} holds {ty}, which is not a pixel")).into());
     }
     let square = Some(length.isqrt())
@@ -136,16 +163,19 @@ pub(super) fn write(output: &Output) -> Result<Encoded<'static>> {
             ExtendedColorType::Rgba8,
         )
         .map_err(|error| refusal(format!("{name} cannot be written as an image: {error}")))?;
-    let mut floats = output
-        .bytes
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&bytes| f32::from_le_bytes(bytes));
-    let is_level = |float: &f32| {
-        (0.0..=1.0).contains(float) && (float * 255.0 - (float * 255.0).round()).abs() < 1e-3
+    let mut columns = Column::all(output.element);
+    columns.retain(|column| column.scalar.is_float());
+    let elements = output.bytes.chunks_exact(output.element.bytes());
+    let mut floats = elements.flat_map(|pixel| columns.iter().map(|column| column.float(pixel)));
+    let is_level = |&float: &f32| {
+        let level = (float * 255.0).round();
+        let is_near = match ty.scalar {
+            Scalar::F16 => round_to_half(level / 255.0) == float,
+            _ => (float * 255.0 - level).abs() < 1e-3,
+        };
+        (0.0..=1.0).contains(&float) && is_near
     };
-    let between = floats.find(|float| ty.scalar == Scalar::F32 && !is_level(float));
+    let between = floats.find(|float| !is_level(float));
     let loss = between.map(|float| {
         format!("a PNG keeps 256 levels from 0 to 1, and {float:?} is not one of them")
     });

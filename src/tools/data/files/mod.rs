@@ -1,6 +1,7 @@
 //! Reads and writes a whole file, in the format that its contents and its name give it.
 
 mod choices;
+mod fields;
 mod format;
 mod image;
 mod json;
@@ -110,7 +111,7 @@ pub fn write<'o>(output: &'o Output, file_name: &str) -> Result<Encoded<'o>> {
             Format::Csv => exact(table::write(output, ",")),
             Format::Tsv => exact(table::write(output, "\t")),
             Format::Json => exact(json::write(output)?),
-            Format::Npy => exact(npy::write(output)),
+            Format::Npy => exact(npy::write(output)?),
             Format::Npz => exact(npy::write_archive(output)?),
             Format::Png => image::write(output)?,
         },
@@ -120,8 +121,13 @@ pub fn write<'o>(output: &'o Output, file_name: &str) -> Result<Encoded<'o>> {
 fn raw(bytes: Vec<u8>, element: Element) -> Result<Loaded, Refusal> {
     if !bytes.len().is_multiple_of(element.bytes()) {
         let size = counted(bytes.len(), "byte");
+        let padded = if element.has_padding() {
+            ", with its padding"
+        } else {
+            ""
+        };
         return Err(invalid(format!(
-            "as raw data it has {size}, but each {element} takes {}",
+            "as raw data it has {size}, but each {element} takes {}{padded}",
             element.bytes()
         )));
     }

@@ -39,8 +39,16 @@ pub fn clicked(event: &MouseEvent, results: &Results) -> Option<Goal> {
                 (x - area.width() / 2.0) / scale + width / 2.0,
                 (y - area.height() / 2.0) / scale + height / 2.0,
             ];
+            // Each item of an array has a pixel of its own.
+            let field = target.closest("[data-field]").ok()??;
+            let field: usize = field.get_attribute("data-field")?.parse().ok()?;
+            let fields = warpline::data::view::fields(buffer.element);
+            let drawn = fields
+                .get(field)
+                .map_or(buffer.element.ty(), |(_, part)| part.ty);
+            let items: u32 = drawn.dimensions().1.iter().product();
             ((0.0..width).contains(&x) && y >= 0.0)
-                .then(|| (y.floor() * step * row + x.floor() * step) as usize)?
+                .then(|| (y.floor() * step * row + x.floor() * step) as usize / items as usize)?
         }
         // A line of a table has cells of one width. A hex dump counts bytes.
         [step, cell, is_hex] => {

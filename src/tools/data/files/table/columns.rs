@@ -5,9 +5,10 @@ use super::heading::Heading;
 use super::rows::Row;
 use crate::base::diagnostic::{counted, quoted};
 use crate::tools::data::files::choices::listed;
+use crate::tools::data::files::fields::{Fields, by_name, unused};
 use crate::tools::data::files::invalid;
 use crate::tools::data::files::numbers::components;
-use crate::tools::data::{Choice, Refusal, Request};
+use crate::tools::data::{Choice, Refusal, Request, is_record};
 
 pub(super) struct Columns<'h> {
     names: Option<&'h [String]>,
@@ -106,6 +107,8 @@ impl<'h> Columns<'h> {
         let candidates = self.candidates();
         let each = candidates.iter().map(|&column| self.handle(column));
         let handles: Vec<String> = match components(request.element) {
+            // Names that do not match are no reason to think that the order does.
+            _ if is_record(request.element) => Vec::new(),
             1 if candidates.len() > 1 => each.chain(["all".into()]).collect(),
             1 => Vec::new(),
             count => each
@@ -131,6 +134,9 @@ impl<'h> Columns<'h> {
                     .collect(),
             };
         }
+        if is_record(request.element) {
+            return self.choose_fields(request);
+        }
         let listed = self.listed(&candidates);
         let message = match candidates.len() {
             _ if count == 1 && !self.named(request.buffer).is_empty() => {
@@ -152,6 +158,19 @@ impl<'h> Columns<'h> {
             ),
         };
         Err(Refusal::ambiguous(message, self.offers(request)))
+    }
+
+    fn choose_fields(&self, request: Request) -> Result<Vec<usize>, Refusal> {
+        let (width, count) = (self.has_data.len(), components(request.element));
+        match self.names {
+            Some(names) => Fields::of(request.element.ty()).find(names, "column"),
+            None if width == count || self.rows == 0 => Ok((0..width).collect()),
+            None => Err(invalid(format!(
+                "the table has no header and {}, but each {} takes {count}",
+                counted(width, "column"),
+                request.element
+            ))),
+        }
     }
 
     fn find(&self, name: &str, request: Request) -> Result<usize, Refusal> {
@@ -184,7 +203,23 @@ impl<'h> Columns<'h> {
     }
 
     /// Where the numbers came from, for the summary.
-    pub fn describe(&self, chosen: &[usize]) -> String {
+    pub fn describe(&self, chosen: &[usize], request: Request) -> String {
+        match self.names {
+            _ if !is_record(request.element) => self.describe_columns(chosen),
+            Some(names) if request.choices.column.is_none() => {
+                let handles: Vec<String> = (0..names.len())
+                    .map(|column| match &names[column] {
+                        name if name.is_empty() && self.has_data[column] => self.handle(column),
+                        name => name.clone(),
+                    })
+                    .collect();
+                format!("a table's columns, {}", by_name(&unused(&handles, chosen)))
+            }
+            _ => format!("{}, by position", self.describe_columns(chosen)),
+        }
+    }
+
+    fn describe_columns(&self, chosen: &[usize]) -> String {
         match chosen.len() {
             all if self.names.is_none() && all == self.has_data.len() => {
                 "a table without a header".into()

@@ -3,7 +3,11 @@
 use super::cell::{Kind, number};
 use super::rows::{Row, Rows, sample};
 use crate::base::diagnostic::{Code, Diagnostic};
-use crate::tools::data::{Choice, Choices, Mark, Refusal, Request};
+use crate::tools::data::files::fields::Fields;
+use crate::tools::data::{Choice, Choices, Mark, Refusal, Request, is_record};
+
+/// A spreadsheet takes a cell that begins with one of these for a formula, unless `'` comes first.
+const FORMULA: [char; 4] = ['=', '+', '-', '@'];
 
 pub(super) struct Heading {
     /// By column, if there is a header. A column without a name has an empty one.
@@ -22,8 +26,12 @@ pub(super) fn find(
 ) -> Result<Heading, Refusal> {
     let choices = request.choices;
     let rows = sample(file, separator);
+    let fields = is_record(request.element).then(|| Fields::of(request.element.ty()));
+    let names_fields = |row: &Row| {
+        (fields.as_ref()).is_some_and(|fields| fields.find(&cells(row), "column").is_ok())
+    };
     let titles = (0..rows.len())
-        .take_while(|&at| is_title(&rows[at..]))
+        .take_while(|&at| is_title(&rows[at..]) && !names_fields(&rows[at]))
         .count();
     let Some((first, below)) = rows[titles..].split_first() else {
         return Ok(Heading {
@@ -35,7 +43,7 @@ pub(super) fn find(
     };
     let has_header = match choices.header {
         Some(has_header) => has_header,
-        None => is_header(first, below, choices)?,
+        None => names_fields(first) || is_header(first, below, choices)?,
     };
     if has_header {
         let mut names = cells(first);
@@ -108,9 +116,28 @@ fn may_lack_numbers(title: &Row, next: &Row) -> bool {
 }
 
 fn cells(row: &Row) -> Vec<String> {
-    (0..row.width())
-        .map(|column| row.cell(column).into())
-        .collect()
+    let name = |column| {
+        let cell = row.cell(column);
+        match cell.strip_prefix('\'') {
+            Some(name) if name.starts_with(FORMULA) => name.into(),
+            _ => cell.into(),
+        }
+    };
+    (0..row.width()).map(name).collect()
+}
+
+/// A name in a header, which stays one cell of text whatever it holds.
+pub(super) fn as_cell(name: &str) -> String {
+    if name
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_.[]".contains(c))
+    {
+        return name.into();
+    }
+    let name = name.replace(char::is_control, " ").replace('"', "\"\"");
+    let name = name.trim();
+    let mark = if name.starts_with(FORMULA) { "'" } else { "" };
+    format!("\"{mark}{name}\"")
 }
 
 /// A title is a lone cell of text above a wider table, or a line of text with an empty line and a

@@ -18,6 +18,7 @@ use super::numbers::{Numbers, components, full_shape, texts};
 use super::{Choice, Loaded, Mark, Refusal, Request, invalid};
 use crate::base::diagnostic::{Code, Diagnostic, counted, quoted};
 use crate::run::outcome::Output;
+use crate::tools::data::columns::{Column, is_record};
 
 struct Table<'f> {
     file: &'f [u8],
@@ -73,6 +74,7 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
     let is_named = table.heading.names.is_some() || request.choices.column.is_some();
     let is_list = rows == 0
         || ((rows == 1 || count == 1)
+            && !is_record(request.element)
             && !request.is_matrix
             && (components(request.element) == 1 || !is_named));
     let shape = if is_list {
@@ -80,7 +82,7 @@ pub(super) fn read(file: &[u8], request: Request) -> Result<Loaded, Refusal> {
     } else {
         vec![rows, count]
     };
-    let mut origin = columns.describe(&chosen);
+    let mut origin = columns.describe(&chosen, request);
     if table.heading.titles > 0 {
         origin += &format!(", below {} of title", counted(table.heading.titles, "row"));
     }
@@ -295,14 +297,19 @@ pub(super) fn is_plainly_numbers(file: &[u8]) -> bool {
     is_text && start.contains(is_gap) && numbers > 0 && 5 * numbers >= words.len()
 }
 
-/// With no header, so that no text of the user's enters the file.
+/// Only structs get a header.
 pub(super) fn write(output: &Output, separator: &str) -> Vec<u8> {
-    let columns = if let [_, .., last] = full_shape(output)[..] {
-        last as usize
-    } else {
-        1
+    let element = output.element;
+    let columns = match full_shape(output)[..] {
+        [_, .., last] if element.ty().is_scalar() => last as usize,
+        _ => components(element),
     };
     let mut text = String::new();
+    if is_record(element) {
+        let name = |column: Column| heading::as_cell(&column.name(element));
+        let names: Vec<String> = Column::all(element).into_iter().map(name).collect();
+        text = names.join(separator) + "\n";
+    }
     for (index, number) in texts(output).enumerate() {
         text.extend([
             &*number,

@@ -180,6 +180,7 @@ pub(super) fn find_separator(file: &[u8]) -> u8 {
     match best.max_by_key(|&(score, _)| score) {
         Some((_, separator)) => separator,
         None if score(b' ').is_some() => b' ',
+        None if sample(file, None).len() == 1 && file.contains(&b'\t') => b'\t',
         None => b',',
     }
 }

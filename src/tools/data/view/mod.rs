@@ -1,10 +1,17 @@
 //! What it takes to show a buffer. Each view costs a window's worth of data to pass on, however
 //! long the buffer is.
 
+mod parts;
+mod table;
+
 use std::ops::Range;
 
+use half::f16;
 use serde::{Deserialize, Serialize};
 
+pub use self::parts::fields;
+pub use self::table::Heading;
+use super::columns::{Column, is_record};
 use crate::ir::value::show_element;
 use crate::ir::{Element, Scalar, Type};
 use crate::run::outcome::Output;
@@ -18,13 +25,17 @@ pub struct Rows {
     /// Elements, or for hex bytes, in each row, and the characters that each takes.
     pub step: usize,
     pub cell: usize,
+    /// Of a table that has a column for each number of an element.
+    pub headings: Vec<Heading>,
 }
 
 /// For each component, the least and the greatest value in each of some equal stretches. NaN marks
-/// one without any.
+/// one without any. An element of more than 16 numbers gives one series for them all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Chart {
     pub series: Vec<Vec<(f64, f64)>>,
+    /// Of the series, where there are several.
+    pub names: Vec<String>,
     pub x: (f64, f64),
     pub y: (f64, f64),
 }
@@ -41,10 +52,25 @@ pub struct Picture {
 /// A buffer of up to this many elements is given whole.
 const WHOLE: usize = 4096;
 const WINDOW: usize = 64;
+const SERIES: usize = 16;
+
+/// As it is declared, with its own length first: `f32[100][4]`.
+pub fn buffer_type(element: Element, length: impl std::fmt::Display) -> String {
+    let (item, lengths) = element.ty().dimensions();
+    let inner: String = lengths.iter().map(|length| format!("[{length}]")).collect();
+    match element {
+        Element::Byte => format!("{element}[{length}]"),
+        _ => format!("{item}[{length}]{inner}"),
+    }
+}
 
 impl Output {
-    /// The rows around a position from 0 to 1, each at most `columns` characters wide.
+    /// The rows around a position from 0 to 1, each at most `columns` characters wide. Structs and
+    /// arrays take a row each, however wide.
     pub fn rows(&self, as_hex: bool, columns: usize, position: f64) -> Rows {
+        if !as_hex && self.element.ty().is_aggregate() {
+            return self.table_around(position);
+        }
         let length = if as_hex {
             self.bytes.len()
         } else {
@@ -67,13 +93,7 @@ impl Output {
                 .clamp(1, 32)
                 .ilog2();
         let total = length.div_ceil(step);
-        let count = if length <= WHOLE {
-            total
-        } else {
-            WINDOW.min(total)
-        };
-        let first = ((position * total as f64) as usize).min(total - count.min(16).min(total))
-            * usize::from(length > WHOLE);
+        let shown = window(total, length <= WHOLE, position);
         let line = |row: usize| {
             let range = row * step..length.min((row + 1) * step);
             let cells: String = range
@@ -99,66 +119,56 @@ impl Output {
             }
         };
         Rows {
-            first,
-            lines: (first..total.min(first + count)).map(line).collect(),
+            first: shown.start,
+            lines: shown.map(line).collect(),
             total,
             step,
             cell: width,
+            headings: Vec::new(),
         }
     }
 
-    /// Calls `visit` with each finite number of some elements, and its position among all the
-    /// buffer's numbers.
-    fn each_number(&self, elements: Range<usize>, mut visit: impl FnMut(usize, f64)) {
-        let (bytes, first) = (
-            &self.bytes[elements.start * self.element.bytes()..elements.end * self.element.bytes()],
-            elements.start * self.components(),
-        );
-        let words = || (first..).zip(bytes.as_chunks().0.iter().copied());
-        match self.element.ty().scalar {
-            _ if self.element == Element::Byte => (first..)
-                .zip(bytes)
-                .for_each(|(at, &byte)| visit(at, byte.into())),
-            Scalar::U64 => (first..)
-                .zip(bytes.as_chunks().0)
-                .for_each(|(at, &bytes)| visit(at, u64::from_le_bytes(bytes) as f64)),
-            Scalar::F16 => {}
-            Scalar::I32 => {
-                words().for_each(|(at, word)| visit(at, i32::from_le_bytes(word).into()))
-            }
-            Scalar::F32 => words()
-                .map(|(at, word)| (at, f32::from_le_bytes(word)))
-                .filter(|number| number.1.is_finite())
-                .for_each(|(at, float)| visit(at, float.into())),
-            Scalar::U32 | Scalar::Bool => {
-                words().for_each(|(at, word)| visit(at, u32::from_le_bytes(word).into()))
+    /// Calls `visit` with each finite number, in no particular order.
+    fn each_number(&self, mut visit: impl FnMut(f64)) {
+        let columns = Column::all(self.element);
+        if self.element.ty().has_one_scalar() && !self.element.has_padding() {
+            return columns[0].each_number(&self.bytes, columns[0].size, visit);
+        }
+        // A block stays in the cache from one column to the next.
+        let stride = self.element.bytes();
+        for block in self.bytes.chunks(256 * stride) {
+            for column in &columns {
+                column.each_number(block, stride, &mut visit);
             }
         }
-    }
-
-    fn components(&self) -> usize {
-        self.element.ty().words() / self.element.ty().scalar.words()
     }
 
     fn extent(&self) -> (f64, f64) {
         let mut extent = EMPTY;
-        self.each_number(0..self.length(), |_, number| widen(&mut extent, number));
+        self.each_number(|number| widen(&mut extent, number));
         if extent == EMPTY { (0.0, 0.0) } else { extent }
     }
 
     /// A line plot of some elements, in at most `points` stretches.
     pub fn plot(&self, elements: Range<usize>, points: usize) -> Chart {
-        let (end, components) = (elements.end.min(self.length()), self.components());
+        let (columns, stride) = (Column::all(self.element), self.element.bytes());
+        let end = elements.end.min(self.length());
         let (start, mut y) = (elements.start.min(end), EMPTY);
         let points = points.min(end - start);
-        let (mut series, edge) = (vec![vec![EMPTY; points]; components], |point: usize| {
-            start + (point as u64 * (end - start) as u64 / points as u64) as usize
-        });
-        for (point, elements) in (0..points).map(|point| (point, edge(point)..edge(point + 1))) {
-            // Vectors have 2, 4 or 16 components.
-            self.each_number(elements, |at, number| {
-                widen(&mut series[at & (components - 1)][point], number)
-            });
+        let edge =
+            |point: usize| start + (point as u64 * (end - start) as u64 / points as u64) as usize;
+        let names: Vec<String> = match columns.len() {
+            2..=SERIES => (columns.iter().map(|column| column.name(self.element))).collect(),
+            _ => Vec::new(),
+        };
+        let count = names.len().max(1);
+        let mut series = vec![vec![EMPTY; points]; count];
+        for (point, edges) in (0..points).map(|point| (point, [point, point + 1].map(edge))) {
+            let bytes = &self.bytes[edges[0] * stride..edges[1] * stride];
+            for (at, column) in columns.iter().enumerate() {
+                let stretch = &mut series[at % count][point];
+                column.each_number(bytes, stride, |number| widen(stretch, number));
+            }
         }
         for stretch in series.iter_mut().flatten() {
             if *stretch == EMPTY {
@@ -169,6 +179,7 @@ impl Output {
         }
         Chart {
             series,
+            names,
             x: (start as f64, end as f64),
             y: if y == EMPTY { (0.0, 0.0) } else { y },
         }
@@ -177,7 +188,8 @@ impl Output {
     /// How many numbers fall in each of at most `most` equal bins. Those of integers have whole
     /// edges.
     pub fn histogram(&self, most: usize) -> Chart {
-        let ((low, high), is_float) = (self.extent(), self.element.ty().scalar == Scalar::F32);
+        let ((low, high), ty) = (self.extent(), self.element.ty());
+        let is_float = ty.holds(Scalar::F32) || ty.holds(Scalar::F16);
         let size = if is_float && high > low {
             (high - low) / most as f64
         } else {
@@ -185,9 +197,7 @@ impl Output {
         };
         let mut counts = vec![0u32; (((high - low) / size) as usize + 1).min(most)];
         let last = counts.len() - 1;
-        self.each_number(0..self.length(), |_, number| {
-            counts[(((number - low) / size) as usize).min(last)] += 1
-        });
+        self.each_number(|number| counts[(((number - low) / size) as usize).min(last)] += 1);
         let series = vec![
             counts
                 .iter()
@@ -196,15 +206,24 @@ impl Output {
         ];
         Chart {
             series,
+            names: Vec::new(),
             x: (low, low + size * counts.len() as f64),
             y: (0.0, counts.iter().copied().max().unwrap_or(0).into()),
         }
     }
 
     /// The buffer as an image or a heat map, with no side longer than `longest`. Without a width,
-    /// it is square.
+    /// it is square, unless it holds arrays, which are its rows. A struct shows its first field.
     pub fn picture(&self, as_heat: bool, width: Option<usize>, longest: usize) -> Picture {
-        let length = self.length();
+        if is_record(self.element) {
+            return self.field(0).picture(as_heat, width, longest);
+        } else if self.element.ty().is_array() {
+            let grid = self.grid();
+            let width = width.or(grid.width().map(|width| width as usize));
+            return grid.picture(as_heat, width, longest);
+        }
+        let (length, stride) = (self.length(), self.element.bytes());
+        let first = Column::all(self.element)[0];
         let row = width
             .filter(|&width| width > 0)
             .unwrap_or((length as f64).sqrt().ceil() as usize)
@@ -215,7 +234,8 @@ impl Output {
             let mut level = None;
             match index < length {
                 true if as_heat || self.element.ty() == Type::U64 => {
-                    self.each_number(index..index + 1, |_, number| level = level.or(Some(number)))
+                    let element = &self.bytes[index * stride..][..stride];
+                    first.each_number(element, stride, |number| level = Some(number))
                 }
                 true => return self.pixel(index),
                 false => {}
@@ -240,6 +260,56 @@ impl Output {
             row,
         }
     }
+}
+
+impl Column {
+    /// Calls `visit` with its number in each element, if that is finite.
+    #[inline]
+    fn each_number(self, elements: &[u8], stride: usize, mut visit: impl FnMut(f64)) {
+        let mut if_finite = |float: f32| {
+            if float.is_finite() {
+                visit(float.into())
+            }
+        };
+        match self.scalar {
+            Scalar::F32 => self.each(elements, stride, |own| if_finite(f32::from_le_bytes(own))),
+            Scalar::F16 => self.each(elements, stride, |own| {
+                if_finite(f16::from_le_bytes(own).into())
+            }),
+            Scalar::I32 => self.each(elements, stride, |own| {
+                visit(i32::from_le_bytes(own).into())
+            }),
+            Scalar::U64 => self.each(
+                elements,
+                stride,
+                |own| visit(u64::from_le_bytes(own) as f64),
+            ),
+            _ if self.size == 1 => self.each(elements, stride, |[byte]| visit(byte.into())),
+            Scalar::U32 | Scalar::Bool => self.each(elements, stride, |own| {
+                visit(u32::from_le_bytes(own).into())
+            }),
+        }
+    }
+
+    #[inline]
+    fn each<const N: usize>(self, elements: &[u8], stride: usize, mut visit: impl FnMut([u8; N])) {
+        // Every number is aligned to its size.
+        let numbers = elements.as_chunks().0;
+        let mut at = self.offset / N;
+        while let Some(&own) = numbers.get(at) {
+            visit(own);
+            at += stride / N;
+        }
+    }
+}
+
+/// The rows to give, of `total`, for a position from 0 to 1.
+fn window(total: usize, is_whole: bool, position: f64) -> Range<usize> {
+    if is_whole {
+        return 0..total;
+    }
+    let first = ((position * total as f64) as usize).min(total.saturating_sub(16));
+    first..total.min(first + WINDOW)
 }
 
 const EMPTY: (f64, f64) = (f64::INFINITY, f64::NEG_INFINITY);
