@@ -76,7 +76,7 @@ fn param(
         }
         .into_any(),
         _ if !ty.is_scalar() => view! {
-            <input class="number list" title=ty.to_string() spellcheck="false" prop:value=value
+            <input class="number several" title=ty.to_string() spellcheck="false" prop:value=value
                 on:change=move |event| set(event_target_value(&event)) />
         }
         .into_any(),
