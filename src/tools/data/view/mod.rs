@@ -229,7 +229,11 @@ impl Output {
             .unwrap_or((length as f64).sqrt().ceil() as usize)
             .clamp(1, length.max(1));
         let step = row.max(length.div_ceil(row)).div_ceil(longest);
-        let (low, high) = if as_heat { self.extent() } else { (0.0, 0.0) };
+        let mut extent = EMPTY;
+        if as_heat {
+            first.each_number(&self.bytes, stride, |number| widen(&mut extent, number));
+        }
+        let (low, high) = extent;
         let pixel = |index: usize| {
             let mut level = None;
             match index < length {
