@@ -213,6 +213,11 @@ impl<'s> Parser<'s> {
             );
             return Ok(());
         }
+        if self.peek() == Token::OpenBrace && self.ahead(2).1 == ":" {
+            let error = Diagnostic::error(Code::Syntax, "a struct's fields go in parentheses")
+                .hint("write it as in `Pair(key: 1, value: 2)`");
+            return Err(self.report(error.at(self.span())));
+        }
         self.expect(";")
     }
 

@@ -93,12 +93,7 @@ impl Parser<'_> {
                 }
             }
             "case" | "default" if self.opens_block() => self.case()?,
-            "loop" if self.opens_block() => {
-                let error = Diagnostic::error(Code::Syntax, "there is no `loop`").at(start);
-                return Err(
-                    self.report(error.hint("write `while true`, and leave it with `break`"))
-                );
-            }
+            "loop" | "do" | "struct" if self.opens_block() => return Err(self.refuse_block()),
             "let" | "var" => self.declaration()?,
             "const" if self.ahead(1).0 == Token::Word => {
                 return Err(self.report(
@@ -116,8 +111,22 @@ impl Parser<'_> {
         Ok(self.parsed.program.add_stmt(kind, span))
     }
 
-    /// Whether this statement has a block. One that has none may begin with any name.
+    fn refuse_block(&mut self) -> Failed {
+        let start = self.span();
+        let error = match self.text() {
+            "struct" => Diagnostic::error(Code::Syntax, "`struct` goes outside kernels"),
+            word => Diagnostic::error(Code::Syntax, format!("there is no `{word}`"))
+                .hint("write `while true`, and leave it with `break`"),
+        };
+        self.report(error.at(start))
+    }
+
+    /// Whether this statement has a block, or should have. One that has none may begin with any
+    /// name.
     fn opens_block(&self) -> bool {
+        if self.ahead(1).1.starts_with(char::is_alphanumeric) {
+            return true;
+        }
         let ends = [
             Token::OpenBrace,
             Token::Semicolon,
@@ -267,6 +276,11 @@ impl Parser<'_> {
         }
         self.expect("..")?;
         let to = self.expr()?;
+        if self.text() == "step" {
+            let error = Diagnostic::error(Code::Syntax, "a loop's step follows `by`")
+                .hint("write `for i in 0..n by 2`");
+            return Err(self.report(error.at(self.span())));
+        }
         let step = if self.eat("by") {
             Some(self.expr()?)
         } else {

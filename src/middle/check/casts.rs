@@ -49,6 +49,8 @@ impl Checker<'_> {
         } else {
             let hint = if ty.is_vector() {
                 "reduce it with `any` or `all`"
+            } else if ty.is_aggregate() {
+                "test one of its parts"
             } else {
                 "compare it, as in `x != 0.0`"
             };
@@ -114,6 +116,9 @@ impl Checker<'_> {
             return Ok(common);
         }
         for ty in ids.iter().map(|&id| self.ty(id)) {
+            if ty == common {
+                continue;
+            }
             let scalar = match (common.scalar, ty.scalar) {
                 (Scalar::Bool, Scalar::U32) | (Scalar::U32, Scalar::Bool) => Some(Scalar::U32),
                 (first, second) => (first == second).then_some(first),

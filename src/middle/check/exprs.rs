@@ -398,6 +398,13 @@ impl Checker<'_> {
             "global_id" | "global_invocation_id" | "threadIdx" => {
                 error.hint("the ids are `gid`, `wid` and `lid`")
             }
+            "default" => error.hint("in a switch, `default` has a block of its own"),
+            "fallthrough" => {
+                error.hint("no case falls through; list its values, as in `case 1, 2`")
+            }
+            _ if self.unit().items.contains_key(&(Namespace::Struct, name)) => error.hint(format!(
+                "it is a struct; make a value of it with `{text}(…)`"
+            )),
             _ => error.suggest(
                 text,
                 known.into_iter().chain(Builtin::ALL.map(Builtin::name)),
@@ -585,6 +592,12 @@ impl Checker<'_> {
             }
             Indexed::Value(base) => match self.ty(base).parts() {
                 Some(_) => Ok(self.part(base, index, span)),
+                None if self.ty(base).is_struct() => self.fail_with(
+                    Code::TypeMismatch,
+                    format!("{} cannot be indexed", self.ty(base)),
+                    format!("name a field, as in `{}`", self.ty(base).selector(0)),
+                    span,
+                ),
                 None => self.fail(
                     Code::TypeMismatch,
                     format!("{} cannot be indexed", self.ty(base)),

@@ -205,7 +205,10 @@ impl Checker<'_> {
         };
         self.frame.context = context;
         match too_nested(&body, 0) {
-            Some(origin) => Err(self.report_at(Diagnostic::too_nested(), origin)),
+            Some(origin) => {
+                let hint = "a `while` or a `switch` counts as two; move some into a function";
+                Err(self.report_at(Diagnostic::too_nested().hint(hint), origin))
+            }
             None if self.stopped => Err(super::Reported),
             None => Ok(body),
         }
