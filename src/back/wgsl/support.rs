@@ -247,7 +247,19 @@ return rounded;",
     (
         "pack2x16float",
         None,
-        "(v: T) -> u32 {\nreturn pack2x16float($round_half(v));",
+        "(v: T) -> u32 {\nreturn $pack_halves($round_half(v));",
+    ),
+    // Of values that are already rounded. WGSL's own may make anything of an infinity.
+    (
+        "pack_halves",
+        None,
+        "(v: T) -> u32 {
+let size = bitcast<U>(v) & U(0x7fffffffu);
+let normal = min((size - U(0x38000000u)) >> U(13u), U(0x7c00u));
+let number = select(normal, U(bitcast<T>(size) * 0x1p24f), size < U(0x38800000u));
+let half = select(number, U(0x7e00u) | ((size >> U(13u)) & U(0x3ffu)), size > U(0x7f800000u));
+let bits = half | ((bitcast<U>(v) >> U(16u)) & U(0x8000u));
+return bits.x | (bits.y << 16u);",
     ),
     (
         "clamp",

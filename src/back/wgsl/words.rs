@@ -124,8 +124,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn store_to_words(&mut self, ty: Type, value: &str, at: &Address) -> Vec<String> {
-        self.for_each_plain(ty, value, at, &mut |_, ty, value, at| {
-            store_plain(ty, value, at)
+        self.for_each_plain(ty, value, at, &mut |writer, ty, value, at| {
+            store_plain(writer, ty, value, at)
         })
     }
 
@@ -274,7 +274,7 @@ impl Writer<'_> {
     }
 }
 
-fn store_plain(ty: Type, value: &str, at: &Address) -> Vec<String> {
+fn store_plain(writer: &mut Writer, ty: Type, value: &str, at: &Address) -> Vec<String> {
     let rows = usize::from(ty.rows);
     let component = |row: usize| {
         let picked = if rows == 1 {
@@ -288,13 +288,13 @@ fn store_plain(ty: Type, value: &str, at: &Address) -> Vec<String> {
             picked
         }
     };
+    let mut packed = |low: &str, high: &str| {
+        let pack = writer.support("pack_halves", Type::vector(Scalar::F32, 2));
+        format!("{pack}(vec2f({low}, {high}))")
+    };
     let store_pair = |first: usize| match first + 1 < rows {
         true => {
-            let pair = format!(
-                "pack2x16float(vec2f({}, {}))",
-                component(first),
-                component(first + 1)
-            );
+            let pair = packed(&component(first), &component(first + 1));
             vec![at.store(2 * first, &pair)]
         }
         false => {
@@ -303,8 +303,8 @@ fn store_plain(ty: Type, value: &str, at: &Address) -> Vec<String> {
             vec![
                 format!("atomicAnd({place}, ~(0xffffu << {shift}));"),
                 format!(
-                    "atomicOr({place}, pack2x16float(vec2f({}, 0)) << {shift});",
-                    component(first)
+                    "atomicOr({place}, {} << {shift});",
+                    packed(&component(first), "0")
                 ),
             ]
         }
