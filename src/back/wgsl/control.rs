@@ -2,14 +2,28 @@
 
 use std::collections::VecDeque;
 
-use super::{Name, Writer};
+use super::{Global, Name, Writer};
 use crate::base::limits::WHILE_PASSES;
+use crate::ir::Type;
 use crate::middle::typed::*;
 
 /// The counters of the `while` loops within the outermost open loop, in the order of those loops.
 /// They are declared before it, so that a loop which has passed its limit can end at once when it
 /// is entered again.
 pub(super) type InnerCounters = Option<VecDeque<Name>>;
+
+/// A private counter outlives a call, so a loop that has passed its limit ends at once in each
+/// later call. But Chrome takes it to be non-uniform, so no barrier may depend on it.
+pub(super) fn may_count_privately(module: &Module, function: &Function) -> bool {
+    let is_at_risk = |usage: &Usage| usage.open_loops && (usage.barriers || usage.subgroup_ops);
+    match function.result {
+        Type::NONE => !is_at_risk(&function.usage),
+        _ => !module
+            .kernels
+            .iter()
+            .any(|kernel| is_at_risk(&kernel.usage)),
+    }
+}
 
 impl Writer<'_> {
     fn nested(&mut self, block: &[Stmt]) {
@@ -89,7 +103,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn repeat(&mut self, stmt: &Stmt) {
-        let is_outermost = self.inner_counters.is_none();
+        let is_outermost = self.inner_counters.is_none() && !self.has_private_counters;
         if is_outermost {
             let mut counters = VecDeque::new();
             for block in stmt.blocks() {
@@ -155,12 +169,13 @@ impl Writer<'_> {
         is_outermost: bool,
         origin: Origin,
     ) {
-        let declared = self
-            .inner_counters
-            .as_mut()
-            .filter(|_| !is_outermost)
-            .and_then(VecDeque::pop_front);
-        let passes = declared.unwrap_or_else(|| self.declare_counter(origin));
+        let passes = if self.has_private_counters {
+            self.global(Global::Counter(overrun), |_| "passes")
+        } else {
+            let inner = self.inner_counters.as_mut().filter(|_| !is_outermost);
+            let declared = inner.and_then(VecDeque::pop_front);
+            declared.unwrap_or_else(|| self.declare_counter(origin))
+        };
         if !is_outermost {
             self.line(origin);
             self.put(format_args!(

@@ -85,6 +85,7 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
         for (global, name) in declared {
             match global {
                 Global::View(memory, mode) => self.write_view(&name, memory, mode),
+                Global::Counter(_) => self.put(format_args!("var<private> {name}: u32;\n")),
                 Global::Const(var) if let Some(value) = module[var].value => {
                     self.line(module[value].origin);
                     self.put(format_args!("const {name} = "));

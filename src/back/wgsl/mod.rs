@@ -84,6 +84,7 @@ pub fn lower(module: &Module, has_f16: bool) -> Shader {
     let mut functions = Vec::new();
     while let Some((function, caller, name)) = writer.pending.pop() {
         writer.kernel = caller;
+        writer.has_private_counters = control::may_count_privately(module, &module[function]);
         writer.function(&module[function], &name);
         functions.push((function, std::mem::take(&mut writer.out)));
     }
@@ -139,6 +140,8 @@ struct Writer<'m> {
     uses_f16: bool,
     structs: Vec<types::Declared>,
     inner_counters: control::InnerCounters,
+    /// Whether the `while` loops being written count their passes in private variables.
+    has_private_counters: bool,
     /// The one being written. What it does to each buffer decides how that is declared there.
     kernel: Option<&'m Kernel>,
     vars: Vec<Option<Name>>,
@@ -166,6 +169,8 @@ enum Global {
     Helper(Helper),
     Support(&'static str, Type),
     Log(Log),
+    /// The passes of the `while` that has this message.
+    Counter(MessageId),
 }
 
 impl<'m> Writer<'m> {
@@ -176,6 +181,7 @@ impl<'m> Writer<'m> {
             uses_f16: false,
             structs: Vec::new(),
             inner_counters: None,
+            has_private_counters: false,
             out: Text::default(),
             indent: 0,
             namer: Namer::default(),
