@@ -9,9 +9,9 @@ impl Generator {
         let mut parts = template.split('$');
         let first = parts.next().unwrap().to_string();
         parts.fold(first, |text, part| {
-            let ty = "uifbw24jg"
+            let ty = "uifbw24jghq"
                 .find(&part[..1])
-                .map_or(ty, |at| [U, I, F, B, Wide, V2, V4, I3, F3][at]);
+                .map_or(ty, |at| [U, I, F, B, Wide, V2, V4, I3, F3, H, H4][at]);
             text + &self.expr(ty, depth) + &part[1..]
         })
     }
@@ -34,6 +34,8 @@ impl Generator {
             V2 | V4 => format!("{}({word}u)", ty.name()),
             I3 => format!("vec3i({}, 0, -1)", self.literal(I)),
             F3 => format!("vec3f({}, 1, -2)", self.literal(F)),
+            H => format!("({:?}h)", self.rng.i32(-16..=16) as f32 / 4.0),
+            H4 => format!("vec4h({}, 1, -2, 0.25)", self.literal(H)),
         }
     }
 
@@ -109,6 +111,20 @@ impl Generator {
             "saturate($t)",
             "trunc(fma($t, 0.5, $t) * 0.5)",
         ];
+        // An `f16` has eleven bits, so its factors are smaller.
+        const HALF: &[&str] = &[
+            "clamp($t + $t, -64.0, 64.0)",
+            "clamp($t - $t, -64.0, 64.0)",
+            "(floor(clamp($t, -8.0, 8.0) * clamp($t, -8.0, 8.0) * 4) * 0.25)",
+            "min($t, $t)",
+            "max($t, $t)",
+            "abs($t)",
+            "round($t)",
+            "fract($t)",
+            "sign($t)",
+            "(-$t)",
+            "trunc(fma($t, 0.5, $t) * 0.5)",
+        ];
         let own: &[&str] = match ty {
             U => &[
                 "u32($i)",
@@ -133,6 +149,17 @@ impl Generator {
                 "u32(f32.max)",
                 "(SEVEN * $u)",
                 "rotl($u, $u)",
+                "u32($h)",
+                "pack4x8snorm(unpack4x8snorm($u))",
+                "pack2x16unorm(unpack2x16unorm($u))",
+                "pack2x16snorm(unpack2x16snorm($u))",
+                "pack2x16float(vec2f($2 & 2047))",
+                "bitcast<u32>(vec2h($2 & 2047))",
+                "pack4x_u8($4)",
+                "pack4x_u8_clamp($4)",
+                "pack4x_i8(vec4i($4))",
+                "pack4x_i8_clamp(vec4i($j, $i))",
+                "dot4_u8_packed($u, $u)",
             ],
             I => &[
                 "i32($u)",
@@ -146,12 +173,18 @@ impl Generator {
                 "($i % -3)",
                 "($i / -1)",
                 "i32(0fff800000)",
+                "i32($h)",
+                "unpack4x_i8($u)[$u % 4]",
+                "dot4_i8_packed($u, $u)",
             ],
             F => &[
                 "f32($u & 63)",
                 "f32($i % 64)",
                 "f32($b)",
                 "$g.y",
+                "f32($h)",
+                "quantize_to_f16($f)",
+                "unpack2x16float($u & 0x87008700 | 0x40004000).y",
                 "f32($w & 63)",
                 "floor(dot($g, vec3f(0.25, 0.25, 0.5)))",
                 "trunc((mat2x2f($f, 1, 0, -1) * vec2f(0.5, $f)).y * 0.5)",
@@ -162,6 +195,8 @@ impl Generator {
                 "($i >= $i)",
                 "($f <= $f)",
                 "($f != $f)",
+                "($h < $h)",
+                "any($q == $q)",
                 "($u == $u)",
                 "($w < $w)",
                 "($w >= $w)",
@@ -210,6 +245,7 @@ impl Generator {
                 "select($4, $4, $4 > $4)",
                 "vec4u($4 == $4)",
                 "($u - $4)",
+                "unpack4x_u8($u)",
             ],
             I3 => &[
                 "vec3i($i, $u, $i)",
@@ -224,6 +260,24 @@ impl Generator {
                 "$g.zxy",
                 "floor(cross($g, vec3f(0.5, 0, -0.5)))",
                 "(floor($g) * 0.25)",
+            ],
+            H => &[
+                "f16($f)",
+                "f16($u & 63)",
+                "f16($i % 64)",
+                "f16($b)",
+                "$q.z",
+                "$q[$u % 5]",
+                "floor(dot($q, vec4h(0.25)))",
+                "trunc((mat2x2h($h, 1, 0, -1) * vec2h(0.5, $h)).y * 0.5)",
+            ],
+            H4 => &[
+                "vec4h($h)",
+                "vec4h($h, $q.xy, $h)",
+                "vec4h($4 & 63)",
+                "$q.wzxx",
+                "select($q, $q, $q > $q)",
+                "bitcast<vec4h>($2 & 0x87008700 | 0x40004000)",
             ],
         };
         let memory: &[&str] = match ty {
@@ -248,10 +302,16 @@ impl Generator {
                 "touch($u)",
                 "letters[me]",
                 "load_word(text, $u % 12)",
+                "local_index",
+                "group_size[$u % 3]",
+                "peek(xs, $u % 50)",
+                "peek(TABLE, $u % 80)",
+                "peek_byte(text, $u % 40)",
             ],
             I => &["atomic_min(signed[me], $i)", "signed[me]"],
             F => &["(floor(floats[$u % 9]) * 0.25)"],
             B => &["flags[$u % 9]", "(touch($u) > $u)", "is_on"],
+            H => &["floor(clamp(halves[me], -64.0, 64.0))"],
             Wide => &["longs[$u % 6]"],
             V4 => &["load4(xs, $u % 12)", "load4(text, $u % 4)"],
             _ => &[],
@@ -271,8 +331,9 @@ impl Generator {
             0..25 if self.place.has_memory && !memory.is_empty() => self.pick(memory),
             25..35 => self.pick(ANY),
             35..70 if matches!(ty, F | F3) => self.pick(FLOAT),
+            35..70 if matches!(ty, H | H4) => self.pick(HALF),
             35..45 if !matches!(ty, B | Wide) => self.pick(WORD),
-            35..75 if !matches!(ty, B | F | F3) => self.pick(INTEGER),
+            35..75 if !matches!(ty, B | F | F3 | H | H4) => self.pick(INTEGER),
             _ => self.pick(own),
         };
         self.fill(template, ty, depth - 1)

@@ -1,7 +1,7 @@
 //! Programs that carry values of every type through every kind of memory, since a driver lays each
 //! out in its own way.
 
-use warpline::ir::{Element, Scalar, Type};
+use warpline::ir::{Element, Part, Scalar, Type};
 
 use super::*;
 
@@ -10,10 +10,19 @@ pub fn elements() -> Vec<Element> {
     let mut types = Scalar::ALL.map(Type::scalar).to_vec();
     for rows in 2..=4 {
         types.extend(
-            [Scalar::Bool, Scalar::U32, Scalar::I32, Scalar::F32]
-                .map(|scalar| Type::vector(scalar, rows)),
+            [
+                Scalar::Bool,
+                Scalar::U32,
+                Scalar::I32,
+                Scalar::F32,
+                Scalar::F16,
+            ]
+            .map(|scalar| Type::vector(scalar, rows)),
         );
-        types.extend((2..=4).map(|columns| Type::matrix(columns, rows)));
+        for columns in 2..=4 {
+            let matrix = Type::matrix(columns, rows);
+            types.extend([matrix, matrix.of(Scalar::F16)]);
+        }
     }
     types
         .into_iter()
@@ -22,28 +31,25 @@ pub fn elements() -> Vec<Element> {
         .collect()
 }
 
-fn fits_buffer(element: Element) -> bool {
-    let ty = element.ty();
-    ty.rows != 3 && (ty.scalar != Scalar::Bool || ty.is_scalar())
-}
-
-fn fits_array(element: Element) -> bool {
-    element != Element::Byte && !element.ty().is_matrix()
-}
-
-fn fits_param(element: Element) -> bool {
-    let ty = element.ty();
-    element != Element::Byte
-        && (ty == Type::BOOL || !matches!(ty.scalar, Scalar::Bool | Scalar::U64))
+/// What each kind of memory holds in one program.
+pub(super) struct Contents {
+    /// Read-only, uniform, output, read and written, and temporary.
+    pub buffers: [Element; 5],
+    pub tiles: [Element; 2],
+    pub array: Type,
+    pub table: Type,
+    pub knob: Type,
 }
 
 /// A scalar that depends on a `u32`. A float is a small multiple of a quarter, and never `-0.0`.
-fn scalar_from(scalar: Scalar, word: &str) -> String {
+pub(super) fn scalar_from(scalar: Scalar, word: &str) -> String {
     match scalar {
         Scalar::Bool => format!("(stir({word}) & 1 == 1)"),
         Scalar::U32 => format!("stir({word})"),
         Scalar::I32 => format!("i32(stir({word}))"),
-        Scalar::F32 | Scalar::F16 => format!("(f32(i32(stir({word}) & 255) - 128) * 0.25)"),
+        Scalar::F32 | Scalar::F16 => {
+            format!("({}(i32(stir({word}) & 255) - 128) * 0.25)", scalar.name())
+        }
         Scalar::U64 => format!("u64(vec2u(stir({word}), stir(~({word}))))"),
     }
 }
@@ -53,104 +59,154 @@ fn generator_type(scalar: Scalar) -> Ty {
         Scalar::Bool => B,
         Scalar::U32 => U,
         Scalar::I32 => I,
-        Scalar::F32 | Scalar::F16 => F,
+        Scalar::F32 => F,
+        Scalar::F16 => H,
         Scalar::U64 => Wide,
     }
 }
 
-/// A value from its scalars, which are asked for by number.
-fn construct(ty: Type, mut scalar: impl FnMut(u8) -> String) -> String {
+/// A value from its scalars, which are asked for in order.
+pub(super) fn construct(ty: Type, scalar: &mut impl FnMut(Scalar) -> String) -> String {
     if ty.is_scalar() {
-        return scalar(0);
+        return scalar(ty.scalar);
     }
-    let scalars: Vec<String> = (0..ty.rows * ty.columns).map(scalar).collect();
-    format!("{ty}({})", scalars.join(", "))
+    let parts = match ty.is_aggregate() {
+        true => ty.each_part().collect(),
+        false => ty.leaves(),
+    };
+    let parts: Vec<String> = parts
+        .iter()
+        .map(|part| construct(part.ty, scalar))
+        .collect();
+    match ty.as_array() {
+        Some(_) => format!("[{}]", parts.join(", ")),
+        None => format!("{ty}({})", parts.join(", ")),
+    }
 }
 
 /// A value whose components all depend on a `u32`, each in its own way.
-fn value_from(ty: Type, word: &str) -> String {
-    construct(ty, |number| {
-        scalar_from(ty.scalar, &format!("{word} + {number}"))
+pub(super) fn value_from(ty: Type, word: &str) -> String {
+    let mut number = 0;
+    construct(ty, &mut |scalar| {
+        number += 1;
+        scalar_from(scalar, &format!("{word} + {number}"))
     })
 }
 
+/// Each scalar of a type, with the selectors that lead to it.
+pub(super) fn paths(ty: Type) -> Vec<(String, Scalar)> {
+    let path = |leaf: Part| (ty.path_to(leaf.offset, None), leaf.ty.scalar);
+    ty.leaves().into_iter().map(path).collect()
+}
+
 /// Statements that fold each component of a value into the checksum.
-fn absorb(value: &str, ty: Type) -> String {
-    match ty.parts() {
-        Some((part, count)) => (0..count)
-            .map(|at| absorb(&format!("{value}[{at}]"), part))
-            .collect(),
-        None => format!(
-            "sum = sum * 31 + {}; ",
-            Generator::digest(value, generator_type(ty.scalar))
-        ),
+pub(super) fn absorb(value: &str, ty: Type) -> String {
+    let mut text = String::new();
+    for (path, scalar) in paths(ty) {
+        let digest = Generator::digest(&format!("{value}{path}"), generator_type(scalar));
+        text += &format!("sum = sum * 31 + {digest}; ");
+    }
+    text
+}
+
+/// A buffer's length, which comes before those of an element that is an array.
+pub(super) fn array_of(element: impl Into<Element>, length: impl ToString) -> String {
+    let element = element.into().to_string();
+    let (base, inner) = element.split_at(element.find('[').unwrap_or(element.len()));
+    format!("{base}[{}]{inner}", length.to_string())
+}
+
+/// The arguments of `random`, which keep floats small.
+fn bounds(ty: Type) -> String {
+    let bound = |side: usize| {
+        construct(ty, &mut |scalar| {
+            let ends = match scalar {
+                Scalar::Bool => ["false", "true"],
+                Scalar::U32 | Scalar::U64 => ["3", "4000000000"],
+                _ => ["-99", "99"],
+            };
+            ends[side].into()
+        })
+    };
+    if ty.is_struct() {
+        format!("min: {}, max: {}", bound(0), bound(1))
+    } else if !ty.is_aggregate() && ty.scalar.is_float() {
+        "min: -99, max: 99".into()
+    } else {
+        String::new()
     }
 }
 
 impl Generator {
     /// Each kind of memory takes its types in turn, so that a short run of turns leaves none out.
     pub(super) fn memories(&mut self, turn: u64) {
-        let in_turn = |fits: fn(Element) -> bool, offset: u64| {
-            let choices: Vec<Element> = elements()
-                .into_iter()
-                .filter(|&element| fits(element))
-                .collect();
-            // Each lap brings other types together.
-            let lap = turn / choices.len() as u64;
-            choices[((turn + offset * (lap + 1)) % choices.len() as u64) as usize]
+        let choices = elements();
+        // Each lap brings other types together.
+        let lap = turn / choices.len() as u64;
+        let in_turn =
+            |offset: u64| choices[((turn + offset * (lap + 1)) % choices.len() as u64) as usize];
+        let contents = Contents {
+            buffers: [0, 1, 2, 3, 4].map(in_turn),
+            tiles: [0, 11].map(in_turn),
+            array: in_turn(7).ty(),
+            table: in_turn(5).ty(),
+            knob: in_turn(9).ty(),
         };
-        let [source, settings, result, state, scratch] =
-            [0, 1, 2, 3, 4].map(|offset| in_turn(fits_buffer, offset));
-        let tiles = [
-            ("tile_a", in_turn(|_| true, 0)),
-            ("tile_b", in_turn(|_| true, 11)),
-        ];
-        let array = in_turn(fits_array, 0).ty();
-        let table = in_turn(fits_array, 5).ty();
-        let knob = in_turn(fits_param, 0).ty();
-
         // Two arrays of the largest matrix must fit the 16 KiB that every device has.
         let size = self.pick(&[4, 32, 32, 48, 64, 96]);
+        self.begin_memories(size);
+        self.carry(contents);
+    }
+
+    pub(super) fn begin_memories(&mut self, size: u32) {
         let count = size * self.pick(&[1, 2, 5]);
         self.preamble();
         self.line(format!("const SIZE = {size}; const COUNT = {count};"));
         self.line(
             "fn stir(x: u32) -> u32 { let y = (x ^ x >> 15) * 0x2c1b3c6d; return y ^ y >> 13; }",
         );
+        self.place = Place::default();
+        self.vars = vec![("me".into(), U, false), ("sum".into(), U, false)];
+    }
+
+    /// Two kernels that pass values through each kind of memory.
+    pub(super) fn carry(&mut self, contents: Contents) {
+        let Contents {
+            array, table, knob, ..
+        } = contents;
+        let [source, settings, result, state, scratch] = contents.buffers;
+        let tiles = [("tile_a", contents.tiles[0]), ("tile_b", contents.tiles[1])];
         for (role, name, element) in [
             ("in", "source", source),
             ("uniform", "settings", settings),
             ("inout", "state", state),
         ] {
-            let range = if element.ty().scalar == Scalar::F32 {
-                "min: -99, max: 99"
-            } else {
-                ""
-            };
+            let range = bounds(element.ty());
             let length = self.pick(&["COUNT", "COUNT", "COUNT - 3"]);
             self.line(format!(
-                "{role} {name}: {element}[{length}] = random({range});"
+                "{role} {name}: {} = random({range});",
+                array_of(element, length)
             ));
         }
         self.line(format!(
-            "out result: {result}[COUNT]; temp scratch: {scratch}[COUNT]; out checksums: \
-             u32[COUNT];"
+            "out result: {}; temp scratch: {}; out checksums: u32[COUNT];",
+            array_of(result, "COUNT"),
+            array_of(scratch, "COUNT")
         ));
         for (name, element) in tiles {
-            self.line(format!("shared {name}: {element}[SIZE];"));
+            self.line(format!("shared {name}: {};", array_of(element, "SIZE")));
         }
         // The longest is moved to a buffer.
-        let length = self.pick(&[1, 5, 67]);
+        let length = self.pick(&[1, 5, 3 + 64 / table.leaves().len()]);
         let entries: Vec<String> = (0..length).map(|_| self.constant(table)).collect();
         self.line(format!(
-            "const ENTRIES: {table}[{length}] = [{}];",
+            "const ENTRIES: {} = [{}];",
+            array_of(table, length),
             entries.join(", ")
         ));
         let default = self.constant(knob);
         self.line(format!("param knob: {knob} = {default};"));
 
-        self.place = Place::default();
-        self.vars = vec![("me".into(), U, false), ("sum".into(), U, false)];
         self.line("kernel first over COUNT { let me = gid.x; var sum = me;");
         self.load("source[me]", source.ty());
         self.store("scratch[me]", scratch.ty());
@@ -164,7 +220,7 @@ impl Generator {
         for (name, element) in tiles {
             self.exchange(name, element.ty());
         }
-        self.line(format!("var slots: {array}[3];"));
+        self.line(format!("var slots: {};", array_of(array, 3)));
         for index in ["me % 3", "stir(sum) % 4"] {
             self.store(&format!("slots[{index}]"), array);
         }
@@ -177,8 +233,8 @@ impl Generator {
         self.line("checksums[me] = sum; }");
     }
 
-    fn constant(&mut self, ty: Type) -> String {
-        construct(ty, |_| self.literal(generator_type(ty.scalar)))
+    pub(super) fn constant(&mut self, ty: Type) -> String {
+        construct(ty, &mut |scalar| self.literal(generator_type(scalar)))
     }
 
     /// Neighbours write their elements at once, and then read one another's.
@@ -198,35 +254,42 @@ impl Generator {
         }
     }
 
+    /// One part of a place. An index may be out of bounds.
+    fn part_of(&mut self, place: &str, ty: Type) -> (String, Type) {
+        let count = ty.part_count();
+        let number = self.rng.u32(..count);
+        let selector = if ty.is_struct() || self.chance(40) {
+            ty.selector(number)
+        } else {
+            format!(
+                "[{} % {}]",
+                self.pick(&["me", "sum"]),
+                count + self.rng.u32(..2)
+            )
+        };
+        (format!("{place}{selector}"), ty.part(number).unwrap().ty)
+    }
+
     /// Reads a whole value, and at times one part of it where it lies.
-    fn load(&mut self, place: &str, ty: Type) {
+    pub(super) fn load(&mut self, place: &str, ty: Type) {
         self.line(format!(
             "{{ let loaded = {place}; {}}}",
             absorb("loaded", ty)
         ));
-        if let Some((part, count)) = ty.parts()
-            && self.chance(40)
-        {
-            self.load(&format!("{place}[me % {count}]"), part);
+        if !ty.is_scalar() && self.chance(if ty.is_aggregate() { 70 } else { 40 }) {
+            let (place, part) = self.part_of(place, ty);
+            self.load(&place, part);
         }
     }
 
     /// Writes a whole value, and at times one part of it afterwards.
-    fn store(&mut self, place: &str, ty: Type) {
+    pub(super) fn store(&mut self, place: &str, ty: Type) {
         let word = self.expr(U, 1);
-        self.line(format!(
-            "{{ let word = sum + {word}; {place} = {}; }}",
-            value_from(ty, "word")
-        ));
-        if let Some((part, count)) = ty.parts()
-            && self.chance(50)
-        {
-            let index = if self.chance(50) {
-                format!("sum % {count}")
-            } else {
-                self.rng.u32(..count).to_string()
-            };
-            self.store(&format!("{place}[{index}]"), part);
+        let value = value_from(ty, "word");
+        self.line(format!("{{ let word = sum + {word}; {place} = {value}; }}"));
+        if !ty.is_scalar() && self.chance(if ty.is_aggregate() { 70 } else { 50 }) {
+            let (place, part) = self.part_of(place, ty);
+            self.store(&place, part);
         }
     }
 }

@@ -5,8 +5,12 @@
 //! but for atomics that commute and workgroup memory between barriers. Floats stay small multiples
 //! of a quarter.
 
+mod control;
 mod exprs;
+mod host;
 pub mod memory;
+mod pipeline;
+pub mod records;
 
 use fastrand::Rng;
 
@@ -23,10 +27,12 @@ enum Ty {
     V4,
     I3,
     F3,
+    H,
+    H4,
 }
 
-const TYPES: [Ty; 12] = [U, U, U, I, I, F, B, Wide, V2, V4, I3, F3];
-const NAMES: [&str; 24] = [
+const TYPES: [Ty; 14] = [U, U, U, I, I, F, B, Wide, V2, V4, I3, F3, H, H4];
+const NAMES: [&str; 30] = [
     "a",
     "b",
     "x",
@@ -51,6 +57,12 @@ const NAMES: [&str; 24] = [
     "main",
     "array",
     "slice_gid",
+    "while",
+    "switch",
+    "case",
+    "default",
+    "struct",
+    "by",
 ];
 const EDGES: [u32; 16] = [
     0,
@@ -71,10 +83,25 @@ const EDGES: [u32; 16] = [
     0xffff_ffff,
 ];
 
+/// Statements that the whole workgroup must reach.
+const GATHERINGS: &[&str] = &[
+    "tile[local] = $u; barrier(); sum += tile[$u % (len(tile) + 1)]; barrier();",
+    "tile[local] = $u; sum ^= workgroup_uniform_load(tile[scale]);",
+    "mail[me] = $u; barrier(); sum += mail[me - local + $u % SIZE]; barrier();",
+    "atomic_add(tally[$u % 3], $u); workgroup_barrier(); sum += \
+     atomic_load(tally[1]); workgroup_barrier();",
+    "mail[me] = $u; storage_barrier(); sum += mail[me - local + $u % SIZE]; \
+     storage_barrier();",
+    "sum += pass_round(tile, $u, scale + 1);",
+    "crumbs[local] = $u; barrier(); sum += crumbs[$u % SIZE]; barrier();",
+    "if wid.x % 2 == 0 { tile[local] = sum; barrier(); sum += tile[0]; \
+     barrier(); }",
+];
+
 impl Ty {
     fn name(self) -> &'static str {
         [
-            "u32", "i32", "f32", "bool", "u64", "vec2u", "vec4u", "vec3i", "vec3f",
+            "u32", "i32", "f32", "bool", "u64", "vec2u", "vec4u", "vec3i", "vec3f", "f16", "vec4h",
         ][self as usize]
     }
 }
@@ -95,7 +122,9 @@ pub fn program(seed: u64) -> String {
         names: 0,
     };
     match seed % 6 {
+        5 if seed % 24 == 11 => generator.solver(),
         2 | 5 => generator.pipeline(),
+        3 => generator.records(),
         4 => generator.memories(seed / 6),
         _ => generator.general(),
     }
@@ -119,6 +148,7 @@ struct Place {
     has_memory: bool,
     is_uniform: bool,
     in_loop: bool,
+    in_switch: bool,
     returns: Option<Ty>,
 }
 
@@ -147,6 +177,8 @@ impl Generator {
             "dot(@, vec4u(3, 5, 7, 11))",
             "u32(dot(@, vec3i(3, 5, 7)))",
             "u32(dot(vec3i(@ * 4), vec3i(3, 5, 7)))",
+            "u32(i32(@ * 4))",
+            "u32(dot(vec4i(@ * 4), vec4i(3, 5, 7, 11)))",
         ];
         template[ty as usize].replace('@', value)
     }
@@ -164,6 +196,7 @@ impl Generator {
     fn block(&mut self, head: String, place: Place, depth: u32) {
         let (scope, outer) = (self.vars.len(), std::mem::replace(&mut self.place, place));
         self.line(head + " {");
+        self.likely_trouble(depth);
         for _ in 0..self.rng.u32(1..=3) {
             self.stmt(scope, depth);
         }
@@ -191,50 +224,19 @@ impl Generator {
                 }
                 return;
             }
-            10..20 if depth > 0 => {
-                let (range, ty) = self.pick(&[
-                    ("0..3", U),
-                    ("1..12", U),
-                    ("$u % 3..$u % 5", U),
-                    ("-2i..$i % 3", I),
-                    ("5..2", U),
-                    ("0xfffffffd..0xffffffff", U),
-                ]);
-                let (name, is_uniform) = (self.name(0), place.is_uniform && !range.contains('$'));
-                let head = format!("for {name} in {}", self.fill(range, U, 1));
-                self.vars.push((name, ty, false));
-                // A loop is either left early or has barriers.
-                let leaves = !is_uniform || self.chance(50);
-                self.block(
-                    head,
-                    Place {
-                        in_loop: leaves,
-                        is_uniform: !leaves,
-                        ..place
-                    },
-                    depth - 1,
-                );
-                self.vars.pop();
-                return;
-            }
-            20..26 if place.in_loop => self
+            10..16 if depth > 0 => return self.counted_loop(depth - 1),
+            16..19 if depth > 0 => return self.open_loop(depth - 1),
+            19..22 if depth > 0 => return self.switch(depth - 1),
+            76..81 if depth > 0 && place.is_uniform => return self.open_loop(depth - 1),
+            81..86 if depth > 0 && place.is_uniform => return self.switch(depth - 1),
+            22..26 | 70..76 if place.in_loop => self
                 .pick(&["if $b { break; }", "if $b { sum += 1; continue; }"])
                 .into(),
+            22..26 | 70..76 if place.in_switch => "if $b { break; }".into(),
             26..30 if let Some(result) = place.returns => {
                 format!("if $b {{ return {}; }}", self.expr(result, 1))
             }
-            26..38 if place.is_uniform => self
-                .pick(&[
-                    "tile[local] = $u; barrier(); sum += tile[$u % (len(tile) + 1)]; barrier();",
-                    "tile[local] = $u; sum ^= workgroup_uniform_load(tile[scale]);",
-                    "mail[me] = $u; barrier(); sum += mail[me - local + $u % SIZE]; barrier();",
-                    "atomic_add(tally[$u % 3], $u); workgroup_barrier(); sum += \
-                     atomic_load(tally[1]); workgroup_barrier();",
-                    "crumbs[local] = $u; barrier(); sum += crumbs[$u % SIZE]; barrier();",
-                    "if wid.x % 2 == 0 { tile[local] = sum; barrier(); sum += tile[0]; \
-                     barrier(); }",
-                ])
-                .into(),
+            26..38 if place.is_uniform => self.pick(GATHERINGS).into(),
             38..50 if place.has_memory => self
                 .pick(&[
                     "own[me] = $u;",
@@ -249,6 +251,10 @@ impl Generator {
                     "pairs[me].y += $u;",
                     "store4(quads, me, $4);",
                     "touch($u);",
+                    "poke(own, $u);",
+                    "atomic_add(charges[$u % 3][$u % 3], $f);",
+                    "atomic_sub(charges[$u % 3].x, $f);",
+                    "halves[me] = f16($i % 2048);",
                     "if me % 5 == 1 { print(\"{} {x} {}\", $i, $w, $4); }",
                     "truncate(sums, 3 + $u % 4);",
                 ])
@@ -257,6 +263,8 @@ impl Generator {
                 .pick(&[
                     "stack[$u % 5] = $u; sum += stack[$u % 5];",
                     "stack[2] -= $u; sum += stack[2] + stack[7];",
+                    "{ var g: vec2u[2][3]; g[$u % 3][$u % 4] = $2; g[1][$u % 4][$u % 3] += $u; \
+                     sum += g[$u % 3][$u % 4].y + g[1][1].x; }",
                     "{ var v = $4; v[$u % 5] = 9; v.xy = v.yx; sum += v.x ^ v.w; }",
                 ])
                 .into(),
@@ -367,12 +375,14 @@ impl Generator {
             self.line("out[me] = sum; }");
             let names = [
                 "xs", "text", "floats", "flags", "longs", "letters", "signed", "sums", "masks",
-                "truths", "pairs", "quads", "mail", "print",
+                "truths", "pairs", "quads", "mail", "charges", "halves",
             ];
             let words: Vec<&str> = self.out[start..]
                 .split(|c: char| !c.is_alphanumeric() && c != '_')
                 .collect();
-            if names.iter().filter(|name| words.contains(name)).count() <= 7 {
+            let has_status = words.contains(&"print") || self.out.contains("while ");
+            let reached = names.iter().filter(|name| words.contains(name)).count();
+            if reached + usize::from(has_status) <= 7 {
                 break;
             }
         }
@@ -387,122 +397,17 @@ impl Generator {
                 out truths: bool[128]; out pairs: vec2u[20]; out quads: u32[77];
             temp mail: u32[128]; out out: u32[128]; shared tile: u32[SIZE]; shared tally: u32[2]; \
                 shared crumbs: bytes[SIZE];
+            out charges: vec2f[2]; inout halves: f16[61] = random();
+            fn peek(from: &u32[], at: u32) -> u32 {{ return from[at] + len(from); }}
+            fn peek_byte(from: &bytes, at: u32) -> u32 {{ return from[at]; }}
+            fn poke(to: &u32[], value: u32) {{ to[invocation] ^= value + peek(to, invocation); }}
+            fn pass_round(ring: &u32[], first: u32, turns: u32) -> u32 {{ var held = first; \
+                var left = turns; while left > 0 {{ ring[local_index] = held; barrier(); \
+                held += ring[(local_index + 1) % SIZE]; barrier(); left -= 1; }} return held; }}
             fn touch(by: u32) -> u32 {{ own[invocation] = own[invocation] * 3 + by; \
                 return own[invocation]; }}",
             size[0] * size[1],
             xs % 3,
         ));
-    }
-
-    /// A chain of element-wise kernels that meet the optimiser's conditions, or just miss them.
-    fn pipeline(&mut self) {
-        self.preamble();
-        let (count, stages) = (
-            self.pick(&[0, 1, 63, 64, 257, 1000, 1027, 4100]),
-            self.rng.usize(1..=3),
-        );
-        let workgroup = self.pick(&[
-            "",
-            "",
-            "@workgroup(1) ",
-            "@workgroup(48) ",
-            "@workgroup(256) ",
-        ]);
-        let (mut from, mut from_scale) = (
-            self.pick(&["bytes", "bytes", "u32", "i32"]),
-            self.pick(&[1, 1, 1, 2, 3, 4]),
-        );
-        let slack = self.pick(&["", "", " + 3", " / 2"]);
-        self.line(format!(
-            "param n: u32 = {count}; in s0: {from}[n * {from_scale}{slack}] = random();"
-        ));
-        for stage in 1..=stages {
-            let (to, scale) = (
-                self.pick(&["bytes", "bytes", "u32", "i32", "f32"]),
-                self.pick(&[1, 1, 1, 1, 2, 3, 4, 5]),
-            );
-            let (role, init) = if stage < stages && self.chance(80) {
-                ("temp", "")
-            } else {
-                self.pick(&[("out", ""), ("inout", " = 77")])
-            };
-            let slack = self.pick(&["", "", "", " + 5", " * 2 / 3"]);
-            self.line(format!("{role} s{stage}: {to}[n * {scale}{slack}]{init};"));
-            let own = format!("len(s{stage})");
-            let over = if self.chance(35) {
-                &own
-            } else {
-                self.pick(&["n", "n", "n", "n", "n / 2"])
-            };
-            self.line(format!(
-                "{workgroup}kernel k{stage} over {over} {{ let at = gid.x; var sum = 0; \
-                 var stack: u32[4];"
-            ));
-            let guard = self.pick(&[
-                "{",
-                "if at < n {",
-                "if at >= n { return; } {",
-                "if at > 0 && at + 1 < n {",
-                "if at % 3 != 1 {",
-                "if at == 0 { sum = 5; } if n - 2 >= at {",
-                "if lid.x != 7 {",
-                "for once in 0..1 { if at >= n { return; }",
-            ]);
-            self.line(guard);
-            (self.vars, self.place) = (Vec::new(), Place::default());
-            for number in 0..self.rng.u32(1..=from_scale.min(3)) {
-                let offset = self.pick(&[
-                    number as i32,
-                    number as i32,
-                    number as i32,
-                    number as i32,
-                    -1,
-                    from_scale as i32,
-                ]);
-                let index = if self.chance(5) {
-                    "at * at".into()
-                } else {
-                    format!(
-                        "at * {from_scale} {} {}",
-                        if offset < 0 { '-' } else { '+' },
-                        offset.abs()
-                    )
-                };
-                self.line(format!(
-                    "let e{number} = {}(s{}[{index}]);",
-                    if from == "bytes" { "" } else { "u32" },
-                    stage - 1
-                ));
-                self.vars.push((format!("e{number}"), U, false));
-            }
-            if self.chance(30) {
-                self.stmt(0, 1);
-            }
-            for offset in 0..scale {
-                let (element, value) = (
-                    format!("s{stage}[at * {scale} + {offset}]"),
-                    self.expr(U, 3),
-                );
-                let value = if to == "f32" {
-                    format!("f32(({value} + sum) & 1023)")
-                } else {
-                    format!("{}({value} + sum)", if to == "i32" { "i32" } else { "u32" })
-                };
-                let template = self.pick(&[
-                    "# = @;",
-                    "# = @;",
-                    "# = @;",
-                    "# = @;",
-                    "# = @;",
-                    "# += @;",
-                    "if e0 & 1 { # = @; }",
-                    "",
-                    "# = @; sum += u32(#);",
-                ]);
-                self.line(template.replace('#', &element).replace('@', &value));
-            }
-            self.line("} }");
-            (from, from_scale) = (to, scale);
-        }
     }
 }
