@@ -8,10 +8,12 @@ pub const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
 /// Programs with the results that the language's rules give. A line of dashes parts one from the
 /// next.
-const CASES: [&str; 3] = [
+pub const CASES: [&str; 5] = [
     include_str!("../cases/meaning.warp"),
     include_str!("../cases/language.warp"),
     include_str!("../cases/traps.warp"),
+    include_str!("../cases/structs.warp"),
+    include_str!("../cases/control.warp"),
 ];
 
 /// Requires the GPU and the CPU, at every level, to give just what the plain interpreter does,
@@ -193,6 +195,10 @@ pub async fn limits(gpu: &Gpu) {
         nested("xs[min(1, 2 - (", "x", "))]", 80)
     );
     let (sums, choices) = (depth - 1, depth - 4);
+    let cases = |count: u32| {
+        let values: Vec<String> = (0..count).map(|value| value.to_string()).collect();
+        values.join(", ")
+    };
     let allowed = [
         (
             format!("y[0] = {};", nested("(x + ", "x", ")", sums)),
@@ -212,6 +218,37 @@ pub async fn limits(gpu: &Gpu) {
         (
             nested("if x == 0 { y[0] = 2; } else ", "{ y[0] = 3; }", "", 120),
             3,
+        ),
+        (
+            nested(
+                "while y[0] == 0 { ",
+                "if x { a[x] = xs[x]; y[0] = a[x]; }",
+                "}",
+                30,
+            ),
+            1,
+        ),
+        (
+            nested(
+                "switch x { case 1 { ",
+                &nested("if x { ", &deep, "}", 1),
+                "} }",
+                30,
+            ),
+            1,
+        ),
+        (
+            nested(
+                "for i in 0..x by x { ",
+                &nested("while y[0] == 0 { ", &deep, "}", 1),
+                "}",
+                58,
+            ),
+            1,
+        ),
+        (
+            format!("switch x {{ case {} {{ y[0] = 5; }} }}", cases(1022)),
+            5,
         ),
         (nested("{", "y[0] = 4;", "}", 250), 4),
     ];
@@ -269,6 +306,30 @@ pub async fn limits(gpu: &Gpu) {
         (
             kernel(nested("if x {} else ", "{}", "", 100_000)),
             "nesting of blocks is past the limit",
+        ),
+        (
+            kernel(nested("while x { ", "", "}", 31)),
+            "nesting of blocks",
+        ),
+        (
+            kernel(nested("while x { ", "", "}", 100_000)),
+            "nesting of blocks",
+        ),
+        (
+            kernel(nested("switch x { default { ", "", "} }", 31)),
+            "nesting of blocks",
+        ),
+        (
+            kernel(nested("switch x { default { ", "", "} }", 100_000)),
+            "nesting of blocks",
+        ),
+        (
+            kernel(format!("switch x {{ case {} {{}} }}", cases(1023))),
+            "values in this switch",
+        ),
+        (
+            kernel(format!("switch x {{ case {} {{}} }}", cases(200_000))),
+            "values in this switch",
         ),
         (kernel("y[0] = 1;".repeat(200_001)), "number of statements"),
         (

@@ -15,3 +15,8 @@ pub fn gpu_without_subgroups() -> &'static Gpu {
     static GPU: LazyLock<Gpu> = LazyLock::new(|| block_on(Gpu::new()).unwrap().without_subgroups());
     &GPU
 }
+
+pub fn gpu_without_f16() -> &'static Gpu {
+    static GPU: LazyLock<Gpu> = LazyLock::new(|| block_on(Gpu::new()).unwrap().without_f16());
+    &GPU
+}

@@ -250,3 +250,36 @@ fn a_batch_op_takes_a_file_as_one_record() {
         ran.err
     );
 }
+
+#[test]
+fn set_reaches_constants_and_the_fields_of_params() {
+    let source = "struct Light { at: vec2f, is_on: bool } struct Scene { light: Light, fog: f16 }
+        param scene: Scene = Scene(Light(vec2f(1, 2), false), 3);
+        const COUNT = 1; const TWICE = COUNT * 2;
+        out y: f32[TWICE];
+        @workgroup(1) kernel k over 1 {
+            y[0] = scene.light.is_on ? scene.light.at.y : scene.light.at.x;
+            y[TWICE - 1] = f32(scene.fog);
+        }";
+    let run = |settings: &str| Shell::with(&[]).run(&format!("run - --on both {settings}"), source);
+    for (settings, expected) in [
+        ("--set COUNT=2", "y: f32[4] = [1.0, 0.0, 0.0, 3.0]\n"),
+        ("--set scene.fog=0.5", "y: f32[2] = [1.0, 0.5]\n"),
+        (
+            "--set scene.light.is_on=true --set scene.light.at=7,8",
+            "y: f32[2] = [8.0, 3.0]\n",
+        ),
+    ] {
+        assert_eq!(run(settings).out, expected);
+    }
+    for (settings, expected) in [
+        ("--set COUNT=1.5", "`1.5` is not the u32"),
+        ("--set COUNT=-1", "`-1` is not the u32"),
+        ("--set scene.fog=70000", "`70000` is not the f16"),
+        ("--set scene.fgo=1", "did you mean `scene.fog`?"),
+        ("--set scene=1", "set one field"),
+    ] {
+        let ran = run(settings);
+        assert!(ran.status != 0 && ran.err.contains(expected), "{}", ran.err);
+    }
+}

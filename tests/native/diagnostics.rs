@@ -4,7 +4,7 @@ use expect_test::expect;
 use warpline::Code;
 
 /// Each error, with the text that it points at.
-fn errors(source: &str) -> String {
+pub fn errors(source: &str) -> String {
     let errors = warpline::compile(source)
         .err()
         .map_or(Vec::new(), |error| error.0);
@@ -30,7 +30,7 @@ fn in_kernel(body: &str) -> String {
 fn the_parser_recovers_and_the_checker_goes_on() {
     let source = "in xs: u32[] = [1, 2;\nout ys: u32[len(xs)];\nkernal a {}\n\
         kernel b over 4 {\n let x = (1 + ;\n ys[x] = 1\n ys[0] = totl;\n let total = 1.5;\n ys[1] \
-        = totl;\n for (var i = 0; i < 4; i++) { ys[i] = \"; }\n }\n while true { }\n ys[2] = 1 < 2 \
+        = totl;\n for (var i = 0; i < 4; i++) { ys[i] = \"; }\n }\n loop { }\n ys[2] = 1 < 2 \
         < 3;\n";
     expect![[r#"
         [;] expected `,` or `]`, found `;`
@@ -42,9 +42,10 @@ fn the_parser_recovers_and_the_checker_goes_on() {
         [totl] nothing is named `totl` (did you mean `total`?)
         [for] a loop runs over a range (write `for i in 0..n { … }`)
         ["; }] this quote is not closed on its line
-        [while] every loop has a bound, so that every program ends (write `for i in 0..limit`, and leave it with `break`)
+        [loop] there is no `loop` (write `while true`, and leave it with `break`)
         [<] comparisons do not chain (join them with `&&`)
-    "#]].assert_eq(&errors(source));
+    "#]]
+    .assert_eq(&errors(source));
 }
 
 #[test]
@@ -57,7 +58,7 @@ fn types_do_not_mix() {
         [1.5] expected u32, found f32 (convert it with `u32(…)`)
         [xs] `xs` is read-only (declare it `inout` or `out`)
         [b] `b` is a `let`, and cannot be assigned to (declare it with `var`)
-        [sqrt(2u)] `sqrt` works on f32, not u32 (convert it with `f32(…)`)
+        [sqrt(2u)] `sqrt` works on f32 or f16, not u32 (convert it with `f32(…)`)
         [1.5] a condition is a bool or an integer, not f32 (compare it, as in `x != 0.0`)
         [3000000000] 3000000000 does not fit i32 (cast it, as in `i32(0xffffffffu)`)
         [vec2f(1, 2).z] vec2f has no component `z`
@@ -74,13 +75,12 @@ fn types_do_not_mix() {
 
 #[test]
 fn declarations_are_judged() {
-    let source = "const A = B; const B = A; in p: vec3f[]; in q: flaot[]; @binding(0) in r: u32[]; \
+    let source = "const A = B; const B = A; in q: flaot[]; @binding(0) in r: u32[]; \
         in r: u32[]; fn f() -> u32 { return f(); } fn g(x: u32) -> u32 { if x { return 1; } } \
         out o: u32[r[0]]; law comutative(g); out t: f32[]; in w: bytes; run { scan.inclusiv(r, o); \
         scan.inclusive(r, t); scan.inclusive(o, o); scan.inclusive(w, o); scan.inclusive(r); }";
     expect![[r#"
         [A] `A` is defined by way of itself
-        [vec3f] a buffer cannot hold vec3f (the GPU pads it to four rows, so use four)
         [flaot] `flaot` is not a type of value
         [r] `r` is declared twice
         [f] `f` calls itself (nothing recurses; use a loop)
@@ -111,9 +111,17 @@ fn barriers_need_uniform_control_flow() {
         "let x = lid.x > 0 && subgroup_any(true);",
         "if atomic_add(ys[0], 1) > 0 { barrier(); }",
         "let x = workgroup_uniform_load(tile[lid.x]);",
+        "while xs[lid.x] { barrier(); }",
+        "while true { wait(); if local_index == 0 { break; } }",
+        "for i in 0..4 by lid.x { barrier(); }",
+        "for i in 0..4 { switch lid.x { case 0 { continue; } } barrier(); }",
     ];
     let allowed = [
         "if wid.x == 0 { barrier(); }",
+        "var n = group_size.x; while n > 1 { barrier(); n /= 2; }",
+        "var n = lid.x; while n > 1 { n /= 2; } barrier();",
+        "switch wid.x { case 0 { barrier(); } }",
+        "for i in 0..4 { switch lid.x { case 0 { break; } } barrier(); }",
         "for i in 0..len(xs) + xs[wid.x] + ys[0] { wait(); }",
         "if lid.x == 0 { tile[0] = 1; } barrier();",
         "for i in 0..4 { if lid.x == i { break; } } barrier();",

@@ -7,10 +7,10 @@ use warpline::gpu::block_on;
 use warpline::ir::{Domain, Op, Rule};
 use warpline::{Compiler, Inputs, Level};
 
-use crate::gpu::gpu;
+use crate::gpu::{gpu, gpu_without_f16};
 use crate::{agree, generator};
 
-const QUICK_SEEDS: std::ops::Range<u64> = 0..200;
+const QUICK_SEEDS: std::ops::Range<u64> = 0..240;
 
 /// `WARPLINE_SEEDS=0..20000` asks for more than the quick run.
 fn seeds() -> std::ops::Range<u64> {
@@ -41,6 +41,81 @@ fn random_programs_agree() {
             });
         }
     });
+}
+
+/// A device with no `f16` of its own has done all this already.
+#[test]
+fn programs_agree_without_f16() {
+    block_on(agree::written_cases(gpu_without_f16()));
+    let step = if gpu().features().f16 { 5 } else { 49 };
+    block_on(agree::random_programs(
+        gpu_without_f16(),
+        seeds().step_by(step),
+    ));
+}
+
+#[test]
+fn random_programs_use_every_feature() {
+    let sources: Vec<String> = QUICK_SEEDS.map(generator::program).collect();
+    let mut patterns = vec![
+        r"struct \w+ \{.*: S\d",
+        r"struct \w+ \{.*\]",
+        r"S\d\(\w+: ",
+        r"fn \w+\(old: S\d",
+        r"kernel \w+\(given: S\d",
+        r"from: &S\d",
+        r"random\(min: S\d",
+        r"shared \w+: \w+\[SIZE\]\[",
+        r"\]\.\w+\[(me|sum) % \d\]",
+        r"case \d+ \{ team\[.*\]\.\w+ \+?= \(f16",
+        r"case \d+ \{ board\[.*\]\.[xyzw] ",
+        r"atomic_add\(totals\[.*\]\.\S+, \(f32",
+        r"atomic_(min|max)\(tally\[.*\]\.\S+, \(f32",
+        r"atomic_exchange\(team",
+        r"workgroup_uniform_load\(board",
+        r"while left\d+ > 0 \{.*\n.*barrier",
+        r"while .*\n(.*\n)?.*; while ",
+        r"switch \(wid.*\n.*\n.*barrier",
+        r"(case|default).*\nif .*\{ break",
+        r"(case|default).*\nif .*continue",
+        r" by -\d",
+        r" by \(sum",
+        r" by \(i32\(sum",
+        r"peek\(xs",
+        r"peek\(TABLE",
+        r"peek_byte\(text",
+        r"poke\(own",
+        r"pass_round\(tile",
+        r"halves\[me\] =",
+        r"mat2x2h\(",
+        r"bitcast<vec4h>",
+        r"storage_barrier",
+        r"group_size",
+        r"while turns < 9",
+        r"\{ note\(turns\); swap",
+        r"if .*(now|next|gauge).* \{ (break|continue)",
+    ]
+    .into_iter()
+    .map(String::from)
+    .collect::<Vec<_>>();
+    for kind in [
+        "in", "uniform", "out", "inout", "temp", "shared", "var", "const", "param",
+    ] {
+        patterns.push(format!(r"\b{kind} \w+: S\d"));
+    }
+    for ty in ["mat", "vec3", "bool", "u64", "f16"] {
+        patterns.push(format!(r"struct \w+ \{{.*: {ty}"));
+    }
+    for op in Op::ALL.iter().map(|op| op.spelling()) {
+        if op.contains("pack") && !op.contains("4x8unorm") || op.contains("f16") {
+            patterns.push(format!(r"\b{op}\("));
+        }
+    }
+    patterns.retain(|pattern| {
+        let pattern = regex::Regex::new(pattern).unwrap();
+        !sources.iter().any(|source| pattern.is_match(source))
+    });
+    assert!(patterns.is_empty(), "no program has {patterns:#?}");
 }
 
 #[test]
@@ -191,6 +266,7 @@ fn float_builtins_are_accurate() {
         Op::Saturate,
         Op::Step,
         Op::Fma,
+        Op::QuantizeToF16,
     ];
     for op in Op::ALL
         .iter()

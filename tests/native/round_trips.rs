@@ -4,7 +4,7 @@ use expect_test::expect;
 use warpline::link::Link;
 use warpline::{Library, syntax};
 
-use crate::{generator, properties};
+use crate::{agree, generator, properties};
 
 pub fn damaged(bytes: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
     let (mut bytes, length) = (bytes.to_vec(), bytes.len());
@@ -62,14 +62,60 @@ fn formatting_keeps_comments_and_spellings() {
 }
 
 #[test]
+fn formatting_lays_out_structs_loops_and_switches() {
+    let source = "struct  Pair{key:u32,value:f16[2][3],}
+        struct Body{ // open
+        // above
+        at:vec3f, // beside
+        mass:f32
+        // last
+        }
+        fn f(xs:&Pair[],t:& f32[][16],s:&bytes){var n=0;while(n<3){n+=1;// step
+        }
+        switch n{ // why
+        // first
+        case 1,2:{break;}
+
+        default{}// none
+        }
+        for k in 9..0 by-2{xs[k].value[1][2]=1.5h;}}";
+    let formatted = syntax::format(source).unwrap();
+    expect![[r#"
+        struct Pair { key: u32, value: f16[2][3] }
+
+        struct Body { // open
+            // above
+            at: vec3f, // beside
+            mass: f32,
+            // last
+        }
+
+        fn f(xs: &Pair[], t: &f32[][16], s: &bytes) {
+            var n = 0;
+            while n < 3 {
+                n += 1; // step
+            }
+            switch n { // why
+                // first
+                case 1, 2 {
+                    break;
+                }
+
+                default {} // none
+            }
+            for k in 9..0 by -2 {
+                xs[k].value[1][2] = 1.5h;
+            }
+        }
+    "#]]
+    .assert_eq(&formatted);
+    assert_eq!(syntax::format(&formatted).unwrap(), formatted);
+}
+
+#[test]
 fn damaged_text_and_links_are_handled() {
     let mut rng = fastrand::Rng::with_seed(7);
-    let cases = [
-        include_str!("../cases/language.warp"),
-        include_str!("../cases/meaning.warp"),
-        include_str!("../cases/traps.warp"),
-    ];
-    for case in cases.iter().flat_map(|file| file.split("// ----\n")) {
+    for case in agree::CASES.iter().flat_map(|file| file.split("// ----\n")) {
         let fragment = Link {
             source: case.into(),
             view: Vec::new(),
