@@ -288,13 +288,13 @@ fn store_plain(writer: &mut Writer, ty: Type, value: &str, at: &Address) -> Vec<
             picked
         }
     };
-    let store_pair = |pack: &str, first: usize| match first + 1 < rows {
+    let mut packed = |low: &str, high: &str| {
+        let pack = writer.support("pack_halves", Type::vector(Scalar::F32, 2));
+        format!("{pack}(vec2f({low}, {high}))")
+    };
+    let store_pair = |first: usize| match first + 1 < rows {
         true => {
-            let pair = format!(
-                "{pack}(vec2f({}, {}))",
-                component(first),
-                component(first + 1)
-            );
+            let pair = packed(&component(first), &component(first + 1));
             vec![at.store(2 * first, &pair)]
         }
         false => {
@@ -303,8 +303,8 @@ fn store_plain(writer: &mut Writer, ty: Type, value: &str, at: &Address) -> Vec<
             vec![
                 format!("atomicAnd({place}, ~(0xffffu << {shift}));"),
                 format!(
-                    "atomicOr({place}, {pack}(vec2f({}, 0)) << {shift});",
-                    component(first)
+                    "atomicOr({place}, {} << {shift});",
+                    packed(&component(first), "0")
                 ),
             ]
         }
@@ -314,11 +314,7 @@ fn store_plain(writer: &mut Writer, ty: Type, value: &str, at: &Address) -> Vec<
             at.store(0, &format!("{value}.x")),
             at.store(4, &format!("{value}.y")),
         ],
-        Scalar::F16 => {
-            let pack = writer.support("pack_halves", Type::vector(Scalar::F32, 2));
-            let firsts = (0..rows).step_by(2);
-            firsts.flat_map(|first| store_pair(&pack, first)).collect()
-        }
+        Scalar::F16 => (0..rows).step_by(2).flat_map(store_pair).collect(),
         scalar => (0..rows)
             .map(|row| at.store(4 * row, &to_word(scalar, &component(row))))
             .collect(),

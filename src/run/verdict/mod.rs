@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::buffers::permutation;
 pub(crate) use self::lines::{Line, rule_on_logs};
 use self::scalars::Ruling;
-pub use self::tolerance::{ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, compare, floats_match};
+pub use self::tolerance::{
+    ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, Tolerance, compare, floats_match,
+};
 use crate::base::diagnostic::{Code, Diagnostic};
 use crate::ir::Span;
 use crate::middle::eval::bound::Blame;
