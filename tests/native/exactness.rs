@@ -13,7 +13,7 @@ use crate::{agree, generator};
 const QUICK_SEEDS: std::ops::Range<u64> = 0..240;
 
 /// `WARPLINE_SEEDS=0..20000` asks for more than the quick run.
-fn seeds() -> std::ops::Range<u64> {
+pub fn seeds() -> std::ops::Range<u64> {
     std::env::var("WARPLINE_SEEDS").map_or(QUICK_SEEDS, |range| generator::seeds(&range))
 }
 

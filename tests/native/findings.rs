@@ -1,8 +1,7 @@
-//! The race finder, and the verdict on a difference.
+//! Races, and the notes of a check.
 
 use expect_test::expect;
-use warpline::verify::{Cause, Verdict};
-use warpline::{Inputs, Outcome};
+use warpline::Inputs;
 
 pub const COUNT: &str = "in text: bytes = \"hello, world\"; out counts: u32[256];
     kernel count over len(text) { let i = gid.x; if i < len(text) { atomic_add(counts[text[i]], \
@@ -113,34 +112,81 @@ fn races_are_told_from_what_only_looks_like_one() {
 }
 
 #[test]
-fn a_difference_is_excused_only_by_a_cause_that_reaches_it() {
-    let source = "in x: f32[64] = random(); out n: u32[1]; out list: u32[64]; out steps: u32[64]; \
-        out own: u32[64]; out exact: u32[64]; out near: f32[64];
-        kernel k over 64 {
-            list[atomic_add(n[0], 1)] = gid.x;
-            if x[gid.x] * x[gid.x] > 0.25 { steps[gid.x] = 1; }
-            exact[gid.x] = atomic_add(own[gid.x], 1) + gid.x;
-            near[gid.x] = sqrt(x[gid.x]) + 1;
-        }";
-    let compiled = warpline::compile(source).unwrap();
-    let (cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
-    let judge = |name: &str, byte: usize| {
-        let mut gpu: Outcome = cpu.clone();
-        gpu.buffers
-            .iter_mut()
-            .find(|buffer| buffer.name == name)
+fn a_note_is_given_only_where_its_fault_reaches_a_result() {
+    let codes = |body: &str| {
+        let source = format!(
+            "in x: f32[] = [-2.0, 0.0, 100.0, 3.0, 5.0]; out y: f32[5] = 0.0; shared tile: f32[8];
+            @workgroup(8) kernel k over 5 {{ let i = gid.x; let v = x[i]; {body} }}"
+        );
+        let (_, findings) = warpline::compile(&source)
             .unwrap()
-            .bytes[byte] ^= 1;
-        Verdict::of(&compiled.checked, &gpu, &cpu, &findings)
-            .differences
-            .pop()
-            .map(|difference| (difference.cause, difference.count, difference.examples[0].0))
+            .check_on_cpu(&Inputs::new(), 32)
+            .unwrap();
+        let shown = findings.list.iter().map(|finding| {
+            let code = serde_json::json!(finding.diagnostic.code);
+            format!(
+                "{} at {}",
+                code.as_str().unwrap(),
+                &source[finding.diagnostic.span.unwrap().range()]
+            )
+        });
+        shown.collect::<Vec<_>>().join(", ")
     };
-    assert_eq!(judge("list", 8), Some((Some(Cause::AtomicOrder), 1, 2)));
-    assert_eq!(judge("steps", 0), Some((Some(Cause::Rounding), 1, 0)));
-    assert_eq!(judge("near", 0), None);
-    assert_eq!(judge("near", 2), Some((Some(Cause::Rounding), 1, 0)));
-    for name in ["n", "own", "exact"] {
-        assert_eq!(judge(name, 0), Some((None, 1, 0)), "{name}");
+    let least = "barrier(); var m = tile[0]; for k in 1..8 { m = min(m, tile[k]); } y[i] = m;";
+    let cases = [
+        ("y[i] = v;".into(), ""),
+        ("y[i] = x[i + 1];".into(), "out-of-bounds at x[i + 1]"),
+        ("y[i + 1] = v;".into(), "out-of-bounds at y[i + 1]"),
+        (
+            "let before = x[i - 1]; y[i] = i > 0 ? before : v;".into(),
+            "",
+        ),
+        ("y[i] = 1.0 + 2.0 * exp(v);".into(), "not-finite at exp(v)"),
+        ("y[i] = 1.0 / (1.0 + exp(v));".into(), ""),
+        ("y[i] = sqrt(v) + 1.0;".into(), "not-finite at sqrt(v)"),
+        ("y[i] = select(0.0, log(v), v > 0.0);".into(), ""),
+        (
+            "y[i] = pow(v, 2.0);".into(),
+            "undefined-value at pow(v, 2.0)",
+        ),
+        ("y[i] = pow(abs(v), 2.0);".into(), ""),
+        (
+            "y[i] = subgroup_shuffle(v, 200);".into(),
+            "undefined-value at subgroup_shuffle(v, 200)",
+        ),
+        (
+            format!("if i < 5 {{ tile[i] = v + 3.0; }} {least}"),
+            "unwritten-read at tile[k]",
+        ),
+        (format!("tile[i] = i < 5 ? v : 1000.0; {least}"), ""),
+        (
+            "if i < 5 { tile[i] = v; } barrier(); y[i] = tile[i];".into(),
+            "",
+        ),
+        (
+            "y[i] = subgroup_add(i < 5 ? v : 0.0);".into(),
+            "depends-on-subgroups at subgroup_add(i < 5 ? v : 0.0)",
+        ),
+        ("y[i] = workgroup.sum(i < 5 ? v : 0.0);".into(), ""),
+        ("if i < 5 { atomic_add(y[0], v * 0.1); }".into(), ""),
+        (
+            "if i < 5 { atomic_store(y[0], v); }".into(),
+            "depends-on-order at atomic_store(y[0], v)",
+        ),
+    ];
+    for (body, expected) in cases {
+        assert_eq!(codes(&body), expected, "{body}");
     }
+}
+
+#[test]
+fn many_notes_are_counted_and_not_listed() {
+    let reads: String = (0..2000)
+        .map(|line| format!("y[{line}] = x[{line} + 1];\n"))
+        .collect();
+    let listed = findings(&format!(
+        "in x: u32[] = [1]; out y: u32[2000]; @workgroup(1) kernel k over 1 {{ {reads} }}"
+    ));
+    assert_eq!(listed.lines().count(), 51);
+    assert!(listed.contains("not listed: 1950 more notes"), "{listed}");
 }

@@ -35,5 +35,6 @@ mod shell;
 mod stages;
 mod targets;
 mod types;
+mod verdicts;
 mod vyre;
 mod wire;

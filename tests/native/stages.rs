@@ -2,7 +2,7 @@
 
 use warpline::Output;
 use warpline::gpu::block_on;
-use warpline::verify::Verdict;
+use warpline::verify::{Judgement, Verdict};
 use warpline::{Compiler, Inputs};
 
 use crate::agree::LEVELS;
@@ -155,20 +155,45 @@ fn the_mesh_is_a_torus_whose_outside_faces_front() {
 }
 
 #[test]
-fn a_verdict_allows_two_levels_and_counts_the_rest() {
+fn a_verdict_allows_a_channel_to_round_either_way_and_no_more() {
     let compiled = warpline::compile(
         "fragment picture() -> (colour: vec4f) over 3, 1 { colour = vec4f(0.5); }",
     )
     .unwrap();
     let (cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
     let mut other = cpu.clone();
-    (other.buffers[0].bytes[0], other.buffers[0].bytes[5]) = (130, 131);
+    (other.buffers[0].bytes[0], other.buffers[0].bytes[5]) = (127, 131);
     let difference = &Verdict::of(&compiled.checked, &other, &cpu, &findings).differences[0];
     assert_eq!(
         (difference.count, &*difference.examples[0].1),
         (1, "rgba(128, 131, 128, 128)")
     );
-    assert!(!difference.is_wrong());
+    assert!(difference.is_wrong());
+}
+
+#[test]
+fn only_the_edges_of_a_triangle_are_left_open() {
+    let source =
+        "vertex corner(@builtin(vertex_index) n: u32) -> (@builtin(position) at: vec4f) over 3 {
+            at = vec4f(n == 1 ? 1.0 : -1.0, n == 2 ? 1.0 : -1.0, 0.5, 1.0);
+        }
+        fragment picture() -> (colour: vec4f) over 8, 8 { colour = vec4f(1.0); }";
+    let compiled = warpline::compile(source).unwrap();
+    let (cpu, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
+    for pixel in 0..64 {
+        let mut other = cpu.clone();
+        other.buffers[0].bytes[4 * pixel] ^= 255;
+        let expected = if pixel % 8 == pixel / 8 {
+            Judgement::Undecided
+        } else {
+            Judgement::Wrong
+        };
+        assert_eq!(
+            Verdict::of(&compiled.checked, &other, &cpu, &findings).judgement,
+            expected,
+            "{pixel}"
+        );
+    }
 }
 
 #[test]

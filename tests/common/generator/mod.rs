@@ -8,6 +8,7 @@
 mod control;
 mod exprs;
 mod host;
+pub mod inexact;
 pub mod memory;
 mod pipeline;
 pub mod records;
