@@ -260,7 +260,8 @@ impl Writer<'_> {
             | Op::Tanh
             | Op::Ldexp
             | Op::QuantizeToF16
-            | Op::Pack2x16Float => true,
+            | Op::Pack2x16Float
+            | Op::Unpack2x16Float => true,
             _ => false,
         };
         is_needed.then(|| match op {

@@ -249,6 +249,13 @@ return rounded;",
         None,
         "(v: T) -> u32 {\nreturn $pack_halves($round_half(v));",
     ),
+    // Where lavapipe can work the word out beforehand, it gives 0 for the upper half.
+    (
+        "unpack2x16float",
+        None,
+        "(bits: u32) -> vec2f {\n\
+         return vec2f(unpack2x16float(bits).x, unpack2x16float(bits >> 16u).x);",
+    ),
     // Of values that are already rounded. WGSL's own may make anything of an infinity.
     (
         "pack_halves",
