@@ -12,16 +12,19 @@ fn on_both(source: &str, inputs: &Inputs) -> [Result<Vec<u32>, Diagnostic>; 2] {
         compiled.run_on_cpu(inputs),
         block_on(gpu().run(&compiled, inputs)),
     ];
-    outcomes
-        .map(Result::unwrap)
-        .map(|outcome| match outcome.failure {
+    outcomes.map(|outcome| {
+        let outcome = outcome.map_err(|mut error| error.0.remove(0))?;
+        match outcome.failure {
             Some(failure) => Err(failure.diagnostic),
             None => Ok(outcome.get("y").unwrap()),
-        })
+        }
+    })
 }
 
+/// What an error points at, up to any block.
 fn place<'s>(source: &'s str, error: &Diagnostic) -> &'s str {
-    &source[error.span.unwrap().range()]
+    let text = &source[error.span.unwrap().range()];
+    text.split_once(" {").map_or(text, |(heading, _)| heading)
 }
 
 /// It ends loops itself, long before the limit. `devices.rs` tests that.
@@ -87,7 +90,7 @@ fn an_endless_while_in_run_is_named() {
         let source = format!("out y: u32[1]; kernel k over 1 {{}} run {{ {body} }}");
         let compiled = warpline::compile(&source).unwrap();
         let error = &compiled.run_on_cpu(&Inputs::new()).unwrap_err().0[0];
-        assert_eq!(place(&source, error), body);
+        assert_eq!(&source[error.span.unwrap().range()], body);
         assert!(
             error.message.contains(&format!("number of {limit}")),
             "{error}"
