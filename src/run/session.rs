@@ -415,7 +415,7 @@ async fn vary(
     let module = &compiled.checked;
     if check::calls_for_more(module, &ran.findings) {
         let plan = Plan::new(module, inputs)?;
-        check::vary(
+        check::go_on(
             module,
             &plan,
             subgroups,

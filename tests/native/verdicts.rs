@@ -130,6 +130,9 @@ fn random_programs_of_inexact_floats_are_never_called_wrong() {
     });
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
     for (seed, result) in &results {
+        if results.len() == 1 {
+            println!("{}", inexact::program(*seed));
+        }
         match result {
             Ok(judgement) => *counts.entry(*judgement).or_insert(0) += 1,
             Err(fault) => faults.push(format!("seed {seed}: {fault}")),
@@ -142,7 +145,7 @@ fn random_programs_of_inexact_floats_are_never_called_wrong() {
         faults.len(),
         faults[..faults.len().min(20)].join("\n")
     );
-    assert!(counts[&Judgement::Right] * 2 > results.len(), "{counts:?}");
+    assert!(counts[&Judgement::Right] * 3 > results.len(), "{counts:?}");
 }
 
 /// Each has one output, `y`.

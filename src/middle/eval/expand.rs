@@ -186,8 +186,14 @@ pub(crate) fn scalar_op<M: Machine>(
             let parts = [m.float(1.0), m.prim(Prim::Sqrt, args)];
             on(m, Op::Div, &parts)
         }
-        Op::Degrees => with(m, Op::Mul, a, 1f32.to_degrees()),
-        Op::Radians => with(m, Op::Mul, a, 1f32.to_radians()),
+        Op::Degrees | Op::Radians => {
+            let factors = [1f32.to_degrees(), 1f32.to_radians()];
+            let is_radians = op == Op::Radians;
+            let scaled = with(m, Op::Mul, a, factors[usize::from(is_radians)]);
+            m.either(scaled, |m| {
+                with(m, Op::Div, a, factors[usize::from(!is_radians)])
+            })
+        }
         _ => unreachable!("the checker lets no `{}` reach a scalar", op.spelling()),
     }
 }

@@ -1,11 +1,12 @@
-//! Runs on the CPU from start to end: a plain or a checked one, and then those under other orders
-//! and subgroups that the check calls for.
+//! Runs on the CPU from start to end: a plain or a checked one, and then those with other roundings,
+//! orders and subgroups that the check calls for.
 
+mod conditioning;
 mod precision;
 mod variation;
 
-pub(crate) use self::variation::{Change, Variation, calls_for_more, vary};
-use super::cpu::{Findings, Finished, Options, Run};
+pub(crate) use self::variation::{Change, Variation};
+use super::cpu::{Findings, Finished, Options, Run, Subgroups};
 use super::draw::{self, Rest};
 use super::launch::Plan;
 use super::outcome::Outcome;
@@ -55,6 +56,26 @@ pub(crate) async fn run(
         findings,
         work,
     })
+}
+
+/// Most programs need no other run, and one with a race has no result to compare.
+pub(crate) fn calls_for_more(module: &Module, findings: &Findings) -> bool {
+    !findings.has_race()
+        && (conditioning::is_called_for(findings) || variation::is_called_for(module, findings))
+}
+
+/// Adds to the findings of a checked run that calls for more.
+pub(crate) async fn go_on(
+    module: &Module,
+    plan: &Plan<'_>,
+    subgroups: Subgroups,
+    first: &mut Ran,
+    rest: &mut impl Rest,
+) -> Result<()> {
+    if conditioning::is_called_for(&first.findings) {
+        conditioning::narrow(module, plan, subgroups, first, rest).await?;
+    }
+    variation::vary(module, plan, subgroups, first, rest).await
 }
 
 /// Also gives the work that they took.

@@ -83,14 +83,12 @@ impl Variation {
     }
 }
 
-/// Most programs need no other run, and one with a race has no result to compare.
-pub(crate) fn calls_for_more(module: &Module, findings: &Findings) -> bool {
-    !findings.has_race()
-        && (!findings.contended.is_empty() || module.nodes.iter().any(is_users_subgroup))
+pub(super) fn is_called_for(module: &Module, findings: &Findings) -> bool {
+    !findings.contended.is_empty() || module.nodes.iter().any(is_users_subgroup)
 }
 
 /// Adds to the findings of a checked run with some `subgroups`.
-pub(crate) async fn vary(
+pub(super) async fn vary(
     module: &Module,
     plan: &Plan<'_>,
     subgroups: Subgroups,
@@ -358,8 +356,12 @@ fn witness(
     let common = found.length().min(expected.length());
     let beyond = |index: usize| {
         let is_beyond = |field: &&Field| {
-            let [a, b] = [found, expected].map(|output| field.word(output, index));
-            field.rule(a, b, cells.at(field.place(index)).bound()) == Ruling::Beyond
+            let ([a, b], cell) = (
+                [found, expected].map(|output| field.word(output, index)),
+                cells.at(field.place(index)),
+            );
+            field.rule(a, b, cell.bound()) == Ruling::Beyond
+                && leeway.notes.undefined(cell.mark).is_none()
         };
         Some((index, Some(fields.iter().find(is_beyond)?.place(index))))
     };

@@ -20,7 +20,7 @@ const FLOATS: &[&str] = &[
     "cosh(clamp(A, -8.0, 8.0))", "tanh(A)", "asinh(clamp(A, -30.0, 30.0))",
     "acosh(min(abs(A), 1000.0) + 1.0)", "atanh(clamp(A, -0.99, 0.99))", "degrees(A)", "radians(A)",
     "dot(V, V)", "length(V)", "distance(V, V)", "V.x", "V.z", "determinant(mat3x3f(V, V, V))",
-    "(T ? A : B)", "select(A, B, T)", "f32(N)", "(f32(i * 2654435761) / 4000000000.0)", "table[N]",
+    "(T ? A : B)", "select(A, B, T)", "f32(N)", "(f32(i * 2654435761) / 4000000000.0)", "xs[N]",
     "quantize_to_f16(clamp(A, -60000.0, 60000.0))", "f32(narrow(A) * narrow(B) + narrow(C))",
     "f32(narrow(A) - narrow(B))", "f32(sqrt(abs(narrow(A))))", "f32(narrow(A) / (abs(narrow(B)) + 1.0))",
     "unpack4x8unorm(pack4x8unorm(vec4f(V, A))).w", "unpack2x16snorm(pack2x16snorm(vec2f(A, B))).x",
@@ -64,7 +64,7 @@ const STATEMENTS: &[&str] = &[
     "tile[lid.x] = A; barrier(); $ = tile[lid.x ^ 1] + tile[(lid.x + 5) % 32]; barrier();",
     "floats[#] = A;", "floats[#] = A;", "wholes[#] = N;", "wholes[#] = pack4x8unorm(vec4f(V, 1.0));",
     "halves[#] = narrow(A);", "atomic_add(sums[N], A);", "atomic_max(most[i % 2], A);",
-    "atomic_add(counts[N], 1);", "if i == 3 { print(\"at\", A, N); }",
+    "atomic_add(counts[N], 1);", "if i == 3 { print(\"{} at {}\", A, N); }",
 ];
 
 const VARIABLES: [&str; 4] = ["p", "q", "r", "s"];
@@ -87,7 +87,7 @@ pub fn program(seed: u64) -> String {
     format!(
         "in xs: f32[64] = random(min: -{near}, max: {near}, seed: {seed});
 in ys: f32[64] = random(min: -{far}, max: {far}, seed: 1{seed});
-in table: f32[8] = random(seed: 2{seed});
+
 out floats: f32[64 * {ROWS}];
 out wholes: u32[64 * {ROWS}];
 out halves: f16[64 * {ROWS}];

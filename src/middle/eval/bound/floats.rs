@@ -94,8 +94,7 @@ impl Site {
 
     /// The blame for a step that may go either way.
     fn decision(self, source: Operand, measure: Measure) -> Blame {
-        let is_decided_before =
-            source.radius.is_infinite() || source.blame.gain() == Blame::DECISIVE;
+        let is_decided_before = source.radius.is_infinite() || source.blame.is_decision();
         if is_decided_before {
             source.blame.measuring(measure)
         } else {

@@ -65,10 +65,11 @@ fn own_error(op: Op, site: Site, x: Operand, size: f32) -> f32 {
         + if is_flushed { precision.tiny } else { 0.0 }
 }
 
-/// How far the angle of a point may move. Along the negative x axis, it jumps.
+/// How far the angle of a point may move. Along the negative x axis it jumps, and WGSL promises
+/// nothing where y is zero: SwiftShader takes -0 to be on that axis.
 fn angle(y: Operand, x: Operand) -> (Operand, f32) {
     let (reach, distance) = (y.radius + x.radius, y.value.hypot(x.value));
-    let may_jump = y.value.abs() <= y.radius && x.value < x.radius;
+    let may_jump = y.value.abs() <= y.radius && (x.value < x.radius || y.value.is_sign_negative());
     let carried = match () {
         _ if may_jump || reach > distance / 2.0 => f32::INFINITY,
         _ => times(2.0 * reach, 1.0 / distance),

@@ -3,6 +3,9 @@
 use super::{Bound, Measure, Near};
 use crate::middle::eval::Prim;
 
+/// The other side of a choice is at the very end of its bound, which rounding must not shorten.
+const ROUNDED_UP: f32 = 1.0001;
+
 /// The least and the greatest that an integer may be, unless it is open or may wrap.
 pub(super) fn ends(near: Near, is_signed: bool) -> Option<[u32; 2]> {
     if near.bound.blame.measure() == Measure::Truth {
@@ -53,9 +56,10 @@ pub(crate) fn choice(condition: Near, then: Near, otherwise: Near) -> Near {
 fn either(condition: Near, chosen: Near, other: Near) -> Near {
     let widest = chosen.bound.wider(other.bound);
     let (measure, gap) = match widest.blame.measure() {
-        Measure::Float if !widest.is_exact() => {
-            (Measure::Float, (chosen.float() - other.float()).abs())
-        }
+        Measure::Float if !widest.is_exact() => (
+            Measure::Float,
+            (chosen.float() - other.float()).abs() * ROUNDED_UP,
+        ),
         _ if is_truth(&chosen) && is_truth(&other) => {
             (Measure::Truth, distance(chosen.bits, other.bits))
         }

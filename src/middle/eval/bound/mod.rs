@@ -74,6 +74,10 @@ impl Blame {
         Id(self.0 & 0xff_ffff)
     }
 
+    pub fn is_decision(self) -> bool {
+        self.gain() == Blame::DECISIVE
+    }
+
     fn gain(self) -> u32 {
         self.0 >> 24 & Blame::DECISIVE
     }

@@ -17,6 +17,8 @@ pub(crate) struct Leeway {
     /// By log: some line of it may be written or not.
     pub unsure_logs: [Option<Blame>; 2],
     pub surely_fails: bool,
+    /// Some comparison, or some step of `floor` or its kin, may go either way.
+    pub has_close_call: bool,
     /// A condition in `run` may go either way, and then anything may differ.
     pub unsure_answer: Option<Blame>,
     pub notes: Notes,
@@ -26,14 +28,17 @@ pub(crate) struct Leeway {
 /// matter.
 pub(crate) type Contended = FxHashMap<Slot, Vec<bool>>;
 
-/// What a run treats as open, to learn which results rest on it.
+/// What a run does not take as given, to learn which results rest on it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum Doubt<'d> {
     #[default]
     Nothing,
+    /// Treats as open what the order of these atomics decides.
     Order(&'d Contended),
-    /// All that the user's own code learns from its subgroup.
+    /// Treats as open all that the user's own code learns from its subgroup.
     Subgroups,
+    /// Moves each float to one end of its bound: up with a seed of 0, and otherwise at random.
+    Rounding(u32),
 }
 
 impl Leeway {

@@ -3,13 +3,14 @@
 use smallvec::SmallVec;
 
 use super::notes::Fault;
-use super::{Ran, Step, Tracked};
+use super::{Doubt, Ran, Step, Tracked};
 use crate::ir::{Op, Scalar};
 use crate::middle::eval::bound::{Blame, Bound, Measure, Near, choice, product, sum};
 use crate::middle::eval::{Machine, Prim};
 use crate::middle::typed::*;
 use crate::run::cpu::code::{Action, Register};
 use crate::run::cpu::subgroups::combine;
+use crate::run::launch::random;
 
 impl Step<'_, '_> {
     #[inline]
@@ -30,7 +31,7 @@ impl Step<'_, '_> {
     fn inexact_prim(&mut self, prim: Prim) -> Ran {
         let (result, args) = (self.instruction.result, &self.instruction.args[..]);
         let mut site = self.instruction.site;
-        let words = match (prim, args.len()) {
+        let mut words = match (prim, args.len()) {
             (Prim::FloatAdd, _) => self.each_lane(|[a, b]| sum(site, a, b)),
             (Prim::FloatSub, _) => self.each_lane(|[a, b]| sum(site, a, b.negated())),
             (Prim::FloatMul, _) => self.each_lane(|[a, b]| product(site, a, b)),
@@ -40,6 +41,13 @@ impl Step<'_, '_> {
             (_, 3) => self.each_lane(|args: [Near; 3]| site.prim(prim, &args)),
             _ => self.each_lane(|args: [Near; 4]| site.prim(prim, &args)),
         };
+        self.tracker.leeway.has_close_call =
+            self.tracker.leeway.has_close_call || self.is_close_call(prim);
+        if let Doubt::Rounding(seed) = self.tracker.doubt
+            && prim.gives_float()
+        {
+            self.move_to_ends(&mut words, seed);
+        }
         let is_finite = words
             .iter()
             .fold(true, |all, &word| all & f32::from_bits(word).is_finite());
@@ -52,6 +60,58 @@ impl Step<'_, '_> {
         }
         self.registers.get_mut(result).copy_from_slice(&words);
         Ran::Yes
+    }
+
+    fn is_close_call(&self, prim: Prim) -> bool {
+        use Prim::*;
+        let jumps: fn(&Bound) -> bool = match prim {
+            FloatRem | Atan2 => |bound| bound.is_open() || bound.blame.is_decision(),
+            Floor | Ceil | Round | Trunc | FloatSign => |bound| !bound.is_exact(),
+            _ if prim.takes_floats() && !prim.gives_float() && prim != ToHalfBits => {
+                |bound| !bound.is_exact()
+            }
+            _ => return false,
+        };
+        let lanes = self
+            .shadows
+            .bounds
+            .get(self.instruction.result)
+            .iter()
+            .zip(self.registers.get(self.instruction.mask));
+        lanes
+            .into_iter()
+            .any(|(bound, &running)| running != 0 && jumps(bound))
+    }
+
+    /// The same result moves the same way, as it would on a device.
+    fn move_to_ends(&mut self, words: &mut [u32], seed: u32) {
+        let (result, node) = (
+            self.instruction.result,
+            u64::from(self.instruction.site.node.0),
+        );
+        self.shadows.bounds.write(result, |plane, bounds| {
+            bounds.extend(
+                words
+                    .iter_mut()
+                    .zip(plane.get(result))
+                    .map(|(word, &bound)| {
+                        let radius = bound.radius_as(Measure::Float);
+                        if !radius.is_finite() {
+                            return bound;
+                        }
+                        let is_up =
+                            seed == 0 || random(seed, node << 32 | u64::from(*word)) & 1 == 0;
+                        if radius > 0.0 {
+                            *word = (f32::from_bits(*word) + if is_up { radius } else { -radius })
+                                .to_bits();
+                        }
+                        Bound {
+                            peak: bound.peak,
+                            ..Bound::EXACT
+                        }
+                    }),
+            );
+        });
     }
 
     /// Writes the result's bounds, and gives its words.
