@@ -193,8 +193,7 @@ impl Session {
         subgroups: Subgroups,
         observer: &mut impl Observer,
     ) -> Report {
-        let needs_more =
-            self.checks && check::calls_for_more(&self.compiled.checked, &ran.findings);
+        let needs_more = self.checks && check::calls_for_more(&self.compiled.checked, &ran, None);
         let outcome = Arc::new(if needs_more {
             ran.outcome.clone()
         } else {
@@ -220,8 +219,18 @@ impl Session {
         found: Option<&Outcome>,
         observer: &mut impl Observer,
     ) -> Check {
-        let varied = async { vary(&self.compiled, &self.inputs, subgroups, ran?, observer).await };
-        match varied.await {
+        let completed = async {
+            go_on(
+                &self.compiled,
+                &self.inputs,
+                subgroups,
+                ran?,
+                found,
+                observer,
+            )
+            .await
+        };
+        match completed.await {
             Ok(Ran {
                 outcome, findings, ..
             }) => {
@@ -378,14 +387,14 @@ impl Compiled {
         let ran = draw::at_once(on_cpu(
             self,
             inputs,
-            checking(subgroups),
+            cpu::Options::bounding(subgroups),
             Step::Cpu,
             false,
             &mut (),
         ))?;
         let Ran {
             outcome, findings, ..
-        } = draw::at_once(vary(self, inputs, subgroups, ran, &mut ()))?;
+        } = draw::at_once(go_on(self, inputs, subgroups, ran, None, &mut ()))?;
         Ok((outcome, findings))
     }
 }
@@ -405,15 +414,16 @@ fn rest(step: Step, observer: &mut impl Observer) -> impl Rest {
     }
 }
 
-async fn vary(
+async fn go_on(
     compiled: &Compiled,
     inputs: &Inputs,
     subgroups: Subgroups,
     mut ran: Ran,
+    found: Option<&Outcome>,
     observer: &mut impl Observer,
 ) -> Result<Ran> {
     let module = &compiled.checked;
-    if check::calls_for_more(module, &ran.findings) {
+    if check::calls_for_more(module, &ran, found) {
         let plan = Plan::new(module, inputs)?;
         check::go_on(
             module,

@@ -65,10 +65,8 @@ pub(super) async fn narrow(
 
     for seed in 0..RUNS {
         let options = Options {
-            checks: true,
-            subgroups,
             doubt: Doubt::Rounding(seed),
-            ..Options::default()
+            ..Options::bounding(subgroups)
         };
         let moved = match kernels(
             Run::new(module, plan, options),

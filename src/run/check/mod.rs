@@ -16,10 +16,14 @@ use crate::middle::typed::Module;
 /// Operations between one rest and the next, which take about a millisecond.
 const FUEL: u64 = 2_000_000;
 
+/// A run of no more operations gets its bounds, for what they say of its precision, even where there
+/// is no difference to judge.
+const ALWAYS_BOUNDED: u64 = 100_000_000;
+
 pub(crate) struct Ran {
     pub outcome: Outcome,
     pub findings: Findings,
-    /// The operations that its kernels took, or a little more.
+    /// The operations that it took, or a little more.
     pub work: u64,
 }
 
@@ -38,19 +42,23 @@ pub(crate) async fn run(
             mut findings,
             plan,
         },
-        work,
+        mut work,
     ) = kernels(Run::new(module, plan, options), may_go_on, rest).await?;
-    if options.checks {
+    if options.bounds {
         findings.precision = precision::notes(module, &outcome, &findings.leeway);
     }
     draw::on_cpu(
         module,
         &plan,
         &mut outcome,
-        options.checks.then_some(&mut findings.leeway),
-        rest,
+        options.bounds.then_some(&mut findings.leeway),
+        &mut async |done| {
+            work += FUEL;
+            rest(done).await
+        },
     )
     .await?;
+    findings.leeway.lacks_bounds |= !options.bounds && module.stage_pairs().next().is_some();
     Ok(Ran {
         outcome,
         findings,
@@ -58,13 +66,18 @@ pub(crate) async fn run(
     })
 }
 
-/// Most programs need no other run, and one with a race has no result to compare.
-pub(crate) fn calls_for_more(module: &Module, findings: &Findings) -> bool {
-    !findings.has_race()
-        && (conditioning::is_called_for(findings) || variation::is_called_for(module, findings))
+/// Whether a checked run needs others. It needs none for most programs, unless a device has `found`
+/// something else.
+pub(crate) fn calls_for_more(module: &Module, first: &Ran, found: Option<&Outcome>) -> bool {
+    let findings = &first.findings;
+    let is_varied =
+        conditioning::is_called_for(findings) || variation::is_called_for(module, findings);
+    (is_varied && !findings.has_race())
+        || (findings.leeway.lacks_bounds
+            && (first.work <= ALWAYS_BOUNDED || found.is_some_and(|found| *found != first.outcome)))
 }
 
-/// Adds to the findings of a checked run that calls for more.
+/// Completes the findings of a checked run that calls for more.
 pub(crate) async fn go_on(
     module: &Module,
     plan: &Plan<'_>,
@@ -72,7 +85,20 @@ pub(crate) async fn go_on(
     first: &mut Ran,
     rest: &mut impl Rest,
 ) -> Result<()> {
-    if conditioning::is_called_for(&first.findings) {
+    if first.findings.leeway.lacks_bounds {
+        *first = run(
+            module,
+            plan,
+            Options::bounding(subgroups),
+            |_, _| true,
+            rest,
+        )
+        .await?;
+    }
+    // A program with a race has no one result to compare.
+    if first.findings.has_race() {
+        return Ok(());
+    } else if conditioning::is_called_for(&first.findings) {
         conditioning::narrow(module, plan, subgroups, first, rest).await?;
     }
     variation::vary(module, plan, subgroups, first, rest).await

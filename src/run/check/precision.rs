@@ -45,13 +45,12 @@ fn note(module: &Module, output: &Output, cells: &Cells) -> Option<Finding> {
 
     let (index, bound) = widest;
     let (name, all) = (quoted(&output.name), counted(output.length(), "element"));
-    let by = match bound.radius_as(Measure::Float) {
-        f32::INFINITY => "by any amount".into(),
-        radius => format!("by up to {radius:.1e}"),
+    let has = match bound.radius_as(Measure::Float) {
+        f32::INFINITY => "no bound".into(),
+        radius => format!("a bound of up to ±{radius:.1e}"),
     };
-    let message = format!(
-        "wide bound: devices may differ {by} in {count} of {all} of {name}, most of all because of this"
-    );
+    let message =
+        format!("wide bound: in {count} of {all}, {name} has {has}, and this widens it most");
     let diagnostic =
         Diagnostic::note(Code::WideBound, message).at(module.span_of(bound.blame.node())?);
     let diagnostic = diagnostic.hint(why(module[bound.blame.node()].kind));

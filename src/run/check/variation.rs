@@ -134,9 +134,8 @@ pub(super) async fn vary(
         }
         if changed.line.is_some() || changed.buffers.iter().any(Option::is_some) {
             let doubting = Options {
-                checks: true,
                 doubt,
-                ..plain
+                ..Options::bounding(subgroups)
             };
             let doubted = run(module, plan, doubting, |_, _| true, rest)
                 .await?

@@ -40,8 +40,10 @@ const QUESTION_FUEL: i64 = 10_000;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Options<'d> {
-    /// Looks for data races, bounds every value, and notes what is allowed but suspect.
+    /// Looks for data races, and notes what is allowed but suspect.
     pub checks: bool,
+    /// With checks, bounds every value too. For floats that takes several times as long.
+    pub bounds: bool,
     pub subgroups: Subgroups,
     pub schedule: Schedule,
     pub doubt: Doubt<'d>,
@@ -65,6 +67,17 @@ pub(crate) struct Run<'r> {
     pub passes: u32,
     invocations: u64,
     finished_invocations: u64,
+}
+
+impl Options<'_> {
+    pub fn bounding(subgroups: Subgroups) -> Self {
+        Options {
+            checks: true,
+            bounds: true,
+            subgroups,
+            ..Options::default()
+        }
+    }
 }
 
 pub struct Finished<'r> {
@@ -122,6 +135,7 @@ impl<'r> Run<'r> {
             logs: Default::default(),
             watcher: options.checks.then(|| Watcher::new(module)),
             tracker: options.checks.then(|| Tracker {
+                has_bounds: options.bounds,
                 doubt: options.doubt,
                 ..Tracker::default()
             }),

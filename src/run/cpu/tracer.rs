@@ -35,15 +35,7 @@ pub(crate) struct Saved<'r> {
 
 impl<'r> Tracer<'r> {
     pub fn new(module: &'r Module, plan: &'r Plan<'r>, subgroup_size: u32) -> Tracer<'r> {
-        let mut run = Run::new(
-            module,
-            plan,
-            Options {
-                checks: true,
-                subgroups: subgroup_size.into(),
-                ..Options::default()
-            },
-        );
+        let mut run = Run::new(module, plan, Options::bounding(subgroup_size.into()));
         let mut codes = vec![[None, None]; module.kernels.len()];
         // After a question, any kernel may come.
         let planned = plan.dispatches().map(|dispatch| dispatch.kernel);

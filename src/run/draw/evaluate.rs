@@ -165,6 +165,7 @@ impl<'s> Evaluator<'s> {
             &plan,
             cpu::Options {
                 checks: self.cells.is_some(),
+                bounds: self.cells.is_some(),
                 ..cpu::Options::default()
             },
         );

@@ -31,7 +31,7 @@ const COLOUR: Type = Type::vector(Scalar::F32, 4);
 pub trait Rest: AsyncFnMut(f32) -> ControlFlow<()> {}
 impl<F: AsyncFnMut(f32) -> ControlFlow<()>> Rest for F {}
 
-/// Adds the pictures to the outcome of a run on the CPU, and to the leeway of a checked one.
+/// Adds the pictures to the outcome of a run on the CPU, and to the leeway of one with bounds.
 pub(crate) async fn on_cpu(
     module: &Module,
     plan: &Plan<'_>,

@@ -176,6 +176,7 @@ impl Geometry<'_> {
                     }
                 },
             );
+
             if rest(0.0).await.is_break() {
                 return Err(Diagnostic::stopped().into());
             }

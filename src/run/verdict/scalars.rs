@@ -147,6 +147,8 @@ impl Field {
         match () {
             _ if found == expected || (found.is_nan() && expected.is_nan()) => Ruling::Same,
             _ if found == 0.0 && distance < self.tiny() => Ruling::Rounded,
+            // A compiler may regroup a product through a subnormal.
+            _ if radius > 0.0 && distance < f32::MIN_POSITIVE && self.is_float => Ruling::Rounded,
             _ if radius == f32::INFINITY && !self.is_float => Ruling::Unsure,
             _ if distance.is_finite() && distance <= radius => {
                 let is_near = !self.is_wide(radius) || distance <= SLIGHT * self.scale;

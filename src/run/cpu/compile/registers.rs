@@ -126,7 +126,7 @@ impl<const DETAILED: bool> Machine for Compiler<'_, DETAILED> {
     }
 
     fn either(&mut self, word: Register, other: impl FnOnce(&mut Self) -> Register) -> Register {
-        if !self.options.checks {
+        if !self.options.bounds {
             return word;
         }
         let other = other(self);
@@ -134,8 +134,8 @@ impl<const DETAILED: bool> Machine for Compiler<'_, DETAILED> {
     }
 
     fn prim(&mut self, prim: Prim, args: &[Register]) -> Register {
-        let needs_bound = self.options.checks && prim.is_inexact();
-        if !needs_bound
+        let is_tracked = self.options.checks && prim.is_inexact();
+        if !is_tracked
             && let Some(values) = args
                 .iter()
                 .map(|&arg| self.value_of(arg))

@@ -10,6 +10,8 @@ use crate::run::outcome::Record;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Leeway {
+    /// The run has worked with floats, but has not bounded them.
+    pub lacks_bounds: bool,
     /// By output. One that is missing is exact.
     pub buffers: Vec<Cells>,
     /// By log and line: that of its widest value.

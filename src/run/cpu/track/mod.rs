@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::cells::{Cell, Cells};
 pub(crate) use self::leeway::{Contended, Doubt, Leeway};
-use self::notes::{Fault, Mark, Notes};
+use self::notes::{Fault, Mark};
 pub(super) use self::shadows::Shadows;
 use super::code::{Action, Code, Instruction};
 use super::findings::Moment;
@@ -37,6 +37,7 @@ pub(super) struct Tracked {
 #[derive(Default)]
 pub(super) struct Tracker<'d> {
     pub leeway: Leeway,
+    pub has_bounds: bool,
     pub doubt: Doubt<'d>,
     /// By slot and address: what a sum by atomics needs beside its radius, within a pass.
     pub sums: FxHashMap<(usize, u32), Bound>,
@@ -102,7 +103,8 @@ impl Step<'_, '_> {
         let is_running = self.registers.get(self.instruction.mask)[lane] != 0;
         Lane {
             site: self.instruction.site,
-            notes: &mut self.tracker.leeway.notes,
+            has_bounds: self.tracker.has_bounds,
+            leeway: &mut self.tracker.leeway,
             now: &self.now,
             lane,
             is_running,
@@ -156,7 +158,8 @@ impl Tracked {
 
 struct Lane<'l> {
     site: Site,
-    notes: &'l mut Notes,
+    has_bounds: bool,
+    leeway: &'l mut Leeway,
     now: &'l Moment<'l>,
     lane: usize,
     is_running: bool,
@@ -192,11 +195,11 @@ impl Lane<'_> {
                     && is_finite
                     && (gives_float || is_compared));
             let own = if is_absorbed {
-                self.notes.without_infinities(arg.mark)
+                self.leeway.notes.without_infinities(arg.mark)
             } else {
                 arg.mark
             };
-            mark = self.notes.union(mark, own);
+            mark = self.leeway.notes.union(mark, own);
         }
         let fault = match prim {
             Pow if float(0) < 0.0 || (float(0) == 0.0 && float(1) <= 0.0) => Fault::Undefined,
@@ -212,12 +215,13 @@ impl Lane<'_> {
             _ => return mark,
         };
         let own = if self.is_running {
-            self.notes
+            self.leeway
+                .notes
                 .record(self.now, self.site.node, fault, self.lane)
         } else {
             0
         };
-        self.notes.union(mark, own)
+        self.leeway.notes.union(mark, own)
     }
 }
 
@@ -233,7 +237,11 @@ impl Machine for Lane<'_> {
         for (near, arg) in nears.iter_mut().zip(args) {
             *near = arg.near;
         }
-        let near = self.site.prim(prim, &nears[..args.len()]);
+        self.leeway.lacks_bounds |= !self.has_bounds && prim.is_inexact();
+        let near = match self.has_bounds {
+            true => self.site.prim(prim, &nears[..args.len()]),
+            false => Near::exact(prim.on(&nears.map(|near| near.bits))),
+        };
         Tracked {
             near,
             mark: self.mark(prim, args, near.bits),

@@ -8,7 +8,7 @@ use crate::ir::{Op, Scalar};
 use crate::middle::eval::bound::{Blame, Bound, Measure, Near, choice, product, sum};
 use crate::middle::eval::{Machine, Prim};
 use crate::middle::typed::*;
-use crate::run::cpu::code::{Action, Register};
+use crate::run::cpu::code::{Action, Instruction, Register};
 use crate::run::cpu::subgroups::combine;
 use crate::run::launch::random;
 
@@ -30,16 +30,73 @@ impl Step<'_, '_> {
     #[inline(never)]
     fn inexact_prim(&mut self, prim: Prim) -> Ran {
         let (result, args) = (self.instruction.result, &self.instruction.args[..]);
+        // Marks need the arguments as they were.
+        let old = args
+            .contains(&result)
+            .then(|| self.registers.get(result).to_vec());
+        let is_bounded = self.tracker.has_bounds && !self.is_plainly_exact(prim);
+        if is_bounded {
+            self.bound(prim);
+        } else {
+            self.tracker.leeway.lacks_bounds |= !self.tracker.has_bounds && prim.is_inexact();
+            self.shadows.bounds.clear(result);
+            self.registers.prim(prim, result, args);
+        }
+        let words = self.registers.get(result).iter();
+        let is_finite = || words.fold(true, |all, &word| all & f32::from_bits(word).is_finite());
+        let may_fault =
+            matches!(prim, Prim::Pow | Prim::Atan2) || (prim.gives_float() && !is_finite());
+        if may_fault || !self.shadows.marks.are_blank(args) {
+            self.mark_lanes(prim, old);
+        } else {
+            self.shadows.marks.clear(result);
+        }
+        Ran::Yes
+    }
+
+    /// Whether a primitive that never rounds has exact operands, of which none may be flushed.
+    fn is_plainly_exact(&self, prim: Prim) -> bool {
+        use Prim::*;
+        let args = &self.instruction.args;
+        let all_are = |wanted: &dyn Fn(&[u32]) -> bool| {
+            args.iter().all(|&arg| wanted(self.registers.get(arg)))
+        };
+        let least = if self.instruction.site.is_half {
+            half::f16::MIN_POSITIVE.to_f32()
+        } else {
+            f32::MIN_POSITIVE
+        };
+        self.shadows.bounds.are_blank(args)
+            && match prim {
+                ToFloat | SignedToFloat => {
+                    all_are(&|words| words.iter().fold(0, |any, word| any | word) < 1 << 24)
+                }
+                FloatEq | FloatNe | FloatLt | FloatLe | FloatMin | FloatMax | FloatAbs
+                | FloatNegate | FloatSign | Floor | Ceil | Round | Trunc | FloatToUnsigned
+                | FloatToSigned => all_are(&|words| {
+                    words.iter().fold(true, |all, word| {
+                        all & ((word << 1).wrapping_sub(1) >= (least.to_bits() << 1) - 1)
+                    })
+                }),
+                _ => !prim.is_inexact(),
+            }
+    }
+
+    /// Runs a primitive, and bounds its result.
+    fn bound(&mut self, prim: Prim) {
         let mut site = self.instruction.site;
-        let mut words = match (prim, args.len()) {
-            (Prim::FloatAdd, _) => self.each_lane(|[a, b]| sum(site, a, b)),
-            (Prim::FloatSub, _) => self.each_lane(|[a, b]| sum(site, a, b.negated())),
-            (Prim::FloatMul, _) => self.each_lane(|[a, b]| product(site, a, b)),
-            (Prim::Select, _) => self.each_lane(|[condition, a, b]| choice(condition, a, b)),
-            (_, 1) => self.each_lane(|args: [Near; 1]| site.prim(prim, &args)),
-            (_, 2) => self.each_lane(|args: [Near; 2]| site.prim(prim, &args)),
-            (_, 3) => self.each_lane(|args: [Near; 3]| site.prim(prim, &args)),
-            _ => self.each_lane(|args: [Near; 4]| site.prim(prim, &args)),
+        let is_any = !prim.is_inexact();
+        let mut words = match (prim, self.instruction.args.len()) {
+            (Prim::FloatAdd, _) => self.each_lane(is_any, |[a, b]| sum(site, a, b)),
+            (Prim::FloatSub, _) => self.each_lane(is_any, |[a, b]| sum(site, a, b.negated())),
+            (Prim::FloatMul, _) => self.each_lane(is_any, |[a, b]| product(site, a, b)),
+            (Prim::Select, _) => {
+                self.each_lane(is_any, |[condition, a, b]| choice(condition, a, b))
+            }
+            (_, 1) => self.each_lane(is_any, |args: [Near; 1]| site.prim(prim, &args)),
+            (_, 2) => self.each_lane(is_any, |args: [Near; 2]| site.prim(prim, &args)),
+            (_, 3) => self.each_lane(is_any, |args: [Near; 3]| site.prim(prim, &args)),
+            _ => self.each_lane(is_any, |args: [Near; 4]| site.prim(prim, &args)),
         };
         self.tracker.leeway.has_close_call =
             self.tracker.leeway.has_close_call || self.is_close_call(prim);
@@ -48,18 +105,9 @@ impl Step<'_, '_> {
         {
             self.move_to_ends(&mut words, seed);
         }
-        let is_finite = words
-            .iter()
-            .fold(true, |all, &word| all & f32::from_bits(word).is_finite());
-        let may_fault =
-            matches!(prim, Prim::Pow | Prim::Atan2) || (prim.gives_float() && !is_finite);
-        if may_fault || !self.shadows.marks.are_blank(args) {
-            self.mark_lanes(prim, &words);
-        } else {
-            self.shadows.marks.clear(result);
-        }
-        self.registers.get_mut(result).copy_from_slice(&words);
-        Ran::Yes
+        self.registers
+            .get_mut(self.instruction.result)
+            .copy_from_slice(&words);
     }
 
     fn is_close_call(&self, prim: Prim) -> bool {
@@ -114,42 +162,79 @@ impl Step<'_, '_> {
         });
     }
 
-    /// Writes the result's bounds, and gives its words.
+    /// Writes the result's bounds, and gives its words. Unless `is_any` lane wanted, those that no
+    /// device runs get zero.
     #[inline(always)]
-    fn each_lane<const N: usize>(&mut self, mut rule: impl FnMut([Near; N]) -> Near) -> Vec<u32> {
-        let args: [Register; N] = std::array::from_fn(|position| self.instruction.args[position]);
+    fn each_lane<const N: usize>(
+        &mut self,
+        is_any: bool,
+        mut rule: impl FnMut([Near; N]) -> Near,
+    ) -> Vec<u32> {
+        let Instruction {
+            result,
+            mask,
+            ref args,
+            ..
+        } = *self.instruction;
+        let args: [Register; N] = std::array::from_fn(|position| args[position]);
         let count = self.registers.lanes();
         let values = args.map(|arg| &self.registers.get(arg)[..count]);
+        let running = &self.registers.get(mask)[..count];
         let mut words = vec![0; count];
-        self.shadows
-            .bounds
-            .write(self.instruction.result, |plane, results| {
-                let bounds = args.map(|arg| &plane.get(arg)[..count]);
-                results.extend(words.iter_mut().enumerate().map(|(lane, word)| {
-                    let near = rule(std::array::from_fn(|at| Near {
-                        bits: values[at][lane],
-                        bound: bounds[at][lane],
-                    }));
-                    *word = near.bits;
-                    near.bound
-                }));
-            });
+        self.shadows.bounds.write(result, |plane, results| {
+            let (bounds, unsure) = (
+                args.map(|arg| &plane.get(arg)[..count]),
+                &plane.get(mask)[..count],
+            );
+            results.resize(count, Bound::EXACT);
+            let mut nears = [Near::default(); N];
+            for lane in 0..count {
+                if is_any || running[lane] != 0 || !unsure[lane].is_exact() {
+                    for at in 0..N {
+                        nears[at] = Near {
+                            bits: values[at][lane],
+                            bound: bounds[at][lane],
+                        };
+                    }
+                    Near {
+                        bits: words[lane],
+                        bound: results[lane],
+                    } = rule(nears);
+                }
+            }
+        });
         words
     }
 
-    fn mark_lanes(&mut self, prim: Prim, words: &[u32]) {
-        let count = self.instruction.args.len();
-        let mut args = [Tracked::default(); 4];
-        let mut marks = Vec::with_capacity(words.len());
-        for (lane, &bits) in words.iter().enumerate() {
-            for (position, arg) in args[..count].iter_mut().enumerate() {
-                *arg = self.arg(position, lane);
+    /// `old` is what the result held, where it is also an argument.
+    fn mark_lanes(&mut self, prim: Prim, old: Option<Vec<u32>>) {
+        let Instruction {
+            result, ref args, ..
+        } = *self.instruction;
+        let mut tracked = [Tracked::default(); 4];
+        let mut marks = vec![0; self.registers.lanes()];
+        for (lane, mark) in marks.iter_mut().enumerate() {
+            let bits = self.registers.get(result)[lane];
+            let is_marked = args
+                .iter()
+                .any(|&arg| self.shadows.marks.get(arg)[lane] != 0);
+            if !is_marked
+                && f32::from_bits(bits).is_finite()
+                && !matches!(prim, Prim::Pow | Prim::Atan2)
+            {
+                continue;
             }
-            marks.push(self.lane(lane).mark(prim, &args[..count], bits));
+            for (position, &arg) in args.iter().enumerate() {
+                tracked[position] = self.arg(position, lane);
+                if let Some(old) = old.as_ref().filter(|_| arg == result) {
+                    tracked[position].near.bits = old[lane];
+                }
+            }
+            *mark = self.lane(lane).mark(prim, &tracked[..args.len()], bits);
         }
         self.shadows
             .marks
-            .write(self.instruction.result, |_, lanes| lanes.extend(marks));
+            .write(result, |_, lanes| lanes.extend(marks));
     }
 
     pub(super) fn tag(&mut self) -> Ran {
@@ -326,6 +411,7 @@ impl Step<'_, '_> {
             .chain(memory.map(|memory| module[memory].element.ty()))
             .any(|ty| ty.holds(Scalar::F32) || ty.holds(Scalar::F16));
         let own = Blame::decision(id, Measure::Float);
+        self.tracker.leeway.lacks_bounds |= has_floats && !self.tracker.has_bounds;
         for lane in 0..self.registers.lanes() {
             let args: Vec<Tracked> = (0..operands)
                 .map(|position| self.arg(position, lane))
@@ -339,6 +425,7 @@ impl Step<'_, '_> {
                 .map(|arg| arg.near.bound)
                 .fold(Bound::EXACT, Bound::wider);
             let mut bound = match extension.radius(&words, &radii) {
+                _ if !self.tracker.has_bounds => Bound::EXACT,
                 Some(radius) if args[0].is_exact() => Bound::new(radius, own),
                 _ if !widest.is_exact() => Bound::open(widest.blame),
                 _ if has_floats => Bound::open(own),
