@@ -199,7 +199,9 @@ impl Parser<'_> {
             };
             self.expect("]")?;
             buffer.element.lengths = self.lengths()?;
-        } else if &self.parsed.program[buffer.element.base.name] != "bytes" {
+        } else if role != Role::Shared && &self.parsed.program[buffer.element.base.name] != "bytes"
+        {
+            // The checker asks for the length of workgroup memory.
             let error = Diagnostic::error(Code::Syntax, "a buffer is an array")
                 .at(buffer.element.base.span);
             self.report(
