@@ -283,3 +283,42 @@ fn set_reaches_constants_and_the_fields_of_params() {
         assert!(ran.status != 0 && ran.err.contains(expected), "{}", ran.err);
     }
 }
+
+#[test]
+fn set_reaches_any_part_of_a_param() {
+    let source =
+        "struct S { a: u32, at: vec2u } param p: S[2] = [S(1, vec2u(2, 3)), S(4, vec2u(5, 6))];
+        out y: u32[3];
+        @workgroup(1) kernel k over 1 { y[0] = p[0].a; y[1] = p[1].a; y[2] = p[1].at.y; }";
+    let run = |settings: &str| Shell::with(&[]).run(&format!("run - --on cpu {settings}"), source);
+    assert_eq!(run("--set p[1].a=40").out, "y: u32[3] = [1, 40, 6]\n");
+    assert_eq!(
+        run("--set p[1].at.y=9 --set p[1]=7,7,7").out,
+        "y: u32[3] = [1, 7, 9]\n"
+    );
+    let past = run("--set p[2].a=1");
+    assert!(
+        past.status == 1 && past.err.contains("has no part `p[2].a`"),
+        "{}",
+        past.err
+    );
+}
+
+#[test]
+fn vir0_names_the_constant_that_it_cannot_set() {
+    let source = "const N = 3; out y: u32[1]; kernel k over 1 { y[0] = N; }";
+    let ran = Shell::with(&[]).run("emit - --to vir0 --set N=5", source);
+    assert!(
+        ran.status == 2 && ran.err.contains("change `N` there") && !ran.err.contains("params"),
+        "{}",
+        ran.err
+    );
+}
+
+#[test]
+fn groups_are_not_for_the_kernel_of_a_condition() {
+    let source = "out y: u32[4]; @workgroup(1) kernel k over 1 { y[gid.x] += 1; }
+        run { k(); if y[0] == 1 { k(); } }";
+    let ran = Shell::with(&[]).run("run - --check --groups 2", source);
+    assert_eq!((ran.status, &*ran.out), (0, "y: u32[4] = [2, 2, 0, 0]\n"));
+}

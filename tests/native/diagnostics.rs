@@ -226,3 +226,48 @@ fn the_depth_of_calls_does_not_depend_on_their_order() {
     };
     assert_eq!(deepest(false), deepest(true));
 }
+
+#[test]
+fn a_faulty_declaration_gets_one_error_that_names_the_cause() {
+    let source = "struct S { a: u32 } shared s: S; in xs: u64[] = 1..=256;";
+    expect![[r#"
+        [s] workgroup memory needs a length (it is an array, so one value is `S[1]`)
+        [1..=256] a range fills a buffer of u32, i32, f32 or f16, not one of u64 (list the values, use `random()`, or fill it in a kernel)
+    "#]]
+    .assert_eq(&errors(source));
+}
+
+#[test]
+fn a_condition_in_run_only_reads() {
+    let source = "out y: u32[4];
+        fn bump() -> u32 { y[0] += 1; return y[0]; }
+        fn outer() -> u32 { return bump(); }
+        fn cut(xs: &u32[]) -> bool { truncate(xs, 1); return true; }
+        fn look() -> u32 { return y[0]; }
+        run { while outer() < 3 {} assert(cut(y)); if look() == 0 {} }";
+    expect![[r#"
+        [outer()] this call changes `y`, but a condition or an assertion in `run` only reads (call it in a kernel, and test what that leaves in a buffer)
+        [cut(y)] this call changes `y`, but a condition or an assertion in `run` only reads (call it in a kernel, and test what that leaves in a buffer)
+    "#]]
+    .assert_eq(&errors(source));
+}
+
+#[test]
+fn no_decision_in_run_rests_on_an_upper_bound() {
+    for decision in [
+        "let n = len(y); if n == 1 { cut(); }",
+        "let n = len(y); assert(n == 1);",
+        "switch len(y) { case 1 { cut(); } }",
+    ] {
+        let source = format!(
+            "out y: u32[4]; @workgroup(1) kernel cut over 1 {{ truncate(y, 1); }} run {{ cut(); {decision} }}"
+        );
+        let ran = warpline::compile(&source)
+            .unwrap()
+            .run_on_cpu(&warpline::Inputs::new());
+        assert!(
+            ran.is_err_and(|error| error.has(Code::Misplaced)),
+            "{decision}"
+        );
+    }
+}

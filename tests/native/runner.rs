@@ -90,7 +90,7 @@ fn what_a_run_lacks_is_named() {
         in `scan.inclusive`: `ys` needs room for 9 elements, but has 4 (leave its length out, and the op sets it)
         the number of passes is past the limit of 100000
         the number of steps in `run` is past the limit of 2000000
-        this needs a length that a kernel has shortened, which only the device knows (call `len` inside the kernel)
+        this needs a length that a kernel has shortened, which only the device knows (call `len` inside the kernel, or in the condition of an `if`, a `while` or an `assert`)
     "#]]
     .assert_eq(&refusals.concat());
 }

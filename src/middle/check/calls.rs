@@ -10,6 +10,9 @@ use crate::front::library::Operation;
 use crate::ir::{self, ExprId, ExprKind, Form, ItemKind, Law, Name, Op, Scalar, Span, Type};
 use crate::middle::typed::*;
 
+/// What a call gives to each reference, and where.
+type Passed = Vec<(Referent, Span)>;
+
 impl<'p> Checker<'p> {
     pub(super) fn call(
         &mut self,
@@ -145,7 +148,7 @@ impl<'p> Checker<'p> {
         &mut self,
         function: &ir::Function,
         args: &[ExprId],
-    ) -> Check<(Vec<(Referent, Span)>, Vec<ExprId>)> {
+    ) -> Check<(Passed, Vec<ExprId>)> {
         let (mut passed, mut values) = (Vec::new(), Vec::new());
         for ((_, ty), &arg) in function.params.iter().zip(args) {
             if ty.is_reference {
@@ -176,6 +179,9 @@ impl<'p> Checker<'p> {
                 format_args!("{}, which loops or needs the device,", quoted(&name)),
                 span,
             )?;
+        }
+        if self.frame.is_asking {
+            self.refuse_writes(function, span)?;
         }
         let id = self.add(Kind::Call(function), result, args, span);
         Ok(if self.module.has_effect(id) {

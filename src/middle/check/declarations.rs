@@ -65,8 +65,8 @@ impl<'p> Checker<'p> {
         self.module.run = std::mem::take(&mut self.frame.out);
         if self.errors.is_empty() {
             self.stage_pairs();
+            let _ = self.follow_true_lengths();
             self.number_bindings();
-            super::lengths::follow_true_lengths(&mut self.module);
         }
         self.check_uncalled();
     }
@@ -255,9 +255,10 @@ impl<'p> Checker<'p> {
                 );
             }
             let Some(length) = buffer.length else {
-                return self.fail(
+                return self.fail_with(
                     Code::InvalidDeclaration,
                     "workgroup memory needs a length",
+                    format!("it is an array, so one value is `{element}[1]`"),
                     item.name.span,
                 );
             };
@@ -379,6 +380,12 @@ impl<'p> Checker<'p> {
                     inclusive,
                 })
             }
+            ExprKind::Range { .. } => self.fail_with(
+                Code::TypeMismatch,
+                format!("a range fills a buffer of u32, i32, f32 or f16, not one of {element}"),
+                "list the values, use `random()`, or fill it in a kernel",
+                span,
+            ),
             ExprKind::Call(callee)
                 if matches!(&program[callee], "patterns" | "literals")
                     && element == Type::U32.into() =>

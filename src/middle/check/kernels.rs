@@ -126,6 +126,7 @@ impl Checker<'_> {
             workgroup: workgroup?,
             params: params.into_iter().collect::<Check<_>>()?,
             over: over.into_iter().collect::<Check<_>>()?,
+            is_step: false,
             coarse: None,
             interface,
             usage: Usage::of(&self.module, &body),

@@ -2,12 +2,73 @@
 //!
 //! The host plans with the most that a shortened buffer can hold. The device then drops the
 //! workgroups that were not needed, and shortens each buffer whose length was declared in terms of
-//! a shortened one. It also judges the assertions about such lengths.
+//! a shortened one. It also judges the conditions and the assertions about such lengths.
 
+use super::{Check, Checker};
 use crate::ir::{Builtin, Op, Type};
 use crate::middle::typed::*;
 
-pub(super) fn follow_true_lengths(module: &mut Module) {
+impl Checker<'_> {
+    pub(super) fn follow_true_lengths(&mut self) -> Check<()> {
+        let shortened = shortened_buffers(&self.module);
+        if !shortened.contains(&true) {
+            return Ok(());
+        }
+        for kernel in 0..self.module.kernels.len() as u32 {
+            drop_surplus_workgroups(&mut self.module, KernelId(kernel), &shortened);
+        }
+        let mut run = std::mem::take(&mut self.module.run);
+        let finished = self.finish_on_device(&mut run, &shortened);
+        self.module.run = run;
+        finished
+    }
+
+    /// Gives the device each step of `run` that the host can only do with an estimate.
+    fn finish_on_device(&mut self, block: &mut Vec<Stmt>, shortened: &[bool]) -> Check<()> {
+        for mut stmt in std::mem::take(block) {
+            for inner in stmt.blocks_mut() {
+                self.finish_on_device(inner, shortened)?;
+            }
+            let (module, origin) = (&mut self.module, stmt.origin);
+            if let Some((name, only)) = following_pass(module, &stmt, shortened) {
+                block.extend([stmt, single_invocation(module, name, vec![only], origin)]);
+                continue;
+            }
+            let (StmtKind::If { condition, .. } | StmtKind::Assert { condition, .. }) = stmt.kind
+            else {
+                block.push(stmt);
+                continue;
+            };
+            let first = block.len() - pinned_operands(module, block, origin);
+            let mut values = block[first..]
+                .iter()
+                .flat_map(Stmt::roots)
+                .chain([condition]);
+            if !values.any(|value| depends(module, value, shortened)) {
+                block.push(stmt);
+                continue;
+            }
+
+            let (mut body, span) = (block.split_off(first), module.user_span(origin));
+            let (steps, handed) = self.detached(|checker| {
+                if let StmtKind::If { condition, .. } = &mut stmt.kind {
+                    *condition = checker.ask_device(body, *condition, span)?;
+                    checker.frame.out.push(stmt);
+                    Ok(())
+                } else {
+                    body.push(stmt);
+                    checker.hand_to_device("assertion", body, span)
+                }
+            });
+            handed?;
+            block.extend(steps);
+        }
+        Ok(())
+    }
+}
+
+/// By memory, whether it may ever be shorter than the host has planned.
+fn shortened_buffers(module: &Module) -> Vec<bool> {
     let mut shortened = vec![false; module.memories.len()];
     for &(memory, access) in module
         .kernels
@@ -16,16 +77,10 @@ pub(super) fn follow_true_lengths(module: &mut Module) {
     {
         shortened[memory.index()] |= access.any(Access::TRUNCATE);
     }
-    if !shortened.contains(&true) {
-        return;
+    if shortened.contains(&true) {
+        while spread(module, &mut shortened) {}
     }
-    while spread(module, &mut shortened) {}
-    for kernel in 0..module.kernels.len() as u32 {
-        drop_surplus_workgroups(module, KernelId(kernel), &shortened);
-    }
-    let mut run = std::mem::take(&mut module.run);
-    finish_on_device(module, &mut run, &shortened);
-    module.run = run;
+    shortened
 }
 
 fn depends(module: &Module, id: Id, shortened: &[bool]) -> bool {
@@ -39,7 +94,7 @@ fn depends(module: &Module, id: Id, shortened: &[bool]) -> bool {
     usage
         .memories
         .iter()
-        .any(|(memory, _)| shortened[memory.index()])
+        .any(|(memory, _)| shortened.get(memory.index()) == Some(&true))
 }
 
 /// Marks the buffers that take their length from marked ones. Says whether there were any.
@@ -97,40 +152,42 @@ fn drop_surplus_workgroups(module: &mut Module, kernel: KernelId, shortened: &[b
     }
 }
 
-/// Adds a pass after each step of `run` that the host can only do with an estimate.
-fn finish_on_device(module: &mut Module, block: &mut Vec<Stmt>, shortened: &[bool]) {
-    for mut stmt in std::mem::take(block) {
-        for inner in stmt.blocks_mut() {
-            finish_on_device(module, inner, shortened);
+/// The name and the body of a pass that finishes a step, once the host has done what it can.
+fn following_pass(module: &mut Module, stmt: &Stmt, shortened: &[bool]) -> Option<(String, Stmt)> {
+    let origin = stmt.origin;
+    match stmt.kind {
+        StmtKind::Eval(id)
+            if let (Kind::Reset(memory, _), &[length]) = (module[id].kind, module.operands(id))
+                && depends(module, length, shortened) =>
+        {
+            let truncate = module.add(Kind::Truncate(memory), Type::NONE, &[length], origin);
+            let kind = StmtKind::Eval(truncate);
+            Some((
+                format!("shorten_{}", module[memory].name),
+                Stmt { kind, origin },
+            ))
         }
-        let origin = stmt.origin;
-        let pass = match stmt.kind {
-            StmtKind::Eval(id)
-                if let (Kind::Reset(memory, _), &[length]) =
-                    (module[id].kind, module.operands(id))
-                    && depends(module, length, shortened) =>
-            {
-                let truncate = module.add(Kind::Truncate(memory), Type::NONE, &[length], origin);
-                Some((
-                    format!("shorten_{}", module[memory].name),
-                    Stmt {
-                        kind: StmtKind::Eval(truncate),
-                        origin,
-                    },
-                ))
-            }
-            StmtKind::Assert { condition, .. }
-                if depends(module, condition, shortened) && suits_kernel(module, &stmt) =>
-            {
-                Some(("check_lengths".into(), stmt.clone()))
-            }
-            _ => None,
-        };
-        block.push(stmt);
-        if let Some((name, only)) = pass {
-            block.push(single_invocation(module, name, vec![only], origin));
+        StmtKind::Assert { condition, .. }
+            if depends(module, condition, shortened) && suits_kernel(module, stmt) =>
+        {
+            Some(("check_lengths".into(), stmt.clone()))
         }
+        _ => None,
     }
+}
+
+/// How many statements at the end of a block only hold operands of the one at `user`.
+fn pinned_operands(module: &Module, block: &[Stmt], user: Origin) -> usize {
+    let is_pin = |stmt: &&Stmt| match stmt.kind {
+        StmtKind::Let(var, value) => {
+            module[var].is_hidden
+                && !module[var].is_assigned
+                && !module.has_effect(value)
+                && user.contains(stmt.origin)
+        }
+        _ => false,
+    };
+    block.iter().rev().take_while(is_pin).count()
 }
 
 /// Whether a statement of `run` needs none of the variables there.
@@ -155,6 +212,7 @@ pub(super) fn single_invocation(
         workgroup: [1; 3],
         params: Vec::new(),
         over: vec![module.add_u32(1, origin)],
+        is_step: true,
         coarse: None,
         interface: None,
         usage: Usage::of(module, &body),

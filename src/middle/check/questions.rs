@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lengths::single_invocation;
 use super::{Check, Checker, Context};
+use crate::base::diagnostic::{Code, quoted};
 use crate::ir::{ExprId, ExprKind, Op, Role, Span, Type};
 use crate::middle::typed::*;
 
@@ -37,6 +38,17 @@ impl Checker<'_> {
             self.frame.out.extend(body);
             return Ok(condition);
         }
+        self.ask_device(body, condition, span)
+    }
+
+    /// The value that a condition has on the device, after `body`.
+    pub(super) fn ask_device(
+        &mut self,
+        mut body: Vec<Stmt>,
+        condition: Id,
+        span: Span,
+    ) -> Check<Id> {
+        let origin = self.origin(span);
         let memory = self.answer_buffer(span)?;
         let first = self.zero(Type::U32, span);
         let store = self.add(Kind::Store(memory), Type::NONE, &[first, condition], span);
@@ -64,6 +76,23 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// A condition only looks, since the host may skip a part of it.
+    pub(super) fn refuse_writes(&mut self, function: FunctionId, span: Span) -> Check<()> {
+        let (module, callee) = (&self.module, &self.module[function]);
+        let is_changed = |&&(memory, access): &&(MemoryId, Access)| {
+            access.any(Access::WRITE | Access::TRUNCATE) && module[memory].buffer().is_some()
+        };
+        let Some(&(memory, _)) = callee.usage.memories.iter().find(is_changed) else {
+            return Ok(());
+        };
+        let message = format!(
+            "this call changes {}, but a condition or an assertion in `run` only reads",
+            quoted(&module[memory].name)
+        );
+        let hint = "call it in a kernel, and test what that leaves in a buffer";
+        self.fail_with(Code::Misplaced, message, hint, span)
+    }
+
     fn asking<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (Vec<Stmt>, T) {
         let outer = std::mem::replace(&mut self.frame.is_asking, true);
         let checked = self.detached(check);
@@ -85,7 +114,7 @@ impl Checker<'_> {
     }
 
     /// Runs statements in a kernel. Each variable of `run` that they read becomes a param.
-    fn hand_to_device(&mut self, name: &str, body: Vec<Stmt>, span: Span) -> Check<()> {
+    pub(super) fn hand_to_device(&mut self, name: &str, body: Vec<Stmt>, span: Span) -> Check<()> {
         let mut own = FxHashSet::default();
         each_stmt(&body, &mut |stmt| own.extend(stmt.declared_or_assigned()));
         let mut reads = Vec::new();

@@ -279,6 +279,8 @@ pub struct Kernel {
     pub params: Vec<ParamId>,
     /// Invocations wanted along each axis. Empty where the host must give the grid.
     pub over: Vec<Id>,
+    /// The checker added it to do a step of `run`, so no grid of the host's applies.
+    pub is_step: bool,
     pub coarse: Option<Coarse>,
     /// Makes it a vertex or a fragment stage, which is drawn and never dispatched.
     pub interface: Option<Interface>,
@@ -407,6 +409,14 @@ impl Index<List<u32>> for Module {
     type Output = [u32];
     fn index(&self, words: List<u32>) -> &[u32] {
         words.of(&self.words)
+    }
+}
+
+impl Origin {
+    pub fn contains(self, inner: Origin) -> bool {
+        self.file == inner.file
+            && self.span.start <= inner.span.start
+            && inner.span.end <= self.span.end
     }
 }
 

@@ -12,14 +12,7 @@ impl Planner<'_, '_> {
             .map(|&operand| self.run_value(operand))
             .collect::<Planned<Vec<_>>>()?;
         match module[id].kind {
-            Kind::Set(_) if self.state.estimated => {
-                let error = self.error(
-                    Code::Misplaced,
-                    "this needs a length that a kernel has shortened, which only the device knows",
-                    origin,
-                );
-                return Err(error.hint("call `len` inside the kernel"));
-            }
+            Kind::Set(_) if self.state.estimated => return Err(self.needs_true_length(origin)),
             Kind::Set(param) => {
                 let measured = self.shapes.measure(module, &module[param])?;
                 self.set(

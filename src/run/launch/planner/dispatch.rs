@@ -33,7 +33,7 @@ impl Planner<'_, '_> {
         if let Some(given) = self
             .inputs
             .groups
-            .filter(|_| kernel.origin.file == 0 && stage.is_none())
+            .filter(|_| kernel.origin.file == 0 && !kernel.is_step && stage.is_none())
         {
             groups = given;
         } else if kernel.over.is_empty() && stage == Some(Stage::Fragment) {

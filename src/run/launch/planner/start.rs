@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::base::diagnostic::{counted, quoted};
-use crate::ir::Type;
 use crate::ir::value::{self, Radix, number};
+use crate::ir::{Part, Type};
 
 impl Planner<'_, '_> {
     /// Sets the params, and fills each buffer whose length is known by now.
@@ -70,36 +70,47 @@ impl Planner<'_, '_> {
             .filter(|(_, _, buffer)| buffer.role.is_public())
             .map(|(_, memory, _)| &*memory.name)
             .collect();
+        let given = self.inputs.data.keys().chain(self.inputs.sizes.keys());
+        let of_buffers = given
+            .filter(|name| !buffers.contains(&name.as_str()))
+            .map(|name| {
+                let message = format!("the program has no buffer {}", quoted(name));
+                Diagnostic::error(Code::UnknownName, message).suggest(name, buffers.iter().copied())
+            });
+        let of_params = self
+            .inputs
+            .params
+            .keys()
+            .filter_map(|path| self.unknown_param(path));
+        of_buffers.chain(of_params).collect()
+    }
+
+    fn unknown_param(&self, path: &str) -> Option<Diagnostic> {
         let public = || self.module.params.iter().filter(|param| param.is_public);
+        if public().any(|param| part_named(param, path).is_some()) {
+            return None;
+        }
+        let is_owner = |param: &&Param| {
+            path.strip_prefix(&*param.name)
+                .is_some_and(|rest| rest.starts_with(['.', '[']))
+        };
+        let message = match public().find(is_owner) {
+            Some(Param { name, ty, .. }) => {
+                format!(
+                    "the param {}, of type {ty}, has no part {}",
+                    quoted(name),
+                    quoted(path)
+                )
+            }
+            None => format!("the program has no param {}", quoted(path)),
+        };
         let fields: Vec<_> = public()
             .flat_map(|param| value::fields(&param.name, param.ty))
             .collect();
-        let params: Vec<&str> = public()
+        let known = public()
             .map(|param| &*param.name)
-            .chain(fields.iter().map(|(path, _)| &**path))
-            .collect();
-        let given_buffers = self
-            .inputs
-            .data
-            .keys()
-            .chain(self.inputs.sizes.keys())
-            .map(|name| ("buffer", name, &buffers));
-        let given = given_buffers.chain(
-            self.inputs
-                .params
-                .keys()
-                .map(|name| ("param", name, &params)),
-        );
-        let unknown = given.filter(|(_, name, known)| !known.contains(&name.as_str()));
-        unknown
-            .map(|(what, name, known)| {
-                Diagnostic::error(
-                    Code::UnknownName,
-                    format!("the program has no {what} {}", quoted(name)),
-                )
-                .suggest(name, known.iter().copied())
-            })
-            .collect()
+            .chain(fields.iter().map(|(path, _)| &**path));
+        Some(Diagnostic::error(Code::UnknownName, message).suggest(path, known))
     }
 
     fn start_param(&mut self, id: ParamId) -> Planned<()> {
@@ -111,15 +122,22 @@ impl Planner<'_, '_> {
                 .measure(self.module, param)?
                 .map(|length| length.to_string()),
         };
-        let fields = value::fields(&param.name, param.ty);
-        let set: Vec<_> = fields
-            .iter()
-            .filter_map(|(path, part)| Some((path, part, self.inputs.params.get(path)?)))
+        // In the order of their paths, so that a part comes after what holds it.
+        let texts = self.inputs.params.iter();
+        let set: Vec<_> = texts
+            .filter(|(path, _)| **path != *param.name)
+            .filter_map(|(path, text)| Some((path, part_named(param, path)?, text)))
             .collect();
+        let is_set = |word: usize| {
+            set.iter()
+                .any(|(_, part, _)| (part.word..part.word + part.ty.words()).contains(&word))
+        };
         let mut value = match (&given, param.default) {
             (Some(text), _) => self.parse(text, param.ty, &param.name, param.origin)?,
             (None, Some(default)) => self.value(default)?,
-            (None, None) if set.len() == fields.len() => Words::from_elem(0, param.ty.words()),
+            (None, None) if (0..param.ty.words()).all(is_set) => {
+                Words::from_elem(0, param.ty.words())
+            }
             (None, None) => return Err(self.lacking(Kind::Param(id))),
         };
         for (path, part, text) in set {
@@ -228,4 +246,19 @@ impl Planner<'_, '_> {
             error
         })
     }
+}
+
+/// The part of a param that a path such as `lights[1].colour.x` leads to, or the whole of it.
+fn part_named(param: &Param, path: &str) -> Option<Part> {
+    part_at(param.ty, path.strip_prefix(&*param.name)?)
+}
+
+fn part_at(ty: Type, selectors: &str) -> Option<Part> {
+    if selectors.is_empty() {
+        return Some(Part::whole(ty));
+    }
+    (0..).zip(ty.each_part()).find_map(|(index, part)| {
+        let rest = selectors.strip_prefix(&ty.selector(index))?;
+        Some(part.then(part_at(part.ty, rest)?))
+    })
 }

@@ -118,6 +118,22 @@ impl<'m> Planner<'m, '_> {
         }
     }
 
+    /// The checker has given the device each condition that names a shortened length itself.
+    fn deciding_word(&mut self, id: Id) -> Planned<u32> {
+        let word = self.run_value(id)?[0];
+        if self.state.estimated {
+            return Err(self.needs_true_length(self.module[id].origin));
+        }
+        Ok(word)
+    }
+
+    pub(super) fn needs_true_length(&self, origin: Origin) -> Diagnostic {
+        let message =
+            "this needs a length that a kernel has shortened, which only the device knows";
+        self.error(Code::Misplaced, message, origin)
+            .hint("call `len` inside the kernel, or in the condition of an `if`, a `while` or an `assert`")
+    }
+
     fn stmt(&mut self, stmt: &Stmt, owners: &[&Stmt]) -> Planned<()> {
         self.steps += 1;
         match stmt.kind {
@@ -138,10 +154,15 @@ impl<'m> Planner<'m, '_> {
             }
             StmtKind::Eval(action) => self.action(action)?,
             StmtKind::If { condition, .. } => {
-                let holds = self.run_value(condition)?[0] != 0;
+                let holds = self.deciding_word(condition)? != 0;
                 self.enter(usize::from(!holds));
             }
-            // One about a length that only the device knows is judged there.
+            StmtKind::Assert { condition, .. } if self.module[condition].phase == Phase::Device => {
+                if self.deciding_word(condition)? == 0 {
+                    self.enter(0);
+                }
+            }
+            // It reads no variable. If it is about a shortened length, the next pass judges it.
             StmtKind::Assert { condition, .. } => {
                 if self.run_value(condition)?[0] == 0 && !self.state.estimated {
                     self.enter(0);
@@ -151,7 +172,7 @@ impl<'m> Planner<'m, '_> {
                 selector,
                 ref cases,
             } => {
-                let value = self.run_value(selector)?[0];
+                let value = self.deciding_word(selector)?;
                 self.enter(Case::selected(cases, value));
             }
             StmtKind::For { var, from, to, .. } => {
