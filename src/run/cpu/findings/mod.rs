@@ -2,6 +2,7 @@
 
 mod notes;
 pub(super) mod races;
+mod remedies;
 
 use serde::{Deserialize, Serialize};
 

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::remedies::Remedies;
 use super::{Finding, Moment};
 use crate::base::diagnostic::{Code, Diagnostic, quoted};
-use crate::ir::{Builtin, Op};
+use crate::ir::Op;
 use crate::middle::typed::*;
 
 /// An invocation at a node.
@@ -24,6 +25,7 @@ pub(in crate::run::cpu) struct Spot {
 #[derive(Default)]
 pub(in crate::run::cpu) struct Races {
     positions: FxHashMap<(Id, Id), usize>,
+    remedies: Remedies,
     pub list: Vec<Finding>,
 }
 
@@ -32,14 +34,15 @@ impl Races {
     pub fn record(&mut self, now: &Moment, here: Actor, there: Actor, spot: Spot) {
         let places = (here.node.min(there.node), here.node.max(there.node));
         let position = *self.positions.entry(places).or_insert_with(|| {
-            self.list.push(describe(now, here, there, spot));
+            let remedy = self.remedies.of(now, here, there);
+            self.list.push(describe(now, here, there, spot, remedy));
             self.list.len() - 1
         });
         self.list[position].count += 1;
     }
 }
 
-fn describe(now: &Moment, here: Actor, there: Actor, spot: Spot) -> Finding {
+fn describe(now: &Moment, here: Actor, there: Actor, spot: Spot, remedy: String) -> Finding {
     let Spot {
         memory,
         index,
@@ -65,7 +68,7 @@ fn describe(now: &Moment, here: Actor, there: Actor, spot: Spot) -> Finding {
     );
     let diagnostic = Diagnostic::error(Code::Race, message)
         .at(module.user_span(module[here.node].origin))
-        .hint(remedy(now, here, there))
+        .hint(remedy)
         .related(
             module.user_span(module[there.node].origin),
             format!("invocation {other} {theirs} it here"),
@@ -79,7 +82,7 @@ fn describe(now: &Moment, here: Actor, there: Actor, spot: Spot) -> Finding {
 }
 
 impl Moment<'_> {
-    fn is_one_group(&self, a: Actor, b: Actor) -> bool {
+    pub(super) fn is_one_group(&self, a: Actor, b: Actor) -> bool {
         let size = self.module[self.dispatch.kernel].invocations();
         a.invocation / size == b.invocation / size
     }
@@ -109,44 +112,4 @@ impl std::fmt::Display for Verb {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(["reads", "writes", "updates"][*self as usize])
     }
-}
-
-fn remedy(now: &Moment, here: Actor, there: Actor) -> &'static str {
-    let module = now.module;
-    let kernel = &module[now.dispatch.kernel];
-    let is_over_one = matches!(kernel.over[..], [count] if module.constant(count) == Some(&[1]));
-    if is_over_one
-        && !Builtin::ALL
-            .into_iter()
-            .any(|builtin| kernel.usage.uses(builtin))
-    {
-        return "`over 1` is rounded up to a whole workgroup, so add `@workgroup(1)`";
-    }
-    if feeds(module, here.node, there.node) || feeds(module, there.node, here.node) {
-        return "change it in one step with an atomic, such as `atomic_add`";
-    }
-    match (Verb::of(module, here.node), Verb::of(module, there.node)) {
-        (Verb::Writes, Verb::Writes) if here.node == there.node => {
-            "give each invocation an element of its own, or use an atomic"
-        }
-        _ if now.is_one_group(here, there) => "put a `barrier();` between the two",
-        (Verb::Reads, Verb::Updates) | (Verb::Updates, Verb::Reads) => {
-            "read it with `atomic_load`, or in a separate kernel"
-        }
-        _ => {
-            "a barrier does not reach across workgroups, so do the second access in a separate \
-             kernel"
-        }
-    }
-}
-
-/// Whether a load feeds a store to the same element, as in `xs[i] = xs[i] + 1`.
-fn feeds(module: &Module, load: Id, store: Id) -> bool {
-    let (Kind::Store(_), &[index, .., value]) = (module[store].kind, module.operands(store)) else {
-        return false;
-    };
-    let mut is_found = false;
-    module.each_node(value, &mut |id| is_found |= module.resolve(id) == load);
-    let loaded = module.operands(load)[0];
-    is_found && (module.same(loaded, index) || module[loaded].reads)
 }
