@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use warpline::data::Choice;
+use warpline::verify::{ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE};
 
 /// Checks, compiles and runs GPU compute programs.
 ///
@@ -48,6 +49,8 @@ pub enum Command {
         #[arg(long)]
         json: bool,
         #[command(flatten)]
+        references: References,
+        #[command(flatten)]
         device: Device,
         #[command(flatten)]
         settings: Settings,
@@ -90,12 +93,17 @@ pub enum Command {
         /// Prints one line of JSON for each statement
         #[arg(long)]
         json: bool,
+        /// The CPU's subgroup size
+        #[arg(long, value_name = "N", default_value_t = 32, value_parser = subgroup_size)]
+        subgroup_size: u32,
         // A trace always runs on the CPU. These are taken so that a `run` command needs no other
         // change.
         #[arg(long, hide = true)]
         on: Option<On>,
         #[arg(long, hide = true)]
         check: bool,
+        #[arg(long, hide = true)]
+        strict: bool,
         #[command(flatten)]
         settings: Settings,
     },
@@ -137,7 +145,7 @@ pub enum On {
     /// Any adapter, a software one too
     Gpu,
     Cpu,
-    /// Both, failing on a mismatch or a data race
+    /// Both, failing on a wrong result or a data race
     Both,
 }
 
@@ -149,6 +157,25 @@ pub struct Device {
     /// Runs on the CPU and looks for data races, without a GPU
     #[arg(long, conflicts_with = "on")]
     pub check: bool,
+    /// Checks the run, and fails it on a note or an undecided result too
+    #[arg(long)]
+    pub strict: bool,
+    /// Runs on the CPU, with subgroups of this size
+    #[arg(long, value_name = "N", value_parser = subgroup_size)]
+    pub subgroup_size: Option<u32>,
+}
+
+#[derive(clap::Args)]
+pub struct References {
+    /// Compares an output with a file, in any format that `--in` takes
+    #[arg(long = "expect", value_name = "NAME=PATH", value_parser = pair::<String>)]
+    pub expected: Vec<(String, String)>,
+    /// The share of its size by which a float may differ from the one expected
+    #[arg(long, value_name = "SHARE", default_value_t = RELATIVE_TOLERANCE, value_parser = tolerance, requires = "expected")]
+    pub rtol: f32,
+    /// The amount by which it may differ besides
+    #[arg(long, value_name = "AMOUNT", default_value_t = ABSOLUTE_TOLERANCE, value_parser = tolerance, requires = "expected")]
+    pub atol: f32,
 }
 
 #[derive(Clone, clap::Args)]
@@ -193,6 +220,22 @@ fn pair<T: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<(Str
         name.into(),
         value.parse().map_err(|error: T::Err| error.to_string())?,
     ))
+}
+
+pub fn subgroup_size(text: &str) -> Result<u32, &'static str> {
+    let size = text
+        .parse()
+        .ok()
+        .filter(|&size: &u32| size.is_power_of_two() && size <= 128);
+    size.ok_or("expected a power of two up to 128")
+}
+
+fn tolerance(text: &str) -> Result<f32, &'static str> {
+    let amount = text
+        .parse()
+        .ok()
+        .filter(|amount| (0.0..f32::INFINITY).contains(amount));
+    amount.ok_or("expected a finite number that is not negative")
 }
 
 /// One to three numbers. Those left out are `REST`.

@@ -7,15 +7,19 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use warpline::{Level, Library, Signature};
+use warpline::verify::Judgement;
+use warpline::{Level, Library, Output, Signature};
 
-use crate::args::Settings;
-use crate::display;
+use crate::args::{self, Settings};
+use crate::display::{self, counted};
+use crate::expect::{holding, output_named};
 use crate::files::{self, outln};
-use crate::runner::Runner;
+use crate::runner::{Recorded, Runner};
 use crate::script::{Reported, Script};
 
 const KEYS: [&str; 5] = ["program", "workgroups", "inputs", "sizes", "expect"];
+/// Released files may have keys of their own that resemble these.
+const LATER_KEYS: [&str; 3] = ["observed", "subgroup_size", "set"];
 
 #[derive(Deserialize)]
 struct Case {
@@ -28,18 +32,23 @@ struct Case {
     sizes: BTreeMap<String, u64>,
     #[serde(default)]
     expect: BTreeMap<String, String>,
+    observed: Option<BTreeMap<String, String>>,
+    subgroup_size: Option<u32>,
+    #[serde(default)]
+    set: BTreeMap<String, Value>,
 }
 
 /// How much of a case's run is shown.
 #[derive(Clone, Copy, PartialEq)]
 enum Detail {
     Json,
-    Errors,
-    Notes,
+    Findings,
+    Summary,
 }
 
 enum Ending {
     Passed,
+    Undecided,
     NothingExpected,
 }
 
@@ -62,11 +71,11 @@ pub fn run(
 ) -> Result<()> {
     let detail = match paths {
         _ if json => Detail::Json,
-        [_] => Detail::Notes,
-        _ => Detail::Errors,
+        [_] => Detail::Summary,
+        _ => Detail::Findings,
     };
     let mut first = Some(first);
-    let (mut passed, mut failed) = (0, 0);
+    let (mut passed, mut failed, mut undecided, mut others) = (0, 0, 0, 0);
     for path in paths {
         let mut line = json!({ "buffers": {} });
         let file = first
@@ -79,7 +88,14 @@ pub fn run(
                 passed += 1;
                 "ok"
             }
-            Ok(Ending::NothingExpected) => "ran",
+            Ok(Ending::Undecided) => {
+                undecided += 1;
+                "unsure"
+            }
+            Ok(Ending::NothingExpected) => {
+                others += 1;
+                "ran"
+            }
             Err(error) => {
                 failed += 1;
                 line["error"] = format!("{error:#}").into();
@@ -94,10 +110,14 @@ pub fn run(
             outln!("{label:6} {path}")?
         }
     }
-    match paths.len() - passed - failed {
-        _ if json => {}
-        0 => outln!("{passed} passed, {failed} failed")?,
-        others => outln!("{passed} passed, {failed} failed, {others} with nothing expected")?,
+    if !json {
+        let mut tally = format!("{passed} passed, {failed} failed");
+        for (count, what) in [(undecided, "undecided"), (others, "with nothing expected")] {
+            if count > 0 {
+                tally += &format!(", {count} {what}");
+            }
+        }
+        outln!("{tally}")?;
     }
     if failed > 0 {
         Err(Reported(String::new()).into())
@@ -125,12 +145,12 @@ fn one(
             .to_string_lossy(),
         library,
     )?;
+    let settings = case.beneath(settings)?;
     let compiled = settings.compile(&script, settings.level(Level::O2), library)?;
-    refuse_misnamed_keys(&written, &compiled.signature())?;
+    let signature = compiled.signature();
+    refuse_misnamed_keys(&written, &signature)?;
+    let recorded = case.recorded(&signature)?;
 
-    let unhex = |name: &str, text: &str| {
-        hex::decode(text).with_context(|| format!("`{}` is not hex", name.escape_debug()))
-    };
     let mut inputs = settings.inputs(&compiled)?;
     inputs.groups = inputs.groups.or(case.workgroups);
     for (name, size) in case.sizes {
@@ -143,15 +163,17 @@ fn one(
             .or_insert(unhex(name, text)?);
     }
     let inputs = Arc::new(inputs);
-    let ran = runner.run(&script, compiled, inputs.clone())?;
+    let ran = runner.run(&script, compiled, inputs.clone(), recorded)?;
     *line = ran.json();
-    if detail != Detail::Json && case.expect.is_empty() {
+    let is_observed = ran.observed.is_some_and(|count| count > 0);
+    let expects_nothing = case.expect.is_empty() && !is_observed;
+    if detail != Detail::Json && expects_nothing {
         ran.print_log(false)?;
         for buffer in &ran.outcome().buffers {
             outln!("{}", display::output(buffer))?;
         }
     }
-    ran.judge(&script, detail == Detail::Notes)?;
+    ran.judge(&script, detail == Detail::Summary)?;
     for (name, text) in &case.expect {
         // An input ends as it began.
         let output = ran.outcome().buffer(name).map(|output| &output.bytes);
@@ -161,18 +183,87 @@ fn one(
             &unhex(name, text)?,
         )?;
     }
-    Ok(if case.expect.is_empty() {
-        Ending::NothingExpected
-    } else {
-        Ending::Passed
+    Ok(match ran.judgement() {
+        _ if expects_nothing => Ending::NothingExpected,
+        Some(Judgement::Undecided) if is_observed => Ending::Undecided,
+        _ => Ending::Passed,
     })
+}
+
+impl Case {
+    /// The options, with what the case sets and they do not.
+    fn beneath(&self, options: &Settings) -> Result<Settings> {
+        let mut settings = options.clone();
+        for (name, value) in self.set.iter().filter(|(name, _)| !options.sets(name)) {
+            let Some(text) = setting_text(value) else {
+                bail!(
+                    "`set` gives `{}` {value}, which is not a number or a list of numbers",
+                    name.escape_debug()
+                );
+            };
+            settings.params.push((name.clone(), text));
+        }
+        Ok(settings)
+    }
+
+    fn recorded(&self, signature: &Signature) -> Result<Recorded> {
+        if let Some(size) = self.subgroup_size
+            && let Err(fault) = args::subgroup_size(&size.to_string())
+        {
+            bail!("`subgroup_size` is {size}: {fault}");
+        }
+        let observed = self.observed.as_ref().map(|buffers| {
+            buffers
+                .iter()
+                .map(|(name, text)| observed_output(signature, name, text))
+                .collect()
+        });
+        Ok(Recorded {
+            observed: observed.transpose()?,
+            subgroup_size: self.subgroup_size,
+        })
+    }
+}
+
+/// A value as `--set` would give it.
+fn setting_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::String(text) => Some(text.clone()),
+        Value::Array(parts) => Some(
+            parts
+                .iter()
+                .map(setting_text)
+                .collect::<Option<Vec<_>>>()?
+                .join(","),
+        ),
+        Value::Null | Value::Object(_) => None,
+    }
+}
+
+fn unhex(name: &str, text: &str) -> Result<Vec<u8>> {
+    hex::decode(text).with_context(|| format!("`{}` is not hex", name.escape_debug()))
+}
+
+fn observed_output(signature: &Signature, name: &str, text: &str) -> Result<Output> {
+    let buffer = output_named(signature, name, "`observed`")?;
+    let bytes = unhex(name, text).context("in `observed`")?;
+    let (element, size) = (buffer.element, buffer.element.bytes());
+    if !bytes.len().is_multiple_of(size) {
+        let given = counted(bytes.len(), "byte");
+        bail!(
+            "`observed` gives `{}` {given}, but each {element} takes {size}",
+            name.escape_debug()
+        );
+    }
+    Ok(holding(buffer, bytes))
 }
 
 /// A key of the user's own is passed over, unless it is plainly meant as one that the case lacks.
 fn refuse_misnamed_keys(written: &BTreeMap<String, Value>, signature: &Signature) -> Result<()> {
     for (key, value) in written
         .iter()
-        .filter(|(key, _)| !KEYS.contains(&key.as_str()))
+        .filter(|(key, _)| !KEYS.iter().chain(&LATER_KEYS).any(|known| known == key))
     {
         let lower = key.to_lowercase();
         let names_outputs = value.as_object().is_some_and(|object| {
@@ -195,11 +286,20 @@ fn refuse_misnamed_keys(written: &BTreeMap<String, Value>, signature: &Signature
             .is_some_and(|object| !object.is_empty() && object.keys().all(is_param))
         {
             bail!(
-                "a case file sets no params, so `{}` would do nothing; use `--set`",
+                "a case file has no key `{}`; params go under `set`",
                 key.escape_debug()
             );
         }
-        if let Some(known) = KEYS.into_iter().find(is_meant) {
+        let is_near = |known: &&str| {
+            let has_its_use = match *known {
+                "observed" => names_outputs,
+                "subgroup_size" => written.contains_key("observed"),
+                _ => false,
+            };
+            has_its_use && !written.contains_key(*known) && strsim::osa_distance(&lower, known) <= 2
+        };
+        let later = LATER_KEYS.into_iter().find(is_near);
+        if let Some(known) = later.or_else(|| KEYS.into_iter().find(is_meant)) {
             bail!(
                 "a case file has no key `{}`; did you mean `{known}`?",
                 key.escape_debug()

@@ -14,6 +14,10 @@ use warpline::session::{Observer, Step};
 /// Elements of an output that are printed.
 const SHOWN: usize = 10_000;
 
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// An output, as a declaration would give it, or as a table if it holds structs.
 pub fn output(output: &Output) -> String {
     let (length, name) = (output.length(), output.name.escape_debug());

@@ -38,10 +38,10 @@ pub fn emit(file: &str, to: Emitted, settings: &Settings, library: &Library) -> 
         return Err(usage(
             "data, sizes and params are given at run time, so only `--to html` takes them",
         ));
-    } else if to == Emitted::Vir0 && !settings.params.is_empty() {
-        return Err(usage(
-            "VIR0 is written from the text as it stands, so change that in place of `--set`",
-        ));
+    } else if let (Emitted::Vir0, Some((name, _))) = (to, settings.params.first()) {
+        return Err(usage(format!(
+            "VIR0 is written from the text as it stands, so change `{name}` there, in place of `--set`"
+        )));
     }
     let target = match to {
         Emitted::Wgsl => return Ok(compiled.into_lowered().wgsl().into()),

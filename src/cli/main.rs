@@ -4,8 +4,10 @@ mod args;
 mod cases;
 mod display;
 mod emit;
+mod expect;
 mod files;
 mod ops;
+mod ran;
 mod run;
 mod runner;
 mod saving;
@@ -61,9 +63,18 @@ fn execute(command: Command, library: &Library) -> Result<()> {
             files,
             outputs,
             json,
+            references,
             device,
             settings,
-        } => run::run(&files, &outputs, json, &device, &settings, library),
+        } => run::run(
+            &files,
+            &outputs,
+            json,
+            &references,
+            &device,
+            &settings,
+            library,
+        ),
         Command::Op {
             id,
             inputs,
@@ -78,6 +89,7 @@ fn execute(command: Command, library: &Library) -> Result<()> {
             at,
             pass,
             json,
+            subgroup_size,
             settings,
             ..
         } => trace::trace(
@@ -85,6 +97,7 @@ fn execute(command: Command, library: &Library) -> Result<()> {
             at,
             pass,
             json,
+            subgroup_size,
             &settings,
             library,
         ),

@@ -11,7 +11,8 @@ use warpline::{Code, Compiled, Diagnostic, Inputs, Level, Library, data, laws, l
 
 use crate::args::{Device, Settings, usage};
 use crate::files::{self, outln};
-use crate::runner::{Ran, Runner};
+use crate::ran::Ran;
+use crate::runner::{Recorded, Runner};
 use crate::script::{Reported, Script};
 use crate::{display, saving};
 
@@ -202,7 +203,12 @@ fn run_with_room(
         .unwrap_or((0, 0));
     let mut inputs = Arc::new(inputs);
     loop {
-        let ran = runner.run(script, compiled.clone(), inputs.clone())?;
+        let ran = runner.run(
+            script,
+            compiled.clone(),
+            inputs.clone(),
+            Recorded::default(),
+        )?;
         if room >= most || !statuses(&ran).contains(&OUT_OF_ROOM) {
             return Ok(ran);
         }

@@ -8,10 +8,11 @@ use warpline::gpu::{Gpu, Repeats, block_on};
 use warpline::ir::View;
 use warpline::{Level, Library, Output, Session, data};
 
-use crate::args::{Device, Settings, usage};
+use crate::args::{Device, References, Settings, usage};
 use crate::display::{self, Progress};
+use crate::expect::{Expected, output_named};
 use crate::files::{self, outln};
-use crate::runner::Runner;
+use crate::runner::{Recorded, Runner};
 use crate::script::Script;
 use crate::{cases, saving};
 
@@ -19,6 +20,7 @@ pub fn run(
     paths: &[String],
     outputs: &[(String, String)],
     json: bool,
+    references: &References,
     device: &Device,
     settings: &Settings,
     library: &Library,
@@ -35,9 +37,9 @@ pub fn run(
     }
     let first = files::program(&paths[0])?;
     if cases::is_case(&first) || paths[0].ends_with(".json") {
-        if !outputs.is_empty() {
+        if !outputs.is_empty() || !references.expected.is_empty() {
             return Err(usage(
-                "a case file is compared with its expected bytes, and takes no `--out`",
+                "a case file is compared with its expected bytes, and takes no `--out` or `--expect`",
             ));
         }
         return cases::run(paths, first, json, &runner, settings, library);
@@ -50,17 +52,18 @@ pub fn run(
     let compiled = settings.compile(&script, settings.level(Level::O2), library)?;
     let signature = compiled.signature();
     for (name, path) in outputs {
-        let Some(buffer) = signature.outputs().find(|buffer| buffer.name == *name) else {
-            bail!("--out: the program has no `out` or `inout` buffer, nor picture, `{name}`");
-        };
+        let buffer = output_named(&signature, name, "--out")?;
         Script::named(path).or_report(data::can_write(name, buffer.element, path))?;
     }
+    let mut settings = settings.clone();
+    let expected = Expected::read(references, &signature, &mut settings)?;
     let inputs = settings.inputs(&compiled)?;
     let width = inputs
         .params
         .get("width")
         .and_then(|width| width.parse().ok());
-    let ran = runner.run(&script, compiled, inputs)?;
+    let mut ran = runner.run(&script, compiled, inputs, Recorded::default())?;
+    ran.mismatches = expected.compare(ran.outcome());
 
     let buffers = &ran.outcome().buffers;
     let is_saved = |buffer: &Output| outputs.iter().any(|(name, _)| *name == buffer.name);

@@ -1,9 +1,9 @@
 //! Turns the options that many commands share into a compiler and its inputs.
 
 use anyhow::{Context, Result, bail};
-use warpline::data::{self, Choice, Choices, Refusal, Request};
+use warpline::data::{self, Choice, Choices, Loaded, Refusal, Request};
 use warpline::ir::{Element, Scalar, Type};
-use warpline::{Code, Compiled, Compiler, Diagnostic, Inputs, Level, Library, limits};
+use warpline::{BufferInfo, Code, Compiled, Compiler, Diagnostic, Inputs, Level, Library, limits};
 
 use crate::args::Settings;
 use crate::files;
@@ -94,6 +94,24 @@ impl Settings {
         })
     }
 
+    /// Takes out the choices for a buffer, unless it has a file of `--in` that they are for.
+    pub fn take_unused_choices(&mut self, buffer: &str) -> Choices {
+        if self.inputs.iter().any(|(name, _)| name == buffer) {
+            return Choices::default();
+        }
+        let choices = self.choices(buffer);
+        for list in [
+            &mut self.formats,
+            &mut self.columns,
+            &mut self.headers,
+            &mut self.separators,
+            &mut self.decimals,
+        ] {
+            list.retain(|(name, _)| name != buffer);
+        }
+        choices
+    }
+
     /// Reads the files, and says what each gave.
     pub fn inputs(&self, compiled: &Compiled) -> Result<Inputs> {
         let has_file = |buffer: &String| self.inputs.iter().any(|(name, _)| name == buffer);
@@ -114,41 +132,45 @@ impl Settings {
             if inputs.data.contains_key(name) {
                 bail!("--in: `{name}` is given two files");
             }
-            let file = files::read(path, limits::BUFFER_BYTES).with_context(|| path.clone())?;
             // An unknown name is for the planner to report.
             let Some(buffer) = signature.buffers.iter().find(|buffer| buffer.name == *name) else {
-                inputs.data.insert(name.clone(), file);
+                inputs.data.insert(name.clone(), Vec::new());
                 continue;
             };
-            let request = Request {
-                file_name: path,
-                buffer: name,
-                element: buffer.element,
-                is_matrix: buffer.is_matrix,
-                choices: &self.choices(name),
-            };
-            let script = Script::named(path);
-            let loaded = script.or_report(
-                data::read(file, request).map_err(|refusal| with_options(refusal, name).into()),
-            )?;
-            // A filter takes its bytes as they are, and has nothing to say of that.
-            if buffer.element != Element::Byte || !loaded.is_raw {
-                script.report(&[Diagnostic::note(
-                    Code::DataRead,
-                    format!("`{name}` is {}", loaded.summary),
-                )]);
-            }
-            script.report(
-                loaded
-                    .loss
-                    .map(|loss| Diagnostic::note(Code::LostDigits, loss))
-                    .as_slice(),
-            );
+            let loaded = load(path, buffer, &self.choices(name))?;
             inputs.shapes.insert(name.clone(), loaded.shape);
             inputs.data.insert(name.clone(), loaded.bytes);
         }
         Ok(inputs)
     }
+}
+
+/// Reads a file as the elements of a buffer, and says what it gave.
+pub fn load(path: &str, buffer: &BufferInfo, choices: &Choices) -> Result<Loaded> {
+    let file = files::read(path, limits::BUFFER_BYTES).with_context(|| path.to_string())?;
+    let name = &buffer.name;
+    let request = Request {
+        file_name: path,
+        buffer: name,
+        element: buffer.element,
+        is_matrix: buffer.is_matrix,
+        choices,
+    };
+    let script = Script::named(path);
+    let loaded = script.or_report(
+        data::read(file, request).map_err(|refusal| with_options(refusal, name).into()),
+    )?;
+    // A filter takes its bytes as they are, and has nothing to say of that.
+    if buffer.element != Element::Byte || !loaded.is_raw {
+        script.report(&[Diagnostic::note(
+            Code::DataRead,
+            format!("`{name}` is {}", loaded.summary),
+        )]);
+    }
+    if let Some(loss) = &loaded.loss {
+        script.report(&[Diagnostic::note(Code::LostDigits, &**loss)]);
+    }
+    Ok(loaded)
 }
 
 /// Spells the choices that would settle a refusal as options.

@@ -24,6 +24,7 @@ pub fn trace(
     gid: [u32; 3],
     pass: Option<u32>,
     json: bool,
+    subgroup_size: u32,
     settings: &Settings,
     library: &Library,
 ) -> Result<()> {
@@ -31,13 +32,14 @@ pub fn trace(
     let compiled = script.or_report(compiler.compile(&script.text))?;
     let inputs = settings.inputs(&compiled)?;
     let plan = Plan::new(&compiled.checked, &inputs);
-    let plan = script.or_report(plan.and_then(|plan| plan.settled(&compiled.checked, 32)))?;
+    let plan =
+        script.or_report(plan.and_then(|plan| plan.settled(&compiled.checked, subgroup_size)))?;
     let program = Program {
         source: &script.text,
         compiler: &compiler,
         module: &compiled.checked,
         plan: &plan,
-        subgroup_size: 32,
+        subgroup_size,
     };
     let has_it = |grid: [u64; 3]| (0..3).all(|axis| u64::from(gid[axis]) < grid[axis]);
     let mut passes: Vec<_> = (0..)
