@@ -52,7 +52,7 @@ fn a_race_names_both_accesses_and_the_cure() {
         [counts[text[i]]] data race on `counts[108]`: invocation 2 writes it while invocation 10, of the same workgroup, reads it (6 times) (change it in one step with an atomic, such as `atomic_add`)
         [counts[text[i]]] data race on `counts[108]`: invocation 3 writes it while invocation 2, of the same workgroup, writes it (3 times) (give each invocation an element of its own, or use an atomic)
         [counts] never written: 247 of 256 elements in `counts`, from index 0
-        [tile[k]] data race on `tile[1]`: invocation 0 reads it while invocation 1, of the same workgroup, writes it (63 times) (put a `barrier();` between the two)
+        [tile[k]] data race on `tile[1]`: invocation 0 reads it while invocation 1, of the same workgroup, writes it (63 times) (put a `barrier();` between the two; every invocation must reach a barrier, so keep it outside the `if`)
         [xs[gid.x]] out of bounds: invocation 8 reads `xs[8]` of 8 elements, which gives 0 (56 times)
         [y[gid.x]] data race on `y[64]`: invocation 64 writes it while invocation 63, of another workgroup, reads it (128 times) (a barrier does not reach across workgroups, so do the second access in a separate kernel)
     "#]].assert_eq(&sources.map(|source| findings(&source)).concat());
