@@ -130,15 +130,15 @@ fn random_programs_of_inexact_floats_are_never_called_wrong() {
     });
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
     for (seed, result) in &results {
-        if results.len() == 1 {
-            println!("{}", inexact::program(*seed));
-        }
         match result {
             Ok(judgement) => *counts.entry(*judgement).or_insert(0) += 1,
             Err(fault) => faults.push(format!("seed {seed}: {fault}")),
         }
     }
-    println!("on {}: {counts:?}", gpu().name());
+    if let [(seed, _)] = results[..] {
+        println!("{}", inexact::program(seed));
+    }
+    println!("on {}:  {counts:?}", gpu().name());
     assert!(
         faults.is_empty(),
         "{} are called wrong:\n{}",

@@ -51,7 +51,7 @@ pub(crate) async fn run(
         module,
         &plan,
         &mut outcome,
-        options.bounds.then_some(&mut findings.leeway),
+        options.bounds.then_some(&mut *findings.leeway),
         &mut async |done| {
             work += FUEL;
             rest(done).await

@@ -137,7 +137,7 @@ pub(super) async fn vary(
                 doubt,
                 ..Options::bounding(subgroups)
             };
-            let doubted = run(module, plan, doubting, |_, _| true, rest)
+            let doubted = *run(module, plan, doubting, |_, _| true, rest)
                 .await?
                 .findings
                 .leeway;

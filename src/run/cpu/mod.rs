@@ -287,7 +287,7 @@ impl<'r> Run<'r> {
             notes.extend(watcher.never_written(module, &self.plan, storage));
         }
         let mut findings = Findings {
-            leeway,
+            leeway: leeway.into(),
             contended: watcher.contended,
             ..Findings::default()
         };

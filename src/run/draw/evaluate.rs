@@ -186,7 +186,7 @@ impl<'s> Evaluator<'s> {
         }
         let (finished, _) =
             check::kernels(run, |_, _| true, &mut async |_| rest(done).await).await?;
-        Ok((finished.outcome, finished.findings.leeway))
+        Ok((finished.outcome, *finished.findings.leeway))
     }
 }
 

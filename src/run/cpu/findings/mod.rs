@@ -24,7 +24,7 @@ pub struct Findings {
     /// For each output of floats with a wide bound, the line that widens it most. This is advice,
     /// and says nothing against the program.
     pub precision: Vec<Finding>,
-    pub(crate) leeway: Leeway,
+    pub(crate) leeway: Box<Leeway>,
     pub(crate) contended: Contended,
     /// What other orders and other subgroups have changed.
     pub(crate) variations: Vec<Variation>,
