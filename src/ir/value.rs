@@ -19,7 +19,7 @@ pub enum Radix {
 /// `7`, `1.5`, `(1, 2)` for a vector, `[1, 2]` for an array, or `Pair(key: 1, value: 2)`.
 pub fn show(ty: Type, words: &[u32], radix: Radix) -> String {
     if !ty.is_scalar() {
-        return show_parts(ty, words, radix);
+        return show_by(ty, 0, &|ty, word| show(ty, &words[word..], radix));
     }
     let half = || f16::from_f32(f32::from_bits(words[0]));
     let bits = wide(&words[..ty.words()]);
@@ -38,10 +38,14 @@ pub fn show(ty: Type, words: &[u32], radix: Radix) -> String {
     }
 }
 
-fn show_parts(ty: Type, words: &[u32], radix: Radix) -> String {
+/// A value that begins at some word. `scalar` shows the one that begins at another.
+pub(crate) fn show_by(ty: Type, word: usize, scalar: &dyn Fn(Type, usize) -> String) -> String {
+    if ty.is_scalar() {
+        return scalar(ty, word);
+    }
     let parts = ty
         .each_part()
-        .map(|part| show(part.ty, &words[part.word..], radix));
+        .map(|part| show_by(part.ty, word + part.word, scalar));
     if let Some((name, fields)) = ty.as_struct() {
         let named: Vec<String> = fields
             .iter()
