@@ -210,6 +210,51 @@ fn a_value_is_followed_across_passes_to_the_input() {
 }
 
 #[test]
+fn a_float_fault_leads_to_the_turn_that_makes_it() {
+    let cause = |body: &str| {
+        let source = format!(
+            "out ys: f32[600]; fn same(x: f32) -> f32 {{ return x; }}
+            @workgroup(2) kernel k over 600 {{ for turn in 0..5 {{
+            let x = f32(gid.x == 555 ? 3 - i32(turn) : 1);\n{body} }} }}"
+        );
+        debug(&source, |program, compiled| {
+            let (_, findings) = compiled.check_on_cpu(&Inputs::new(), 32).unwrap();
+            let position = program.causes_of(&findings.list[0]).unwrap()[0];
+            let state = Debugger::new(program, position)
+                .unwrap()
+                .state(None)
+                .unwrap();
+            let statement = &source[state.step.unwrap().place.span.range()];
+            format!("{} {} {statement}", position.gid[0], state.locals[0].value)
+        })
+    };
+    let inverse = "ys[gid.x] += 1.0 / same(x);";
+    assert_eq!(cause(inverse), format!("555 3 {inverse}"));
+    assert_eq!(
+        cause("let y = pow(x + 0.5, 2.0); ys[gid.x] += y;"),
+        "555 4 let y = pow(x + 0.5, 2.0);"
+    );
+}
+
+#[test]
+fn inexact_floats_are_shown_with_their_bounds() {
+    let source = "in xs: f32[] = [1.0]; out ys: f32[1];
+        kernel k over 1 { let v = vec2f(xs[0], sin(xs[0])); ys[0] = v.y; }";
+    debug(source, |program, _| {
+        let mut debugger = Debugger::new(program, at(0)).unwrap();
+        debugger.step(Motion::Over, &[]).unwrap();
+        let state = debugger.state(None).unwrap();
+        // WGSL allows a sine 2^-11, which is 4.9e-4.
+        assert_eq!(state.locals[0].value, "(1.0, 0.84147096)");
+        assert_eq!(state.locals[0].bounded, "(1.0, 0.84147096 ± 5e-4)");
+        assert_eq!(
+            state.step.unwrap().effects[0].text,
+            "ys[0] ← 0.84147096 ± 5e-4"
+        );
+    });
+}
+
+#[test]
 fn each_finding_leads_to_its_cause() {
     let causes = |source: &str| {
         debug(source, |program, compiled| {

@@ -11,10 +11,11 @@ use super::memory::Storage;
 use super::points::{Event, Point, Points};
 use super::track::Shadows;
 use super::{Options, Run};
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Code as Problem, Result};
 use crate::middle::eval::bound::Measure;
 use crate::middle::typed::*;
 use crate::run::launch::{Dispatch, Plan};
+use crate::run::outcome::Invocation;
 
 type Traced = (Rc<Code>, Rc<Points>);
 
@@ -184,29 +185,41 @@ impl<'r> Tracer<'r> {
             .map(move |&register| self.machine().registers.get(register)[lane])
     }
 
+    /// How far a device's floats may lie from those of [`Tracer::shown`].
+    pub fn shown_radii(&self, lane: usize) -> Vec<f32> {
+        self.radii(&self.pause().1[1..], lane).collect()
+    }
+
+    fn kept_registers(&self, from: usize) -> &[Register] {
+        let end = self.machine().code.instructions.last();
+        end.map_or(&[], |end| &end.args[1 + from..])
+    }
+
     /// One lane of the kept registers, from some position on.
     pub fn kept(&self, from: usize, lane: usize) -> impl Iterator<Item = u32> {
-        let end = self
-            .machine()
-            .code
-            .instructions
-            .last()
-            .map_or(&[][..], |end| &end.args[1 + from..]);
-        end.iter()
+        self.kept_registers(from)
+            .iter()
             .map(move |&register| self.machine().registers.get(register)[lane])
     }
 
     /// How far a device's floats may lie from those of [`Tracer::kept`].
     pub fn kept_radii(&self, from: usize, lane: usize) -> impl Iterator<Item = f32> {
-        let end = self
-            .machine()
-            .code
-            .instructions
-            .last()
-            .map_or(&[][..], |end| &end.args[1 + from..]);
-        end.iter().map(move |&register| {
-            self.machine().shadows.bounds.get(register)[lane].radius_as(Measure::Float)
-        })
+        self.radii(self.kept_registers(from), lane)
+    }
+
+    fn radii(&self, registers: &[Register], lane: usize) -> impl Iterator<Item = f32> {
+        let bounds = &self.machine().shadows.bounds;
+        registers
+            .iter()
+            .map(move |&register| bounds.get(register)[lane].radius_as(Measure::Float))
+    }
+
+    /// The first few faults at each place so far, in order: the kind, the node and who met it.
+    pub fn faults(&self, from: usize) -> impl Iterator<Item = (Problem, Id, &Invocation)> {
+        let tracker = self.run.world.tracker.iter();
+        tracker
+            .flat_map(move |tracker| &tracker.leeway.notes.events[from..])
+            .map(|event| (event.fault.code(), event.node, &event.by))
     }
 
     pub fn slot(&self, memory: MemoryId) -> usize {

@@ -1,5 +1,6 @@
 //! Moves through one batch, a statement at a time, forward and back.
 
+use super::bounds::show_bounded;
 use super::{Position, Program};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -150,6 +151,14 @@ impl<'r> Cursor<'r> {
     pub fn value(&self, (var, _, kept): (VarId, Origin, usize), lane: usize) -> Option<Words> {
         let mut words = self.tracer.kept(kept, lane);
         (words.next() == Some(1)).then(|| words.take(self.module[var].ty.words()).collect())
+    }
+
+    /// A variable's value in the invocation being debugged, with its bounds.
+    pub fn bounded(&self, local: (VarId, Origin, usize)) -> Option<String> {
+        let ((var, _, kept), words) = (local, self.value(local, self.lane)?);
+        let radii = self.tracer.kept_radii(kept + 1, self.lane);
+        let radii: Vec<f32> = radii.take(words.len()).collect();
+        Some(show_bounded(self.module[var].ty, &words, &radii))
     }
 
     pub fn gid(&self, lane: usize) -> [u32; 3] {

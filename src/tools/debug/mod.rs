@@ -16,6 +16,7 @@
 //! # Ok::<(), warpline::Error>(())
 //! ```
 
+mod bounds;
 mod condition;
 mod cursor;
 mod profile;

@@ -183,6 +183,11 @@ impl Program<'_> {
                 .writer_of_output(buffer, *index)
                 .map(|position| vec![position]);
         }
+        if let ([by], Some(span)) = (&finding.invocations[..], finding.diagnostic.span)
+            && let code @ (Code::NotFinite | Code::UndefinedValue) = finding.diagnostic.code
+        {
+            return Ok(vec![self.cause_of_fault(code, by, span)?]);
+        }
         let spans = finding
             .diagnostic
             .span
@@ -192,6 +197,41 @@ impl Program<'_> {
             &finding.invocations.iter().zip(spans).collect::<Vec<_>>(),
             finding.element.as_ref().map(|element| element.1),
         )
+    }
+
+    /// No pause stands for such a fault, so this waits until the run has recorded it, and gives the
+    /// statement around it that began last.
+    fn cause_of_fault(&self, code: Code, by: &Invocation, span: Span) -> Result<Position> {
+        let start = Position {
+            pass: by.pass,
+            gid: by.gid,
+            tick: 0,
+        };
+        let (module, number) = (self.module, u64::from(self.invocation(start)?.1));
+        let is_there =
+            |tracer: &Tracer| tracer.pass() == by.pass && tracer.invocations().contains(&number);
+        let wanted = |tracer: &Tracer| match tracer.pass() {
+            later if later > by.pass => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(is_there(tracer)),
+        };
+        let (mut tick, mut passed, mut found) = (0, 0, None);
+        self.scan(wanted, |seen| {
+            for (kind, node, who) in seen.tracer.faults(passed) {
+                passed += 1;
+                if kind == code && who == by && module.user_span(module[node].origin) == span {
+                    found = Some(Position { tick, ..start });
+                    return ControlFlow::Break(());
+                }
+            }
+            if let Event::Statement { origin, .. } = seen.event
+                && origin.file == 0
+                && origin.span.range().contains(&(span.start as usize))
+            {
+                tick = seen.tick;
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(found.ok_or_else(not_on_cpu)?)
     }
 
     pub fn cause_of_failure(
@@ -264,13 +304,18 @@ impl Program<'_> {
                 ControlFlow::Break(())
             }
         })?;
-        Ok(found.into_iter().collect::<Option<_>>().ok_or_else(|| {
-            Diagnostic::error(
-                Code::NotReached,
-                "this does not happen when the CPU runs the program",
-            )
-        })?)
+        Ok(found
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or_else(not_on_cpu)?)
     }
+}
+
+fn not_on_cpu() -> Diagnostic {
+    Diagnostic::error(
+        Code::NotReached,
+        "this does not happen when the CPU runs the program",
+    )
 }
 
 /// Whether a barrier orders workgroup memory or, if not `is_shared`, buffers.

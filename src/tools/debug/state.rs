@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
+use super::bounds::show_bounded;
 use super::cursor::Cursor;
 use super::{Debugger, Element, Position};
 use crate::base::diagnostic::Result;
@@ -62,6 +63,8 @@ pub struct Local {
     pub name: String,
     pub ty: String,
     pub value: String,
+    /// The value with a bound after each inexact float, as in `0.30000001 ± 3e-8`.
+    pub bounded: String,
     pub declared: Place,
 }
 
@@ -105,6 +108,7 @@ impl Debugger<'_> {
             name: module[local.0].name.to_string(),
             ty: module[local.0].ty.to_string(),
             value: shown(local, cursor.lane).unwrap_or_default(),
+            bounded: cursor.bounded(local).unwrap_or_default(),
             declared: Place::of(module, local.1),
         };
         let watched = declared
@@ -256,15 +260,14 @@ impl Cursor<'_> {
             self.is_running()
                 .then(|| self.tracer.shown(self.lane).collect::<Words>())?,
         );
-        let (value, mut reads) = (
-            |ty: Type, words: &[u32]| show(ty, words, Radix::Decimal),
-            None,
-        );
+        let radii = self.tracer.shown_radii(self.lane);
+        let value = |ty: Type, from: usize| show_bounded(ty, &words[from..], &radii[from..]);
+        let mut reads = None;
         let text = match self.tracer.point().event {
             Event::Assigned(var) => {
-                format!("{} = {}", module[var].name, value(module[var].ty, &words))
+                format!("{} = {}", module[var].name, value(module[var].ty, 0))
             }
-            Event::Gave(id) => value(module[id].ty, &words),
+            Event::Gave(id) => value(module[id].ty, 0),
             Event::Logged(message) => {
                 let verb = if module[message].purpose == Purpose::Print {
                     "prints"
@@ -309,7 +312,7 @@ impl Cursor<'_> {
                         id
                     }]
                     .ty,
-                    &words[2..],
+                    2,
                 );
                 let is_update = access.any(Access::WRITE)
                     && !is_store
