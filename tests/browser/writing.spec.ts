@@ -40,6 +40,16 @@ test("hover gives a type and help", async ({ app, page }) => {
   }
 });
 
+test("hover gives the accuracy of a float built-in", async ({ app, page }) => {
+  await app.open("out ys: f32[4]; kernel k over 4 { ys[gid.x] = atan(f32(gid.x)); }");
+  await expect(async () => {
+    const { x, y } = await app.place("atan");
+    await page.mouse.move(x + 1, y);
+    await page.mouse.move(x, y);
+    await expect(page.locator(".hover")).toContainText("within 4096 ULP", { timeout: 2000 });
+  }).toPass();
+});
+
 test("F12 goes to a definition, in the library too", async ({ app, page }) => {
   await app.open(SCAN);
   await app.shows("ys", [1, 3, 6]);

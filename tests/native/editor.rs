@@ -21,7 +21,10 @@ fn hover_and_definition_know_names_builtins_and_ops() {
     };
     assert_eq!(hover("near]"), "near: u32 / ");
     assert_eq!(hover("xs[near"), "in xs: f32[] / The prices.");
-    assert_eq!(hover("sqrt"), "sqrt(x) -> f32 / The square root.");
+    assert_eq!(
+        hover("sqrt"),
+        "sqrt(x) -> f32 / The square root. In f32, a GPU is within 4.5 ULP."
+    );
     assert!(hover("gcd").starts_with("gcd(a: u32, b: u32) -> u32 / The greatest common divisor"));
     let near = editor::definition(SOURCE, at("near]"), Library::standard());
     assert!(matches!(near, Some(Definition::Here(span)) if span.start == at("near =")));

@@ -304,16 +304,20 @@ pub fn hover(source: &str, offset: u32, library: &Library) -> Option<Hover> {
         .filter(|&ty| ty != Type::NONE)
         .map(|ty| ty.to_string());
     let gives = ty.as_ref().map_or(String::new(), |ty| format!(" -> {ty}"));
+    let is_float = facts.types[expr.index()].is_some_and(|ty| ty.scalar.is_float());
+    let help_on = |op: Op| match op.accuracy().filter(|_| is_float) {
+        Some(accuracy) => format!("{} In f32, a GPU is within {accuracy}.", op.help()),
+        None => op.help().into(),
+    };
     let (code, help) = match program[expr].kind {
         ExprKind::Builtin(builtin) => (
             format!("{}: {}", builtin.name(), builtin.ty()),
             builtin.help().into(),
         ),
-        ExprKind::Op(op) if let Form::Call(params) = op.form() => (
-            format!("{}({params}){gives}", op.spelling()),
-            op.help().into(),
-        ),
-        ExprKind::Op(op) => (format!("{}{gives}", op.spelling()), op.help().into()),
+        ExprKind::Op(op) if let Form::Call(params) = op.form() => {
+            (format!("{}({params}){gives}", op.spelling()), help_on(op))
+        }
+        ExprKind::Op(op) => (format!("{}{gives}", op.spelling()), help_on(op)),
         _ if let Some((ty, field)) = fields::read_by(program, &facts, expr) => {
             fields::describe(ty, &program[field])?
         }
