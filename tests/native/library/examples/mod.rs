@@ -28,8 +28,8 @@ macro_rules! gallery {
 
 gallery!(
     base64, blur, diffuse, function, gradient, heat, hello, histogram, life, log_scan, mandelbrot,
-    matmul, nbody, newton, particles, pi, prefix_sum, primes, race, raymarch, solver, sort,
-    spectrum, tokenizer, torus, voronoi
+    matmul, nbody, newton, particles, pi, prefix_sum, primes, race, raymarch, ripples, solver,
+    sort, spectrum, tokenizer, torus, voronoi
 );
 
 pub struct Example {
@@ -490,6 +490,22 @@ fn gradient(example: &Example) {
             &picture.iter().map(|pixel| pixel[0]).collect::<Vec<_>>(),
             &(0..480 * 320).map(red).collect::<Vec<_>>(),
             1.0,
+        );
+    }
+}
+
+fn ripples(example: &Example) {
+    // Two sources, 90 above the middle and 90 below it.
+    let red = |at: u32| {
+        let (x, y) = (f64::from(at % 480) - 240.0, f64::from(at / 480) - 180.0);
+        let wave = |source: f64| (std::f64::consts::TAU * x.hypot(y - source) / 30.0).cos();
+        255.0 * (0.5 + 0.48 * (1.1 * (wave(-90.0) + wave(90.0)) - 2.6).cos())
+    };
+    for picture in example.outputs::<[u8; 4]>(&Inputs::new().set("sources", 2), "picture") {
+        assert_near(
+            &picture.iter().map(|pixel| pixel[0]).collect::<Vec<_>>(),
+            &(0..480 * 360).map(red).collect::<Vec<_>>(),
+            3.0,
         );
     }
 }
