@@ -66,7 +66,7 @@ for (const lines of [500, 10_000]) {
   test(`keystroke to WGSL, at ${lines} lines`, async ({ app, page }) => {
     await app.visit(fragment(program(lines)));
     await expect(app.output).toContainText("1000u");
-    await expect(app.status).toContainText(/Matches|Not checked|waits/, { timeout: 300_000 });
+    await expect(app.status).toContainText(/The GPU|Not checked|waits/, { timeout: 300_000 });
     await app.editor.press("ControlOrMeta+Home");
     await page.keyboard.press("End");
     const [echoes, compiles] = [[] as number[], [] as number[]];

@@ -35,7 +35,7 @@ for (const name of gallery) {
   test(`${name} finishes on the GPU`, async ({ site }) => {
     const { status, results } = await ending(site, `#example=${name}`);
     expect(status, results).toMatchObject({ state: "done", device: "gpu" });
-    expect(status.verdict, results).toMatch(name === "race" ? /race/ : /match|explained|unchecked/);
+    expect(status.verdict, results).toMatch(name === "race" ? /race/ : /match|undecided|noted|unchecked/);
   });
 }
 

@@ -13,7 +13,7 @@ use warpline::gpu::Timing;
 use warpline::ir::{Element, View};
 use warpline::launch::Patterns;
 use warpline::link::Link;
-use warpline::verify::Difference;
+use warpline::verify::{Tolerance, Verdict};
 use warpline::{Diagnostic, Inputs, Level, Signature};
 
 use crate::rpc::Bytes;
@@ -38,6 +38,8 @@ pub enum Engine {
         only_check: bool,
     },
     Pin(bool),
+    /// Replaces the user's references, and answers with how the latest outputs compare.
+    Expect(Vec<Expected>),
     Look {
         buffer: String,
         at: Look,
@@ -96,6 +98,8 @@ pub enum Tools {
         is_matrix: bool,
         choices: Choices,
     },
+    /// Reads typed values, and answers as for a file.
+    Typed(String, Element),
     Write {
         name: String,
         buffer: String,
@@ -204,6 +208,21 @@ impl Data {
     }
 }
 
+/// The user's reference for an output.
+#[derive(Serialize, Deserialize)]
+pub struct Expected {
+    pub data: Data,
+    pub element: Element,
+    pub tolerance: Tolerance,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Comparison {
+    pub buffer: String,
+    /// How it fails to match its reference, if it does.
+    pub mismatch: Option<String>,
+}
+
 /// All that it takes to repeat the page's run.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Case {
@@ -284,6 +303,8 @@ pub struct Results {
     pub params: Vec<(String, String)>,
     /// How the outputs differ from those of the pinned run, if there is one.
     pub changes: Option<Vec<String>>,
+    /// One for each output that has a reference.
+    pub comparisons: Vec<Comparison>,
     /// The GPU's, if the program uses subgroups.
     pub subgroup_size: Option<u32>,
 }
@@ -311,12 +332,14 @@ pub enum Ending {
 pub struct Report {
     pub check: Check,
     pub findings: Vec<Diagnostic>,
+    /// On precision. It says nothing against the program.
+    pub advice: Vec<Diagnostic>,
     pub timing: Option<Timing>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Check {
-    Compared(Vec<Difference>),
+    Compared(Verdict),
     CpuOnly,
     GpuOnly,
     TooLong,
@@ -346,6 +369,8 @@ pub enum Look {
         as_heat: bool,
         width: Option<usize>,
         longest: usize,
+        /// Where it differs from its reference.
+        with_marks: bool,
     },
     Contents,
 }

@@ -32,7 +32,6 @@ impl Column {
     }
 
     /// For a column of floats.
-    #[cfg(feature = "formats")]
     pub fn float(self, element: &[u8]) -> f32 {
         f32::from_bits(Element::from(Type::scalar(self.scalar)).decode(self.bytes(element))[0])
     }

@@ -102,6 +102,14 @@ pub fn fill(source: &str, name: &str, element: Element, filling: &Filling) -> Re
     }])
 }
 
+/// What a buffer holds for typed values, which are read as [`Filling::Typed`] is.
+pub fn typed_bytes(text: &str, element: Element) -> Result<Vec<u8>, Diagnostic> {
+    Ok(match element {
+        Element::Byte => text.into(),
+        Element::Value(ty) => element.encode(&numbers(text, ty)?),
+    })
+}
+
 /// The words of whole values.
 fn numbers(text: &str, ty: Type) -> Result<Vec<u32>, Diagnostic> {
     let is_separator = |c: char| c.is_whitespace() || ",;[]()\u{feff}".contains(c);

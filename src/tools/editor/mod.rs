@@ -14,6 +14,6 @@ pub(crate) use assist::{locals, reference_at};
 pub use calls::insert_call;
 pub(crate) use calls::run_op;
 pub(crate) use edits::declare;
-pub use edits::{Edit, Filling, fill};
+pub use edits::{Edit, Filling, fill, typed_bytes};
 pub use listing::Listing;
 pub use positions::Positions;

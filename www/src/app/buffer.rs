@@ -9,7 +9,7 @@ use wasm_bindgen::prelude::*;
 
 use super::shown::Shown;
 use super::state::*;
-use super::{chart, files};
+use super::{chart, files, reference};
 use crate::glue;
 use crate::protocol::{Buffer, Look, Picture};
 use crate::widgets::*;
@@ -72,11 +72,12 @@ pub fn buffer(name: String, element: Element) -> AnyView {
             View::Table
         })
     });
-    let picture_of = move |longest| Look::Picture {
+    let picture_of = move |longest, with_marks| Look::Picture {
         field: field.get(),
         as_heat: view.get() == View::Heatmap,
         width: width.get(),
         longest,
+        with_marks,
     };
     let choose = move |at: usize| {
         app.views
@@ -87,7 +88,11 @@ pub fn buffer(name: String, element: Element) -> AnyView {
     let download = move |at: usize| {
         downloads.set(0);
         let (_, ending) = DOWNLOADS[at.saturating_sub(1)];
-        files::download(key.get_value(), ending, untrack(|| picture_of(usize::MAX)));
+        files::download(
+            key.get_value(),
+            ending,
+            untrack(|| picture_of(usize::MAX, false)),
+        );
     };
     let width_field = move || {
         let set = move |event| width.set(event_target_value(&event).parse().ok());
@@ -113,6 +118,10 @@ pub fn buffer(name: String, element: Element) -> AnyView {
             select(label, names, move || field.get(), move |at| field.set(at))
         })
     };
+    let expect = move || {
+        app.dialog
+            .set(Some(Dialog::Expect(key.get_value(), element)))
+    };
     let bar = row(
         "bar",
         vec![
@@ -134,6 +143,7 @@ pub fn buffer(name: String, element: Element) -> AnyView {
                         move || view.get() as usize,
                         choose,
                     ),
+                    button("Expect", "Compare it with values of your own", expect),
                     select(
                         format!("Download {name}"),
                         ["Download"]
@@ -155,13 +165,14 @@ pub fn buffer(name: String, element: Element) -> AnyView {
                 chart::chart(shown, view == View::Histogram, field)
             }
             View::Text => letters(shown),
-            View::Heatmap | View::Image => picture(shown, move || picture_of(1600)),
+            View::Heatmap | View::Image => picture(shown, move || picture_of(1600, true)),
         })
     });
     row(
         "card",
         vec![
             bar,
+            reference::strip(key),
             view! {
                 <div class="body" data-testid=format!("buffer-{name}") data-field=field>{body}</div>
             }
@@ -235,7 +246,7 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
             .into_iter()
             .zip(first..)
             .skip(above)
-            .map(|(line, row)| view! { <div data-index=label(row)><span>{line}</span></div> })
+            .map(|(line, row)| view! { <div data-index=label(row)>{marked(&line)}</div> })
             .collect::<Vec<_>>()
     };
     // For the debugger, which works out the element under a click.
@@ -266,6 +277,18 @@ fn rows(shown: Shown, as_hex: bool) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+/// A line of a table, in which values that differ from a reference stand out.
+fn marked(line: &str) -> AnyView {
+    let part = |part: &str| match part.split_once('≠') {
+        Some((found, expected)) => {
+            let expected = text("i", "", format!("≠{expected}"));
+            element("mark", "", vec![found.to_string().into_any(), expected])
+        }
+        None => part.to_string().into_any(),
+    };
+    element("span", "", line.split(Rows::MARK).map(part).collect())
 }
 
 fn heading(Heading { name, kind, width }: Heading) -> AnyView {

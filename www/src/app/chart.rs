@@ -72,6 +72,7 @@ pub fn chart(shown: Shown, is_histogram: bool, field: RwSignal<usize>) -> AnyVie
                 .collect::<Vec<_>>()
         })
     };
+    let marks = move |draw: fn(&Chart) -> String| move || chart.with(draw);
     let band = move || {
         let (to, from) = (pointer.get()?, anchor.get().or(pointer.get())?);
         Some(format!(
@@ -81,7 +82,7 @@ pub fn chart(shown: Shown, is_histogram: bool, field: RwSignal<usize>) -> AnyVie
         ))
     };
     let reading = move || {
-        let Chart { series, .. } = chart.get();
+        let Chart { series, marks, .. } = chart.get();
         let count = series.first().map(Vec::len).filter(|&count| count > 0)?;
         let point = ((pointer.get()? * count as f64) as usize).min(count - 1);
         let value = |&(low, high): &(f64, f64)| {
@@ -102,7 +103,11 @@ pub fn chart(shown: Shown, is_histogram: bool, field: RwSignal<usize>) -> AnyVie
         Some(if is_histogram {
             format!("from {}: {values}", rounded(start, 5))
         } else {
-            format!("[{}] {values}", grouped(start.round() as usize))
+            let mark = marks
+                .iter()
+                .find(|mark| mark.0 == point && mark.1.0.is_finite());
+            let instead = mark.map_or(String::new(), |mark| format!(" ≠ {}", value(&mark.1)));
+            format!("[{}] {values}{instead}", grouped(start.round() as usize))
         })
     };
     let ends = move |class, pick: fn(&Chart) -> [f64; 2]| {
@@ -154,7 +159,9 @@ pub fn chart(shown: Shown, is_histogram: bool, field: RwSignal<usize>) -> AnyVie
                     role="img"
                     aria-label=format!("Chart of {}", shown.name.get_value())
                 >
+                    <g class="misses"><path d=marks(misses) /></g>
                     {paths}
+                    <g class="expected"><path d=marks(expected) /></g>
                 </svg>
                 <div class="band" style=move || band().unwrap_or("display: none".into()) />
                 <div class="reading">{reading}</div>
@@ -167,19 +174,46 @@ pub fn chart(shown: Shown, is_histogram: bool, field: RwSignal<usize>) -> AnyVie
     .into_any()
 }
 
+fn down(value: f64, (low, high): (f64, f64)) -> i32 {
+    let share = if high > low {
+        (high - value) / (high - low)
+    } else {
+        0.5
+    };
+    (SIDE * share) as i32
+}
+
+/// The middle of a stretch.
+fn across(point: usize, chart: &Chart) -> i32 {
+    ((point as f64 + 0.5) * SIDE / chart.series[0].len() as f64) as i32
+}
+
+/// An upright line through each stretch that differs from the reference.
+fn misses(chart: &Chart) -> String {
+    let mut path = String::new();
+    for &(point, _) in &chart.marks {
+        let _ = write!(path, "M{} 0V{}", across(point, chart), SIDE as i32);
+    }
+    path
+}
+
+/// A dot at the least and at the greatest number that was expected there.
+fn expected(chart: &Chart) -> String {
+    let mut path = String::new();
+    for &(point, (least, greatest)) in &chart.marks {
+        for value in [least, greatest].into_iter().filter(|end| end.is_finite()) {
+            let _ = write!(path, "M{} {}h0", across(point, chart), down(value, chart.y));
+        }
+    }
+    path
+}
+
 /// A bar for each stretch, or a line through each one's least and greatest value.
-fn path(series: &[(f64, f64)], (low, high): (f64, f64), is_histogram: bool) -> String {
+fn path(series: &[(f64, f64)], range: (f64, f64), is_histogram: bool) -> String {
     let step = SIDE / series.len() as f64;
     let mut path = String::new();
     let mut pen = 'M';
-    let y = |value: f64| {
-        let down = if high > low {
-            SIDE * (high - value) / (high - low)
-        } else {
-            SIDE / 2.0
-        };
-        down as i32
-    };
+    let y = |value| down(value, range);
     for (at, &(least, greatest)) in series.iter().enumerate() {
         let x = |share: f64| ((at as f64 + share) * step) as i32;
         let _ = match least.is_nan() {

@@ -2,10 +2,11 @@
 
 use leptos::prelude::*;
 use warpline::editor::Filling;
+use warpline::ir::Element;
 
 use super::drafts::Draft;
 use super::state::*;
-use super::{documents, editor, files, library};
+use super::{documents, editor, files, library, reference};
 use crate::protocol::{Engine, Example, Tools};
 use crate::widgets::*;
 
@@ -28,6 +29,11 @@ pub fn dialog() -> AnyView {
             Dialog::Drafts => ("Drafts".into(), "", drafts()),
             Dialog::Library(id) => ("Library".into(), "wide tall", library::library(id)),
             Dialog::Fill(buffer) => (format!("Fill {buffer}"), "", fill(buffer)?),
+            Dialog::Expect(buffer, element) => (
+                format!("Expected values of {buffer}"),
+                "",
+                reference::form(buffer, element),
+            ),
         };
         let node = NodeRef::<leptos::html::Dialog>::new();
         node.on_load(|dialog| _ = dialog.show_modal());
@@ -131,6 +137,27 @@ fn drafts() -> AnyView {
     )
 }
 
+/// A box for typed values, with why they were refused.
+pub fn values(element: Element, typed: StoredValue<String>, refusal: RwSignal<String>) -> AnyView {
+    let hint = if element == Element::Byte {
+        "Type or paste text"
+    } else {
+        "Type or paste numbers, with spaces, commas or new lines between them"
+    };
+    let values = view! {
+        <textarea
+            rows="7"
+            autofocus
+            aria-label="Values"
+            placeholder=hint
+            on:input=move |event| typed.set_value(event_target_value(&event))
+        />
+    };
+    let warning =
+        move || refusal.with(|refusal| (!refusal.is_empty()).then(|| prose("warning", refusal)));
+    row("contents", vec![values.into_any(), live(warning)])
+}
+
 fn fill(buffer: String) -> Option<AnyView> {
     let element = app()
         .signature
@@ -161,11 +188,6 @@ fn fill(buffer: String) -> Option<AnyView> {
     let generator = move |label, filling: fn(u32) -> Filling| {
         button(label, "", move || apply(filling(count.get_value())))
     };
-    let hint = if element.bytes() == 1 {
-        "Type or paste text"
-    } else {
-        "Type or paste numbers, with spaces, commas or new lines between them"
-    };
     let set_count = move |event| count.set_value(event_target_value(&event).parse().unwrap_or(0));
     let count_field = view! {
         <input
@@ -186,23 +208,11 @@ fn fill(buffer: String) -> Option<AnyView> {
         (element.bytes() <= 4 && element.ty() != warpline::ir::Type::BOOL)
             .then(|| generator("0, 1, 2…", Filling::Count)),
     );
-    let values = view! {
-        <textarea
-            rows="7"
-            autofocus
-            aria-label="Values"
-            placeholder=hint
-            on:input=move |event| typed.set_value(event_target_value(&event))
-        />
-    };
-    let warning =
-        move || refusal.with(|refusal| (!refusal.is_empty()).then(|| prose("warning", refusal)));
     let use_typed = move || apply(Filling::Typed(typed.get_value()));
     Some(row(
         "form",
         vec![
-            values.into_any(),
-            live(warning),
+            values(element, typed, refusal),
             row("actions", vec![button("Use these values", "", use_typed)]),
             prose(
                 "hint",

@@ -16,7 +16,7 @@ use crate::glue;
 use crate::protocol::*;
 use crate::rpc::Bytes;
 
-const FIRST_EXAMPLE: &str = include_str!("../../../examples/mandelbrot.warp");
+const FIRST_EXAMPLE: &str = include_str!("../../../examples/ripples.warp");
 const EXAMPLE: &str = "#example=";
 
 pub struct PaneEntry {
@@ -78,6 +78,7 @@ pub fn open(title: &str, source: &str, fragment: &str) {
     app.params.set(Default::default());
     app.views.set(Default::default());
     app.files.set(Default::default());
+    super::reference::forget();
     app.results.set(Results::default());
     app.phase.set(Phase::Ready);
     session::compile();

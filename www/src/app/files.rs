@@ -3,14 +3,14 @@
 
 use js_sys::Uint8Array;
 use leptos::prelude::*;
-use warpline::data::{Choice, Choices, Refusal};
+use warpline::data::{Choice, Refusal};
 use warpline::ir::{Element, Type};
 use warpline::{Code, Diagnostic, Error, Result};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
 use super::state::*;
-use super::{documents, session};
+use super::{documents, reference, session};
 use crate::glue;
 use crate::protocol::{Contents, Data, Engine, Look, Picture, Read, Tools, Written};
 use crate::rpc::Bytes;
@@ -48,45 +48,32 @@ pub fn open_or_load(file: File) {
             || warpline::wire::is_encoded(&text);
         let is_program = is_wire || name.ends_with(".warp") || name.ends_with(".vir");
         match app().signature.get_untracked().inputs().next() {
-            Some(input) if !is_program => load(input.name.clone(), input.element, file),
+            Some(input) if !is_program => {
+                load(Role::Input, input.name.clone(), input.element, file)
+            }
             _ => documents::import(file.name(), bytes),
         }
         Ok(())
     });
 }
 
-pub fn load(buffer: String, element: Element, file: File) {
-    let loaded = Loaded {
-        file,
-        element,
-        choices: Choices::default(),
-        questions: Vec::new(),
-        reading: None,
-        data: None,
-        summary: String::new(),
-        loss: None,
-    };
-    attempt(read(buffer, loaded));
+pub fn load(role: Role, buffer: String, element: Element, file: File) {
+    attempt(read(role, buffer, Loaded::new(Origin::File(file), element)));
 }
 
 /// Reads a buffer's file again, with one more thing said about it.
-pub fn choose(buffer: String, choice: Choice) {
-    if let Some(loaded) = app()
-        .files
+pub fn choose(role: Role, buffer: String, choice: Choice) {
+    if let Some(loaded) = role
+        .files()
         .with_untracked(|files| files.get(&buffer).cloned())
     {
-        attempt(read(
-            buffer,
-            Loaded {
-                choices: loaded.choices.clone().with(choice),
-                ..loaded
-            },
-        ));
+        let choices = loaded.choices.clone().with(choice);
+        attempt(read(role, buffer, Loaded { choices, ..loaded }));
     }
 }
 
 /// The buffer shows the file at once, so that the user can remove or replace it while it is read.
-async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
+pub async fn read(role: Role, buffer: String, mut loaded: Loaded) -> Result<()> {
     let readings = &internals().readings;
     let reading = Some(readings.replace(readings.get() + 1));
     let waiting = Loaded {
@@ -96,13 +83,13 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
         loss: None,
         ..loaded.clone()
     };
-    let before = app()
-        .files
+    let before = role
+        .files()
         .try_update(|files| files.insert(buffer.clone(), waiting))
         .flatten();
-    let answer = ask_tools(&buffer, &loaded).await;
-    if !app()
-        .files
+    let answer = ask_tools(role, &buffer, &loaded).await;
+    if !role
+        .files()
         .with_untracked(|files| files.get(&buffer).is_some_and(|now| now.reading == reading))
     {
         return Ok(());
@@ -116,7 +103,7 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
             loss,
             offers,
         }) => {
-            if shape.len() > 1 {
+            if role == Role::Input && shape.len() > 1 {
                 release_axes();
             }
             loaded.ask(offers);
@@ -126,6 +113,7 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
                 shape,
             });
             keep(
+                role,
                 &buffer,
                 Some(Loaded {
                     data,
@@ -140,17 +128,28 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
             mut diagnostic,
             offers,
         }) => {
-            let message = format!("`{}`: {}", loaded.file.name(), diagnostic.message);
+            let message = match &loaded.origin {
+                Origin::File(file) => format!("`{}`: {}", file.name(), diagnostic.message),
+                Origin::Typed(_) => diagnostic.message.clone(),
+            };
             loaded.ask(offers);
             // The file is kept if some choice may yet make it readable.
             if loaded.questions.is_empty() {
-                keep(&buffer, before.filter(|before| before.reading.is_none()));
+                keep(
+                    role,
+                    &buffer,
+                    before.filter(|before| before.reading.is_none()),
+                );
             } else {
                 diagnostic
                     .hint
-                    .get_or_insert_with(|| format!("choose under `{buffer}`, beside the results"));
-                let summary = format!("not read, so `{buffer}` has its sample data");
+                    .get_or_insert_with(|| format!("choose under `{buffer}`"));
+                let summary = match role {
+                    Role::Input => format!("not read, so `{buffer}` has its sample data"),
+                    Role::Reference => "not read".into(),
+                };
                 keep(
+                    role,
                     &buffer,
                     Some(Loaded {
                         data: None,
@@ -169,18 +168,22 @@ async fn read(buffer: String, mut loaded: Loaded) -> Result<()> {
     }
 }
 
-async fn ask_tools(buffer: &str, loaded: &Loaded) -> Result<Read, Refusal> {
+async fn ask_tools(role: Role, buffer: &str, loaded: &Loaded) -> Result<Read, Refusal> {
     let signature = app().signature.get_untracked();
     let refused = |mut error: Error| Refusal::from(error.0.remove(0));
-    let request = Tools::Read {
-        file: Bytes(bytes_of(&loaded.file).await.map_err(refused)?),
-        name: loaded.file.name(),
-        buffer: buffer.into(),
-        element: loaded.element,
-        is_matrix: signature
-            .inputs()
-            .any(|input| input.name == buffer && input.is_matrix),
-        choices: loaded.choices.clone(),
+    let is_matrix = signature
+        .inputs()
+        .any(|input| input.name == buffer && input.is_matrix);
+    let request = match &loaded.origin {
+        Origin::Typed(text) => Tools::Typed(text.clone(), loaded.element),
+        Origin::File(file) => Tools::Read {
+            file: Bytes(bytes_of(file).await.map_err(refused)?),
+            name: file.name(),
+            buffer: buffer.into(),
+            element: loaded.element,
+            is_matrix: is_matrix && role == Role::Input,
+            choices: loaded.choices.clone(),
+        },
     };
     tools(request).await.map_err(refused)?
 }
@@ -199,17 +202,20 @@ fn release_axes() {
         .update(|params| params.retain(|name, _| !is_axis(name)));
 }
 
-fn keep(buffer: &str, loaded: Option<Loaded>) {
-    app().files.update(|files| match loaded {
+fn keep(role: Role, buffer: &str, loaded: Option<Loaded>) {
+    role.files().update(|files| match loaded {
         Some(loaded) => _ = files.insert(buffer.into(), loaded),
         None => _ = files.remove(buffer),
     });
     app().notice.set(None);
-    session::rerun();
+    match role {
+        Role::Input => session::rerun(),
+        Role::Reference => reference::send(),
+    }
 }
 
-pub fn unload(buffer: &str) {
-    keep(buffer, None);
+pub fn unload(role: Role, buffer: &str) {
+    keep(role, buffer, None);
 }
 
 /// Downloads an output in the format that an ending names. `picture` is how the page would draw it.

@@ -130,11 +130,11 @@ fn param(
 
 fn input(BufferInfo { name, element, .. }: BufferInfo) -> AnyView {
     let key = StoredValue::new(name.clone());
-    let load = move |file| files::load(key.get_value(), element, file);
+    let load = move |file| files::load(Role::Input, key.get_value(), element, file);
     let source = live(move || {
         let name = key.get_value();
         Some(match app().files.with(|files| files.get(&name).cloned()) {
-            Some(loaded) if loaded.element == element => file(key, loaded),
+            Some(loaded) if loaded.element == element => file(Role::Input, key, loaded),
             _ => {
                 let choose = file_button("Load a file", format!("Load a file into {name}"), load);
                 let fill = move || app().dialog.set(Some(Dialog::Fill(key.get_value())));
@@ -163,11 +163,8 @@ fn input(BufferInfo { name, element, .. }: BufferInfo) -> AnyView {
 }
 
 /// What was read from a file, and what there is to choose about it.
-fn file(buffer: StoredValue<String>, loaded: Loaded) -> AnyView {
-    let mut said = vec![
-        text("span", "", loaded.file.name()),
-        prose("", &loaded.summary),
-    ];
+pub fn file(role: Role, buffer: StoredValue<String>, loaded: Loaded) -> AnyView {
+    let mut said = vec![text("span", "", loaded.name()), prose("", &loaded.summary)];
     said.extend(loaded.loss.iter().map(|loss| prose("warning", loss)));
     let mut parts = vec![row("file", said)];
     for question in loaded.questions {
@@ -183,7 +180,7 @@ fn file(buffer: StoredValue<String>, loaded: Loaded) -> AnyView {
             .collect();
         let choose = move |at: usize| {
             if let Some(at) = at.checked_sub(1) {
-                files::choose(buffer.get_value(), question[at].clone());
+                files::choose(role, buffer.get_value(), question[at].clone());
             }
         };
         parts.push(select(
@@ -193,8 +190,12 @@ fn file(buffer: StoredValue<String>, loaded: Loaded) -> AnyView {
             choose,
         ));
     }
-    parts.push(button("Remove", "Go back to the sample data", move || {
-        files::unload(&buffer.get_value())
+    let effect = match role {
+        Role::Input => "Go back to the sample data",
+        Role::Reference => "Stop comparing with it",
+    };
+    parts.push(button("Remove", effect, move || {
+        files::unload(role, &buffer.get_value())
     }));
     row("actions", parts)
 }

@@ -12,11 +12,13 @@ mod header;
 mod inputs;
 mod library;
 mod problem;
+mod reference;
 mod results;
 mod session;
 mod shown;
 mod state;
 mod status;
+mod verdict;
 
 use leptos::ev;
 use leptos::prelude::*;

@@ -19,16 +19,15 @@ pub fn problem(diagnostic: &Diagnostic) -> AnyView {
         .chain(diagnostic.related.iter().map(|(span, _)| *span))
         .collect();
     spans.dedup_by_key(|span| line_of(*span));
-    let class = if diagnostic.severity == Severity::Error {
-        "problem error"
-    } else {
-        "problem note"
+    let class = match diagnostic.severity {
+        Severity::Error => "problem error",
+        Severity::Note if diagnostic.code == Code::WideBound => "problem advice",
+        Severity::Note => "problem note",
     };
     // Once a run has ended, all that is listed comes from it.
-    let is_from_run = app().report.with(Option::is_some)
-        && diagnostic.span.is_some()
-        && diagnostic.code != Code::Guessed;
-    let debug = is_from_run.then(|| debug_button("finding", to_js(diagnostic)));
+    let is_from_run = app().report.with(Option::is_some) && diagnostic.span.is_some();
+    let debug = (is_from_run && has_invocation(diagnostic.code))
+        .then(|| debug_button("finding", to_js(diagnostic)));
     row(
         class,
         vec![
@@ -41,13 +40,28 @@ pub fn problem(diagnostic: &Diagnostic) -> AnyView {
     )
 }
 
+/// Whether a finding of this kind is the doing of some invocation.
+fn has_invocation(code: Code) -> bool {
+    use Code::*;
+    matches!(
+        code,
+        Race | Failed
+            | EndlessLoop
+            | OutOfBounds
+            | DivisionByZero
+            | UnwrittenRead
+            | NotFinite
+            | UndefinedValue
+    )
+}
+
 pub fn debug_button(kind: &'static str, detail: JsValue) -> AnyView {
     button("Debug this", "Open the debugger at its cause", move || {
         glue::studio(kind, &detail)
     })
 }
 
-fn line_of(span: Span) -> usize {
+pub fn line_of(span: Span) -> usize {
     let is_line_end = |unit: &u16| *unit == u16::from(b'\n');
     app().source.with_untracked(|source| {
         1 + source
@@ -58,7 +72,7 @@ fn line_of(span: Span) -> usize {
     })
 }
 
-fn place(span: Span) -> AnyView {
+pub fn place(span: Span) -> AnyView {
     view! {
         <button type="button" class="place" on:click=move |_| panes().select(span.start, span.end)>
             {format!("Line {}", line_of(span))}

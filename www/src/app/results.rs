@@ -2,16 +2,18 @@
 
 use leptos::prelude::*;
 use warpline::gpu::Timing;
-use warpline::verify::Difference;
+use warpline::verify::{Difference, Judgement};
 use warpline::{Code, Diagnostic, Severity};
 
 use super::buffer::buffer;
-use super::problem::{debug_button, problem};
+use super::problem::{debug_button, place, problem};
 use super::state::*;
 use crate::protocol::{Check, Device};
 use crate::rpc::to_js;
 use crate::widgets::*;
 
+/// A check lists 50 findings of a kind, and then one that counts the rest.
+const LISTED: usize = 51;
 const NO_ADAPTER: &str = "This browser gave no WebGPU adapter";
 const ON_CPU: &str = "so programs run on the CPU and nothing is checked against a GPU.";
 const HOW_TO_ENABLE: &str = "WebGPU needs https or localhost, and a current Chrome, Edge, Safari \
@@ -28,7 +30,7 @@ pub fn results() -> AnyView {
                     .get()
                     .iter()
                     .filter(|error| error.severity == severity)
-                    .take(20)
+                    .take(LISTED)
                     .map(problem)
                     .collect(),
             ))
@@ -49,23 +51,29 @@ pub fn results() -> AnyView {
         Device::Fallback(cause) => Some(without_gpu(cause)),
         Device::Gpu(_) | Device::Cpu => None,
     };
-    let differences = move |wrong: bool| {
+    let differences = move |is_listed: fn(Judgement) -> bool| {
         live(move || match app.report.get()?.check {
-            Check::Compared(differences) => Some(row(
+            Check::Compared(verdict) => Some(row(
                 "stack",
-                differences
+                verdict
+                    .differences
                     .iter()
-                    .filter(|found| found.is_wrong() == wrong)
+                    .filter(|found| is_listed(found.judgement))
                     .map(difference)
                     .collect(),
             )),
             _ => None,
         })
     };
+    let advice = live(move || {
+        let advice = app.report.get()?.advice;
+        Some(row("stack", advice.iter().map(problem).collect()))
+    });
     let parts = vec![
         live(fallback),
         problems(Severity::Error),
-        differences(true),
+        differences(|judgement| judgement != Judgement::Right),
+        row("notes", vec![problems(Severity::Note)]),
         live(comparison),
         row(
             "cards",
@@ -94,8 +102,8 @@ pub fn results() -> AnyView {
                 )
             })
         }),
-        differences(false),
-        problems(Severity::Note),
+        differences(|judgement| judgement == Judgement::Right),
+        advice,
     ];
     let is_stale = move || {
         matches!(
@@ -155,32 +163,21 @@ fn difference(difference: &Difference) -> AnyView {
         prose("", &difference.to_string()),
         table(&["Index", "GPU", "CPU"], rows),
     );
-    let debug = row(
-        "actions",
-        difference
-            .buffer
-            .iter()
-            .map(|_| debug_button("difference", to_js(difference)))
-            .collect(),
-    );
-    if difference.is_wrong() {
-        row(
-            "problem error",
-            vec![row("said", vec![sentence, table]), debug],
-        )
+    let has_element = difference.buffer.is_some() && !difference.examples.is_empty();
+    let debug = has_element.then(|| debug_button("difference", to_js(difference)));
+    let actions = difference.span.map(place).into_iter().chain(debug);
+    let class = match difference.judgement {
+        Judgement::Wrong | Judgement::Race => "problem error",
+        Judgement::Undecided => "problem note",
+        Judgement::Right => "problem advice",
+    };
+    let said = if difference.is_wrong() {
+        row("said", vec![sentence, table])
     } else {
-        row(
-            "problem note",
-            vec![
-                element(
-                    "details",
-                    "said",
-                    vec![element("summary", "", vec![sentence]), table],
-                ),
-                debug,
-            ],
-        )
-    }
+        let summary = element("summary", "", vec![sentence]);
+        element("details", "said", vec![summary, table])
+    };
+    row(class, vec![said, row("actions", actions.collect())])
 }
 
 fn duration(seconds: f64) -> String {

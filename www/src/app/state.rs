@@ -9,7 +9,8 @@ use leptos::prelude::*;
 use serde::de::DeserializeOwned;
 use warpline::data::{Choice, Choices};
 use warpline::gpu::Timing;
-use warpline::ir::View;
+use warpline::ir::{Element, View};
+use warpline::verify::Tolerance;
 use warpline::{Diagnostic, Level, Result, Signature};
 use wasm_bindgen::JsValue;
 
@@ -29,7 +30,11 @@ pub struct App {
     /// The params that the user has moved from their defaults.
     pub params: RwSignal<BTreeMap<String, String>>,
     pub views: RwSignal<BTreeMap<String, View>>,
-    pub files: RwSignal<BTreeMap<String, Loaded>, LocalStorage>,
+    pub files: Files,
+    /// What the user expects of each output.
+    pub references: Files,
+    /// For the references whose tolerance the user has set.
+    pub tolerances: RwSignal<Vec<(String, Tolerance)>>,
     pub is_embedded: RwSignal<bool>,
     /// While the param `time` follows the clock: the clock's reading at which it was zero.
     pub playing: RwSignal<Option<f64>>,
@@ -74,13 +79,39 @@ pub enum Dialog {
     /// With the id of the op to show.
     Library(String),
     Fill(String),
+    Expect(String, Element),
 }
 
-/// A file of the user's in a buffer. It stays in this tab, and never enters a link or a draft.
+/// By buffer.
+pub type Files = RwSignal<BTreeMap<String, Loaded>, LocalStorage>;
+
+/// What the user's data is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Input,
+    Reference,
+}
+
+impl Role {
+    pub fn files(self) -> Files {
+        match self {
+            Role::Input => app().files,
+            Role::Reference => app().references,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub enum Origin {
+    File(web_sys::File),
+    Typed(String),
+}
+
+/// The user's data for a buffer. It stays in this tab, and never enters a link or a draft.
 #[derive(Clone)]
 pub struct Loaded {
-    pub file: web_sys::File,
-    pub element: warpline::ir::Element,
+    pub origin: Origin,
+    pub element: Element,
     pub choices: Choices,
     /// What there is to choose from, in a list for each kind of choice.
     pub questions: Vec<Vec<Choice>>,
@@ -93,6 +124,26 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    pub fn new(origin: Origin, element: Element) -> Loaded {
+        Loaded {
+            origin,
+            element,
+            choices: Choices::default(),
+            questions: Vec::new(),
+            reading: None,
+            data: None,
+            summary: String::new(),
+            loss: None,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match &self.origin {
+            Origin::File(file) => file.name(),
+            Origin::Typed(_) => "Typed values".into(),
+        }
+    }
+
     /// Takes what the latest reading offers. Earlier questions stay, so that an answer can be
     /// changed.
     pub fn ask(&mut self, offers: Vec<Choice>) {
@@ -169,6 +220,8 @@ pub fn app() -> App {
         params: RwSignal::default(),
         views: RwSignal::default(),
         files: RwSignal::default(),
+        references: RwSignal::default(),
+        tolerances: RwSignal::default(),
         is_embedded: RwSignal::default(),
         playing: RwSignal::default(),
         signature: RwSignal::default(),

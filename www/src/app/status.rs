@@ -1,11 +1,10 @@
 //! The line that says how the run stands, and whether its answer is right.
 
 use leptos::prelude::*;
-use warpline::verify::{ABSOLUTE_TOLERANCE, Cause, RELATIVE_TOLERANCE};
-use warpline::{BufferInfo, Code, Severity};
 
 use super::session;
 use super::state::*;
+use super::verdict::verdict;
 use crate::protocol::{Check, Demand, Device, Engine, Mode, Report};
 use crate::widgets::*;
 
@@ -59,27 +58,14 @@ pub fn status() -> AnyView {
             }),
         ),
         Phase::Failed => ("wrong", "The run failed".into()),
-        Phase::Done => match app
+        Phase::Done => app
             .report
-            .get()
-            .map(|report| (verdict(&report), doubt(&report)))
-        {
-            Some((("match" | "explained" | "cpu", sentence), Some(doubt))) => {
-                ("unchecked", format!("{sentence}, but {doubt}"))
-            }
-            Some((verdict, _)) => verdict,
-            None => ("none", String::new()),
-        },
+            .with(|report| report.as_ref().map_or(("none", String::new()), verdict)),
     });
     let place = move || match app.device.get()? {
         Device::Gpu(name) => Some(text("span", "device", format!("WebGPU · {name}"))),
         Device::Cpu | Device::Fallback(_) => Some(text("span", "device", "CPU")),
     };
-    let tolerance = format!(
-        "Integers must be equal. Floats may differ by {} of their size, plus {}.",
-        rounded(RELATIVE_TOLERANCE.into(), 1),
-        rounded(ABSOLUTE_TOLERANCE.into(), 1)
-    );
     let done = move || {
         if let Phase::Running { done, .. } = app.phase.get() {
             format!("width: {}%", (done * 100.0) as u32)
@@ -147,7 +133,6 @@ pub fn status() -> AnyView {
                 data-state=state
                 data-device=device
                 data-verdict=word
-                title=tolerance
             >
                 <span class="verdict">{sentence}</span>
                 {live(place)}
@@ -166,67 +151,4 @@ fn pin(keep: bool) {
         .set(keep.then(|| app.report.get_untracked().and_then(|report| report.timing)));
     app.results
         .update(|results| results.changes = keep.then(Vec::new));
-}
-
-/// Why a run may not be the one that the user meant, however well it went.
-fn doubt(report: &Report) -> Option<&'static str> {
-    let is_guessed = report
-        .findings
-        .iter()
-        .any(|finding| finding.code == Code::Guessed);
-    let is_unread = |input: &BufferInfo| {
-        app().files.with(|files| {
-            files
-                .get(&input.name)
-                .is_some_and(|file| file.element == input.element && file.data.is_none())
-        })
-    };
-    let is_unread = app().signature.get().inputs().any(is_unread);
-    is_guessed
-        .then_some("its grid or a size is a guess")
-        .or(is_unread.then_some("your file is not read yet"))
-}
-
-/// A word for the style sheet and for tests, and a sentence for the user.
-fn verdict(report: &Report) -> (&'static str, String) {
-    let has_race = report
-        .findings
-        .iter()
-        .any(|finding| finding.severity == Severity::Error);
-    let (word, sentence) = match &report.check {
-        _ if has_race => ("race", "Data race: the answer cannot be trusted"),
-        Check::Compared(differences) if differences.is_empty() => {
-            ("match", "Matches the CPU, with no data race")
-        }
-        Check::Compared(differences)
-            if differences.iter().any(|difference| difference.is_wrong()) =>
-        {
-            ("wrong", "Differs from the CPU")
-        }
-        Check::Compared(differences) => {
-            let is_order = differences
-                .iter()
-                .any(|difference| difference.cause == Some(Cause::AtomicOrder));
-            let count = differences.iter().map(|difference| difference.count).sum();
-            return (
-                "explained",
-                format!(
-                    "Matches the CPU, but for {} in {} element{}",
-                    if is_order {
-                        "the order of atomics"
-                    } else {
-                        "float rounding"
-                    },
-                    grouped(count),
-                    if count == 1 { "" } else { "s" }
-                ),
-            );
-        }
-        Check::CpuOnly => ("cpu", "Ran on the CPU, with no data race"),
-        Check::GpuOnly => ("unchecked", "Not checked: it ran on the GPU only"),
-        Check::TooLong => ("unchecked", "Not checked: the CPU would take long"),
-        Check::Stopped => ("unchecked", "Not checked: you stopped the check"),
-        Check::Failed(why) => return ("unchecked", format!("Not checked: {why}")),
-    };
-    (word, sentence.into())
 }

@@ -34,6 +34,7 @@ async fn answer(request: JsValue) -> Result<JsValue> {
         Engine::Run(job) => to_js(&placed(&job.source, runner::run(&job).await)?),
         Engine::Stop { only_check } => to_js(&runner::stop(only_check)),
         Engine::Pin(keep) => to_js(&outputs::pin(keep)),
+        Engine::Expect(all) => to_js(&outputs::expect(all)),
         Engine::Look { buffer, at } => outputs::look(&buffer, at)?,
     })
 }

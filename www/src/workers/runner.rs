@@ -9,7 +9,7 @@ use std::time::Duration;
 use warpline::editor::Positions;
 use warpline::gpu::{Gpu, Repeats};
 use warpline::session::{self, Observer, Step};
-use warpline::{Code, Inputs, Outcome, Result, Session};
+use warpline::{Code, Diagnostic, Inputs, Outcome, Result, Session};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_time::Instant;
@@ -25,7 +25,6 @@ const STRETCH: Duration = Duration::from_millis(30);
 /// The most nodes, some 2,000 lines, that go to the GPU unasked. The browser cannot draw while it
 /// compiles shaders.
 const SMALL_PROGRAM: usize = 20_000;
-const FINDINGS_SHOWN: usize = 100;
 
 thread_local! {
     static INPUTS: RefCell<Arc<Inputs>> = RefCell::default();
@@ -204,6 +203,7 @@ impl Observer for Reporter<'_> {
                 .map(|failure| self.positions.diagnostic(failure.with_invocation())),
             params: self.session.params().to_vec(),
             changes: outputs::changes_since_pin(),
+            comparisons: outputs::comparisons(),
             subgroup_size: self.subgroup_size,
         }));
     }
@@ -211,32 +211,32 @@ impl Observer for Reporter<'_> {
 
 impl Reporter<'_> {
     fn summary(&self, report: session::Report) -> Report {
-        let mut notes = report.guesses;
+        let (mut notes, mut advice) = (report.guesses, Vec::new());
         let check = match report.check {
             session::Check::Off => Check::GpuOnly,
             session::Check::Stopped if CHECK_STOPPED.get() => Check::Stopped,
             session::Check::Stopped => Check::TooLong,
             session::Check::Failed(error) => Check::Failed(error.to_string()),
             session::Check::Done { findings, verdict } => {
-                notes.extend(
-                    findings
-                        .list
-                        .into_iter()
-                        .take(FINDINGS_SHOWN)
-                        .map(|finding| finding.diagnostic),
-                );
-                verdict.map_or(Check::CpuOnly, |verdict| {
-                    Check::Compared(verdict.differences)
+                notes.extend(findings.list.into_iter().map(|found| found.diagnostic));
+                advice.extend(findings.precision.into_iter().map(|found| found.diagnostic));
+                verdict.map_or(Check::CpuOnly, |mut verdict| {
+                    for difference in &mut verdict.differences {
+                        difference.span = difference.span.map(|span| self.positions.span(span));
+                    }
+                    Check::Compared(verdict)
                 })
             }
         };
-        let findings = notes
-            .into_iter()
-            .map(|note| self.positions.diagnostic(note))
-            .collect();
+        let placed = |all: Vec<Diagnostic>| {
+            all.into_iter()
+                .map(|one| self.positions.diagnostic(one))
+                .collect()
+        };
         Report {
             check,
-            findings,
+            findings: placed(notes),
+            advice: placed(advice),
             timing: report.timing,
         }
     }

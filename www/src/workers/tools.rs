@@ -132,6 +132,19 @@ fn answer(request: Tools) -> Result<JsValue> {
                 offers: loaded.offers,
             }))
         }
+        Tools::Typed(text, element) => {
+            let read = editor::typed_bytes(&text, element).map(|bytes| {
+                let length = bytes.len() / element.bytes();
+                Read {
+                    bytes: Bytes::new(&bytes),
+                    shape: vec![length as u32],
+                    summary: data::view::buffer_type(element, length),
+                    loss: None,
+                    offers: Vec::new(),
+                }
+            });
+            to_js(&read.map_err(data::Refusal::from))
+        }
         Tools::Write {
             name,
             buffer,

@@ -2,6 +2,7 @@
 //! long the buffer is.
 
 mod parts;
+mod reference;
 mod table;
 
 use std::ops::Range;
@@ -10,6 +11,8 @@ use half::f16;
 use serde::{Deserialize, Serialize};
 
 pub use self::parts::fields;
+pub use self::reference::Reference;
+use self::reference::{marked, room_for};
 pub use self::table::Heading;
 use super::columns::{Column, is_record};
 use crate::ir::value::show_element;
@@ -29,6 +32,11 @@ pub struct Rows {
     pub headings: Vec<Heading>,
 }
 
+impl Rows {
+    /// In a line, it stands before and after each value that differs from a [`Reference`].
+    pub const MARK: char = '\u{1f}';
+}
+
 /// For each component, the least and the greatest value in each of some equal stretches. NaN marks
 /// one without any. An element of more than 16 numbers gives one series for them all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +46,9 @@ pub struct Chart {
     pub names: Vec<String>,
     pub x: (f64, f64),
     pub y: (f64, f64),
+    /// Each stretch that differs from a [`Reference`], with the least and the greatest number that
+    /// was expected instead. Both are infinite if no such number is finite.
+    pub marks: Vec<(usize, (f64, f64))>,
 }
 
 pub struct Picture {
@@ -68,8 +79,18 @@ impl Output {
     /// The rows around a position from 0 to 1, each at most `columns` characters wide. Structs and
     /// arrays take a row each, however wide.
     pub fn rows(&self, as_hex: bool, columns: usize, position: f64) -> Rows {
+        self.marked_rows(as_hex, columns, position, None)
+    }
+
+    fn marked_rows(
+        &self,
+        as_hex: bool,
+        columns: usize,
+        position: f64,
+        reference: Option<&Reference>,
+    ) -> Rows {
         if !as_hex && self.element.ty().is_aggregate() {
-            return self.table_around(position);
+            return self.table_around(position, reference);
         }
         let length = if as_hex {
             self.bytes.len()
@@ -83,11 +104,26 @@ impl Output {
                 show_element(self.element, &self.bytes, index)
             }
         };
-        let sampled = (0..length)
-            .step_by((length / WHOLE) | 1)
-            .chain(length.checked_sub(1));
-        let width =
-            sampled.map(|index| cell(index).len()).max().unwrap_or(1) + 1 + usize::from(!as_hex);
+        let own = sampled(length)
+            .map(|index| cell(index).len())
+            .max()
+            .unwrap_or(1)
+            + usize::from(!as_hex);
+        let beside = reference.map_or(0, |Reference { expected, .. }| {
+            let room = |index| room_for(&show_element(expected.element, &expected.bytes, index));
+            sampled(expected.length()).map(room).max().unwrap_or(0)
+        });
+        let numbers = Column::all(self.element);
+        let padded = |index| {
+            let instead = reference.and_then(|reference| reference.instead(self, index, &numbers));
+            let expected = instead.map(|bytes| show_element(self.element, bytes, 0));
+            marked(
+                &format!(" {:>own$}", cell(index)),
+                expected.as_deref(),
+                beside,
+            )
+        };
+        let width = 1 + own + beside;
         let step = 1
             << (columns / (width + usize::from(as_hex)))
                 .clamp(1, 32)
@@ -96,10 +132,7 @@ impl Output {
         let shown = window(total, length <= WHOLE, position);
         let line = |row: usize| {
             let range = row * step..length.min((row + 1) * step);
-            let cells: String = range
-                .clone()
-                .map(|index| format!(" {:>1$}", cell(index), width - 1))
-                .collect();
+            let cells: String = range.clone().map(padded).collect();
             let letters = || {
                 self.bytes[range.clone()]
                     .iter()
@@ -182,6 +215,7 @@ impl Output {
             names,
             x: (start as f64, end as f64),
             y: if y == EMPTY { (0.0, 0.0) } else { y },
+            marks: Vec::new(),
         }
     }
 
@@ -209,6 +243,7 @@ impl Output {
             names: Vec::new(),
             x: (low, low + size * counts.len() as f64),
             y: (0.0, counts.iter().copied().max().unwrap_or(0).into()),
+            marks: Vec::new(),
         }
     }
 
@@ -305,6 +340,13 @@ impl Column {
             at += stride / N;
         }
     }
+}
+
+/// Indices from all over a buffer.
+fn sampled(length: usize) -> impl Iterator<Item = usize> {
+    (0..length)
+        .step_by((length / WHOLE) | 1)
+        .chain(length.checked_sub(1))
 }
 
 /// The rows to give, of `total`, for a position from 0 to 1.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Rows, WHOLE, WINDOW, window};
+use super::reference::{marked, room_for};
+use super::{Reference, Rows, WHOLE, WINDOW, window};
 use crate::run::outcome::Output;
 use crate::tools::data::columns::Column;
 
@@ -20,11 +21,19 @@ pub struct Heading {
     pub width: usize,
 }
 
-/// The characters that a column's numbers take before their points, and from there on.
+/// The characters that a column's numbers take before their points, and from there on, and then
+/// those for what was expected instead.
 #[derive(Clone, Copy, Default)]
 struct Widths {
     whole: usize,
     fraction: usize,
+    beside: usize,
+}
+
+struct Cell {
+    text: String,
+    /// Where it differs from a reference.
+    expected: Option<String>,
 }
 
 fn split_at_point(number: &str) -> (&str, &str) {
@@ -34,14 +43,25 @@ fn split_at_point(number: &str) -> (&str, &str) {
 impl Output {
     /// Some elements, with the points of each column's numbers in line.
     pub fn table(&self, elements: Range<usize>) -> Rows {
+        self.marked_table(elements, None)
+    }
+
+    fn marked_table(&self, elements: Range<usize>, reference: Option<&Reference>) -> Rows {
         let (total, stride) = (self.length(), self.element.bytes());
         let elements = elements.start.min(total)..elements.end.min(total);
         let mut columns = Column::all(self.element);
         let hidden = columns.len().saturating_sub(COLUMNS);
         columns.truncate(COLUMNS);
-        let texts = |index: usize| -> Vec<String> {
-            let element = &self.bytes[index * stride..];
-            columns.iter().map(|column| column.text(element)).collect()
+        let texts = |index: usize| -> Vec<Cell> {
+            let cell = |&column: &Column| {
+                let instead =
+                    reference.and_then(|reference| reference.instead(self, index, &[column]));
+                Cell {
+                    text: column.text(&self.bytes[index * stride..]),
+                    expected: instead.map(|element| column.text(element)),
+                }
+            };
+            columns.iter().map(cell).collect()
         };
         let shown: Vec<_> = elements.clone().map(texts).collect();
         // Rows from all over the buffer keep the columns still while the table scrolls.
@@ -51,16 +71,17 @@ impl Output {
             .collect();
         let mut widths = vec![Widths::default(); columns.len()];
         for row in shown.iter().chain(&others) {
-            for (widths, text) in widths.iter_mut().zip(row) {
+            for (widths, Cell { text, expected }) in widths.iter_mut().zip(row) {
                 let (whole, fraction) = split_at_point(text);
                 widths.whole = widths.whole.max(whole.len());
                 widths.fraction = widths.fraction.max(fraction.len());
+                widths.beside = widths.beside.max(expected.as_deref().map_or(0, room_for));
             }
         }
         let heading = |(column, widths): (&Column, &Widths)| {
             let name = column.name(self.element).escape_debug().to_string();
             let kind = column.scalar.name();
-            let widest = (widths.whole + widths.fraction).max(kind.len());
+            let widest = (widths.whole + widths.fraction + widths.beside).max(kind.len());
             Heading {
                 width: GAP + widest.max(name.chars().count()),
                 name,
@@ -68,12 +89,16 @@ impl Output {
             }
         };
         let mut headings: Vec<Heading> = columns.iter().zip(&widths).map(heading).collect();
-        let line = |row: &Vec<String>| {
+        let line = |row: &Vec<Cell>| {
             let mut line = String::new();
-            for ((text, heading), widths) in row.iter().zip(&headings).zip(&widths) {
+            for ((Cell { text, expected }, heading), widths) in
+                row.iter().zip(&headings).zip(&widths)
+            {
                 let (whole, fraction) = split_at_point(text);
-                let (before, after) = (heading.width - widths.fraction, widths.fraction);
-                line += &format!("{whole:>before$}{fraction:after$}");
+                let after = widths.fraction;
+                let before = heading.width - after - widths.beside;
+                let number = format!("{whole:>before$}{fraction:after$}");
+                line += &marked(&number, expected.as_deref(), widths.beside);
             }
             line
         };
@@ -97,9 +122,9 @@ impl Output {
         }
     }
 
-    pub(super) fn table_around(&self, position: f64) -> Rows {
+    pub(super) fn table_around(&self, position: f64, reference: Option<&Reference>) -> Rows {
         let (total, columns) = (self.length(), self.element.ty().words().min(COLUMNS));
         let is_whole = total <= WINDOW.max(WHOLE / columns);
-        self.table(window(total, is_whole, position))
+        self.marked_table(window(total, is_whole, position), reference)
     }
 }

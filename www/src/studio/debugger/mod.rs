@@ -264,7 +264,7 @@ impl Debugging {
             .map(|local| {
                 (
                     positions.line(local.declared.span.start),
-                    format!("{} = {}", local.name, local.value),
+                    format!("{} = {}", local.name, local.bounded),
                 )
             })
             .collect();

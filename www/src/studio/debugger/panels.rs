@@ -186,7 +186,7 @@ impl Debugging {
                 "",
                 vec![
                     element("th", "", vec![origin.into_any()]),
-                    text("td", "", &local.value),
+                    text("td", "", &local.bounded),
                     text("td", "kind", &local.ty),
                 ],
             )

@@ -30,6 +30,7 @@ pub(super) fn preview(name: String, results: RwSignal<Results>) -> AnyView {
                     let picture: Option<Picture> = look(
                         buffer.name,
                         Look::Picture {
+                            with_marks: false,
                             field: 0,
                             as_heat: view == View::Heatmap,
                             width: None,
