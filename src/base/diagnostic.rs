@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::base::code::Code;
 use crate::base::limits;
+use crate::base::sorting::Sorting;
 use crate::base::span::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -172,7 +173,7 @@ impl Error {
     /// Adds the errors of a later stage.
     pub(crate) fn with(mut self, later: Option<Error>) -> Error {
         self.0.extend(later.into_iter().flat_map(|later| later.0));
-        self.0.sort_by_key(|error| error.span);
+        self.0.order_by(|error| error.span);
         self
     }
 }

@@ -3,4 +3,5 @@
 mod code;
 pub mod diagnostic;
 pub mod limits;
+pub mod sorting;
 pub mod span;

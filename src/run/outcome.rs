@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Error, Result, quoted};
+use crate::base::sorting::Sorting;
 use crate::ir::value::element_words;
 use crate::ir::{Element, Scalar, Span, View};
 use crate::middle::typed::*;
@@ -76,7 +77,7 @@ impl Outcome {
         mut read: impl FnMut(&Bound) -> Vec<u8>,
     ) -> Outcome {
         for records in logs.iter_mut() {
-            records.sort_by_key(|record| record.key);
+            records.order_by(|record| record.key);
         }
         let ([failures, mut prints], dispatches) = (logs, plan.dispatches().collect::<Vec<_>>());
         let line = |record: &Record| {

@@ -1,6 +1,7 @@
 //! Writes what the kernels turned out to need: declarations above them, and helper functions below.
 
 use super::{ENABLE_SUBGROUPS, Field, Global, Status, Writer};
+use crate::base::sorting::Sorting;
 use crate::middle::typed::Log;
 
 impl Writer<'_> {
@@ -75,7 +76,7 @@ fn {name}({who}: u32, {message}: u32, {values}: array<u32, {room}>) {{
     fn declarations(&mut self) {
         let module = self.module;
         let mut declared = std::mem::take(&mut self.globals);
-        declared.sort_by_key(|(global, _)| {
+        declared.order_by(|(global, _)| {
             if let Global::View(memory, _) = global {
                 1 + memory.0
             } else {

@@ -33,6 +33,7 @@ use self::memory::Helper;
 use self::namer::Namer;
 use self::spill::Spills;
 use self::views::Mode;
+use crate::base::sorting::Sorting;
 use crate::ir::{Builtin, Type};
 use crate::middle::typed::*;
 
@@ -88,7 +89,7 @@ pub fn lower(module: &Module, has_f16: bool) -> Shader {
         writer.function(&module[function], &name);
         functions.push((function, std::mem::take(&mut writer.out)));
     }
-    functions.sort_by_key(|function| function.0);
+    functions.order_by(|function| function.0);
     writer.helpers();
     let helpers = std::mem::take(&mut writer.out);
     writer.header();

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::fault::{Fault, Place};
 use super::{Length, Node, NodeIndex, Part, Purpose};
+use crate::base::sorting::Sorting;
 use crate::front::structs::Structs;
 use crate::ir::*;
 
@@ -112,7 +113,7 @@ impl<'g> Emitter<'_, 'g> {
             .into_iter()
             .filter(|nodes| nodes.len() > 1 || graph.contains_edge(nodes[0], nodes[0]))
         {
-            cycle.sort();
+            cycle.order_by(Clone::clone);
             self.out
                 .faults
                 .push(Fault::new(self.part, cycle, &[], "these form a cycle"));
@@ -128,13 +129,13 @@ impl<'g> Emitter<'_, 'g> {
             }
         }
         self.last
-            .sort_by_key(|&stmt| matches!(self.out.program[stmt].kind, StmtKind::Return(_)));
+            .order_by(|&stmt| matches!(self.out.program[stmt].kind, StmtKind::Return(_)));
         let body = self
             .out
             .program
             .add_block(&[&self.stmts[..], &self.last].concat(), span);
         self.ends
-            .sort_by_key(|end| (matches!(graph[end.node], Node::Output { .. }), end.node));
+            .order_by(|end| (matches!(graph[end.node], Node::Output { .. }), end.node));
         let (params, workgroup) = (
             self.ends.iter().map(|end| (end.name, end.ty)).collect(),
             List::EMPTY,

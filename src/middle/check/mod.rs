@@ -37,6 +37,7 @@ use self::unit::{Unit, UnitId};
 use crate::base::diagnostic::Code;
 use crate::base::diagnostic::{Diagnostic, Error, Result};
 use crate::base::limits;
+use crate::base::sorting::Sorting;
 use crate::front::library::Library;
 use crate::ir::{self, ExprId, Program, Scalar, Span, Type};
 use crate::middle::typed::*;
@@ -238,7 +239,7 @@ impl<'p> Checker<'p> {
             facts,
             ..
         } = checker;
-        errors.sort_by_key(|error| error.span);
+        errors.order_by(|error| error.span);
         errors.dedup();
         (module, errors, facts)
     }

@@ -6,6 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::*;
+use crate::base::sorting::Sorting;
 use crate::ir::Rule;
 
 /// A vertex of the graph. Vertex 0 depends on nothing.
@@ -107,7 +108,7 @@ impl<'m> Flow<'m> {
         each_stmt(std::slice::from_ref(stmt), &mut |stmt| {
             changed.extend(stmt.assigned().map(|var| (var, self.var(var))))
         });
-        changed.sort_unstable();
+        changed.order_by(|&one| one);
         changed.dedup();
         changed
     }

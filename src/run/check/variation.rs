@@ -5,6 +5,7 @@
 
 use super::{Ran, kernels, run};
 use crate::base::diagnostic::{Code, Diagnostic, Result, quoted};
+use crate::base::sorting::Sorting;
 use crate::ir::value::show_element;
 use crate::ir::{Builtin, Rule};
 use crate::middle::eval::bound::Blame;
@@ -272,7 +273,7 @@ impl Changed {
             .enumerate()
             .filter_map(|(position, witness)| Some((position, witness.as_ref()?)))
             .collect();
-        witnesses.sort_by_key(|(_, witness)| std::cmp::Reverse(witness.change));
+        witnesses.order_by(|(_, witness)| std::cmp::Reverse(witness.change));
         let of_buffers = witnesses.into_iter().map(
             |(
                 position,

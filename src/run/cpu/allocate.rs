@@ -1,6 +1,7 @@
 //! Packs a kernel's registers into few, so that they stay in the processor's nearest cache.
 
 use super::code::*;
+use crate::base::sorting::Sorting;
 
 /// `inputs` says which registers the machine fills. Those keep a place of their own, in order.
 pub(super) fn allocate(
@@ -24,9 +25,9 @@ pub(super) fn allocate(
     }
     // What a loop uses from before it must last until the loop ends. Loops nest, so the outermost
     // such one decides.
-    loops.sort_unstable();
+    loops.order_by(|&one| one);
     let mut by_last_use: Vec<usize> = (0..lives.len()).collect();
-    by_last_use.sort_by_key(|&register| lives[register].1);
+    by_last_use.order_by(|&register| lives[register].1);
     let (mut unopened, mut open) = (loops.into_iter().peekable(), Vec::<(usize, usize)>::new());
     for &register in &by_last_use {
         let (first, last) = lives[register];
@@ -39,7 +40,7 @@ pub(super) fn allocate(
             .find(|&&(head, _)| head > first)
             .map_or(last, |&(_, end)| end);
     }
-    by_last_use.sort_by_key(|&register| lives[register].1);
+    by_last_use.order_by(|&register| lives[register].1);
 
     let mut pinned = Vec::new();
     let mut pin = |(register, input): (usize, &Option<Input>)| {

@@ -12,6 +12,7 @@ use super::track::{Ran, Shadows, Step};
 use super::watch::Reach;
 use super::{Options, Schedule, World};
 use crate::base::diagnostic::Result;
+use crate::base::sorting::Sorting;
 use crate::ir::Builtin;
 use crate::middle::eval::Prim;
 use crate::middle::eval::bound::Bound;
@@ -376,7 +377,7 @@ impl<'r> Machine<'r> {
             .into_iter();
         let records = &mut world.logs[log as usize];
         if records.len() >= log.capacity() {
-            records.sort_by_key(|record| record.key);
+            records.order_by(|record| record.key);
             records.truncate(log.kept() + 1);
         }
         records.extend(self.registers.running(args[0]).map(|lane| {

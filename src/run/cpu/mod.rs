@@ -31,6 +31,7 @@ pub(crate) use self::track::notes::Fault;
 pub(crate) use self::track::{Cell, Cells, Doubt, Leeway};
 use self::watch::Watcher;
 use crate::base::diagnostic::Result;
+use crate::base::sorting::Sorting;
 use crate::middle::typed::{Log, Module};
 use crate::run::launch::{Command, Fill, Plan, Slot};
 use crate::run::outcome::{Outcome, Record};
@@ -254,7 +255,7 @@ impl<'r> Run<'r> {
         ) = (self.module, &mut self.world);
         let (watcher, tracker) = (watcher.take()?, tracker.take()?);
         for log in logs.iter_mut() {
-            log.sort_by_key(|record| record.key);
+            log.order_by(|record| record.key);
         }
         let is_complete = logs[Log::Failures as usize].is_empty();
         let outputs = self.plan.outputs(module).filter(|_| is_complete);

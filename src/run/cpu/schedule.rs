@@ -1,5 +1,7 @@
 //! The order in which invocations run. Only atomics can tell one from another.
 
+use crate::base::sorting::Sorting;
+
 /// By default, batches of workgroups go in order, and the lanes of each in step and in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Schedule {
@@ -40,7 +42,7 @@ impl Order {
             Order::Forward => {}
             Order::Backward => lanes.reverse(),
             Order::Shuffled(seed) => {
-                lanes.sort_by_key(|&lane| crate::run::launch::random(seed as u32, lane as u64))
+                lanes.order_by(|&lane| crate::run::launch::random(seed as u32, lane as u64))
             }
         }
         lanes

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use crate::base::diagnostic::{Code, Diagnostic, Result};
+use crate::base::sorting::Sorting;
 use crate::ir::{Op, Scalar};
 use crate::middle::eval::{Machine, Numbers, Prim, scalar_op};
 
@@ -78,7 +79,7 @@ impl Membership {
         let mut order: Vec<usize> = (0..invocations).collect();
         match lanes {
             Lanes::Reversed => order.reverse(),
-            Lanes::Interleaved => order.sort_by_key(|number| number % invocations.div_ceil(filled)),
+            Lanes::Interleaved => order.order_by(|number| number % invocations.div_ceil(filled)),
             Lanes::InOrder | Lanes::Partial | Lanes::SizeByKernel => {}
         }
         Ok(Membership {

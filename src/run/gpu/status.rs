@@ -2,6 +2,7 @@
 //! device's room ran out.
 
 use crate::back::wgsl::Status;
+use crate::base::sorting::Sorting;
 use crate::middle::typed::{Log, MessageId, Module};
 use crate::run::outcome::Record;
 
@@ -51,7 +52,7 @@ impl Logs {
                 .take(count.min(log.capacity()))
                 .map(record)
                 .collect();
-            records.sort_by_key(|record| record.key);
+            records.order_by(|record| record.key);
             if count > log.capacity() {
                 let end = records[log.kept() - 1].key;
                 self.later[at] = records

@@ -3,6 +3,7 @@
 use super::scalars::{Field, Ruling};
 use super::{Difference, EXAMPLES, Judge, Judgement, Reason};
 use crate::base::diagnostic::{counted, quoted};
+use crate::base::sorting::Sorting;
 use crate::ir::value::show_element;
 use crate::middle::eval::bound::Bound;
 use crate::run::check::{Change, Variation};
@@ -213,7 +214,7 @@ pub(crate) fn permutation(
                 .flat_map(|index| fields.iter().map(move |field| field.word(output, index)))
                 .collect();
             let mut rows: Vec<&[u32]> = words.chunks(fields.len().max(1)).collect();
-            rows.sort_unstable();
+            rows.order_by(|&row| row);
             rows.concat()
         });
         a == b

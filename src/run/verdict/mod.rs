@@ -15,6 +15,7 @@ pub use self::tolerance::{
     ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE, Tolerance, compare, floats_match,
 };
 use crate::base::diagnostic::{Code, Diagnostic};
+use crate::base::sorting::Sorting;
 use crate::ir::Span;
 use crate::middle::eval::bound::Blame;
 use crate::middle::typed::{Id, Module};
@@ -106,7 +107,7 @@ impl Verdict {
         let mut verdict = judge.verdict;
         verdict
             .differences
-            .sort_by_key(|difference| std::cmp::Reverse(difference.judgement));
+            .order_by(|difference| std::cmp::Reverse(difference.judgement));
         verdict.judgement = match verdict.differences.first() {
             _ if findings.has_race() => Judgement::Race,
             gravest => gravest.map_or(Judgement::Right, |gravest| gravest.judgement),

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::places::Target;
 use super::{Compiler, Region, Value};
+use crate::base::sorting::Sorting;
 use crate::ir::{Op, Part, Scalar};
 use crate::middle::eval::bound::Site;
 use crate::middle::eval::{Machine, Prim, expand};
@@ -77,7 +78,7 @@ impl<const DETAILED: bool> Compiler<'_, DETAILED> {
             StmtKind::For { var, .. } if std::ptr::eq(inner, stmt) => changed.push(var),
             _ => changed.extend(inner.assigned().filter(|var| !own.contains(var))),
         });
-        changed.sort_unstable();
+        changed.order_by(|&one| one);
         changed.dedup();
         let mut args = vec![running, passes, is_below_end];
         args.extend(

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::notes::{describe, never_written};
 use super::track::{Contended, Leeway};
 use crate::base::diagnostic::{Code, Diagnostic, Severity, counted};
+use crate::base::sorting::Sorting;
 use crate::middle::typed::*;
 use crate::run::check::Variation;
 use crate::run::launch::Dispatch;
@@ -57,7 +58,7 @@ impl Findings {
 
     /// Lists the first few findings of one kind, in the order of the text, and counts the rest.
     pub(crate) fn add(&mut self, mut found: Vec<Finding>) {
-        found.sort_by_key(|finding| finding.diagnostic.span);
+        found.order_by(|finding| finding.diagnostic.span);
         let rest = found.split_off(found.len().min(LISTED));
         self.list.extend(found);
         if let Some(next) = rest.first() {

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::base::diagnostic::Code;
+use crate::base::sorting::Sorting;
 use crate::middle::typed::Id;
 use crate::run::cpu::findings::Moment;
 use crate::run::outcome::Invocation;
@@ -159,10 +160,10 @@ impl Notes {
             .iter()
             .flat_map(|&mark| self.sets[mark as usize].clone())
             .collect();
-        all.sort_by_key(|&event| (self.events[event as usize].place, event));
+        all.order_by(|&event| (self.events[event as usize].place, event));
         all.dedup_by_key(|event| self.events[*event as usize].place);
         // What is undefined matters most, since it can make a result wrong.
-        all.sort_by_key(|&event| (!self.events[event as usize].fault.is_undefined(), event));
+        all.order_by(|&event| (!self.events[event as usize].fault.is_undefined(), event));
         let merged = self.mark_of(all.into_iter().take(PLACES_IN_A_MARK).collect());
         self.unions.insert((a, b), merged);
         merged
@@ -195,7 +196,7 @@ impl Notes {
             .iter()
             .flat_map(|&mark| self.sets[mark as usize].clone())
             .collect();
-        events.sort_by_key(|&event| (self.events[event as usize].place, event));
+        events.order_by(|&event| (self.events[event as usize].place, event));
         events.dedup_by_key(|event| self.events[*event as usize].place);
         let events = events.into_iter().map(|event| &self.events[event as usize]);
         events

@@ -13,6 +13,7 @@ use self::statements::Frame;
 use super::shapes::Shapes;
 use super::*;
 use crate::base::diagnostic::{Code, Diagnostic, Error};
+use crate::base::sorting::Sorting;
 use crate::ir::value::Words;
 use crate::middle::eval::evaluate;
 
@@ -225,7 +226,7 @@ impl Question<'_> {
     /// Equal for two questions after which a run does the same.
     pub fn situation(&self) -> impl Eq + std::hash::Hash + use<> {
         let mut vars: Vec<_> = self.state.vars.clone().into_iter().collect();
-        vars.sort_by_key(|(var, _)| *var);
+        vars.order_by(|(var, _)| *var);
         (
             self.stack.clone(),
             vars,
