@@ -120,7 +120,9 @@ impl Notes {
                 self.places.len() - 1
             });
         self.places[place].count += 1;
-        if self.places[place].events < EVENTS_AT_A_PLACE {
+        // Spare invocations seldom reach a result, so they leave room for the others.
+        let room = EVENTS_AT_A_PLACE * if now.is_spare(lane) { 1 } else { 2 };
+        if self.places[place].events < room {
             self.places[place].events += 1;
             self.events.push(Event {
                 node,
