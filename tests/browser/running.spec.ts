@@ -19,7 +19,7 @@ test("a first result takes at most 900 kB, gzipped", async ({ app, site }) => {
   site.withheld = /^editing-/;
   await app.visit();
   await app.done();
-  await expect(app.buffer("picture").locator("canvas")).toHaveAttribute("width", "480");
+  await expect(app.buffer("picture").locator("canvas")).toHaveAttribute("width", "320");
   const total = [...site.fetched].reduce((sum, name) => sum + gzipSync(site.files.get(name)!, { level: 9 }).length, 0);
   console.log(`first result: ${total} bytes gzipped`);
   expect(total).toBeLessThanOrEqual(900_000);

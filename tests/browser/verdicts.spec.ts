@@ -21,7 +21,7 @@ test("green says whether the GPU is equal or within rounding, and the CPU alone 
   site.corruptShaders("1.25", "1.2500001");
   await app.open(map("x + 1.5", "1, 2"));
   await expect(app.status).toContainText("The GPU equals the CPU, with no data race");
-  await app.write(map("1.25 / x", "1, 2"));
+  await app.write(map("1.25 / x", "3, 5"));
   await expect(app.status).toContainText("2 values within rounding");
   await app.verdict("match");
   await app.choose("Where to run", "CPU only");
@@ -30,12 +30,12 @@ test("green says whether the GPU is equal or within rounding, and the CPU alone 
 
 test("a comparison that rounding may turn is undecided, and leads to its line", async ({ app, site }) => {
   site.corruptShaders("1.25", "1.2500001");
-  await app.open(map("u32(1.25 / x > 0.625)", "1, 2", "u32"));
+  await app.open(map("u32(1.25 / x > 0.25)", "3, 5", "u32"));
   await app.verdict("undecided");
   await expect(app.status).toContainText("1 value, which line 4 may explain");
   await expect(app.results).toContainText("float rounding may explain");
   await app.press("Line 4");
-  expect(await app.page.evaluate(() => String(getSelection()))).toBe("1.25 / x > 0.625");
+  expect(await app.page.evaluate(() => String(getSelection()))).toBe("1.25 / x > 0.25");
 });
 
 test("a wide bound is advice, and leaves the verdict green", async ({ app }) => {

@@ -285,7 +285,7 @@ fn each_finding_leads_to_its_cause() {
     assert_eq!(
         causes(&kernel(
             "for k in 0..3 {\nlet y = ys[gid.x == 599 ? 598 + k + k / 2 * 9 + u32(k == 0) : \
-             gid.x];\n}"
+             gid.x];\nys[gid.x] = y; }"
         ))[0]
             .rsplit("; ")
             .next()
@@ -293,7 +293,7 @@ fn each_finding_leads_to_its_cause() {
         "ys[609] is out of bounds, y = 0"
     );
     assert_eq!(
-        causes(&kernel("let q = 7 / (gid.x - 555);")),
+        causes(&kernel("let q = 7 / (gid.x - 555); ys[gid.x] = q;")),
         ["555: let q = 7 / (gid.x - 555); divides by zero, q = 0"]
     );
     assert!(

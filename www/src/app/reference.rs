@@ -102,7 +102,7 @@ pub fn strip(buffer: StoredValue<String>) -> AnyView {
         let said = live(move || {
             Some(match mismatch.get().filter(|_| is_read) {
                 Some(None) => prose("outcome met", "Matches your reference"),
-                Some(Some(how)) => prose("outcome missed", &format!("Not as expected: {how}")),
+                Some(Some(how)) => prose("outcome missed", &how),
                 None => prose("outcome", "Not compared yet"),
             })
         });

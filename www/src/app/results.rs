@@ -159,18 +159,17 @@ fn difference(difference: &Difference) -> AnyView {
         .iter()
         .map(|(index, gpu, cpu)| vec![index.to_string(), gpu.clone(), cpu.clone()])
         .collect();
-    let (sentence, table) = (
-        prose("", &difference.to_string()),
-        table(&["Index", "GPU", "CPU"], rows),
-    );
+    // An undecided one says so itself.
+    let (class, lead) = match difference.judgement {
+        Judgement::Wrong | Judgement::Race => ("problem error", "wrong: "),
+        Judgement::Undecided => ("problem note", ""),
+        Judgement::Right => ("problem advice", "allowed: "),
+    };
+    let sentence = prose("", &format!("{lead}{difference}"));
+    let table = table(&["Index", "GPU", "CPU"], rows);
     let has_element = difference.buffer.is_some() && !difference.examples.is_empty();
     let debug = has_element.then(|| debug_button("difference", to_js(difference)));
     let actions = difference.span.map(place).into_iter().chain(debug);
-    let class = match difference.judgement {
-        Judgement::Wrong | Judgement::Race => "problem error",
-        Judgement::Undecided => "problem note",
-        Judgement::Right => "problem advice",
-    };
     let said = if difference.is_wrong() {
         row("said", vec![sentence, table])
     } else {

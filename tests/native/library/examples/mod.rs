@@ -495,16 +495,16 @@ fn gradient(example: &Example) {
 }
 
 fn ripples(example: &Example) {
-    // Two sources, 90 above the middle and 90 below it.
+    // Two sources, 60 above the middle and 60 below it.
     let red = |at: u32| {
-        let (x, y) = (f64::from(at % 480) - 240.0, f64::from(at / 480) - 180.0);
-        let wave = |source: f64| (std::f64::consts::TAU * x.hypot(y - source) / 30.0).cos();
-        255.0 * (0.5 + 0.48 * (1.1 * (wave(-90.0) + wave(90.0)) - 2.6).cos())
+        let (x, y) = (f64::from(at % 320) - 160.0, f64::from(at / 320) - 120.0);
+        let wave = |source: f64| (std::f64::consts::TAU * x.hypot(y - source) / 20.0).cos();
+        255.0 * (0.5 + 0.48 * (1.1 * (wave(-60.0) + wave(60.0)) - 2.6).cos())
     };
     for picture in example.outputs::<[u8; 4]>(&Inputs::new().set("sources", 2), "picture") {
         assert_near(
             &picture.iter().map(|pixel| pixel[0]).collect::<Vec<_>>(),
-            &(0..480 * 360).map(red).collect::<Vec<_>>(),
+            &(0..320 * 240).map(red).collect::<Vec<_>>(),
             3.0,
         );
     }
