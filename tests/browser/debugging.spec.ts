@@ -34,7 +34,7 @@ test("a wrong sum leads to the racing write, and a barrier mends it", async ({ a
   await app.buffer("sums").locator("[data-index] span").first().click({ position: { x: 3, y: 8 } });
   await expect(statement(app)).toContainText("Invocation 0 is about to run line 14");
   await expect(statement(app)).toContainText("row[1] → 0");
-  await app.press("Debug this");
+  await app.results.locator(".problem.error").getByRole("button", { name: "Debug this" }).click();
   const sides = panel(app).locator(".side");
   await expect(sides).toHaveCount(2);
   await expect(sides.filter({ hasText: "line 14" })).toContainText("row[1] → 0");

@@ -67,5 +67,5 @@ kernel k over 2 {
 }`, "&on=cpu");
   await app.press("Debug this");
   await expect(statement(app)).toContainText("Invocation 1 is about to run line 6");
-  await expect(app.page.getByRole("table", { name: "Locals" })).toContainText(/turn\s*2.*third\s*0\.6666667 ± \de-7/);
+  await expect(app.page.getByRole("table", { name: "Locals" })).toContainText(/third\s*0\.6666667 ± \de-7.*turn\s*2/);
 });
