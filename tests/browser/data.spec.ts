@@ -202,7 +202,7 @@ test("a result downloads as text, JSON, TSV, NumPy and raw bytes", async ({ app 
 test("a buffer shows in each view, starting with the one that the program names", async ({ app, page }) => {
   await app.open("@view(histogram) out ys: u32[64]; kernel k over 64 { ys[gid.x] = 0x41424300 + 64 + gid.x; }");
   const ys = app.buffer("ys");
-  await expect(ys.locator(".bars path")).toBeVisible();
+  await expect(ys.locator(".bars svg > path")).toBeVisible();
   await app.choose("View of ys", "Hex");
   await expect(ys).toContainText(/41424340|40 43 42 41/);
   await app.choose("View of ys", "Text");

@@ -207,7 +207,7 @@ test.describe("with a service worker", () => {
     await app.press("GLSL");
     await expect(app.output).toContainText("#version");
     await app.visit("#example=prefix_sum");
-    await expect(app.buffer("totals").locator("path")).toBeVisible();
+    await expect(app.buffer("totals").locator("svg > path")).toBeVisible();
   });
 
   test("a new version is offered, and replaces the old", async ({ app, page, site }) => {
