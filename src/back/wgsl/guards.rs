@@ -103,7 +103,15 @@ impl Writer<'_> {
                 _ if mode.has_words() => {
                     let stored = writer.stored_element(memory, mode).ty();
                     let start = Address::start(&view, mode, stored).element(stored, &indices[0]);
-                    writer.word_access(action, ty, &follow(start, route, &indices[1..]), &values)
+                    let at = follow(start, route, &indices[1..]);
+                    match action {
+                        Action::Atomic(op)
+                            if ty == Type::F32 && writer.module.is_only_summed(memory) =>
+                        {
+                            writer.add_by_exchange(op, &at, values[0])
+                        }
+                        _ => writer.word_access(action, ty, &at, &values),
+                    }
                 }
                 _ => {
                     let path = writer.selectors(element.ty(), route, &indices[1..]);

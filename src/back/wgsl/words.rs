@@ -243,6 +243,24 @@ impl Writer<'_> {
         ]
     }
 
+    /// Adds to a float whose old value nobody wants. Where many invocations meet, all but one would
+    /// fail each attempt of [`Writer::retried`]. Here each takes the sum out and puts it back, and
+    /// carries on with whatever another has put there meanwhile.
+    pub(super) fn add_by_exchange(&mut self, op: Op, at: &Address, value: &str) -> Vec<String> {
+        let place = format!("&{}[{}]", at.view, at.word(0));
+        let [rest, sum] = ["rest", "sum"].map(|name| self.namer.local(name));
+        let sign = if op == Op::AtomicSub { "-" } else { "" };
+        vec![
+            format!("var {rest} = {sign}{value};"),
+            "loop {".into(),
+            format!("    let {sum} = bitcast<f32>(atomicExchange({place}, 0u)) + {rest};"),
+            format!("    {rest} = bitcast<f32>(atomicExchange({place}, bitcast<u32>({sum})));"),
+            format!("    if bitcast<u32>({rest}) == 0u {{ break; }}"),
+            "}".into(),
+            rest.to_string(),
+        ]
+    }
+
     /// An atomic that WGSL lacks. An attempt fails only when another invocation's has succeeded.
     fn retried(&mut self, op: Op, scalar: Scalar, place: &str, value: &str) -> Vec<String> {
         let [old, wanted, attempt] =

@@ -152,6 +152,34 @@ impl Module {
         });
     }
 
+    /// Whether every atomic on a float of some memory adds or subtracts, and drops the old value.
+    pub(crate) fn is_only_summed(&self, memory: MemoryId) -> bool {
+        let kernels = self.kernels.iter().map(|kernel| &kernel.body);
+        let mut is_only_summed = true;
+        for body in kernels.chain(self.functions.iter().map(|function| &function.body)) {
+            each_stmt(body, &mut |stmt| {
+                for root in stmt.roots() {
+                    self.each_node(root, &mut |id| {
+                        let is_dropped =
+                            matches!(stmt.kind, StmtKind::Eval(action) if action == id);
+                        is_only_summed &= match self[id].kind {
+                            Kind::Atomic(own, Op::AtomicAdd | Op::AtomicSub)
+                                if own == memory && is_dropped =>
+                            {
+                                true
+                            }
+                            Kind::Atomic(own, op) if own == memory => {
+                                self[id].ty != Type::F32 && op != Op::AtomicStore
+                            }
+                            kind => !matches!(kind, Kind::Opaque(_, Some(own)) if own == memory),
+                        };
+                    });
+                }
+            });
+        }
+        is_only_summed
+    }
+
     /// The values that the host works out, other than grids.
     pub(crate) fn host_values(&self) -> Vec<Id> {
         let mut values: Vec<Id> = self

@@ -114,6 +114,10 @@ impl Generator {
             if self.chance(30) {
                 self.stmt(0, 1);
             }
+            // Costly enough for a table, where `e0` is a byte.
+            if self.chance(15) {
+                self.line("sum += (e0 * e0 % 251 + (e0 ^ 77) / 3) * (e0 % 7 + 1) ^ (e0 << 3 | e0 / 5) % 1009;");
+            }
             for offset in 0..scale {
                 let (element, value) = (
                     format!("s{stage}[at * {scale} + {offset}]{}", to.1),

@@ -10,6 +10,13 @@ const ROUNDINGS: f32 = 1.5;
 /// Past about this many terms, the roundings of a sum are taken to be independent, and its bound
 /// grows with the root of its length. The CPU's own drift is still counted in full.
 const WORST_CASE_TERMS: f32 = 256.0;
+/// A compiler may multiply two small factors together first, and lose them as a subnormal.
+const SMALL_FACTOR: f32 = 1e-15;
+const SMALL_PRODUCT: f32 = 1e-30;
+/// The other side of a choice or a step is at the very end of its bound, and later roundings must
+/// not carry it past.
+pub(super) const ROUNDED_UP: f32 = 1.01;
+
 const HALF: Precision = Precision {
     epsilon: 1.0 / 1024.0,
     tiny: 1.0 / 16384.0,
@@ -218,7 +225,9 @@ pub(crate) fn product(site: Site, left: Near, right: Near) -> Near {
         times(a.radius, b.value.abs() + b.radius),
         times(b.radius, a.value.abs()),
     );
-    let is_flushed = value.abs() < precision.tiny && a.value != 0.0 && b.value != 0.0;
+    let is_small = |x: f32| x != 0.0 && x.abs() < SMALL_FACTOR;
+    let is_flushed = (value.abs() < precision.tiny && a.value != 0.0 && b.value != 0.0)
+        || (value.abs() < SMALL_PRODUCT && (is_small(a.value) || is_small(b.value)));
     let is_exact = from_a + from_b == 0.0
         && f64::from(a.value) * f64::from(b.value) == f64::from(value)
         && bits & precision.spare_bits == 0
@@ -234,7 +243,12 @@ pub(crate) fn product(site: Site, left: Near, right: Near) -> Near {
             right.bound.peak.abs() * a.value.abs(),
         ),
     );
-    let own = ROUNDINGS * precision.epsilon * size + if is_flushed { precision.tiny } else { 0.0 };
+    let own = ROUNDINGS * precision.epsilon * size
+        + if is_flushed {
+            value.abs() + precision.tiny
+        } else {
+            0.0
+        };
     Near {
         bits,
         bound: site.result(
@@ -246,7 +260,8 @@ pub(crate) fn product(site: Site, left: Near, right: Near) -> Near {
     }
 }
 
-fn quotient(site: Site, a: Operand, b: Operand, value: f32) -> Bound {
+/// A compiler may divide each term of a sum, of which `peak` is the largest.
+fn quotient(site: Site, a: Operand, peak: f32, b: Operand, value: f32) -> Bound {
     let Precision { epsilon, tiny, .. } = site.precision();
     let divisor = b.value.abs();
     if b.radius >= divisor && b.radius > 0.0 {
@@ -265,7 +280,7 @@ fn quotient(site: Site, a: Operand, b: Operand, value: f32) -> Bound {
     let own = match () {
         _ if is_flushed => value.abs() + tiny,
         _ if is_scaling => 0.0,
-        _ => ulps * epsilon * value.abs(),
+        _ => ulps * epsilon * value.abs().max(peak.abs() / divisor),
     };
     site.result(
         value,
@@ -323,7 +338,7 @@ pub(super) fn bound(prim: Prim, site: Site, args: &[Near], bits: u32) -> Bound {
         FloatAdd => sum(site, args[0], args[1]).bound,
         FloatSub => sum(site, args[0], args[1].negated()).bound,
         FloatMul => product(site, args[0], args[1]).bound,
-        FloatDiv => quotient(site, a, b, value),
+        FloatDiv => quotient(site, a, args[0].bound.peak, b, value),
         FloatNegate if a.radius == args[0].bound.radius => args[0].negated().bound,
         FloatNegate | FloatAbs => carried(a.radius, a),
         FloatMin | FloatMax if a.radius + b.radius == 0.0 => Bound::EXACT,
@@ -378,7 +393,7 @@ pub(super) fn bound(prim: Prim, site: Site, args: &[Near], bits: u32) -> Bound {
             Bound::EXACT
         }
         Floor | Ceil | Round | Trunc | FloatSign => Bound::new(
-            spread(value, at_ends().map(f32::from_bits)),
+            spread(value, at_ends().map(f32::from_bits)) * ROUNDED_UP,
             site.decision(a, Measure::Float),
         ),
         ToHalfBits => carried(

@@ -1,10 +1,8 @@
 //! The bounds of integer operations and of choices, where an operand is not exact.
 
+use super::floats::ROUNDED_UP;
 use super::{Bound, Measure, Near};
 use crate::middle::eval::Prim;
-
-/// The other side of a choice is at the very end of its bound, which rounding must not shorten.
-const ROUNDED_UP: f32 = 1.0001;
 
 /// The least and the greatest that an integer may be, unless it is open or may wrap.
 pub(super) fn ends(near: Near, is_signed: bool) -> Option<[u32; 2]> {
