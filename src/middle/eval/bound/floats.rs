@@ -68,7 +68,7 @@ impl Site {
 
     /// The bound of a result, of which `carried` comes from its operands, and most of that from
     /// `source`. The rest is the operation's `own`.
-    #[inline(always)]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(always))]
     pub(super) fn result(self, value: f32, source: Operand, carried: f32, own: f32) -> Bound {
         if !value.is_finite() {
             // Unless an operand is far from sure, every device overflows.
@@ -150,7 +150,7 @@ pub(super) fn spread(value: f32, ends: [f32; 2]) -> f32 {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 pub(crate) fn sum(site: Site, left: Near, right: Near) -> Near {
     let (a, b, precision) = (site.operand(left), site.operand(right), site.precision());
     let value = a.value + b.value;
@@ -209,7 +209,7 @@ pub(crate) fn sum(site: Site, left: Near, right: Near) -> Near {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
 pub(crate) fn product(site: Site, left: Near, right: Near) -> Near {
     let (a, b, precision) = (site.operand(left), site.operand(right), site.precision());
     let value = a.value * b.value;
