@@ -207,11 +207,7 @@ fn a_gpu_that_does_another_operation_is_wrong() {
     };
     for (meant, done) in mistakes {
         let trial = Trial::of(&source(meant));
-        assert_eq!(
-            trial.judge(&trial.gpu).judgement,
-            Judgement::Right,
-            "{meant}"
-        );
+        assert!(!trial.judge(&trial.gpu).is_wrong(), "{meant}");
         assert_eq!(
             trial.judge(&on_gpu(&source(done))).judgement,
             Judgement::Wrong,

@@ -266,23 +266,23 @@ impl Writer<'_> {
         let [old, wanted, attempt] =
             ["old", "wanted", "attempt"].map(|name| self.namer.local(name));
         let number = from_word(scalar, &old);
-        let new = match op {
-            Op::AtomicAdd => to_word(scalar, &format!("{number} + {value}")),
-            Op::AtomicSub => to_word(scalar, &format!("{number} - {value}")),
-            Op::AtomicMin => format!(
-                "select({old}, {}, {number} > {value})",
-                to_word(scalar, value)
-            ),
-            _ => format!(
-                "select({old}, {}, {value} > {number})",
-                to_word(scalar, value)
-            ),
+        let (new, is_kept) = match op {
+            Op::AtomicAdd => (format!("{number} + {value}"), None),
+            Op::AtomicSub => (format!("{number} - {value}"), None),
+            Op::AtomicMin => (value.into(), Some(format!("!({number} > {value})"))),
+            _ => (value.into(), Some(format!("!({value} > {number})"))),
         };
+        let new = to_word(scalar, &new);
+        let mut is_kept = is_kept.unwrap_or_else(|| format!("{wanted} == {old}"));
+        // A device need not compare a NaN as the language does.
+        if scalar == Scalar::F32 && matches!(op, Op::AtomicMin | Op::AtomicMax) {
+            is_kept += &format!(" || max({wanted} << 1u, {old} << 1u) > 0xff000000u");
+        }
         vec![
             format!("var {old} = atomicLoad({place});"),
             "loop {".into(),
             format!("    let {wanted} = {new};"),
-            format!("    if {wanted} == {old} {{ break; }}"),
+            format!("    if {is_kept} {{ break; }}"),
             format!("    let {attempt} = atomicCompareExchangeWeak({place}, {old}, {wanted});"),
             format!("    if {attempt}.exchanged {{ break; }}"),
             format!("    {old} = {attempt}.old_value;"),

@@ -140,6 +140,17 @@ pub(super) fn times(a: f32, b: f32) -> f32 {
     if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
 }
 
+/// The value of the lowest bit that is set in an exact float, or in any of its terms.
+fn lowest_bit(near: Near) -> f32 {
+    let size = near.float().abs();
+    match size.to_bits() {
+        _ if near.bound.drift != 0.0 => near.bound.drift.abs(),
+        0 => f32::INFINITY,
+        bits if bits << 9 == 0 => size,
+        bits => size - f32::from_bits(bits & (bits - 1)),
+    }
+}
+
 /// How far the further of two ends is from a value. It is open if either is not a number.
 pub(super) fn spread(value: f32, ends: [f32; 2]) -> f32 {
     let distance = |end: f32| {
@@ -175,12 +186,13 @@ pub(crate) fn sum(site: Site, left: Near, right: Near) -> Near {
     if carried == 0.0 && error == 0.0 && bits & precision.spare_bits == 0 && !is_flushed {
         // Terms on the grid of twice the peak add up exactly in any order.
         let grid = peak * (2.0 * precision.epsilon / f32::EPSILON);
-        let is_on_grid = |term: f32| (term.abs() + grid) - grid == term.abs();
-        if is_on_grid(a.value) && is_on_grid(b.value) && peak_a >= 0.0 && peak_b >= 0.0 {
+        let unit = lowest_bit(left).min(lowest_bit(right));
+        if (unit.is_infinite() || (unit + grid) - grid == unit) && peak_a >= 0.0 && peak_b >= 0.0 {
             return Near {
                 bits,
                 bound: Bound {
                     peak,
+                    drift: unit,
                     ..Bound::EXACT
                 },
             };
@@ -196,7 +208,14 @@ pub(crate) fn sum(site: Site, left: Near, right: Near) -> Near {
     }
     let worst = ROUNDINGS * precision.epsilon * peak;
     let share = WORST_CASE_TERMS * worst / carried;
-    let (drift_a, drift_b) = (left.bound.drift, right.bound.drift);
+    let drift_of = |near: Near| {
+        if near.bound.is_exact() {
+            0.0
+        } else {
+            near.bound.drift
+        }
+    };
+    let (drift_a, drift_b) = (drift_of(left), drift_of(right));
     let drift = drift_a + drift_b + error;
     let drifted = 2.0 * (drift.abs() - drift_a.abs() - drift_b.abs());
     let own = worst * if share < 1.0 { share } else { 1.0 }
@@ -228,7 +247,11 @@ pub(crate) fn product(site: Site, left: Near, right: Near) -> Near {
     let is_small = |x: f32| x != 0.0 && x.abs() < SMALL_FACTOR;
     let is_flushed = (value.abs() < precision.tiny && a.value != 0.0 && b.value != 0.0)
         || (value.abs() < SMALL_PRODUCT && (is_small(a.value) || is_small(b.value)));
+    // Multiplied out, a sum stays exact only with a factor of few bits.
+    let may_spread = |sum: Near, factor: Near| sum.bound.peak != 0.0 && factor.bits & 0xfff != 0;
     let is_exact = from_a + from_b == 0.0
+        && !may_spread(left, right)
+        && !may_spread(right, left)
         && f64::from(a.value) * f64::from(b.value) == f64::from(value)
         && bits & precision.spare_bits == 0
         && !is_flushed;

@@ -20,7 +20,7 @@ pub(crate) struct Bound {
     /// Of a sum, which may be reassociated: its largest term or partial sum. It is negative where
     /// the sum was exact only in this order.
     pub peak: f32,
-    /// Of a sum: the true one, less the CPU's.
+    /// Of a sum: the true one, less the CPU's. Of an exact sum: the lowest bit of any term.
     pub drift: f32,
 }
 

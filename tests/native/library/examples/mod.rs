@@ -9,6 +9,7 @@ use data_encoding::BASE64;
 use fastrand::Rng;
 use warpline::Session;
 use warpline::gpu::block_on;
+use warpline::session::Check;
 use warpline::{Compiled, Inputs, Outcome};
 
 use self::simulations::{heat, life, nbody, particles, solver};
@@ -120,10 +121,11 @@ fn no_example_is_missing() {
 #[test]
 fn only_the_race_opens_with_a_finding() {
     for (name, _) in GALLERY {
-        let (_, findings) = Example::named(name)
-            .compiled
-            .check_on_cpu(&Inputs::new(), 32)
-            .unwrap();
+        let session = Session::new(Example::named(name).compiled, Inputs::new()).unwrap();
+        let Check::Done { findings, .. } = block_on(session.run_on_cpu(&mut ())).unwrap().check
+        else {
+            panic!("{name} was not checked");
+        };
         assert_eq!(
             findings.list.is_empty(),
             *name != "race",
