@@ -20,6 +20,7 @@ mod editor;
 mod exactness;
 mod findings;
 mod graphs;
+mod inexact;
 mod insertion;
 mod judging;
 mod layout;

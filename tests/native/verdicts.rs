@@ -9,8 +9,8 @@ use warpline::{Compiled, Compiler, Findings, Inputs, Outcome, Session};
 
 use crate::agree::LEVELS;
 use crate::exactness::seeds;
-use crate::generator::inexact;
 use crate::gpu::gpu;
+use crate::inexact;
 
 /// A program, with its result on the GPU and its check on the CPU.
 pub struct Trial {

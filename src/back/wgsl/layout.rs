@@ -40,6 +40,7 @@ pub struct Entry {
     pub buffers: Vec<Binding>,
     /// Whether the status buffer is bound too.
     pub reports: bool,
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub shared_bytes: u64,
 }
 

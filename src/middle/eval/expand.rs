@@ -161,9 +161,12 @@ pub(crate) fn scalar_op<M: Machine>(
             let raised = with(m, Op::Max, a, 0.0);
             with(m, Op::Min, raised, 1.0)
         }
+        // As a difference, since a device may regroup it as one.
         Op::Step => {
             let reached = on(m, Op::Le, args);
-            m.prim(Prim::ToFloat, &[reached])
+            let is_below = on(m, Op::Not, &[reached]);
+            let terms = [m.float(1.0), m.prim(Prim::ToFloat, &[is_below])];
+            m.prim(Prim::FloatSub, &terms)
         }
         Op::Smoothstep => {
             let along = [on(m, Op::Sub, &[args[2], a]), on(m, Op::Sub, &[args[1], a])];

@@ -8,7 +8,6 @@
 mod control;
 mod exprs;
 mod host;
-pub mod inexact;
 pub mod memory;
 mod pipeline;
 pub mod records;

@@ -10,6 +10,7 @@ const ROUNDINGS: f32 = 1.5;
 /// Past about this many terms, the roundings of a sum are taken to be independent, and its bound
 /// grows with the root of its length. The CPU's own drift is still counted in full.
 const WORST_CASE_TERMS: f32 = 256.0;
+const EARLIER_TERMS: f32 = 6.0;
 /// A compiler may multiply two small factors together first, and lose them as a subnormal.
 const SMALL_FACTOR: f32 = 1e-15;
 const SMALL_PRODUCT: f32 = 1e-30;
@@ -218,7 +219,14 @@ pub(crate) fn sum(site: Site, left: Near, right: Near) -> Near {
     let (drift_a, drift_b) = (drift_of(left), drift_of(right));
     let drift = drift_a + drift_b + error;
     let drifted = 2.0 * (drift.abs() - drift_a.abs() - drift_b.abs());
-    let own = worst * if share < 1.0 { share } else { 1.0 }
+    // In another order, the terms that have been exact so far are rounded too.
+    let was_exact = |near: Near| near.bound.is_exact() && near.bound.peak != 0.0;
+    let roundings = if was_exact(left) || was_exact(right) {
+        EARLIER_TERMS
+    } else {
+        1.0
+    };
+    let own = roundings * worst * if share < 1.0 { share } else { 1.0 }
         + if is_flushed { precision.tiny } else { 0.0 };
     let bound = site.result(value, a.wider(b), carried, own + drifted);
     Near {
