@@ -260,6 +260,7 @@ impl Writer<'_> {
             | Op::Tanh
             | Op::Ldexp
             | Op::QuantizeToF16
+            | Op::Pack4xI8Clamp
             | Op::Pack2x16Float
             | Op::Unpack2x16Float => true,
             _ => false,

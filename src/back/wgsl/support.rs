@@ -249,6 +249,12 @@ return rounded;",
         None,
         "(v: T) -> u32 {\nreturn $pack_halves($round_half(v));",
     ),
+    // WGSL's own clamps wrongly on SwiftShader, where some of its operands are constants.
+    (
+        "pack4x_i8_clamp",
+        None,
+        "(v: vec4i) -> u32 {\nreturn pack4xI8(clamp(v, vec4i(-128i), vec4i(127i)));",
+    ),
     // Where lavapipe can work the word out beforehand, it gives 0 for the upper half.
     (
         "unpack2x16float",

@@ -2,11 +2,10 @@
 
 use leptos::prelude::*;
 use warpline::editor::Filling;
-use warpline::ir::Element;
 
 use super::drafts::Draft;
 use super::state::*;
-use super::{documents, editor, files, library, reference};
+use super::{documents, editor, files, library, reference, typing};
 use crate::protocol::{Engine, Example, Tools};
 use crate::widgets::*;
 
@@ -137,27 +136,6 @@ fn drafts() -> AnyView {
     )
 }
 
-/// A box for typed values, with why they were refused.
-pub fn values(element: Element, typed: StoredValue<String>, refusal: RwSignal<String>) -> AnyView {
-    let hint = if element == Element::Byte {
-        "Type or paste text"
-    } else {
-        "Type or paste numbers, with spaces, commas or new lines between them"
-    };
-    let values = view! {
-        <textarea
-            rows="7"
-            autofocus
-            aria-label="Values"
-            placeholder=hint
-            on:input=move |event| typed.set_value(event_target_value(&event))
-        />
-    };
-    let warning =
-        move || refusal.with(|refusal| (!refusal.is_empty()).then(|| prose("warning", refusal)));
-    row("contents", vec![values.into_any(), live(warning)])
-}
-
 fn fill(buffer: String) -> Option<AnyView> {
     let element = app()
         .signature
@@ -212,7 +190,7 @@ fn fill(buffer: String) -> Option<AnyView> {
     Some(row(
         "form",
         vec![
-            values(element, typed, refusal),
+            typing::values(element, typed, refusal),
             row("actions", vec![button("Use these values", "", use_typed)]),
             prose(
                 "hint",

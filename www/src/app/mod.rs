@@ -18,6 +18,7 @@ mod session;
 mod shown;
 mod state;
 mod status;
+mod typing;
 mod verdict;
 
 use leptos::ev;

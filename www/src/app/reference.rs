@@ -68,7 +68,7 @@ pub fn form(buffer: String, element: Element) -> AnyView {
     row(
         "form",
         vec![
-            super::dialogs::values(element, typed, refusal),
+            super::typing::values(element, typed, refusal),
             row(
                 "actions",
                 vec![
