@@ -78,7 +78,7 @@ pub fn open(title: &str, source: &str, fragment: &str) {
     app.params.set(Default::default());
     app.views.set(Default::default());
     app.files.set(Default::default());
-    super::reference::forget();
+    super::expected::forget();
     app.results.set(Results::default());
     app.phase.set(Phase::Ready);
     session::compile();

@@ -10,7 +10,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::File;
 
 use super::state::*;
-use super::{documents, reference, session};
+use super::{documents, expected, session};
 use crate::glue;
 use crate::protocol::{Contents, Data, Engine, Look, Picture, Read, Tools, Written};
 use crate::rpc::Bytes;
@@ -210,7 +210,7 @@ fn keep(role: Role, buffer: &str, loaded: Option<Loaded>) {
     app().notice.set(None);
     match role {
         Role::Input => session::rerun(),
-        Role::Reference => reference::send(),
+        Role::Reference => expected::send(),
     }
 }
 

@@ -7,6 +7,7 @@ mod dialogs;
 mod documents;
 mod drafts;
 mod editor;
+mod expected;
 mod files;
 mod header;
 mod inputs;

@@ -60,7 +60,7 @@ pub(super) fn send(wanted: Vec<Data>) {
     let held = if before.crashes == crashes {
         before.data
     } else {
-        crate::app::reference::send();
+        crate::app::expected::send();
         Vec::new()
     };
     for old in held.iter().filter(|old| !wanted.contains(old)) {
