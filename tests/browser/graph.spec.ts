@@ -82,14 +82,14 @@ test("text and graph follow each other, and share one history", async ({ app, pa
   await app.press("Graph");
   await app.press("Open kernel k");
   await output(app, "value i").dragTo(input(app, "x of sqrt"), { steps: 3 });
-  await expect(page.locator(".refusal")).toContainText("works on f32, not u32");
+  await expect(page.locator(".refusal")).toContainText("works on f32 or f16, not u32");
   const constant = page.getByLabel("Value of b of +");
   await constant.fill("10.0");
   await constant.press("Enter");
   await app.shows("ys", [12, 13]);
   expect(await app.source()).toBe(ROOTS.replace("1.0", "10.0"));
   await app.write(ROOTS.replace("sqrt(xs[i])", "sqrt(i)"));
-  await expect(node(app, "sqrt")).toContainText("works on f32, not u32");
+  await expect(node(app, "sqrt")).toContainText("works on f32 or f16, not u32");
   await app.press("Undo");
   await expect(constant).toHaveValue("10.0");
   await app.editor.press("ControlOrMeta+z");

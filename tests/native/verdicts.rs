@@ -335,3 +335,18 @@ fn a_wide_bound_names_the_line_that_cancels() {
     );
     assert_eq!(trial.judge_float("spread", 0, 30.0), WRONG);
 }
+
+#[test]
+fn a_loop_that_a_device_may_not_have_left_opens_what_it_stores() {
+    let trial = Trial::of(
+        "in x: f32[] = [2.0]; out turns: u32[2];
+        @workgroup(1) kernel k over 1 {
+            var z = sqrt(x[0]) * sqrt(x[0]);
+            while z > 2.0 { z *= 0.9999999; turns[0] += 1; }
+            turns[1] = 1;
+        }",
+    );
+    let (judgement, _) = trial.judge_changed("turns", |turns| turns[0] = 9);
+    assert_eq!(judgement, Judgement::Undecided);
+    assert_eq!(trial.judge_changed("turns", |turns| turns[1] = 9), WRONG);
+}

@@ -185,8 +185,8 @@ pub(crate) fn sum(site: Site, left: Near, right: Near) -> Near {
     let carried = a.radius + b.radius;
     let is_flushed = value != 0.0 && value.abs() < precision.tiny;
     if carried == 0.0 && error == 0.0 && bits & precision.spare_bits == 0 && !is_flushed {
-        // Terms on the grid of twice the peak add up exactly in any order.
-        let grid = peak * (2.0 * precision.epsilon / f32::EPSILON);
+        // Terms on this grid add up exactly in any order whose partial sums stay near the peak.
+        let grid = peak * (8.0 * precision.epsilon / f32::EPSILON);
         let unit = lowest_bit(left).min(lowest_bit(right));
         if (unit.is_infinite() || (unit + grid) - grid == unit) && peak_a >= 0.0 && peak_b >= 0.0 {
             return Near {

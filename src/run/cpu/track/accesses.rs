@@ -202,6 +202,9 @@ impl Step<'_, '_> {
             },
             false => self.either_stored(width, [mask, value, self.read(slot, width, at)], lane),
         };
+        if self.shadows.open_loops > 0 {
+            new = new.resting_on(mask);
+        }
         new.mark = self.tracker.leeway.notes.union(new.mark, address.mark);
         let storage = &mut self.storage[slot];
         storage.store(width, &[1], &[at], &[new.near.bits]);

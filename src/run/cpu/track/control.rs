@@ -17,10 +17,11 @@ impl Shadows {
         let &[running, passes, is_below_end, ref changed @ ..] = args else {
             return false;
         };
+        let passes = &mut registers.get_mut(passes)[0];
+        self.open_loops -= u32::from(*passes > FOLLOWED);
         if !self.is_unsure(running) {
             return false;
         }
-        let passes = &mut registers.get_mut(passes)[0];
         if self.is_unsure(is_below_end) {
             *passes = FOLLOWED.max(*passes);
         }
@@ -32,6 +33,8 @@ impl Shadows {
                 }
             }
         }
-        *passes <= FOLLOWED + OPEN
+        let repeats = *passes <= FOLLOWED + OPEN;
+        self.open_loops += u32::from(repeats && *passes > FOLLOWED);
+        repeats
     }
 }

@@ -21,6 +21,8 @@ pub(in crate::run::cpu) struct Plane<T> {
 pub(in crate::run::cpu) struct Shadows {
     pub bounds: Plane<Bound>,
     pub marks: Plane<Mark>,
+    /// The loops whose current pass stands for any number more.
+    pub open_loops: u32,
 }
 
 impl<T: Copy + Default + PartialEq> Plane<T> {
@@ -96,6 +98,7 @@ impl Shadows {
         Shadows {
             bounds: Plane::new(registers, lanes),
             marks: Plane::new(registers, lanes),
+            open_loops: 0,
         }
     }
 
